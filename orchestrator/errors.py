@@ -1,0 +1,166 @@
+"""Every exception that crosses the public API."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from typing import Any
+
+Duration = float | timedelta
+
+
+class OrchestratorError(Exception):
+    """An error with a cause (`message`), a next step (`hint`) and a stable `code` for programs."""
+
+    code = "error"
+    exit_code = 2
+
+    def __init__(self, message: str, hint: str | None = None, *, code: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+        if code is not None:
+            self.code = code
+
+    def __str__(self) -> str:
+        if not self.hint:
+            return self.message
+        return f"{self.message.rstrip('.')}. {self.hint}"
+
+
+class InvalidInput(OrchestratorError, ValueError):
+    """An argument, a value or a setting is wrong. Nothing was stored."""
+
+    code = "invalid_input"
+
+
+class Refused(OrchestratorError):
+    """The request makes sense, but not in the present state. Nothing was changed."""
+
+    code = "refused"
+
+
+class NotFound(OrchestratorError, LookupError):
+    """Nothing in the ledger has that id or name."""
+
+    code = "not_found"
+
+
+class RunNotFound(NotFound):
+    """No run has that id, or begins with it."""
+
+    code = "run_not_found"
+
+
+class MissingExtra(OrchestratorError, ImportError):
+    """A feature needs packages that are not installed."""
+
+    code = "missing_extra"
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(
+            f"{feature} needs the `{extra}` extra", f"From the project's folder, run: pip install '.[{extra}]'"
+        )
+
+
+class LedgerError(OrchestratorError):
+    """The ledger cannot be opened, read or written."""
+
+    code = "ledger_error"
+
+
+class LedgerUnavailable(LedgerError):
+    """A full disk or a lost server: the same write may work later, and workers wait for that."""
+
+    code = "ledger_unavailable"
+
+
+class IncompatibleCheckpoint(Refused):
+    """A checkpoint is damaged, or was written under other terms. Raised in a step, it blocks the run."""
+
+    code = "incompatible_checkpoint"
+
+
+class RunFailed(OrchestratorError):
+    """The run ended with an error, whose class name is `type`."""
+
+    code = "run_failed"
+    exit_code = 1
+
+    def __init__(self, message: str, hint: str | None = None, *, type: str = "", traceback: str = "") -> None:
+        super().__init__(message, hint)
+        self.type = type
+        self.traceback = traceback
+
+
+class RunCancelled(OrchestratorError):
+    """The run was cancelled."""
+
+    code = "run_cancelled"
+    exit_code = 1
+
+
+class RunBlocked(OrchestratorError):
+    """The run needs evidence or a person. `reason` is the run's, or "held" for one that is only held."""
+
+    code = "run_blocked"
+    exit_code = 3
+
+    def __init__(self, message: str, hint: str | None = None, *, reason: str = "held") -> None:
+        super().__init__(message, hint)
+        self.reason = reason
+
+
+class StepFailed(Exception):
+    """What a workflow sees of a step whose retries are spent: the same on first execution and on replay."""
+
+    def __init__(self, type: str, message: str, traceback: str = "") -> None:
+        super().__init__(type, message, traceback)
+        self.type = type
+        self.message = message
+        self.traceback = traceback
+
+    def __str__(self) -> str:
+        return f"{self.type}: {self.message}"
+
+
+class Retry(Exception):
+    """Fails this attempt and sets the next wait. It counts toward `retries`, and says nothing of an effect."""
+
+    def __init__(self, after: Duration | None = None) -> None:
+        super().__init__("the step asked to be tried again")
+        self.after = None if after is None else seconds(after, "after")
+
+
+class NotApplied(Exception):
+    """From an effect: nothing happened at the destination, so it may be tried again by its `retries`."""
+
+    def __init__(self, message: str, after: Duration | None = None) -> None:
+        super().__init__(message)
+        self.after = None if after is None else seconds(after, "after")
+
+
+class Fail(Exception):
+    """A known, final failure, such as a declined card. No retry and no reconciliation."""
+
+
+class Hold(Exception):
+    """From a step: hold the run until a person resumes it. The step then starts again, with no retry used."""
+
+
+class Cancelled(BaseException):
+    """Raised at a cancelled workflow's `await`. Steps called while it unwinds do run."""
+
+
+class StepStopped(BaseException):
+    """Raised by `progress`, `save` and `check` when the step must stop. Let it pass."""
+
+
+_LONGEST = 1000 * 365 * 86400
+
+
+def seconds(duration: Any, name: str) -> float:
+    """A duration in seconds, or `InvalidInput` that names the setting."""
+    value = duration.total_seconds() if isinstance(duration, timedelta) else duration
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= _LONGEST:
+        raise InvalidInput(f"{name} is {duration!r}", "Give seconds or a timedelta, from zero to 1,000 years.")
+    return float(value)
