@@ -1,0 +1,6 @@
+"""Gets the words out of a file: plain text, Markdown, HTML, PDF and DOCX."""
+
+from orchestrator.inventory.interpreters.extraction import MAX_BYTES, TIME_LIMIT, VERSION, Extraction, extract_text
+from orchestrator.inventory.interpreters.isolation import Interpreter
+
+__all__ = ["MAX_BYTES", "TIME_LIMIT", "VERSION", "Extraction", "Interpreter", "extract_text"]

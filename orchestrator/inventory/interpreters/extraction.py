@@ -1,0 +1,75 @@
+"""Tells a file's format from its bytes, and turns whatever its parser does into an `Extraction`."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from typing import Literal, NamedTuple
+
+from orchestrator.errors import MissingExtra
+from orchestrator.inventory.interpreters import documents
+from orchestrator.inventory.interpreters.decoding import decode_text
+
+VERSION = 1
+"""Stored with each result. Raise it when the same bytes would give other text."""
+MAX_BYTES = 64 * 2**20
+TIME_LIMIT = 60.0
+_MAX_CHARACTERS = 64 * 2**20
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_INVISIBLE = re.compile("[\xad\ufeff]")
+_LIGATURES = re.compile("[\ufb00-\ufb06]")
+
+
+class Extraction(NamedTuple):
+    """`text` is empty unless `state` is "done". `detail` says why it is not, or what to install."""
+
+    state: Literal["done", "unsupported", "failed", "pending"]
+    text: str = ""
+    detail: str | None = None
+
+
+TOO_LARGE = Extraction("unsupported", "", f"over the limit of {MAX_BYTES // 2**20} MiB for an interpreted file")
+
+
+def extract_text(data: bytes, name: bytes) -> Extraction:
+    """The file's text, in this process and with no time limit. Damaged input gives "failed", and never raises.
+
+    Results are shared by all files with these bytes, so `name` has no say in them. The text is in NFC, with no
+    surrogate, and no control character but tab and line feed.
+    """
+    if len(data) > MAX_BYTES:
+        return TOO_LARGE
+    try:
+        text = _text_of(data)
+    except ImportError:
+        return Extraction("pending", "", str(MissingExtra("Interpreting this file", "text")))
+    except documents.Unreadable as error:
+        return Extraction("failed", "", str(error))
+    except MemoryError:
+        return Extraction("failed", "", "the parser ran out of memory")
+    except Exception as error:  # On damaged files, parsers raise anything at all.
+        return Extraction("failed", "", _cleaned(f"{type(error).__name__}: {error}"[:300]))
+    if text is None:
+        return Extraction("unsupported", "", "not text, HTML, PDF or DOCX")
+    if len(text) > _MAX_CHARACTERS:
+        return Extraction("failed", "", f"its text is over the limit of {_MAX_CHARACTERS:,} characters")
+    return Extraction("done", _cleaned(text))
+
+
+def _text_of(data: bytes) -> str | None:
+    if documents.is_pdf(data):
+        return documents.pdf_text(data)
+    if data.startswith(b"PK\x03\x04"):
+        return documents.docx_text(data)
+    text = decode_text(data)
+    return documents.html_text(text) if text and documents.is_html(text) else text
+
+
+def _cleaned(text: str) -> str:
+    text = _CONTROLS.sub(" ", text.replace("\r\n", "\n").replace("\r", "\n"))
+    if text.isascii():
+        return text
+    # Typesetting leaves soft hyphens and ligatures inside words, where a search would not get past them.
+    text = _LIGATURES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), _INVISIBLE.sub("", text))
+    return unicodedata.normalize("NFC", text)

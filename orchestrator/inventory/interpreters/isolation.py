@@ -1,0 +1,218 @@
+"""Runs the parsers in a process of their own, so that one that hangs or crashes fails a single file."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import logging
+import os
+import queue
+import resource
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Self
+
+from orchestrator.errors import OrchestratorError
+from orchestrator.inventory.interpreters.extraction import MAX_BYTES, TIME_LIMIT, TOO_LARGE, Extraction, extract_text
+
+_MEMORY_LIMIT = 2 * 2**30
+_START_LIMIT = 120.0
+_TICK = 0.1
+_LENGTH = struct.Struct("!Q")
+# The child imports what its parent would, and nothing from the working folder, which may be the one being scanned.
+_BOOTSTRAP = (
+    f"import sys; sys.path[:] = sys.argv[3:]; from {__name__} import serve; serve(int(sys.argv[1]), float(sys.argv[2]))"
+)
+
+Check = Callable[[], None]
+
+
+class Interpreter:
+    """`extract_text` in a subprocess, which starts with the first file. For one thread at a time.
+
+    `check`, given here or to `extract`, is called several times a second while waiting. What it raises is passed on.
+    """
+
+    def __init__(self, check: Check | None = None, *, time_limit: float = TIME_LIMIT) -> None:
+        self._check = check
+        self._time_limit = time_limit
+        self._child: _Child | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def pid(self) -> int | None:
+        """The subprocess, while there is one."""
+        return self._child.process.pid if self._child else None
+
+    def close(self) -> None:
+        child, self._child = self._child, None
+        if child:
+            child.end()
+
+    def extract(self, data: bytes, name: bytes, check: Check | None = None) -> Extraction:
+        """The file's text. A parser that crashes or passes the time limit gives "failed", and is replaced."""
+        if len(data) > MAX_BYTES:
+            return TOO_LARGE
+        check = check or self._check
+        try:
+            child = self._ready_child(check)
+            patience = _Patience(self._time_limit, check)
+            try:
+                child.send(name, patience)
+                child.send(data, patience)
+                state, detail = json.loads(child.receive(patience))
+                return Extraction(state, child.receive(patience).decode(), detail)
+            except TimeoutError:
+                if not patience.spent:
+                    raise
+                self.close()
+                return Extraction("failed", "", f"over the time limit of {self._time_limit:g} s for one file")
+            except _Gone:
+                self.close()
+                return Extraction("failed", "", f"the parser crashed ({_ending(child.process.returncode)})")
+        except BaseException:
+            # Its answer would be taken for the next file's.
+            self.close()
+            raise
+
+    def _ready_child(self, check: Check | None) -> _Child:
+        if self._child and self._child.process.poll() is None:
+            return self._child
+        self.close()
+        self._child = child = _Child(self._time_limit)
+        try:
+            child.receive(_Patience(_START_LIMIT, check))
+        except _Gone:
+            # No file is to blame, so none may be stored as failed.
+            self.close()
+            raise OrchestratorError(
+                f"The process that interprets files did not start ({_ending(child.process.returncode)})",
+                f"Check that {sys.executable} can import orchestrator.",
+            ) from None
+        return child
+
+
+class _Gone(Exception):
+    """The subprocess closed its end."""
+
+
+class _Patience:
+    """A time limit that leaves out time in which this process was stopped or the machine was asleep."""
+
+    def __init__(self, seconds: float, check: Check | None) -> None:
+        self._left = seconds
+        self._check = check
+        self._last = time.monotonic()
+
+    @property
+    def spent(self) -> bool:
+        return self._left <= 0
+
+    def tick(self) -> None:
+        if self._check:
+            self._check()
+        now = time.monotonic()
+        self._left -= min(now - self._last, 10 * _TICK)
+        self._last = now
+        if self.spent:
+            raise TimeoutError("the process that interprets files did not answer")
+
+
+class _Child:
+    def __init__(self, time_limit: float) -> None:
+        self._socket, theirs = socket.socketpair()
+        self._socket.settimeout(_TICK)
+        with theirs:
+            theirs.setblocking(True)
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _BOOTSTRAP, str(theirs.fileno()), str(time_limit), *_import_path()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                # Out of reach of the terminal's Ctrl-C, which would look like a crash and fail an innocent file.
+                start_new_session=True,
+            )
+
+    def end(self) -> None:
+        self.process.kill()
+        self._socket.close()
+        self.process.wait()
+
+    def send(self, message: bytes, patience: _Patience) -> None:
+        self._move(self._socket.send, memoryview(_LENGTH.pack(len(message)) + message), patience)
+
+    def receive(self, patience: _Patience) -> bytearray:
+        header = bytearray(_LENGTH.size)
+        self._move(self._socket.recv_into, memoryview(header), patience)
+        message = bytearray(_LENGTH.unpack(header)[0])
+        self._move(self._socket.recv_into, memoryview(message), patience)
+        return message
+
+    @staticmethod
+    def _move(transfer: Callable[[memoryview], int], rest: memoryview, patience: _Patience) -> None:
+        while rest:
+            try:
+                count = transfer(rest)
+            except TimeoutError:
+                count = None
+            except ConnectionError:
+                count = 0
+            if count == 0:
+                raise _Gone
+            if count is None:
+                patience.tick()
+            else:
+                rest = rest[count:]
+
+
+def _import_path() -> list[str]:
+    own = os.path.abspath(os.path.join(__file__, *[os.pardir] * len(__name__.split("."))))
+    return [*(os.fspath(entry) for entry in sys.path if entry), own]
+
+
+def _ending(status: int) -> str:
+    return f"exit status {status}" if status >= 0 else signal.strsignal(-status) or f"signal {-status}"
+
+
+def serve(descriptor: int, time_limit: float) -> None:
+    """The subprocess: answers each name and content with a state and a text, until its parent goes."""
+    # A service manager sends SIGTERM to every process of a worker. The parent decides when this one ends.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    logging.disable()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with contextlib.suppress(ValueError, OSError):  # macOS refuses, and a lower limit may be in force already.
+        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_LIMIT, _MEMORY_LIMIT))
+    connection = socket.socket(fileno=descriptor)
+    messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(connection, messages), daemon=True).start()
+    connection.sendall(_LENGTH.pack(0))
+    while True:
+        name, data = messages.get(), messages.get()
+        # A parser stuck in C keeps the listener from noticing that the parent died. The kernel ends it instead.
+        signal.setitimer(signal.ITIMER_PROF, time_limit + 5)
+        state, text, detail = extract_text(data, name)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        for message in (json.dumps([state, detail]).encode(), text.encode()):
+            connection.sendall(_LENGTH.pack(len(message)) + message)
+
+
+def _listen(connection: socket.socket, messages: queue.SimpleQueue[bytes]) -> None:
+    try:
+        with connection.makefile("rb") as stream:
+            while header := stream.read(_LENGTH.size):
+                messages.put(stream.read(_LENGTH.unpack(header)[0]))
+    finally:
+        os._exit(0)

@@ -1,0 +1,36 @@
+"""File names are bytes. These are their forms for people and for JSON."""
+
+from __future__ import annotations
+
+import base64
+import unicodedata
+
+__all__ = ["is_utf8", "normalised", "path_fields", "shown"]
+
+
+def shown(path: bytes) -> str:
+    """The path as text, with `\\xNN` for each byte that is not UTF-8. Control characters are left as they are."""
+    return path.decode("utf-8", "backslashreplace")
+
+
+def is_utf8(path: bytes) -> bool:
+    try:
+        path.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def path_fields(path: bytes) -> dict[str, str]:
+    """`path` for a JSON document, and `path_base64` when the text alone would not give the bytes back."""
+    try:
+        return {"path": path.decode()}
+    except UnicodeDecodeError:
+        return {"path": shown(path), "path_base64": base64.b64encode(path).decode()}
+
+
+def normalised(path: bytes) -> bytes:
+    """The path in Unicode's composed form (NFC). Bytes that are not UTF-8 stay as they are."""
+    if path.isascii():
+        return path
+    return unicodedata.normalize("NFC", path.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
