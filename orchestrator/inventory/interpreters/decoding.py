@@ -19,9 +19,10 @@ def decode_text(data: bytes) -> str | None:
     """The text, or None if the bytes are not text."""
     if marked := marked_encoding(data):
         return _if_text(data.decode(marked, "replace"))
-    if wide := _unmarked_wide(data):
+    if _is_text_with_nuls(data[:_SAMPLE]):
+        data = re.sub(rb"\0+", b" ", data.rstrip(b"\0"))
+    elif wide := _unmarked_wide(data):
         return _if_text(data.decode(wide, "replace"))
-    data = data.rstrip(b"\0") or data
     if _if_text(data[:_SAMPLE].decode("latin-1")) is None:
         return None
     if data.isascii():
@@ -33,7 +34,7 @@ def decode_text(data: bytes) -> str | None:
     text = data.decode(errors="replace")
     damaged = text.count("\ufffd")
     # Other encodings seldom form valid UTF-8 by chance, so this is UTF-8 that was cut short or has a stray byte.
-    if len(text) - len(text.encode("ascii", "ignore")) - damaged >= 4 * damaged:
+    if len(text) - len(text.encode("ascii", "ignore")) - damaged >= 2 * damaged:
         return text
     encoding = _declared(data) or guess_code_page(data)
     return None if encoding is None else data.decode(encoding, "replace")
@@ -44,6 +45,15 @@ def _if_text(text: str) -> str | None:
     # One cut-off character at the end does not make a short file binary.
     odd = len(_NEVER_IN_TEXT.findall(sample.removesuffix("\ufffd")))
     return text if odd * 100 <= len(sample) else None
+
+
+def _is_text_with_nuls(sample: bytes) -> bool:
+    """Fixed-width exports pad their fields with NUL, and so does a crash the end of a log."""
+    if b"\0" not in sample or wide_encoding(sample):
+        return False
+    fields = re.split(rb"\0+", sample)
+    text = b"".join(fields).decode(errors="replace")
+    return len(text) >= 10 * (len(fields) - 1) and not _NEVER_IN_TEXT.search(text.removesuffix("\ufffd"))
 
 
 def _unmarked_wide(data: bytes) -> str | None:

@@ -1,8 +1,7 @@
-"""HTML, PDF and DOCX, through the packages of the `text` extra. Each is imported when a file needs it."""
+"""PDF and DOCX, through the packages of the `text` extra. Each is imported when a file needs it."""
 
 from __future__ import annotations
 
-import html
 import io
 import re
 import zipfile
@@ -10,14 +9,6 @@ import zipfile
 _MAX_UNPACKED_BYTES = 128 * 2**20
 _MAX_PARTS = 10_000
 
-_PREAMBLE = r"(?:[\s\ufeff]++|<\?(?>.*?>)|<!--(?>.*?-->))*+"
-_PAGE = re.compile(_PREAMBLE + r"<(?:!doctype\s+html|html|head|body|meta|title)[\s>]", re.IGNORECASE | re.DOTALL)
-_FRAGMENT = re.compile(
-    _PREAMBLE + r"<(?:a|article|b|blockquote|center|div|font|form|h[1-6]|header|i|img|link|main|nav|ol|p|pre|script"
-    r"|section|span|style|table|ul)[\s>]",
-    re.IGNORECASE | re.DOTALL,
-)
-_TITLE = re.compile(r"<title[^<>]*>([^<]*)</title", re.IGNORECASE)
 # What docx2python adds to a document's own words.
 _DOCX_MARKS = re.compile(
     r"----(?:(?:foot|end)note-?\d+|[^\s]{1,200}?\.\w{2,5}|checkbox failed)----|(?:foot|end)note-?\d+\)\t|</?latex>"
@@ -28,29 +19,6 @@ _DOCX_PICTURE = re.compile(r"----Image alt text---->([^<]*)<")
 
 class Unreadable(Exception):
     """A document of a known format that cannot be read, and why, in the user's terms."""
-
-
-def is_html(text: str) -> bool:
-    return bool(_PAGE.match(text) or (_FRAGMENT.match(text) and text.rstrip().endswith(">")))
-
-
-def html_text(page: str) -> str:
-    from inscriptis import get_text
-    from inscriptis.css_profiles import CSS_PROFILES
-    from inscriptis.model.config import ParserConfig
-
-    # The strict profile keeps a word whole when a <span> splits it.
-    config = ParserConfig(css=CSS_PROFILES["strict"], display_images=True)
-    body = get_text(_for_layout(page), config)
-    title = _TITLE.search(page)
-    heading = html.unescape(title[1]).strip() if title else ""
-    return f"{heading}\n{body}".strip()
-
-
-def _for_layout(page: str) -> str:
-    # Side by side, cells of several lines would have their sentences interleaved, and be padded to the widest.
-    page = re.sub(r"<(/?)(?:table|thead|tbody|tfoot|tr|td|th)(?=[\s>/])", r"<\1div", page, flags=re.IGNORECASE)
-    return page.lstrip("\ufeff").replace("\0", " ")
 
 
 def is_pdf(data: bytes) -> bool:

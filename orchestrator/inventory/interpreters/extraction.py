@@ -7,7 +7,7 @@ import unicodedata
 from typing import Literal, NamedTuple
 
 from orchestrator.errors import MissingExtra
-from orchestrator.inventory.interpreters import documents
+from orchestrator.inventory.interpreters import documents, pages
 from orchestrator.inventory.interpreters.decoding import decode_text
 
 VERSION = 1
@@ -17,6 +17,7 @@ TIME_LIMIT = 60.0
 _MAX_CHARACTERS = 64 * 2**20
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _INVISIBLE = re.compile("[\xad\ufeff]")
 _LIGATURES = re.compile("[\ufb00-\ufb06]")
 
@@ -63,11 +64,12 @@ def _text_of(data: bytes) -> str | None:
     if data.startswith(b"PK\x03\x04"):
         return documents.docx_text(data)
     text = decode_text(data)
-    return documents.html_text(text) if text and documents.is_html(text) else text
+    return pages.html_text(text) if text and pages.is_html(text) else text
 
 
 def _cleaned(text: str) -> str:
-    text = _CONTROLS.sub(" ", text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = _COLOUR_CODES.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = _CONTROLS.sub(" ", text)
     if text.isascii():
         return text
     # Typesetting leaves soft hyphens and ligatures inside words, where a search would not get past them.

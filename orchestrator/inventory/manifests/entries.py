@@ -56,7 +56,8 @@ class Lines:
         head = next(self._chunks(), b"")
         self.from_windows = head.partition(b"\n")[0].endswith(b"\r")
         self._end = b"\n"
-        if head.partition(b"\0")[0] != head and (head.endswith(b"\0") or len(head) >= _CHUNK_BYTES):
+        # `sha256sum -z` ends its lines with NUL. Zeros after ordinary lines are damage, and must be reported.
+        if b"\0" in head and not re.search(rb"\n\\?[0-9A-Fa-f]{32}|\n\0", head[: head.index(b"\0") + 1]):
             self._end = b"\0"
         elif b"\r" in head and b"\n" not in head:
             self._end = b"\r"

@@ -19,6 +19,7 @@ from orchestrator.inventory.names import shown
 
 Kind = Literal["sums", "hashdeep", "bagit"]
 Folder = bytes | str | os.PathLike[str]
+Placement = Callable[[bytes], bytes | None]
 
 _SAMPLE = 200
 _OUTSIDE_HINT = "Verify the folder that holds every listed file, or make the manifest from inside the folder."
@@ -40,15 +41,16 @@ class Manifest:
         self._lines = lines
         self._read = read
         self._origin = origin or Origin()
-        self._placements: dict[Folder, Callable[[bytes], bytes | None]] = {}
+        self._placements: dict[Folder, Placement] = {}
         self._lists_a_bag = False
+        self._padded = True
         self.count = 0
         used = set()
         for entry in read():
             self.count += 1
             used.add(entry.algorithm)
-            if entry.path == b"data/bagit.txt":
-                self._lists_a_bag = True
+            self._lists_a_bag |= entry.path == b"data/bagit.txt"
+            self._padded &= entry.path.endswith((b" ", b"\t"))
         self.algorithms = tuple(algorithm for algorithm in DIGEST_BYTES if algorithm in used)
         """The hashes that the entries use, strongest first."""
 
@@ -80,12 +82,28 @@ class Manifest:
         inside = folder / "data" if self._lists_a_bag else folder
         return PAYLOAD if os.path.isfile(inside / "bagit.txt") and os.path.isdir(folder / "data") else b""
 
-    def _placement(self, root: Folder) -> Callable[[bytes], bytes | None]:
+    def _placement(self, root: Folder) -> Placement:
         if root not in self._placements:
-            self._placements[root] = self._place(os.fsencode(root))
+            folder = os.fsencode(root)
+            self._placements[root] = self._without_padding(self._place(folder), folder)
         return self._placements[root]
 
-    def _place(self, root: bytes) -> Callable[[bytes], bytes | None]:
+    def _without_padding(self, place: Placement, root: bytes) -> Placement:
+        """A name may end in a space. When every line does and no such file exists, an editor or a terminal did it."""
+        if not self._padded:
+            return place
+
+        def trimmed(path: bytes) -> bytes | None:
+            bare = path.rstrip(b" \t")
+            return place(path if os.path.basename(bare) in (b"", b".", b"..") else bare)
+
+        def finds_files(placement: Placement) -> bool:
+            sample = (placement(entry.path) for entry in islice(self._read(), _SAMPLE))
+            return any(path and os.path.lexists(os.path.join(root, path)) for path in sample)
+
+        return trimmed if finds_files(trimmed) and not finds_files(place) else place
+
+    def _place(self, root: bytes) -> Placement:
         if self.kind == "bagit":
             return (lambda path: path) if self.scope(root) else (lambda path: path.removeprefix(PAYLOAD))
         start = self._origin.folder

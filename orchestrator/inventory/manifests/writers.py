@@ -95,7 +95,7 @@ def write_csv(records: Iterable[FileRecord], out: BinaryIO, algorithm: str) -> l
     out.write(codecs.BOM_UTF8 + b"path,kind,size,hash,algorithm,modified,interpretation,path_base64\r\n")
     for record in records:
         path = _as_text(shown(record.path))
-        # A path that begins with "+" in base64 begins with a byte that is not UTF-8; a decoder skips the apostrophe.
+        # Base64 can begin with "+" too.
         exact = "" if path.encode() == record.path else _as_text(base64.b64encode(record.path).decode())
         cells = (
             '"' + path.replace('"', '""') + '"',
