@@ -1,0 +1,33 @@
+import hashlib
+import subprocess
+
+from tests.support import require_program
+
+from orchestrator.inventory.manifests import FileRecord, read_manifest
+
+ORDINARY = [b"a.txt", b"sub/b, (c) = d.txt", "sub/deep/жук.txt".encode(), b" lead", b"*star", b"#hash", b"-n"]
+AWKWARD = [b"new\nline", b"back\\slash", b"mid\rdle", b"end\r", b"-", b"caf\xe9", b"trail ", b"100%0A%"]
+
+
+def records(names, algorithm="sha256"):
+    return [FileRecord(name, "file", len(name), hashlib.new(algorithm, name).digest(), 0, None) for name in names]
+
+
+def digests(names, algorithm="sha256"):
+    return {name: hashlib.new(algorithm, name).digest() for name in names}
+
+
+def listed(manifest, root):
+    return {entry.path: entry.digest for entry in read_manifest(manifest).entries_under(root)}
+
+
+def tool(program, *args, cwd):
+    require_program(program)
+    done = subprocess.run([program, *args], cwd=cwd, capture_output=True, stdin=subprocess.DEVNULL)
+    assert done.returncode == 0, (done.stdout, done.stderr)
+    return done.stdout
+
+
+def saved(folder, data, name="manifest"):
+    (folder / name).write_bytes(data)
+    return folder / name
