@@ -1,0 +1,281 @@
+"""`App`: a named set of definitions, and the ledger that they are recorded in."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import itertools
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, Protocol, TypedDict, TypeVar, Unpack, overload
+
+from orchestrator.app.binding import Binding
+from orchestrator.app.jobs import Effect, Job, P, R, Step, Workflow
+from orchestrator.app.run import Run
+from orchestrator.errors import Duration, InvalidInput, seconds
+from orchestrator.ledger import findings, operations, runs, stories
+from orchestrator.ledger.records import OperationInfo
+from orchestrator.ledger.settings import Location
+from orchestrator.ledger.standing import Standing
+from orchestrator.tasks.context import Operation
+from orchestrator.values import dump_untyped
+from orchestrator.workers.sweep import sweep
+from orchestrator.workflows.definitions import Definition, RetryOn, checked_name, whole_number
+
+if TYPE_CHECKING:
+    from orchestrator.workers.timetable import Schedule
+    from orchestrator.workers.worker import Worker
+
+J = TypeVar("J", bound=Job[..., Any])
+Later = Coroutine[Any, Any, R]
+
+
+class StepOptions(TypedDict, total=False):
+    name: str
+    retries: int
+    wait: Callable[[Any], float] | Duration
+    retry_on: RetryOn
+    timeout: Duration | None
+    queue: str
+    checkpoint_version: int
+    concurrency: int | None
+    rate: tuple[int, Duration] | None
+    local: bool
+
+
+class EffectOptions(StepOptions, total=False):
+    idempotent: bool
+    settle: Duration
+
+
+class WorkflowOptions(TypedDict, total=False):
+    name: str
+    on_interrupt: Literal["resume", "hold", "abandon"]
+    local: bool
+
+
+class StepDecorator(Protocol):
+    @overload
+    def __call__(self, fn: Callable[P, Later[R]], /) -> Step[P, R, Later[R]]: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, fn: Callable[P, R], /) -> Step[P, R, R]: ...
+
+
+class EffectDecorator(Protocol):
+    @overload
+    def __call__(  # type: ignore[overload-overlap]
+        self, fn: Callable[Concatenate[Operation, P], Later[R]], /
+    ) -> Effect[P, R, Later[R]]: ...
+    @overload
+    def __call__(self, fn: Callable[Concatenate[Operation, P], R], /) -> Effect[P, R, R]: ...
+
+
+_KINDS: dict[str, tuple[Any, Any]] = {
+    "step": (Step, StepOptions),
+    "effect": (Effect, EffectOptions),
+    "workflow": (Workflow, WorkflowOptions),
+}
+
+
+class App:
+    """`name` keeps two projects in one ledger apart. Making an app opens nothing.
+
+    The ledger is chosen by `home` and `database`, else by ORCHESTRATOR_HOME and ORCHESTRATOR_DATABASE, else it is
+    in the user's data folder.
+    """
+
+    def __init__(self, name: str, home: Location = None, database: Location = None) -> None:
+        if "/" in checked_name(name, "the app's name") or "|" in name:
+            raise InvalidInput(f"the app's name is {name!r}", "Choose one without / or |.")
+        self.name = name
+        self._binding = Binding(name, home, database)
+        self._jobs: dict[str, Job[..., Any]] = {}
+        self._schedules: list[Schedule] = []
+
+    def __repr__(self) -> str:
+        return f"<App {self.name}>"
+
+    @overload
+    def step(  # type: ignore[overload-overlap]
+        self, fn: Callable[P, Later[R]], /, **options: Unpack[StepOptions]
+    ) -> Step[P, R, Later[R]]: ...
+    @overload
+    def step(self, fn: Callable[P, R], /, **options: Unpack[StepOptions]) -> Step[P, R, R]: ...
+    @overload
+    def step(self, /, **options: Unpack[StepOptions]) -> StepDecorator: ...
+    def step(self, fn: Any = None, /, **options: Any) -> Any:
+        """Declares a `def` or `async def` that is safe to repeat. Once its outcome is recorded, it never runs again."""
+        return self._decorate("step", fn, options)
+
+    @overload
+    def effect(  # type: ignore[overload-overlap]
+        self, fn: Callable[Concatenate[Operation, P], Later[R]], /, **options: Unpack[EffectOptions]
+    ) -> Effect[P, R, Later[R]]: ...
+    @overload
+    def effect(
+        self, fn: Callable[Concatenate[Operation, P], R], /, **options: Unpack[EffectOptions]
+    ) -> Effect[P, R, R]: ...
+    @overload
+    def effect(self, /, **options: Unpack[EffectOptions]) -> EffectDecorator: ...
+    def effect(self, fn: Any = None, /, **options: Any) -> Any:
+        """Declares a step that changes the outside world. It takes an `Operation` first, which callers leave out.
+
+        Unless it is `idempotent`, it is tried again only on evidence that it did not happen.
+        """
+        return self._decorate("effect", fn, options)
+
+    @overload
+    def workflow(self, fn: Callable[P, Later[R]], /, **options: Unpack[WorkflowOptions]) -> Workflow[P, R]: ...
+    @overload
+    def workflow(self, /, **options: Unpack[WorkflowOptions]) -> Callable[[Callable[P, Later[R]]], Workflow[P, R]]: ...
+    def workflow(self, fn: Any = None, /, **options: Any) -> Any:
+        """Declares an `async def` that awaits steps. It is replayed, so all that varies belongs in those steps."""
+        return self._decorate("workflow", fn, options)
+
+    def _decorate(self, kind: str, fn: Any, options: dict[str, Any]) -> Any:
+        job_class, known = _KINDS[kind]
+        if unknown := options.keys() - known.__optional_keys__:
+            names = ", ".join(sorted(known.__optional_keys__))
+            raise InvalidInput(f"@app.{kind} has no option {min(unknown)!r}", f"Its options are: {names}.")
+        if fn is None:
+            return lambda fn: self._decorate(kind, fn, options)
+        if not callable(fn) or isinstance(fn, Job):
+            raise InvalidInput(f"@app.{kind} was given {fn!r}", "Put it on a plain function; options go by name.")
+        definition = Definition(self.name, kind=kind, fn=fn, **{"name": getattr(fn, "__name__", None), **options})
+        if definition.key in self._binding.own:
+            raise InvalidInput(f"{self.name} already has a {definition.name}", 'Give one another name with name="...".')
+        self._binding.own[definition.key] = definition
+        job = self._jobs[definition.name] = job_class(self._binding, definition)
+        return job
+
+    def include(self, job: J) -> J:
+        """`job`, from another app, bound to this app's ledger. This app's workers then serve that whole app."""
+        if not isinstance(job, Job):
+            raise InvalidInput(f"include was given {job!r}", "Give a step, an effect or a workflow.")
+        if job._binding is not self._binding and job._binding not in self._binding.included:
+            self._binding.included.append(job._binding)
+        bound = copy.copy(job)
+        bound._binding = self._binding
+        self._jobs.setdefault(job.name, bound)
+        return bound
+
+    def schedule(
+        self,
+        job: Job[..., Any],
+        cron: str,
+        tz: str = "UTC",
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> None:
+        """One run for each due time, however many workers there are; after downtime, one for the latest missed."""
+        from orchestrator.workers.cron import Cron
+        from orchestrator.workers.timetable import Schedule
+
+        new = self.include(job)._submission(tuple(args), dict(kwargs or {}), for_worker=True)
+        if new.key is not None:
+            raise InvalidInput("a scheduled job cannot have a key", "Leave it out: each due time is one run already.")
+        times = Cron(cron, tz)
+        id = " ".join([self.name, new.definition, new.fingerprint, tz, *cron.split()])
+        self._schedules.append(Schedule(id, times, new))
+
+    def get_run(self, id: str) -> Run[Any]:
+        """The run whose id is, or begins with, `id`. Raises `RunNotFound`."""
+        ledger = self._binding.ledger()
+        with ledger.read() as tx:
+            return Run(self._binding, ledger, runs.find(tx, id))
+
+    def runs(
+        self, state: str | None = None, name: str | None = None, key: str | None = None, limit: int | None = None
+    ) -> list[Run[Any]]:
+        """This app's runs, newest first."""
+        if limit is not None:
+            whole_number(limit, "limit", 0)
+        if not all(text is None or text.isprintable() for text in (name, key)):
+            return []
+        ledger = self._binding.ledger()
+        with ledger.read() as tx:
+            standing = Standing(tx, ledger, whole=False)
+            found = standing.search(state, app=self.name, name=name, key=key, page=min(limit or 200, 200))
+            return [Run(self._binding, ledger, runs.get(tx, n)) for n, _ in itertools.islice(found, limit)]
+
+    @contextlib.contextmanager
+    def worker(
+        self, threads: int = 8, *, queues: Iterable[str] = (), lease: Duration = 30, grace: Duration = 30
+    ) -> Iterator[None]:
+        """A worker inside this process while the block lasts. Leaving the block drains it for up to `grace`."""
+        patience = seconds(grace, "grace")
+        worker = self._worker(threads, [queues] if isinstance(queues, str) else list(queues), seconds(lease, "lease"))
+        worker.start()
+        try:
+            yield
+        finally:
+            worker.stop(patience)
+
+    def _worker(self, threads: int, queues: Sequence[str], lease: float, refuses: Sequence[str] = ()) -> Worker:
+        """`refuses` names included apps whose tasks it must not take."""
+        from orchestrator.workers.worker import Worker
+
+        definitions = self._binding.definitions()
+        if unknown := set(queues) - {"default", *(each.queue for each in definitions.values())}:
+            known = ", ".join(sorted({"default", *(each.queue for each in definitions.values())}))
+            raise InvalidInput(f"no step of {self.name} is on the queue {min(unknown)!r}", f"Its queues are: {known}.")
+        # Workflows have no queue, and the built-in jobs are everyone's.
+        takes = {
+            key
+            for key, each in definitions.items()
+            if not queues or each.queue in queues or each.kind == "workflow" or each.app.startswith("orchestrator.")
+        }
+        return Worker(
+            self._binding.ledger(),
+            definitions,
+            threads=threads,
+            takes={key for key in takes if definitions[key].app not in refuses},
+            lease=lease,
+            schedules=self._schedules,
+        )
+
+    def reconcile(self, runs: Iterable[Run[Any] | str] | None = None, *, wait: bool = True) -> list[OperationInfo]:
+        """Asks the reconcilers now about the open operations of `runs`, or of all runs whose effects this app has.
+
+        Returns those operations as they then stand. With `wait`, it waits out settle times and asks again.
+        """
+        ledger = self._binding.ledger()
+        wanted = None if runs is None else [(self.get_run(run) if isinstance(run, str) else run)._n for run in runs]
+        with ledger.read() as tx:
+            open_operations = operations.all_open(tx, wanted)
+        answered = self._ask(open_operations, wait)
+        if runs is not None:
+            return answered
+        names = {each.name for each in self._binding.definitions().values()}
+        return [each for each in answered if each.name in names]
+
+    def _ask(self, wanted: list[operations.OperationRow], wait: bool) -> list[OperationInfo]:
+        from orchestrator.reconcile.asking import Asker
+        from orchestrator.tasks.event_loop import EventLoop
+
+        ledger = self._binding.ledger()
+        sweep(ledger)
+        with contextlib.closing(EventLoop()) as loop:
+            Asker(ledger, self._binding.definitions(), loop).ask_now(wanted, wait)
+        with ledger.read() as tx:
+            return stories.operations_by_id(Standing(tx, ledger), [each.id for each in wanted])
+
+    def resolve(self, operation: str, *, applied: bool, result: Any = ..., why: str | None = None) -> OperationInfo:
+        """A person's verdict on an operation, kept as evidence, as `orchestrator resolve` gives it.
+
+        Raises `Refused` if it is settled already, or for `applied=False` while its executor may yet act.
+        """
+        ledger = self._binding.ledger()
+        sweep(ledger)
+        with ledger.read() as tx:
+            effect = self._binding.definitions().get(operations.definition_of(tx, operations.find(tx, operation)))
+        stored = None if result is ... else _stored_result(effect, result)
+        id = ledger.write(lambda tx: findings.resolve(tx, ledger.home, operation, applied, stored, why))
+        with ledger.read() as tx:
+            return stories.operations_by_id(Standing(tx, ledger), [id])[0]
+
+
+def _stored_result(effect: Definition | None, result: Any) -> str:
+    """Without the effect's code, the type is checked later, by the worker that replays the run."""
+    if effect is None:
+        return dump_untyped(result, "the result")
+    return effect.signature.result.dump(effect.signature.result.restore(result))

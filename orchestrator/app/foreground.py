@@ -1,0 +1,105 @@
+"""Working one run in the caller's own process: a worker that takes only that run."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import hashlib
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from datetime import timedelta
+
+from orchestrator.app.binding import Binding, refuse_in_workflow
+from orchestrator.errors import RunBlocked, RunCancelled, RunFailed
+from orchestrator.ledger import Transaction, holds, operations, ownership, runs, submission
+from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.submission import Submission
+from orchestrator.workers.worker import Worker
+
+logger = logging.getLogger("orchestrator")
+
+_HURRIED_GRACE = 0.6  # Ctrl-C must be felt within a second
+_GRACE = 30.0
+
+Working = AbstractContextManager[tuple[RunRow, Worker]]
+
+
+class Foreground:
+    def __init__(self, binding: Binding, threads: int) -> None:
+        refuse_in_workflow("run()")
+        self._ledger = binding.ledger()
+        self._worker = Worker(self._ledger, binding.definitions(), threads=threads, foreground=True)
+        self._age: float | None = None  # of the run, if it is not a new one
+
+    def starting(self, new: Submission, fresh: bool, alongside: Callable[[Transaction, str], None] | None) -> Working:
+        """Stores a run, or takes up the one that an equal call from this folder left behind."""
+        takeup = None
+        if new.key is None and new.on_interrupt != "abandon":
+            with contextlib.suppress(FileNotFoundError):
+                call = f"{new.app}\n{new.definition}\n{new.fingerprint}\n{new.host}\n".encode() + os.getcwdb()
+                takeup = hashlib.sha256(call).hexdigest()
+
+        def choose(tx: Transaction, generation: int) -> RunRow:
+            run = submission.with_key(tx, new) if takeup is None else ownership.left_behind(tx, takeup, fresh)
+            if run is not None:
+                return self._take_up(tx, run.n, generation, ("ctrl_c", "step"))
+            self._age = None
+            run = submission.create(tx, dataclasses.replace(new, owner=generation, takeup=takeup))
+            if alongside is not None:
+                alongside(tx, run.id)
+            return run
+
+        return self._working(choose, announce=new.key is None)
+
+    def resuming(self, n: int) -> Working:
+        releasable = ("ctrl_c", "step", "interrupted", "backup")
+        return self._working(lambda tx, generation: self._take_up(tx, n, generation, releasable), announce=False)
+
+    def _take_up(self, tx: Transaction, n: int, generation: int, releasable: tuple[str, ...]) -> RunRow:
+        run = runs.lock(tx, n)
+        self._age = ownership.age(tx, n)
+        ownership.adopt(tx, n, generation)
+        if run.held in releasable:
+            holds.release_tree(tx, run)
+        return run
+
+    @contextlib.contextmanager
+    def _working(self, choose: Callable[[Transaction, int], RunRow], announce: bool) -> Iterator[tuple[RunRow, Worker]]:
+        chosen: list[RunRow] = []
+        self._worker.start(lambda tx, generation: chosen.append(choose(tx, generation)))
+        run, how = chosen[-1], "left"
+        try:
+            self._worker.each_sweep = lambda generation: self._adopt_if_free(run.n, generation)
+            if self._age is not None:
+                if announce:
+                    age = timedelta(seconds=round(self._age))
+                    logger.warning("taking up %s, which an equal call began %s ago and did not see end", run.id, age)
+                self._ask_again(run.n)
+            yield run, self._worker
+            how = "done"
+        except (RunFailed, RunCancelled, RunBlocked):
+            how = "done"
+            raise
+        except KeyboardInterrupt:
+            how = "ctrl_c"
+            raise
+        finally:
+            if how == "done":
+                self._worker.stop(_GRACE, how, lambda tx: ownership.saw_end(tx, run.n))
+            else:
+                self._worker.stop(_HURRIED_GRACE, how)
+
+    def _adopt_if_free(self, n: int, generation: int) -> None:
+        """For a run that was only being followed, or that was lost while this process was silent."""
+        with self._ledger.read() as tx:
+            run = runs.get(tx, n)
+        if run.owner is None and run.state == "open" and not run.held:
+            self._ledger.write(lambda tx: ownership.adopt(tx, n, generation))
+
+    def _ask_again(self, n: int) -> None:
+        """Before the caller looks, or it would take an old doubt for a present one."""
+        with self._ledger.read() as tx:
+            uncertain = [each for each in operations.all_open(tx, [n]) if each.state == "uncertain"]
+        self._worker.asker.ask_now(uncertain, wait=True)

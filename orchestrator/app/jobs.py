@@ -1,0 +1,226 @@
+"""What the decorators return: a definition, bound to an app's ledger."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import dataclasses
+import functools
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from dataclasses import dataclass
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+
+from orchestrator.app.binding import Binding, refuse_in_workflow
+from orchestrator.app.run import Run
+from orchestrator.errors import Duration, InvalidInput, seconds
+from orchestrator.ledger import Transaction, submission, system
+from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.submission import Submission
+from orchestrator.reconcile import Absent, Found, Unknown
+from orchestrator.values import fingerprint
+from orchestrator.workflows import calls
+from orchestrator.workflows.calls import Call
+from orchestrator.workflows.definitions import Definition, checked_name, whole_number
+
+P = ParamSpec("P")
+R = TypeVar("R")
+F = TypeVar("F")  # what the plain function returns: R, or a coroutine of it
+Reconciler = TypeVar("Reconciler", bound=Callable[..., Any])
+
+Answer = Found[R] | Absent | Unknown
+
+
+@dataclass(frozen=True)
+class Options:
+    key: str | None = None
+    priority: int = 0
+    delay: float = 0.0
+    fresh: bool = False
+    threads: int = 8
+    any_host: bool = False
+    alongside: Callable[[Transaction, str], None] | None = None
+
+
+class Job(Generic[P, R]):
+    """A step, an effect or a workflow. Call it in a workflow; elsewhere, `run` it or `submit` it."""
+
+    def __init__(self, binding: Binding, definition: Definition) -> None:
+        functools.update_wrapper(self, definition.fn, updated=())
+        self._binding = binding
+        self._definition = definition
+        self._options = Options()
+
+    @property
+    def name(self) -> str:
+        return self._definition.name
+
+    def __repr__(self) -> str:
+        return f"<{self._definition.kind} {self.name} of {self._binding.name}>"
+
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> Call[R]:
+        return calls.call(self._definition, args, kwargs)
+
+    def options(
+        self,
+        *,
+        key: str | None = None,
+        priority: int | None = None,
+        delay: Duration | None = None,
+        fresh: bool | None = None,
+        threads: int | None = None,
+        any_host: bool | None = None,
+    ) -> Self:
+        """A copy whose `submit` and `run` use these options.
+
+        One `key` is one run until that is pruned. Higher `priority` goes first. `fresh` takes up no earlier run.
+        `any_host` lets a job that is `local` run on any host.
+        """
+        if calls.scope.get() is not None:
+            raise InvalidInput("options() has no effect on a call in a workflow", "It goes before .submit or .run.")
+        given = {
+            "key": None if key is None else checked_name(key, "the key", 500),
+            "priority": None if priority is None else whole_number(priority, "priority", -(2**31)),
+            "delay": None if delay is None else seconds(delay, "delay"),
+            "fresh": fresh,
+            "threads": None if threads is None else whole_number(threads, "threads", 1),
+            "any_host": any_host,
+        }
+        return self._with(**{name: value for name, value in given.items() if value is not None})
+
+    def _with(self, **options: Any) -> Self:
+        other = copy.copy(self)
+        other._options = dataclasses.replace(self._options, **options)
+        return other
+
+    def _submission(self, args: tuple[Any, ...], kwargs: dict[str, Any], for_worker: bool) -> Submission:
+        refuse_in_workflow(f"{self.name}.{'submit' if for_worker else 'run'}()")
+        definition, options = self._definition, self._options
+        if for_worker and definition.on_interrupt == "abandon":
+            raise InvalidInput(f'{self.name} has on_interrupt="abandon", so no worker may run it', "Use .run instead.")
+        arguments = definition.signature.dump(args, kwargs)
+        definition.signature.result.prepare()
+        return Submission(
+            app=self._binding.name,
+            definition=definition.key,
+            kind=definition.kind,
+            arguments=arguments,
+            fingerprint=fingerprint(arguments),
+            host=system.host_name(),
+            local=definition.local and not options.any_host,
+            on_interrupt=definition.on_interrupt,
+            key=options.key,
+            priority=options.priority,
+            delay=options.delay,
+        )
+
+    def submit(self, /, *args: P.args, **kwargs: P.kwargs) -> Run[R]:
+        """Stores a run for a worker; it is durable when this returns. Bad arguments raise `InvalidInput`."""
+        return self._store(self._submission(args, kwargs, for_worker=True))
+
+    async def submit_async(self, /, *args: P.args, **kwargs: P.kwargs) -> Run[R]:
+        """`submit`, without blocking the event loop."""
+        import asyncio
+
+        return await asyncio.to_thread(self._store, self._submission(args, kwargs, for_worker=True))
+
+    def _store(self, new: Submission) -> Run[R]:
+        def store(tx: Transaction) -> RunRow:
+            run = submission.with_key(tx, new)
+            if run is None:
+                run = submission.create(tx, new)
+                if self._options.alongside is not None:
+                    self._options.alongside(tx, run.id)
+            return run
+
+        ledger = self._binding.ledger()
+        row = ledger.write(store)
+        if row.state == "open":
+            self._binding.warn_if_unserved(ledger, self._definition, new.local)
+        return Run(self._binding, ledger, row)
+
+    def run(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Works a run in this process, and returns its result.
+
+        If an equal call from this folder died before it saw the end, that run is taken up instead.
+        """
+        with self.foreground(*args, **kwargs) as run:
+            return run.result()
+
+    async def run_async(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """`run`, without blocking the event loop."""
+        import asyncio
+
+        working = self.foreground(*args, **kwargs)
+        entering = asyncio.ensure_future(asyncio.to_thread(working.__enter__))
+        error: BaseException | None = None
+        try:
+            return await (await asyncio.shield(entering)).result_async()
+        except BaseException as raised:
+            error = raised
+            raise
+        finally:
+            await asyncio.wait([entering])  # even if cancelled: a worker that did start must be stopped
+            if entering.exception() is None:
+                details = (None, None, None) if error is None else (type(error), error, error.__traceback__)
+                await asyncio.shield(asyncio.to_thread(working.__exit__, *details))
+
+    def foreground(self, /, *args: P.args, **kwargs: P.kwargs) -> contextlib.AbstractContextManager[Run[R]]:
+        """`run` taken apart: the run is worked in this process while the block lasts. Ctrl-C in it holds the run."""
+        return self._working(self._submission(args, kwargs, for_worker=False))
+
+    @contextlib.contextmanager
+    def _working(self, new: Submission) -> Iterator[Run[R]]:
+        from orchestrator.app.foreground import Foreground
+
+        options = self._options
+        with Foreground(self._binding, options.threads).starting(new, options.fresh, options.alongside) as (
+            row,
+            worker,
+        ):
+            run: Run[R] = Run(self._binding, worker.ledger, row)
+            run._worker = worker
+            yield run
+
+
+class Step(Job[P, R], Generic[P, R, F]):
+    """A function that is safe to repeat."""
+
+    @property
+    def fn(self) -> Callable[P, F]:
+        """The plain function, for unit tests."""
+        return self._definition.fn
+
+
+class Effect(Job[P, R], Generic[P, R, F]):
+    """A function that changes the outside world, and is never repeated blindly."""
+
+    @property
+    def fn(self) -> Callable[Concatenate[Any, P], F]:
+        """The plain function, for unit tests. It takes an `Operation` first."""
+        return self._definition.fn
+
+    @overload
+    def reconciler(self, fn: Callable[Concatenate[Any, P], Answer[R]]) -> Callable[Concatenate[Any, P], Answer[R]]: ...
+    @overload
+    def reconciler(
+        self, fn: Callable[Concatenate[Any, P], Awaitable[Answer[R]]]
+    ) -> Callable[Concatenate[Any, P], Awaitable[Answer[R]]]: ...
+    @overload
+    def reconciler(self) -> Callable[[Reconciler], Reconciler]: ...
+    def reconciler(self, fn: Any = None) -> Any:
+        """Declares how to ask the destination whether an operation happened. It must only read."""
+        if fn is None:
+            return self.reconciler
+        if self._definition.reconciler is not None:
+            raise InvalidInput(f"{self.name} has a reconciler already", "Keep one.")
+        self._definition.reconciler = fn
+        return fn
+
+
+class Workflow(Job[P, R]):
+    """An `async def` that awaits steps, and is replayed from their recorded outcomes."""
+
+    @property
+    def fn(self) -> Callable[P, Coroutine[Any, Any, R]]:
+        """The plain function."""
+        return self._definition.fn

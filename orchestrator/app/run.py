@@ -1,0 +1,181 @@
+"""A handle on one run."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
+
+from orchestrator.app.binding import Binding, refuse_in_workflow
+from orchestrator.errors import Duration, InvalidInput, RunBlocked, RunCancelled, RunFailed, seconds
+from orchestrator.ledger import Ledger, cancellation, generations, resumption, runs, stories, waits
+from orchestrator.ledger.records import ENDED, RunInfo, RunStatus
+from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.standing import Standing
+from orchestrator.values import Codec, dump_untyped
+from orchestrator.workers.sweep import sweep
+from orchestrator.workflows.definitions import checked_name
+
+if TYPE_CHECKING:
+    from orchestrator.workers.worker import Worker
+
+R = TypeVar("R", covariant=True)
+
+_LONGEST_PAUSE = 0.1
+
+
+def is_at_rest(status: RunStatus) -> bool:
+    """Whether waiting is pointless: the run has ended, or needs evidence or a person."""
+    return status.state in ENDED or status.state == "blocked" or status.held
+
+
+class Run(Generic[R]):
+    """A run in the ledger. Any process may hold one, and every method reads or writes the ledger."""
+
+    def __init__(self, binding: Binding, ledger: Ledger, row: RunRow) -> None:
+        self.id = row.id
+        self._binding = binding
+        self._ledger = ledger
+        self._n = row.n
+        self._definition = row.definition
+        self._worker: Worker | None = None
+
+    def __repr__(self) -> str:
+        return f"<Run {self.id}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Run) and other.id == self.id
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    @property
+    def state(self) -> str:
+        return self.status().state
+
+    def status(self) -> RunStatus:
+        """How it stands now, without its steps and operations."""
+        with self._ledger.read() as tx:
+            return Standing(tx, self._ledger).of(self._n)
+
+    def info(self) -> RunInfo:
+        """Its whole story: what `orchestrator show` prints."""
+        with self._ledger.read() as tx:
+            return stories.run_info(Standing(tx, self._ledger), self._n)
+
+    def _calls_done(self) -> tuple[int, int]:
+        with self._ledger.read() as tx:
+            return stories.calls_done(Standing(tx, self._ledger), self._n)
+
+    def _is_served(self) -> bool:
+        with self._ledger.read() as tx:
+            row = runs.get(tx, self._n)
+            return row.owner is not None or generations.can_serve(tx, self._ledger, row.definition, bool(row.local))
+
+    def result(self, timeout: Duration | None = None) -> R:
+        """Waits for the result. Raises `RunFailed`, `RunCancelled`, `RunBlocked` (also when held) or `TimeoutError`."""
+        refuse_in_workflow("result()")
+        with self._ledger.watch(self._n) as changed:
+            for pause in self._pauses(timeout):
+                changed.clear()
+                if (found := self._poll()) is not None:
+                    return found[0]
+                changed.wait(pause)
+        raise self._timed_out(timeout)
+
+    async def result_async(self, timeout: Duration | None = None) -> R:
+        """`result`, without blocking the event loop."""
+        import asyncio
+
+        refuse_in_workflow("result_async()")
+        for pause in self._pauses(timeout):
+            if (found := await asyncio.to_thread(self._poll)) is not None:
+                return found[0]
+            await asyncio.sleep(pause)
+        raise self._timed_out(timeout)
+
+    @staticmethod
+    def _pauses(timeout: Duration | None) -> Iterator[float]:
+        deadline = float("inf") if timeout is None else time.monotonic() + seconds(timeout, "timeout")
+        pause = 0.002
+        while (left := deadline - time.monotonic()) > 0:
+            yield min(pause, left)
+            pause = min(pause * 2, _LONGEST_PAUSE)
+        yield 0.0
+
+    def _timed_out(self, timeout: Duration | None) -> TimeoutError:
+        return TimeoutError(f"{self.id} has not ended after {seconds(timeout, 'timeout'):g} s; it is {self.state}")
+
+    def _poll(self) -> tuple[R] | None:
+        if self._worker is not None and self._worker.failure is not None:
+            raise self._worker.failure
+        with self._ledger.read() as tx:
+            standing = Standing(tx, self._ledger, whole=False)
+            status = standing.of(self._n)
+            stored = stories.stored_result(standing, self._n) if status.state == "succeeded" else None
+        if stored is not None:
+            definition = self._binding.definitions().get(self._definition)
+            return ((definition.signature.result if definition else Codec(Any, "the result")).load(stored),)
+        if is_at_rest(status):
+            raise _why_no_result(status)
+        return None
+
+    def cancel(self, *, force: bool = False) -> None:
+        """Asks it to stop and clean up. With `force` it ends at once, and its open operations stay declared."""
+        refuse_in_workflow("cancel()")
+        sweep(self._ledger)
+        self._ledger.write(lambda tx: cancellation.cancel(tx, self._n, force))
+
+    def resume(
+        self, *, treat_as: Literal["same", "new"] | None = None, drop_checkpoint: bool = False, force: bool = False
+    ) -> None:
+        """Queues a held, blocked or failed run again, as `orchestrator resume` does. Raises `Refused` if it may not."""
+        refuse_in_workflow("resume()")
+        if treat_as not in (None, "same", "new"):
+            raise InvalidInput(f"treat_as is {treat_as!r}", 'Give "same" or "new".')
+        sweep(self._ledger)
+        self._ledger.write(lambda tx: resumption.resume(tx, self._n, treat_as, drop_checkpoint, force))
+
+    def signal(self, name: str, value: Any = None, *, key: str | None = None) -> None:
+        """Sends a signal, which is kept until the workflow waits for it. One `key` is delivered once."""
+        refuse_in_workflow("signal()")
+        checked_name(name, "the signal's name")
+        if key is not None:
+            checked_name(key, "the key", 500)
+        stored = dump_untyped(value, f"the signal {name!r}")
+        self._ledger.write(lambda tx: waits.send(tx, self._n, name, stored, key))
+
+    @contextlib.contextmanager
+    def foreground(self, threads: int = 8) -> Iterator[Self]:
+        """Releases a hold, and works the run in this process while the block lasts.
+
+        While another live process works it, this one only follows. Ctrl-C in the block holds the run.
+        """
+        from orchestrator.app.foreground import Foreground
+
+        with Foreground(self._binding, threads).resuming(self._n) as (_, worker):
+            self._worker = worker
+            try:
+                yield self
+            finally:
+                self._worker = None
+
+
+def _why_no_result(status: RunStatus) -> Exception:
+    run = f"{status.name} ({status.id})"
+    hint = "Next: " + ", or ".join(status.next) if status.next else None
+    if status.state == "cancelled":
+        return RunCancelled(f"{run} was cancelled")
+    if status.error is not None:
+        error = RunFailed(
+            f"{run} failed: {status.error.type}: {status.error.message}",
+            hint,
+            type=status.error.type,
+            traceback=status.error.traceback,
+        )
+        if status.error.traceback:
+            error.add_note(f"\nIn the run:\n{status.error.traceback.rstrip()}")
+        return error
+    what = f"blocked ({status.reason})" if status.reason else "held"
+    return RunBlocked(f"{run} is {what}: {status.detail}", hint, reason=status.reason or "held")

@@ -1,0 +1,78 @@
+"""The `checkpoints` table."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from orchestrator.checkpoints.checkpoint import Checkpoint
+from orchestrator.errors import NotFound
+from orchestrator.ledger import hooks, ids
+from orchestrator.ledger.database import Row, Transaction
+
+_SELECT = "SELECT id, owner, sequence, generation, format, rules, state, digest, created_at FROM checkpoints"
+
+
+def _object(text: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text))
+    except (ValueError, TypeError):
+        return {"unreadable": text}  # its digest then says that it is damaged
+
+
+def _checkpoint(row: Row) -> Checkpoint:
+    id, owner, sequence, generation, format, rules, state, digest, created_at = row
+    return Checkpoint(id, owner, sequence, generation, format, _object(rules), _object(state), digest, created_at)
+
+
+def write(
+    tx: Transaction, *, owner: str, generation: int, format: int, rules: Mapping[str, Any], state: Mapping[str, Any]
+) -> Checkpoint:
+    """The owner's next checkpoint. The caller has checked the fence."""
+    sequence = tx.value("SELECT COALESCE(MAX(sequence), 0) + 1 FROM checkpoints WHERE owner = :owner", owner=owner)
+    texts = {"rules": json.dumps(dict(rules)), "state": json.dumps(dict(state))}
+    new = _checkpoint((ids.new_id("ckp"), owner, sequence, generation, format, *texts.values(), "", tx.now))
+    new = dataclasses.replace(new, digest=new.expected_digest())
+    tx.run(
+        """INSERT INTO checkpoints (id, owner, sequence, generation, format, rules, state, digest, created_at)
+        VALUES (:id, :owner, :sequence, :generation, :format, :rules, :state, :digest, :created_at)""",
+        **{**vars(new), **texts},
+    )
+    return new
+
+
+def latest(tx: Transaction, owner: str) -> Checkpoint | None:
+    row = tx.one(_SELECT + " WHERE owner = :owner ORDER BY sequence DESC LIMIT 1", owner=owner)
+    return None if row is None else _checkpoint(row)
+
+
+def find(tx: Transaction, prefix: str) -> Checkpoint:
+    row = tx.one(_SELECT + " WHERE id = :id", id=ids.complete(tx, "checkpoints", "ckp", prefix))
+    if row is None:
+        raise NotFound(
+            f"there is no checkpoint {prefix}",
+            "`orchestrator inventory checkpoints TARGET` lists an inventory's.",
+            code="checkpoint_not_found",
+        )
+    return _checkpoint(row)
+
+
+def history(tx: Transaction, owner: str) -> list[Checkpoint]:
+    """Oldest first."""
+    return [_checkpoint(row) for row in tx.all(_SELECT + " WHERE owner = :owner ORDER BY sequence", owner=owner)]
+
+
+def drop(tx: Transaction, owner: str, before: int = 2**62) -> None:
+    """Drops the owner's checkpoints, or those before a sequence number."""
+    tx.run("DELETE FROM checkpoints WHERE owner = :owner AND sequence < :before", owner=owner, before=before)
+
+
+def _damaged(tx: Transaction) -> Iterator[str]:
+    for checkpoint in map(_checkpoint, tx.stream(_SELECT)):
+        if checkpoint.digest != checkpoint.expected_digest():
+            yield f"checkpoint {checkpoint.id} does not match its digest"
+
+
+hooks.register_hooks(check=_damaged)

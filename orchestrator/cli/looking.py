@@ -1,0 +1,106 @@
+"""`runs`, `show`, `logs` and `wait`."""
+
+from __future__ import annotations
+
+import importlib
+import itertools
+import sys
+from collections.abc import Iterator
+
+import click
+
+from orchestrator.cli import telling
+from orchestrator.cli.invocation import Invocation, command
+from orchestrator.cli.parameters import DURATION
+from orchestrator.cli.terminal import clock, plain, table
+from orchestrator.cli.waiting import until_at_rest
+from orchestrator.ledger import hooks, reports
+from orchestrator.ledger.records import RUN_STATES, document, moment
+from orchestrator.ledger.reports import LogLine
+from orchestrator.ledger.standing import Standing
+
+_SCREENFUL = 50
+
+
+@command("runs", example="orchestrator runs --state blocked")
+@click.option("--state", type=click.Choice([*RUN_STATES, "held"]), metavar="S", help=f"{', '.join(RUN_STATES)}, held.")
+@click.option("--name", help="Only runs of this job.")
+@click.option("--limit", type=click.IntRange(0, 2**31), metavar="N", help=f"[default: {_SCREENFUL}; with --json, all]")
+def runs(call: Invocation, state: str | None, name: str | None, limit: int | None) -> int:
+    """List runs, newest first."""
+    most = limit if limit is not None or call.json else _SCREENFUL
+    with call.ledger.read() as tx:
+        found = Standing(tx, call.ledger, whole=call.json).search(state, name=name and plain(name))
+        listed = [status for _, status in itertools.islice(found, most)]
+        more = limit is None and next(found, None) is not None
+    rows = [(run.id, run.app, run.name, clock(run.created_at), telling.state_of(run)) for run in listed]
+    call.print(document(listed), lambda: table(("RUN", "APP", "NAME", "CREATED", "STATE"), rows) if rows else [])
+    if not call.json and (more or not listed):
+        call.say("There are more: raise --limit." if more else f"No such runs in {call.ledger.location}.")
+    return 0
+
+
+@command("show", example="orchestrator show run_3f9a")
+@click.argument("run")
+def show(call: Invocation, run: str) -> int:
+    """Tell a run's story: each attempt and its generation, each operation and its evidence, and what to type next."""
+    info = call.app.get_run(run).info()
+    if info.name.startswith("agent."):
+        importlib.import_module("orchestrator.agent")  # for its hook
+    with call.ledger.read() as tx:
+        extras = {key: value for describe in hooks.describers for key, value in describe(tx, info.id).items()}
+    call.print({**extras, **document(info)} if call.json else None, lambda: telling.story(info, extras))
+    return 0
+
+
+class LogReader:
+    """Gives each line of a run's log once."""
+
+    def __init__(self, call: Invocation, run: str) -> None:
+        self.run = call.app.get_run(run)
+        self._ledger = call.ledger
+        self._after = 0
+
+    def new_lines(self) -> Iterator[LogLine]:
+        while True:
+            with self._ledger.read() as tx:
+                lines = reports.log_lines(tx, self.run._n, self._after)
+            if not lines:
+                return
+            self._after = lines[-1].id
+            yield from lines
+
+
+def _print_lines(reader: LogReader) -> None:
+    for line in reader.new_lines():
+        print(plain(f"{clock(moment(line.at))} {line.step}#{line.attempt} {line.level} {line.message}", lines=True))
+    sys.stdout.flush()
+
+
+@command("logs", example="orchestrator logs run_3f9a --follow")
+@click.argument("run")
+@click.option("--follow", "-f", is_flag=True, help="Go on until the run ends or needs a person.")
+def logs(call: Invocation, run: str, follow: bool) -> int:
+    """Print what the steps of a run and of its children logged, and the output of `exec`."""
+    reader = LogReader(call, run)
+    call.how_to_go_on = "The run goes on."
+    if follow:
+        until_at_rest(reader.run, each=lambda: None if call.json else _print_lines(reader))
+    if call.json:
+        lines = [{**line._asdict(), "at": document(moment(line.at))} for line in reader.new_lines()]
+        call.print([{key: value for key, value in line.items() if key != "id"} for line in lines], list)
+    else:
+        _print_lines(reader)
+    return 0
+
+
+@command("wait", example="orchestrator wait run_3f9a --timeout 10m")
+@click.argument("run")
+@click.option("--timeout", type=DURATION, metavar="S", help="Give up after this long, with exit 3.")
+def wait(call: Invocation, run: str, timeout: float | None) -> int:
+    """Wait until a run ends or needs a person. Exits 0 if it succeeded, 1 if it failed or was cancelled, else 3."""
+    found = call.app.get_run(run)
+    call.how_to_go_on = f"The run goes on. To wait again: orchestrator wait {found.id}"
+    status = until_at_rest(found, timeout)
+    telling.print_run(call, status)
+    return telling.exit_code(status)

@@ -1,0 +1,98 @@
+"""All that the built-in jobs and the agent use beyond the users' API. It is not public."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from orchestrator.app import App, Job
+from orchestrator.checkpoints import Checkpoint
+from orchestrator.errors import InvalidInput
+from orchestrator.ledger import Ledger, Transaction, operations
+from orchestrator.ledger.hooks import register_hooks
+from orchestrator.tasks import context
+from orchestrator.tasks.attempt import Attempt, ledger_in_use
+from orchestrator.workflows.definitions import Definition
+
+__all__ = [
+    "alongside",
+    "checkpoint",
+    "commit",
+    "definition_of",
+    "keep_output",
+    "ledger_of",
+    "operation_lock",
+    "register_hooks",
+    "serve",
+    "step_generation",
+    "step_ledger",
+]
+
+T = TypeVar("T")
+J = TypeVar("J", bound=Job[..., Any])
+
+
+def _outside_a_step() -> InvalidInput:
+    return InvalidInput("this built-in step needs a ledger", "Start it with .run or .submit, not .fn.")
+
+
+def _attempt() -> Attempt:
+    attempt = context.step.get()
+    if not isinstance(attempt, Attempt):
+        raise _outside_a_step()
+    return attempt
+
+
+def ledger_of(app: App) -> Ledger:
+    return app._binding.ledger()
+
+
+def serve(app: App, other: App) -> None:
+    """Makes `app`'s workers serve every definition of `other`."""
+    for job in other._jobs.values():
+        app.include(job)
+
+
+def definition_of(job: Job[..., Any]) -> Definition:
+    """What its decorator declared: its kind, its function, its signature and its options."""
+    return job._definition
+
+
+def step_ledger() -> Ledger:
+    """The ledger of the running step or reconciler."""
+    ledger = ledger_in_use.get()
+    if ledger is None:
+        raise _outside_a_step()
+    return ledger
+
+
+def step_generation() -> int:
+    return _attempt().claim.generation
+
+
+def commit(work: Callable[[Transaction], T]) -> T:
+    """A write under the running step's fence. Raises `StepStopped` if the attempt no longer holds its step."""
+    return _attempt().commit(work)
+
+
+def checkpoint(
+    tx: Transaction, *, owner: str, format: int, rules: Mapping[str, Any], state: Mapping[str, Any]
+) -> Checkpoint:
+    """Inside `commit`: a checkpoint that covers the rows written with it."""
+    return _attempt().checkpoint(tx, owner, format, rules, state)
+
+
+def alongside(job: J, work: Callable[[Transaction, str], None]) -> J:
+    """`job`, such that `work(tx, run_id)` runs in the commit that stores a new run. If it raises, nothing is stored."""
+    return job._with(alongside=work)
+
+
+def operation_lock(key: str) -> Path:
+    """While any process holds this lock, the operation's executor counts as able to act."""
+    return operations.lock_path(step_ledger().home, key)
+
+
+def keep_output(stream: str, text: str) -> None:
+    """Adds a line to the running attempt's log, whatever the logging levels are."""
+    _attempt().log(stream, text)

@@ -1,0 +1,149 @@
+"""What both databases offer: snapshots to read, durable writes, and word that something changed.
+
+Statements are written once, with `:name` marks. Each database rewrites only these:
+`FOR UPDATE [SKIP LOCKED]`, and `TEXTS(:list)` or `NUMBERS(:list)`, a JSON list as a table with the column `value`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from orchestrator.errors import LedgerError
+
+T = TypeVar("T")
+Row = tuple[Any, ...]
+
+# The ledger's format version is the revision of its latest migration.
+FORMAT = 3
+
+
+class Transaction(ABC):
+    """Valid only inside `Ledger.read` or `Ledger.write`."""
+
+    dialect: str
+
+    def __init__(self, now: float) -> None:
+        self.now = now
+        self.ready = 0  # tasks made ready, less those claimed
+        self.news = False  # something else that workers must look at: a timer, a stop, a free slot
+        self.changed: list[int] = []  # runs that ended or stopped, for whoever waits on them
+
+    @abstractmethod
+    def _execute(self, sql: str, params: dict[str, Any]) -> Any: ...
+
+    def run(self, sql: str, /, **params: Any) -> int:
+        """The number of rows that the statement changed."""
+        count: int = self._execute(sql, params).rowcount
+        return count
+
+    def all(self, sql: str, /, **params: Any) -> list[Row]:
+        rows: list[Row] = self._execute(sql, params).fetchall()
+        return rows
+
+    def one(self, sql: str, /, **params: Any) -> Row | None:
+        rows = self._execute(sql, params).fetchall()
+        return rows[0] if rows else None
+
+    def value(self, sql: str, /, **params: Any) -> Any:
+        rows = self._execute(sql, params).fetchall()
+        return rows[0][0] if rows else None
+
+    @abstractmethod
+    def stream(self, sql: str, /, **params: Any) -> Iterator[Row]:
+        """Rows in bounded memory."""
+
+    @abstractmethod
+    def many(self, sql: str, rows: Iterable[Row]) -> None:
+        """One statement, with `?` marks, for each row."""
+
+    @abstractmethod
+    def lock(self, name: str) -> None:
+        """Waits for other transactions that took `name`, and keeps them waiting until this one ends."""
+
+
+class Ledger(ABC):
+    """One database and its home folder. Safe to use from any thread, and after a fork."""
+
+    shared: bool  # whether workers on other hosts may use it
+    location: str  # for messages; never holds a password
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.skew = 0.0  # added to the clock, so that tests can skip time
+        self._watchers: dict[int, list[threading.Event]] = {}
+        self._watching = threading.Lock()
+        try:
+            home.parent.mkdir(parents=True, exist_ok=True)
+            home.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise self._unwritable(home, error) from None
+
+    @staticmethod
+    def _unwritable(path: Path, error: OSError) -> LedgerError:
+        why = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        return LedgerError(
+            f"cannot write to {path}: {why}",
+            "Choose a folder that you can write to, with --home or ORCHESTRATOR_HOME.",
+        )
+
+    def _require_known(self, stored: str) -> None:
+        if not stored.isdigit() or int(stored) > FORMAT:
+            raise LedgerError(
+                f"the ledger {self.location} has format {stored}, from a newer release; this one reads up to {FORMAT}",
+                "Upgrade durable-orchestrator. The ledger was not changed.",
+                code="newer_ledger",
+            )
+
+    @abstractmethod
+    def read(self) -> AbstractContextManager[Transaction]:
+        """One snapshot. It holds up no writer."""
+
+    @abstractmethod
+    def write(self, work: Callable[[Transaction], T]) -> T:
+        """Runs `work` in a transaction that is durable when this returns.
+
+        `work` may run on another thread, and again after a rollback, so it must touch only the database.
+        """
+
+    @abstractmethod
+    def listen(self, wake: Callable[[bool], None]) -> AbstractContextManager[None]:
+        """Calls `wake(news)` soon after any process leaves a task ready (False) or has other news (True)."""
+
+    @abstractmethod
+    def damage(self) -> list[str]:
+        """What the database's own integrity check finds."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Closes idle connections. Later use opens new ones."""
+
+    def is_gone(self) -> bool:
+        """Whether the files were removed since this was opened."""
+        return not os.path.isdir(self.home)
+
+    @contextlib.contextmanager
+    def watch(self, run: int) -> Iterator[threading.Event]:
+        """An event that is set when this process ends or stops the run."""
+        event = threading.Event()
+        with self._watching:
+            self._watchers.setdefault(run, []).append(event)
+        try:
+            yield event
+        finally:
+            with self._watching:
+                self._watchers[run].remove(event)
+                if not self._watchers[run]:
+                    del self._watchers[run]
+
+    def _tell_watchers(self, runs: list[int]) -> None:
+        with self._watching:
+            for run in runs:
+                for event in self._watchers.get(run, ()):
+                    event.set()

@@ -1,0 +1,52 @@
+"""A large value is stored once, by hash, and rows hold a reference to it."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Mapping
+from json.encoder import encode_basestring_ascii as quoted
+
+from orchestrator.ledger.database import Transaction
+
+_INLINE = 512
+# No value can look like this: a user's key `$` is stored under another tag, and quotes in text are escaped.
+_REFERENCE = re.compile(r'\{"\$":"large","v":"([0-9a-f]{64})"\}')
+
+
+def joined(arguments: Mapping[str, str]) -> str:
+    """One JSON object from each argument's stored form."""
+    return "{" + ",".join([f"{quoted(name)}:{text}" for name, text in arguments.items()]) + "}"
+
+
+def store(tx: Transaction, run: int, text: str) -> str:
+    """What to put in a row of `run` for this value."""
+    if len(text) <= _INLINE:
+        return text
+    digest = hashlib.sha256(text.encode()).hexdigest()
+    # The row lock keeps a prune from taking the value before its use is recorded.
+    if not tx.one("SELECT 1 FROM large_values WHERE hash = :hash FOR UPDATE", hash=digest):
+        tx.run("INSERT INTO large_values VALUES (:hash, :body) ON CONFLICT DO NOTHING", hash=digest, body=text)
+    tx.run("INSERT INTO large_value_uses VALUES (:run, :hash) ON CONFLICT DO NOTHING", run=run, hash=digest)
+    return f'{{"$":"large","v":"{digest}"}}'
+
+
+def are_small(arguments: Mapping[str, str]) -> bool:
+    return all(len(text) <= _INLINE for text in arguments.values())
+
+
+def store_arguments(tx: Transaction, run: int, arguments: Mapping[str, str]) -> str:
+    """Each argument by itself, so that one step's result passed to the next takes no more room."""
+    return joined({name: store(tx, run, text) for name, text in arguments.items()})
+
+
+def whole(tx: Transaction, text: str) -> str:
+    """`text` with its references replaced by their values."""
+    if '"$":"large"' not in text:
+        return text
+    return _REFERENCE.sub(lambda m: tx.value("SELECT body FROM large_values WHERE hash = :hash", hash=m[1]), text)
+
+
+def abridged(text: str) -> str:
+    """`text` with a note in place of each reference."""
+    return _REFERENCE.sub('"(a long value)"', text)

@@ -1,0 +1,93 @@
+"""A run whose code no longer makes the calls that it recorded: saying so, and taking a person's answer."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+from orchestrator.errors import Refused
+from orchestrator.ledger import large_values, operations, queue, runs
+from orchestrator.ledger.database import Transaction
+from orchestrator.ledger.history import Conflict
+from orchestrator.ledger.holds import storable
+from orchestrator.ledger.queue import Task
+from orchestrator.ledger.runs import RunRow
+from orchestrator.values import readable
+
+
+def _shown(definition: str, label: str | None, arguments: str) -> str:
+    text = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in readable(arguments).items())
+    call = f"{runs.short_name(definition)}({text if len(text) <= 300 else text[:300] + '...'})"
+    return call if label is None else f"{call} named {label!r}"
+
+
+def describe(tx: Transaction, run: int, conflicts: Sequence[Conflict]) -> str:
+    first = conflicts[0]
+    row = tx.one(
+        "SELECT definition, label, arguments FROM steps WHERE run = :run AND position = :position",
+        run=run,
+        position=first.recorded,
+    )
+    assert row is not None
+    recorded = _shown(row[0], row[1], large_values.abridged(row[2]))
+    if first.unreadable is not None:
+        text = f"the recorded outcome of {recorded} does not fit the code: {first.unreadable}"
+    elif first.new is None:
+        text = f"the ledger has {recorded} open, and the code no longer calls it"
+    else:
+        new = _shown(first.new.definition, first.new.label, large_values.joined(first.new.arguments))
+        text = f"the code calls {new}, where the ledger has {recorded}"
+        if new == recorded:
+            text += " after a different effect"
+    return storable(text if len(conflicts) == 1 else f"{text} (and {len(conflicts) - 1} more)")
+
+
+def block(tx: Transaction, run: RunRow, mark: Task, conflicts: Sequence[Conflict]) -> None:
+    pairs = [
+        {"recorded": each.recorded, "definition": each.new and each.new.definition, "branch": each.new and each.new.branch}
+        for each in conflicts
+        if each.unreadable is None
+    ]  # fmt: skip
+    tx.run("UPDATE runs SET detail = :detail WHERE n = :n", n=run.n, detail=json.dumps({"conflicts": pairs}))
+    queue.block(tx, run, mark._replace(interruptions=0), "history_mismatch", describe(tx, run.n, conflicts))
+
+
+def answer(tx: Transaction, run: RunRow, treat_as: str) -> None:
+    """The new call is told by its name and its branch, not its arguments: those may differ at every replay."""
+    pairs = json.loads(tx.value("SELECT detail FROM runs WHERE n = :n", n=run.n))["conflicts"]
+    if treat_as == "same":
+        pairs = [pair for pair in pairs if pair["definition"] is not None]
+    if not pairs:
+        raise Refused(
+            f"--treat-as {treat_as} does not answer this mismatch", f"`orchestrator show {run.id}` says what does."
+        )
+    for pair in pairs:
+        position = pair["recorded"]
+        task = queue.at(tx, run.n, position)
+        if treat_as == "same":
+            if task is not None and task.definition != pair["definition"]:
+                raise Refused("the recorded call has another name, and no outcome to take", "Use --treat-as new.")
+            tx.run(
+                """UPDATE steps SET matching = 'loose', definition = :definition, branch = :branch
+                WHERE run = :run AND position = :position""",
+                run=run.n,
+                position=position,
+                definition=pair["definition"],
+                branch=pair["branch"],
+            )
+            continue
+        operation = operations.at(tx, run.n, position)
+        if operation is not None and operation.is_open:
+            raise Refused(f"the recorded call's operation {operation.id} is still open", "Let it be settled first.")
+        make_optional(tx, run, [position])
+        if task is not None and task.started_at is None and task.blocked is None:
+            queue.put_back(tx, run, task, cause="unmatched", parked=True)
+    tx.run("UPDATE runs SET epoch = epoch + 1, version = version + 1, detail = NULL WHERE n = :n", n=run.n)
+
+
+def make_optional(tx: Transaction, run: RunRow, positions: Sequence[int]) -> None:
+    """These calls still match if the code makes them, but it is no mismatch if it does not."""
+    tx.many(
+        "UPDATE steps SET matching = 'optional' WHERE run = ? AND position = ?",
+        [(run.n, position) for position in positions],
+    )

@@ -1,0 +1,191 @@
+"""An operation's row, its evidence, and the ways in which it is settled. The caller has locked its run."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from orchestrator.errors import NotFound
+from orchestrator.ledger import ids, outcomes, queue, runs, system
+from orchestrator.ledger.database import Transaction
+from orchestrator.ledger.holds import storable
+from orchestrator.ledger.queue import Task
+from orchestrator.ledger.runs import RunRow
+
+
+class OperationRow(NamedTuple):
+    id: str
+    run: int
+    position: int
+    key: str
+    state: str
+    attempt: int
+    generation: int
+    ending: str | None
+    powerless_at: float | None
+    error: str | None
+    retry_in: float | None
+    idempotent: int
+    needs_result: int
+    settle: float
+    doubtful: int
+    asks: int
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in ("prepared", "uncertain")
+
+
+SELECT = f"SELECT {', '.join(OperationRow._fields)} FROM operations"
+
+
+def at(tx: Transaction, run: int, position: int) -> OperationRow | None:
+    row = tx.one(SELECT + " WHERE run = :run AND position = :position", run=run, position=position)
+    return None if row is None else OperationRow._make(row)
+
+
+def find(tx: Transaction, prefix: str) -> OperationRow:
+    row = tx.one(SELECT + " WHERE id = :id", id=ids.complete(tx, "operations", "op", prefix))
+    if row is None:
+        raise NotFound(
+            f"there is no operation {prefix}", "`orchestrator operations` lists them.", code="operation_not_found"
+        )
+    return OperationRow._make(row)
+
+
+def all_open(tx: Transaction, of_runs: list[int] | None = None) -> list[OperationRow]:
+    """Those of every run, or of these runs and their descendants."""
+    rows = [OperationRow._make(row) for row in tx.all(f"{SELECT} WHERE {outcomes.OPEN_OPERATION}")]
+    if of_runs is None or not rows:
+        return rows
+    wanted = {run.n for n in of_runs for run in runs.subtree(tx, n)}
+    return [row for row in rows if row.run in wanted]
+
+
+def awaits_answer(tx: Transaction, id: str) -> bool:
+    """Whether it is in doubt, and not merely under way."""
+    return bool(
+        tx.one(
+            """SELECT 1 FROM operations o JOIN tasks t ON t.run = o.run AND t.position = o.position
+            WHERE o.id = :id AND t.kind = 'reconcile'""",
+            id=id,
+        )
+    )
+
+
+def definition_of(tx: Transaction, operation: OperationRow) -> str:
+    sql = "SELECT definition FROM steps WHERE run = :run AND position = :position"
+    return str(tx.value(sql, run=operation.run, position=operation.position))
+
+
+def lock_path(home: Path, key: str) -> Path:
+    """The lock that a process holds if an effect starts it and it may outlive the worker."""
+    return home / "locks" / f"operation-{key}"
+
+
+def is_outlived(home: Path, operation: OperationRow) -> bool:
+    return system.is_locked(lock_path(home, operation.key)) is True
+
+
+class Evidence(NamedTuple):
+    source: str
+    verdict: str
+    detail: str | None = None
+    attempt: int | None = None  # by default, the latest
+    asked_at: float | None = None
+
+
+def keep(
+    tx: Transaction, operation: OperationRow, evidence: Evidence, settled: str | None = None, contradicts: bool = False
+) -> None:
+    tx.run(
+        """INSERT INTO evidence (operation, attempt, at, asked_at, source, verdict, detail, settled, contradicts)
+        VALUES (:operation, :attempt, :now, :asked_at, :source, :verdict, :detail, :settled, :contradicts)""",
+        operation=operation.id,
+        attempt=evidence.attempt or operation.attempt,
+        now=tx.now,
+        asked_at=evidence.asked_at,
+        source=evidence.source,
+        verdict=evidence.verdict,
+        detail=evidence.detail and storable(evidence.detail[:2000]),
+        settled=settled,
+        contradicts=int(contradicts),
+    )
+
+
+def was_ruled_out(tx: Transaction, operation: OperationRow, attempt: int) -> bool:
+    """Whether that attempt was judged not to have happened."""
+    return bool(
+        tx.one(
+            """SELECT 1 FROM evidence WHERE operation = :id AND attempt = :attempt
+            AND settled IN ('not_applied', 'failed')""",
+            id=operation.id,
+            attempt=attempt,
+        )
+    )
+
+
+def set_state(tx: Transaction, operation: OperationRow, state: str, evidence: Evidence | None = None) -> None:
+    tx.run("UPDATE operations SET state = :state WHERE id = :id", id=operation.id, state=state)
+    if evidence is not None:
+        keep(tx, operation, evidence, state)
+
+
+def confirm(
+    tx: Transaction, run: RunRow, task: Task, operation: OperationRow, result: str | None, evidence: Evidence
+) -> None:
+    """It happened. With no result to store, the run waits for a person to give one."""
+    set_state(tx, operation, "confirmed", evidence)
+    if result is not None:
+        outcomes.settle(tx, run, task, "succeeded", result)
+    elif task.cancelled:
+        outcomes.settle(tx, run, task, "cancelled")
+    else:
+        why = f"{runs.short_name(task.definition)} happened, but has no result to store"
+        queue.block(tx, run, task._replace(kind="step"), "missing_result", why)
+
+
+def rule_out(tx: Transaction, run: RunRow, task: Task, operation: OperationRow, evidence: Evidence) -> None:
+    """It did not happen: the one state from which an effect that is not idempotent is tried again."""
+    set_state(tx, operation, "not_applied", evidence)
+    tx.run("UPDATE operations SET doubtful = 0 WHERE id = :id", id=operation.id)
+    go_again(tx, run, task, operation)
+
+
+def go_again(tx: Transaction, run: RunRow, task: Task, operation: OperationRow) -> None:
+    """An interrupted effect starts again; one that raised goes by its retries."""
+    if operation.error is not None:
+        outcomes.retry_or_fail(tx, run, task, operation.error, operation.retry_in)
+    elif task.cancelled:
+        outcomes.settle(tx, run, task, "cancelled")
+    elif task.interruptions >= queue.CRASH_LOOP:
+        queue.block_crash_loop(tx, run, task._replace(kind="step"))
+    else:
+        queue.put_back(tx, run, task._replace(kind="step"), cause="interrupted" if run.held else None)
+
+
+def leave_in_doubt(
+    tx: Transaction, operation: OperationRow, powerless: bool, error: str | None = None, retry_in: float | None = None
+) -> None:
+    """Notes that the latest attempt ended with no word on whether it happened."""
+    tx.run(
+        """UPDATE operations SET ending = :ending, powerless_at = :powerless_at, error = :error, retry_in = :retry_in,
+            doubtful = 1
+        WHERE id = :id""",
+        id=operation.id,
+        ending="interrupted" if error is None else "raised",
+        powerless_at=tx.now if powerless else None,
+        error=error,
+        retry_in=retry_in,
+    )
+
+
+def lose_power(tx: Transaction, operation: OperationRow) -> None:
+    """The executor can no longer act: the settle time starts, and the question is worth asking again."""
+    tx.run("UPDATE operations SET powerless_at = :now WHERE id = :id", id=operation.id, now=tx.now)
+    tx.ready += tx.run(
+        f"""UPDATE tasks SET state = {queue.READY}, due = NULL
+        WHERE run = :run AND position = :position AND kind = 'reconcile' AND state = 'delayed'""",
+        run=operation.run,
+        position=operation.position,
+    )

@@ -1,0 +1,156 @@
+"""What the ledger shows of runs, steps, operations and workers: the typed form of the commands' JSON."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+RUN_STATES = (
+    "queued",
+    "running",
+    "waiting",
+    "interrupted",
+    "blocked",
+    "cancelling",
+    "succeeded",
+    "failed",
+    "cancelled",
+)
+ENDED = ("succeeded", "failed", "cancelled")
+OPERATION_STATES = ("prepared", "confirmed", "not_applied", "failed", "uncertain")
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: float
+    total: float | None
+    message: str | None
+
+
+@dataclass(frozen=True)
+class ErrorInfo:
+    type: str
+    message: str
+    traceback: str
+
+
+@dataclass(frozen=True)
+class RunStatus:
+    """How a run stands. `result` is plain JSON data; `Run.result()` gives the typed value."""
+
+    id: str
+    app: str
+    name: str
+    state: str
+    reason: str | None
+    held: bool
+    waiting_for: str | None
+    progress: Progress | None
+    result: Any
+    error: ErrorInfo | None
+    created_at: datetime
+    ended_at: datetime | None
+    key: str | None
+    parent: str | None
+    detail: str | None  # in words, why it is blocked or held
+    next: list[str]  # commands that would move it on
+
+
+@dataclass(frozen=True)
+class AttemptInfo:
+    number: int
+    generation: int
+    outcome: str | None  # None while it is under way
+    started_at: datetime
+    ended_at: datetime | None
+    error: ErrorInfo | None
+
+
+@dataclass(frozen=True)
+class StepInfo:
+    name: str
+    label: str | None
+    state: str
+    attempts: list[AttemptInfo]
+    position: int
+    kind: str  # step, effect or child
+    arguments: dict[str, Any]
+    result: Any
+    error: ErrorInfo | None
+    child: str | None
+    created_at: datetime
+    ended_at: datetime | None
+
+
+@dataclass(frozen=True)
+class EvidenceInfo:
+    at: datetime
+    source: str
+    verdict: str
+    detail: str | None
+    attempt: int
+    contradicts: bool
+
+
+@dataclass(frozen=True)
+class OperationInfo:
+    id: str
+    run: str
+    name: str
+    label: str | None
+    key: str
+    state: str
+    evidence: list[EvidenceInfo]
+    position: int
+    idempotent: bool
+    arguments: dict[str, Any]
+    result: Any
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class SignalInfo:
+    name: str
+    state: str  # pending, delivered or set_aside
+    value: Any
+    key: str | None
+    sent_at: datetime
+    detail: str | None
+
+
+@dataclass(frozen=True)
+class RunInfo(RunStatus):
+    """A run's whole story: what `orchestrator show` prints."""
+
+    arguments: dict[str, Any]
+    steps: list[StepInfo]
+    operations: list[OperationInfo]
+    signals: list[SignalInfo]
+
+
+@dataclass(frozen=True)
+class WorkerInfo:
+    generation: int
+    host: str
+    pid: int
+    state: str
+    foreground: bool
+    started_at: datetime
+    heartbeat_at: datetime
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def document(record: Any) -> Any:
+    """A record, or a list of them, as JSON data."""
+    if isinstance(record, datetime):
+        return record.isoformat()
+    if isinstance(record, list):
+        return [document(each) for each in record]
+    if dataclasses.is_dataclass(record):
+        return {name: document(value) for name, value in vars(record).items()}
+    return record

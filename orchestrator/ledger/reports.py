@@ -1,0 +1,52 @@
+"""What a running step tells of itself: its progress and its log."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from orchestrator.ledger import runs
+from orchestrator.ledger.claims import Claim
+from orchestrator.ledger.database import Transaction
+from orchestrator.ledger.holds import storable
+
+
+class Report(NamedTuple):
+    progress: tuple[float, float | None, str | None] | None
+    lines: Sequence[tuple[float, str, str]]  # (time, level, message)
+
+
+class LogLine(NamedTuple):
+    id: int
+    run: str
+    step: str
+    attempt: int
+    at: float
+    level: str
+    message: str
+
+
+def write(tx: Transaction, claim: Claim, report: Report) -> None:
+    """The caller has checked the fence."""
+    if report.progress is not None:
+        progress = json.dumps(dict(zip(("done", "total", "message"), report.progress, strict=True)))
+        tx.run("UPDATE runs SET progress = :progress WHERE n = :n", n=claim.run, progress=progress)
+    if report.lines:
+        tx.many(
+            "INSERT INTO logs (run, position, attempt, at, level, message) VALUES (?, ?, ?, ?, ?, ?)",
+            [(claim.run, claim.position, claim.attempt, at, level, storable(text)) for at, level, text in report.lines],
+        )
+
+
+def log_lines(tx: Transaction, n: int, after: int = 0, limit: int = 10_000) -> list[LogLine]:
+    """The log of a run and its descendants, in the order in which it was stored."""
+    rows = tx.all(
+        """SELECT l.id, r.id, s.definition, l.attempt, l.at, l.level, l.message FROM logs l
+        JOIN runs r ON r.n = l.run JOIN steps s ON s.run = l.run AND s.position = l.position
+        WHERE l.run IN (SELECT value FROM NUMBERS(:runs) AS f) AND l.id > :after ORDER BY l.id LIMIT :limit""",
+        runs=json.dumps([run.n for run in runs.subtree(tx, n)]),
+        after=after,
+        limit=limit,
+    )
+    return [LogLine(id, run, runs.short_name(definition), *rest) for id, run, definition, *rest in rows]

@@ -1,0 +1,150 @@
+"""A person's `resume` of a held, blocked or failed run."""
+
+from __future__ import annotations
+
+import json
+
+from orchestrator.errors import Refused
+from orchestrator.ledger import holds, mismatches, operations, queue, runs
+from orchestrator.ledger.database import Transaction
+from orchestrator.ledger.runs import RunRow
+
+
+def checkpoint_owner(run_id: str, position: int) -> str:
+    return f"{run_id}/{position}"
+
+
+def resume(
+    tx: Transaction, n: int, treat_as: str | None = None, drop_checkpoint: bool = False, force: bool = False
+) -> None:
+    """Any refusal rolls all of it back."""
+    run = runs.lock(tx, n)
+    if run.state in ("succeeded", "cancelled"):
+        raise Refused(f"{run.id} has ended ({run.state})", "Submit it again for a new run.", code="run_ended")
+    if run.on_interrupt == "abandon" and (run.held or run.state == "failed"):
+        raise Refused(
+            f"only the process that started {run.id} could work it, and that has stopped",
+            "Start it anew." if run.state == "failed" else f"`orchestrator cancel {run.id}` ends it.",
+            code="run_abandoned",
+        )
+    for operation in operations.all_open(tx, [n]):
+        if operation.state == "uncertain" and not operation.idempotent:
+            raise Refused(
+                f"the operation {operation.id} is uncertain, and going on could repeat it",
+                f"Check the destination, then `orchestrator resolve {operation.id} --applied` or `--not-applied`.",
+                code="uncertain_operation",
+            )
+    if run.state == "failed":
+        if run.parent is not None:
+            parent = runs.get(tx, run.parent).id
+            raise Refused(f"the parent of {run.id} has seen it fail", f"Try `orchestrator resume {parent}`.")
+        failed = [run]
+        while failed:
+            failed += _reopen(tx, failed.pop(), drop_checkpoint, force)
+    holds.release_tree(tx, run)
+    answered = [_unblock(tx, each, treat_as, drop_checkpoint) for each in runs.subtree(tx, n) if each.state == "open"]
+    if treat_as is not None and not any(answered):
+        raise Refused(f"{run.id} has no history mismatch", "Leave out --treat-as.")
+
+
+def _unblock(tx: Transaction, run: RunRow, treat_as: str | None, drop_checkpoint: bool) -> bool:
+    """Queues the run's blocked tasks again. Returns whether one was a mismatch."""
+    mismatched = False
+    for task in queue.of_run(tx, run.n):
+        if task.blocked is None:
+            continue
+        operation = operations.at(tx, run.n, task.position)
+        if task.blocked == "missing_result" and operation is not None:
+            raise Refused(
+                f"the operation {operation.id} happened, but has no result",
+                f"Give it one: `orchestrator resolve {operation.id} --applied --result JSON`.",
+                code="missing_result",
+            )
+        if task.blocked == "history_mismatch":
+            mismatched = True
+            if treat_as is not None:
+                mismatches.answer(tx, run, treat_as)
+        if drop_checkpoint:
+            _drop_checkpoint(tx, run, task.position)
+        if task.kind == "reconcile" and operation is not None:
+            if task.cancelled:
+                raise Refused(
+                    f"{run.id} is being cancelled, so {operation.id} is not tried again",
+                    f"Use `orchestrator resolve {operation.id}`, or `orchestrator cancel {run.id} --force`.",
+                    code="uncertain_operation",
+                )
+            operations.set_state(tx, operation, "prepared")
+            task = task._replace(kind="step")
+        queue.put_back(tx, run, task._replace(interruptions=0))
+    return mismatched
+
+
+def _drop_checkpoint(tx: Transaction, run: RunRow, position: int) -> None:
+    tx.run("DELETE FROM checkpoints WHERE owner = :owner", owner=checkpoint_owner(run.id, position))
+
+
+def _reopen(tx: Transaction, run: RunRow, drop_checkpoint: bool, force: bool) -> list[RunRow]:
+    """Opens a failed run again at the calls that failed it. Returns the children that must be opened too."""
+    detail = json.loads(tx.value("SELECT detail FROM runs WHERE n = :n", n=run.n) or '{"retry":[1],"aftermath":[]}')
+    if not force:
+        _refuse_aftermath(tx, run, detail["aftermath"])
+    tx.run(
+        """UPDATE runs SET state = 'open', error = NULL, detail = NULL, ended_at = NULL, owner = NULL,
+            epoch = epoch + 1, version = version + 1
+        WHERE n = :n""",
+        n=run.n,
+    )
+    run = runs.get(tx, run.n)
+    children, steps = [], []
+    for position in detail["retry"]:
+        row = tx.one(
+            """UPDATE steps SET state = 'open', outcome = NULL, ended_order = NULL, ended_at = NULL
+            WHERE run = :run AND position = :position RETURNING kind, definition""",
+            run=run.n,
+            position=position,
+        )
+        assert row is not None
+        if row[0] == "child":
+            children.append(_failed_child(tx, run, position))
+        else:
+            steps.append((position, row[1]))
+            if drop_checkpoint:
+                _drop_checkpoint(tx, run, position)
+    queue.add_steps(tx, run, steps)
+    tx.run(
+        """UPDATE tasks SET attempt = (
+            SELECT COALESCE(MAX(number), 0) FROM attempts a WHERE a.run = tasks.run AND a.position = tasks.position
+        ) WHERE run = :run""",
+        run=run.n,
+    )
+    if run.kind == "workflow":
+        # The code has likely been mended, so each step waits until a replay finds that it is still called.
+        tx.run("UPDATE tasks SET state = 'parked', cause = 'unmatched' WHERE run = :run AND kind = 'step'", run=run.n)
+        mismatches.make_optional(tx, run, [*detail["aftermath"], *(position for position, _ in steps)])
+        queue.mark_advance(tx, run)
+    return children
+
+
+def _failed_child(tx: Transaction, run: RunRow, position: int) -> RunRow:
+    n = tx.value("SELECT n FROM runs WHERE parent = :run AND parent_position = :position", run=run.n, position=position)
+    child = runs.get(tx, n)
+    if child.state != "failed":
+        raise Refused(f"{run.id} failed because its child {child.id} was cancelled", "Submit it again for a new run.")
+    return child
+
+
+def _refuse_aftermath(tx: Transaction, run: RunRow, aftermath: list[int]) -> None:
+    acted = tx.value(
+        """SELECT definition FROM steps s WHERE run = :run AND position IN (SELECT value FROM NUMBERS(:after) AS a)
+        AND (kind = 'child' OR EXISTS (
+            SELECT 1 FROM operations o WHERE o.run = s.run AND o.position = s.position AND o.state = 'confirmed'))
+        ORDER BY position LIMIT 1""",
+        run=run.n,
+        after=json.dumps(aftermath),
+    )
+    if acted is not None:
+        raise Refused(
+            f"{runs.short_name(acted)} ran after the failure, and going on would not undo it",
+            f"If that is safe: `orchestrator resume {run.id} --force`.",
+            code="effect_after_failure",
+        )

@@ -1,0 +1,82 @@
+"""Which ledger is meant: an argument, else the environment, else the user's data folder."""
+
+from __future__ import annotations
+
+import os
+import threading
+from pathlib import Path
+
+from orchestrator.errors import InvalidInput, MissingExtra
+from orchestrator.ledger.database import Ledger
+
+Location = str | os.PathLike[str] | None
+
+# One `Ledger` for each database in a process, so that all its threads share commits and wake each other.
+_opened: dict[tuple[Path, str], Ledger] = {}
+_opening = threading.Lock()
+
+# The command line's flags, which outrank what an app says in its code.
+flags: dict[str, str] = {}
+
+
+def _forget_lock() -> None:
+    global _opening
+    _opening = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_forget_lock)
+
+
+def locate(home: Location = None, database: Location = None) -> tuple[Path, str]:
+    """The home folder, and the database: a PostgreSQL URL or the path of a SQLite file."""
+    home = flags.get("home") or home or os.environ.get("ORCHESTRATOR_HOME")
+    if not home:
+        import platformdirs
+
+        home = platformdirs.user_data_path("orchestrator")
+    folder = Path(os.path.realpath(os.path.expanduser(home)))
+    where = os.fspath(flags.get("database") or database or os.environ.get("ORCHESTRATOR_DATABASE") or "")
+    scheme, separator, rest = where.partition("://")
+    if scheme.partition("+")[0] in ("postgresql", "postgres") and separator:
+        return folder, f"postgresql://{rest}"
+    if scheme == "sqlite" and rest.startswith("/"):
+        where = rest[1:]
+    elif separator or "password=" in where or "dbname=" in where:
+        # The text is left out of the message: it may hold a password.
+        raise InvalidInput(
+            "the database setting is neither SQLite nor a PostgreSQL URL",
+            "Give the path of a file, or postgresql://USER@HOST/NAME.",
+        )
+    if where == ":memory:":
+        raise InvalidInput("a ledger in memory would not be durable", "Give the path of a file.")
+    return folder, os.path.realpath(os.path.expanduser(where)) if where else str(folder / "ledger.db")
+
+
+def open_ledger(home: Location = None, database: Location = None) -> Ledger:
+    """The process's ledger for these settings, made or migrated if need be."""
+    key = locate(home, database)
+    with _opening:
+        ledger = _opened.get(key)
+        if ledger is None or ledger.is_gone():
+            ledger = _opened[key] = connect(*key)
+        return ledger
+
+
+def connect(home: Path, database: str) -> Ledger:
+    """A ledger of the caller's own, to be closed by the caller."""
+    if not database.startswith("postgresql://"):
+        from orchestrator.ledger.sqlite import SqliteLedger
+
+        return SqliteLedger(home, Path(database))
+    try:
+        from orchestrator.ledger.postgres import PostgresLedger
+    except ImportError as error:
+        raise MissingExtra("PostgreSQL", "postgres") from error
+    return PostgresLedger(home, database)
+
+
+def close_ledgers(home: Path) -> None:
+    """Lets go of every ledger that was opened with this home."""
+    with _opening:
+        for key in [key for key in _opened if key[0] == home.resolve()]:
+            _opened.pop(key).close()

@@ -1,0 +1,190 @@
+"""A run's story in full: its steps and their attempts, its operations and their evidence, and who worked on it."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from orchestrator.ledger import generations, large_values, runs
+from orchestrator.ledger.generations import GenerationRow
+from orchestrator.ledger.records import (
+    AttemptInfo,
+    EvidenceInfo,
+    OperationInfo,
+    RunInfo,
+    SignalInfo,
+    StepInfo,
+    WorkerInfo,
+    moment,
+)
+from orchestrator.ledger.standing import Standing, error_info
+
+_RANGE = "run = :run AND position >= :first AND position <= :last"
+_EVERY = 2**31 - 1
+
+
+def run_info(standing: Standing, n: int, first: int = 1, last: int = _EVERY) -> RunInfo:
+    """With the steps whose positions are in the range, and the operations of those and of the run's descendants."""
+    tx = standing.tx
+    status = standing.of(n)
+    signals = tx.all("SELECT name, state, value, key, sent_at, detail FROM signals WHERE run = :n ORDER BY number", n=n)
+    children = tx.all(
+        "SELECT n FROM runs WHERE parent = :n AND parent_position BETWEEN :first AND :last", n=n, first=first, last=last
+    )
+    descendants = [run.n for (child,) in children for run in runs.subtree(tx, child)]
+    own = "o.run = :run AND o.position >= :first AND o.position <= :last"
+    found = _operations(standing, own, "o.position", run=n, first=first, last=last)
+    if descendants:
+        below = "o.run IN (SELECT value FROM NUMBERS(:runs) AS d)"
+        found += _operations(standing, below, "o.run, o.position", runs=json.dumps(descendants))
+    return RunInfo(
+        **vars(status),
+        arguments=standing.value(tx.value("SELECT arguments FROM runs WHERE n = :n", n=n)),
+        steps=_steps(standing, n, first, last),
+        operations=found,
+        signals=[
+            SignalInfo(name, state, standing.value(value), key, moment(at), detail)
+            for name, state, value, key, at, detail in signals
+        ],
+    )
+
+
+def _steps(standing: Standing, n: int, first: int, last: int) -> list[StepInfo]:
+    tx, span = standing.tx, {"run": n, "first": first, "last": last}
+    attempts: dict[int, list[AttemptInfo]] = {}
+    for position, number, generation, outcome, started, ended, error in tx.all(
+        f"""SELECT position, number, generation, outcome, started_at, ended_at, error FROM attempts
+        WHERE {_RANGE} ORDER BY position, number""",
+        **span,
+    ):
+        attempt = AttemptInfo(number, generation, outcome, moment(started), moment(ended), error_info(error))
+        attempts.setdefault(position, []).append(attempt)
+    doing = {}
+    for position, kind, state, cause, blocked, generation, started, number in tx.all(
+        f"SELECT position, kind, state, cause, blocked, generation, started_at, attempt FROM tasks WHERE {_RANGE}",
+        **span,
+    ):
+        gone = generation is not None and generation not in standing.living
+        if started is not None:
+            attempt = AttemptInfo(number, generation, "interrupted" if gone else None, moment(started), None, None)
+            attempts.setdefault(position, []).append(attempt)
+        doing[position] = _doing(kind, state, blocked, gone or cause == "interrupted")
+    steps = []
+    for position, kind, definition, label, state, arguments, outcome, created, ended, child, child_n in tx.all(
+        """SELECT s.position, s.kind, s.definition, s.label, s.state, s.arguments, s.outcome, s.created_at, s.ended_at,
+            c.id, c.n
+        FROM steps s LEFT JOIN runs c ON s.kind = 'child' AND c.parent = s.run AND c.parent_position = s.position
+        WHERE s.run = :run AND s.position >= :first AND s.position <= :last AND s.kind IN ('step', 'effect', 'child')
+        ORDER BY s.position""",
+        **span,
+    ):
+        if state == "open":
+            state = doing.get(position, "queued") if child is None else standing.of(child_n).state
+        steps.append(
+            StepInfo(
+                name=runs.short_name(definition),
+                label=label,
+                state="cancelled" if state == "dropped" else state,
+                attempts=attempts.get(position, []),
+                position=position,
+                kind=kind,
+                arguments=standing.value(arguments),
+                result=standing.value(outcome) if state == "succeeded" and outcome else None,
+                error=error_info(large_values.whole(tx, outcome)) if state == "failed" and outcome else None,
+                child=child,
+                created_at=moment(created),
+                ended_at=None if ended is None else moment(ended),
+            )
+        )
+    return steps
+
+
+def _doing(kind: str, state: str, blocked: str | None, interrupted: bool) -> str:
+    if blocked or interrupted:
+        return "blocked" if blocked else "interrupted"
+    if kind == "reconcile" or state == "delayed":
+        return "waiting"
+    return "running" if state == "claimed" else "queued"
+
+
+def operations(standing: Standing, state: str | None = None, limit: int | None = None) -> list[OperationInfo]:
+    """Newest first."""
+    condition = "1 = 1" if state is None else "o.state = :state"
+    if state in ("prepared", "uncertain"):
+        condition += " AND (o.state = 'prepared' OR o.state = 'uncertain')"  # as the index has it
+    return _operations(standing, condition, "o.run DESC, o.position DESC", limit, state=state)
+
+
+def operations_by_id(standing: Standing, ids: list[str]) -> list[OperationInfo]:
+    return _operations(
+        standing, "o.id IN (SELECT value FROM TEXTS(:ids) AS i)", "o.run, o.position", ids=json.dumps(ids)
+    )
+
+
+def _operations(
+    standing: Standing, condition: str, order: str, limit: int | None = None, **params: Any
+) -> list[OperationInfo]:
+    rows = standing.tx.all(
+        f"""SELECT o.id, r.id, s.definition, s.label, o.key, o.state, o.position, o.idempotent, s.arguments,
+            CASE WHEN s.state = 'succeeded' THEN s.outcome END, o.created_at
+        FROM operations o JOIN runs r ON r.n = o.run JOIN steps s ON s.run = o.run AND s.position = o.position
+        WHERE {condition} ORDER BY {order} LIMIT :limit""",
+        limit=2**62 if limit is None else limit,
+        **params,
+    )
+    if not rows:
+        return []
+    evidence: dict[str, list[EvidenceInfo]] = {row[0]: [] for row in rows}
+    for operation, at, source, verdict, detail, attempt, contradicts in standing.tx.all(
+        """SELECT operation, at, source, verdict, detail, attempt, contradicts FROM evidence
+        WHERE operation IN (SELECT value FROM TEXTS(:ids) AS i) ORDER BY id""",
+        ids=json.dumps(list(evidence)),
+    ):
+        evidence[operation].append(EvidenceInfo(moment(at), source, verdict, detail, attempt, bool(contradicts)))
+    return [
+        OperationInfo(
+            id=id,
+            run=run,
+            name=runs.short_name(definition),
+            label=label,
+            key=key,
+            state=state,
+            evidence=evidence[id],
+            position=position,
+            idempotent=bool(idempotent),
+            arguments=standing.value(arguments),
+            result=standing.value(result),
+            created_at=moment(created_at),
+        )
+        for id, run, definition, label, key, state, position, idempotent, arguments, result, created_at in rows
+    ]
+
+
+def workers(standing: Standing, limit: int | None = None) -> list[WorkerInfo]:
+    """Oldest first: every generation that may still act, and the latest of the others."""
+    tx = standing.tx
+    latest = tx.all(generations.SELECT + " ORDER BY id DESC LIMIT :limit", limit=2**62 if limit is None else limit)
+    return [
+        WorkerInfo(
+            generation=row.id,
+            host=row.host,
+            pid=row.pid,
+            state=generations.seen_as(standing.ledger, row, tx.now),
+            foreground=bool(row.foreground),
+            started_at=moment(row.started_at),
+            heartbeat_at=moment(row.heartbeat_at),
+        )
+        for row in sorted({*map(GenerationRow._make, latest), *generations.unended(tx)})
+    ]
+
+
+def stored_result(standing: Standing, n: int) -> str:
+    return large_values.whole(standing.tx, standing.tx.value("SELECT result FROM runs WHERE n = :n", n=n))
+
+
+def calls_done(standing: Standing, n: int) -> tuple[int, int]:
+    """How many of the run's calls so far are off the queue, and how many it has made."""
+    row = standing.tx.one(
+        "SELECT calls, (SELECT COUNT(*) FROM tasks WHERE run = :n AND position > 0) FROM runs WHERE n = :n", n=n
+    )
+    return (0, 0) if row is None else (row[0] - row[1], row[0])

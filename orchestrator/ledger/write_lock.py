@@ -1,0 +1,70 @@
+"""The OS lock around every write to a SQLite ledger.
+
+SQLite before 3.51.3 can corrupt a WAL database when one connection writes as another checkpoints. Checkpoints
+happen inside commits, so this lock keeps them apart. It also queues writers more fairly than a busy timeout.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+import threading
+import time
+from pathlib import Path
+
+from orchestrator.ledger.system import FileLock
+
+logger = logging.getLogger("orchestrator")
+_PATIENCE = 2.0
+
+
+class WriteLock:
+    """For one thread at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = FileLock(path)
+        self._pid = b"%10d" % os.getpid()
+        self._waiting_since: float | None = None
+        self._watched = False
+
+    def __enter__(self) -> None:
+        try:
+            if not self._file.acquire(wait=False):
+                self._wait()
+            fd = self._file.fileno()
+            # Read first: a write would dirty the file's times, which the next sync would have to flush.
+            if os.pread(fd, 10, 0) != self._pid:
+                with contextlib.suppress(OSError):
+                    os.pwrite(fd, self._pid, 0)
+        except BaseException:
+            self._file.release()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        self._file.release()
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _wait(self) -> None:
+        self._waiting_since = time.monotonic()
+        if not self._watched:
+            self._watched = True
+            threading.Thread(target=self._name_the_holder, name="orchestrator-lock", daemon=True).start()
+        try:
+            self._file.acquire()
+        finally:
+            self._waiting_since = None
+
+    def _name_the_holder(self) -> None:
+        time.sleep(_PATIENCE)
+        while (since := self._waiting_since) is not None:
+            if (waited := time.monotonic() - since) >= _PATIENCE:
+                with contextlib.suppress(OSError):
+                    logger.warning(
+                        "waiting for process %s, which holds the ledger's write lock; if it is frozen, wake or end it",
+                        self._file.path.read_text().strip(),
+                    )
+            time.sleep(min(max(waited * 2, _PATIENCE / 4), 60))
+        self._watched = False

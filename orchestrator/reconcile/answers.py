@@ -1,0 +1,27 @@
+"""What a reconciler may answer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+T = TypeVar("T", covariant=True)
+
+
+@dataclass(frozen=True)
+class Found(Generic[T]):
+    """It happened, and `value` is what the effect would have returned."""
+
+    value: T
+
+
+@dataclass(frozen=True)
+class Absent:
+    """The destination was searched, and the operation's key is not there."""
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """The destination cannot say now. It is asked again later."""
+
+    why: str = ""

@@ -1,0 +1,107 @@
+"""Asking reconcilers, as a worker's task or at a person's request."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import logging
+import threading
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from orchestrator.errors import InvalidInput
+from orchestrator.ledger import Ledger, findings, operations
+from orchestrator.ledger.claims import Claim
+from orchestrator.ledger.findings import Finding, Question
+from orchestrator.ledger.operations import OperationRow
+from orchestrator.reconcile.answers import Absent, Found, Unknown
+from orchestrator.tasks import context
+from orchestrator.tasks.attempt import ledger_in_use
+from orchestrator.tasks.dispatch import Desk, Dispatcher
+from orchestrator.tasks.event_loop import EventLoop
+from orchestrator.workflows.definitions import Definition
+
+logger = logging.getLogger("orchestrator")
+
+TIMEOUT = 60.0  # for the reconciler of an effect that has no `timeout` of its own
+
+
+class Asker:
+    def __init__(self, ledger: Ledger, definitions: Mapping[str, Definition], loop: EventLoop) -> None:
+        self._ledger = ledger
+        self._definitions = definitions
+        self._loop = loop
+
+    def run_task(self, dispatcher: Dispatcher, desk: Desk, claim: Claim) -> None:
+        question = dispatcher.read(lambda tx: findings.question(tx, claim.run, claim.position))
+        if question is None:
+            return
+        finding = self.ask(question)
+        dispatcher.settle(desk, lambda tx: findings.apply(tx, question, finding))
+        logger.info(
+            "reconciled %s of %s: %s",
+            *(question.operation.id, claim.run_id, finding.verdict.replace("_", " ")),
+            extra={"run": claim.run_id},
+        )
+
+    def ask_now(self, wanted: list[OperationRow], wait: bool) -> None:
+        """Asks about each whose effect is known here. With `wait`, asks again once a settle time is over."""
+        pauses = {operation: self._ask_one(operation) for operation in wanted}
+        unsettled = [operation for operation, pause in pauses.items() if pause is not None]
+        if wait and unsettled:
+            time.sleep(max(pause or 0 for pause in pauses.values()) + 0.01)
+            self.ask_now(unsettled, wait)
+
+    def _ask_one(self, operation: OperationRow) -> float | None:
+        with self._ledger.read() as tx:
+            question = findings.question(tx, operation.run, operation.position)
+        if question is None or question.definition not in self._definitions:
+            return None
+        return self._ledger.write(functools.partial(findings.apply, asked=question, finding=self.ask(question)))
+
+    def ask(self, question: Question) -> Finding:
+        effect = self._definitions[question.definition]
+        outlived = operations.is_outlived(self._ledger.home, question.operation)
+        if question.repeatable and not outlived:
+            return Finding("repeat")
+        if effect.reconciler is None:
+            return Finding("no_reconciler", outlived=outlived)
+        return self._within_timeout(effect, question)._replace(outlived=outlived)
+
+    def _within_timeout(self, effect: Definition, question: Question) -> Finding:
+        """On a thread of its own, since one that hangs can only be left behind."""
+        answers: list[Finding] = []
+        thread = threading.Thread(
+            target=lambda: answers.append(self._call(effect, question)), name="orchestrator-reconciler", daemon=True
+        )
+        thread.start()
+        timeout = effect.timeout or TIMEOUT
+        thread.join(timeout)
+        return answers[0] if answers else Finding("unknown", f"the reconciler gave no answer in {timeout:g} s")
+
+    def _call(self, effect: Definition, question: Question) -> Finding:
+        assert effect.reconciler is not None
+        context.run_id.set(question.run_id)
+        ledger_in_use.set(self._ledger)
+        try:
+            args, kwargs = effect.signature.load_for(effect.reconciler, question.arguments)
+            answer = effect.reconciler(context.Operation(question.operation.key), *args, **kwargs)
+            if inspect.iscoroutine(answer):
+                answer = self._loop.run(answer)
+        except BaseException as error:
+            return Finding("unknown", f"the reconciler raised {type(error).__name__}: {error}")
+        return _finding(effect, answer)
+
+
+def _finding(effect: Definition, answer: Any) -> Finding:
+    if isinstance(answer, Found):
+        try:
+            return Finding("found", result=effect.signature.result.dump(answer.value))
+        except Exception as error:
+            return Finding("found", error.message if isinstance(error, InvalidInput) else repr(error))
+    if isinstance(answer, Absent):
+        return Finding("absent")
+    if isinstance(answer, Unknown):
+        return Finding("unknown", str(answer.why) or None)
+    return Finding("unknown", f"the reconciler returned {answer!r:.100}, not Found(value), Absent() or Unknown(why)")

@@ -1,0 +1,184 @@
+"""One attempt while it runs: its stop flag, its unsent progress and log, and its fenced writes."""
+
+from __future__ import annotations
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from typing import Any
+
+from orchestrator import checkpoints
+from orchestrator.checkpoints import Checkpoint
+from orchestrator.errors import InvalidInput, StepStopped
+from orchestrator.ledger import Ledger, Transaction, attempts, claims, reports
+from orchestrator.ledger.claims import Claim
+from orchestrator.ledger.database import T
+from orchestrator.ledger.reports import Report
+from orchestrator.ledger.resumption import checkpoint_owner
+from orchestrator.tasks import context
+from orchestrator.values import Codec, dump_untyped
+from orchestrator.workflows.definitions import Definition
+
+MAX_LOG = 1024 * 1024  # characters for each attempt
+_STATE_FORMAT = 1
+
+ledger_in_use: ContextVar[Ledger | None] = ContextVar("orchestrator_ledger", default=None)
+
+
+def checkpoint_terms(run_id: str, position: int, step: Definition) -> dict[str, Any]:
+    """What a step's saved state declares, and must still declare to be reused."""
+    rules = {"checkpoint_version": step.checkpoint_version}
+    return {"owner": checkpoint_owner(run_id, position), "format": _STATE_FORMAT, "rules": rules}
+
+
+class Attempt(context.StepContext):
+    """Why it may be told to stop: "cancelled", "timed_out", "fenced", "draining" or "interrupted" (Ctrl-C)."""
+
+    stop_reason: str | None = None
+    give_up_at: float | None = None  # on the monotonic clock, which stands still while the machine sleeps
+    given_up = False
+    returned = False
+    _cancel_coroutine: Callable[[], None] | None = None
+    _progress: tuple[float, float | None, str | None] | None = None
+    _logged = 0
+
+    def __init__(self, ledger: Ledger, write: Callable[[Any], Any], claim: Claim, step: Definition) -> None:
+        self.ledger = ledger
+        self.claim = claim
+        self.step = step
+        self.attempt = claim.attempt
+        self.deadline = None if step.timeout is None else time.monotonic() + step.timeout
+        self.ending = threading.Lock()  # held by whoever writes for it from another thread, and to set `returned`
+        self._write = write
+        self._lines: list[tuple[float, str, str]] = []
+        self._sent: object = None
+
+    def stop(self, reason: str) -> None:
+        if self.stop_reason in (None, "draining"):
+            self.stop_reason = reason
+        # Cancelling an effect's coroutine halfway would only turn a known outcome into a doubt.
+        if self._cancel_coroutine and reason != "draining" and (reason == "timed_out" or self.claim.key is None):
+            cancel, self._cancel_coroutine = self._cancel_coroutine, None
+            cancel()
+
+    def can_be_cancelled_by(self, cancel: Callable[[], None]) -> None:
+        self._cancel_coroutine = cancel
+        if self.stop_reason is not None:
+            self.stop(self.stop_reason)
+
+    def check(self) -> None:
+        if self.stop_reason is not None:
+            raise StepStopped(self.stop_reason)
+
+    def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
+        if not math.isfinite(done) or (total is not None and not math.isfinite(total)):
+            raise InvalidInput(f"the progress is {done} of {total}", "Give finite numbers; leave out an unknown total.")
+        self._progress = (
+            done if type(done) is int else float(done),
+            total if total is None or type(total) is int else float(total),
+            None if message is None else str(message)[:500],
+        )
+        self.check()
+
+    def log(self, level: str, message: str, at: float | None = None) -> None:
+        room = MAX_LOG - self._logged
+        if room > 0:
+            self._logged += len(message) + 1
+            self._lines.append((at or time.time(), level, message[:room]))
+            if self._logged >= MAX_LOG:
+                self._lines.append(
+                    (time.time(), "WARNING", "this attempt's log has reached 1 MiB; the rest is not kept")
+                )
+
+    def unsent(self) -> Report | None:
+        progress = None if self._progress is self._sent else self._progress
+        return Report(progress, self._lines[:]) if progress or self._lines else None
+
+    def mark_sent(self, report: Report) -> None:
+        self._sent = report.progress or self._sent
+        del self._lines[: len(report.lines)]
+
+    def send(self, tx: Transaction, report: Report | None) -> None:
+        if report is not None and claims.standing(tx, self.claim):
+            reports.write(tx, self.claim, report)
+
+    def commit(self, work: Callable[[Transaction], T]) -> T:
+        """Runs `work` in a transaction only while this attempt holds its step."""
+
+        def fenced(tx: Transaction) -> T:
+            if claims.standing(tx, self.claim) is None:
+                self.stop_reason = "fenced"
+                raise StepStopped("fenced")
+            token = context.step.set(self)  # a shared commit may run this on another thread
+            try:
+                return work(tx)
+            finally:
+                context.step.reset(token)
+
+        result: T = self._write(fenced)
+        return result
+
+    def checkpoint(
+        self, tx: Transaction, owner: str, format: int, rules: Mapping[str, Any], state: Mapping[str, Any]
+    ) -> Checkpoint:
+        earlier = checkpoints.latest(tx, owner) if self.claim.interruptions else None
+        generation = self.claim.generation
+        new = checkpoints.write(tx, owner=owner, generation=generation, format=format, rules=rules, state=state)
+        if earlier is None or earlier.state != new.state:
+            attempts.note_saved_state(tx, self.claim)
+            self.claim.interruptions = 0
+        return new
+
+    @property
+    def _terms(self) -> dict[str, Any]:
+        return checkpoint_terms(self.claim.run_id, self.claim.position, self.step)
+
+    def save(self, state: Any) -> None:
+        stored = {"saved": dump_untyped(state, f"the state saved by {self.step.name}")}
+
+        def replace(tx: Transaction) -> None:
+            new = self.checkpoint(tx, **self._terms, state=stored)
+            checkpoints.drop(tx, new.owner, before=new.sequence)
+
+        self.commit(replace)
+        self.check()
+
+    def saved(self) -> str | None:
+        """The stored form of the last saved state. Raises `IncompatibleCheckpoint` if it may not be reused."""
+        terms = self._terms
+        with self.ledger.read() as tx:
+            checkpoint = checkpoints.latest(tx, terms["owner"])
+        if checkpoint is None:
+            return None
+        checkpoints.require_compatible(checkpoint, **terms)
+        return str(checkpoint.state["saved"])
+
+    def restore(self, type: Any = Any) -> Any:
+        text = self.saved()
+        return None if text is None else Codec(type, f"the state saved by {self.step.name}").load(text)
+
+
+_capturing = threading.Lock()
+
+
+def capture_logs() -> None:
+    """Keeps what steps log. A handler on the root logger would turn the host's `basicConfig` into a no-op."""
+    if not _capturing.acquire(blocking=False):  # never released: once for each process
+        return
+    make_record, formatter = logging.getLogRecordFactory(), logging.Formatter()
+
+    def make_and_keep(*args: Any, **kwargs: Any) -> logging.LogRecord:
+        record = make_record(*args, **kwargs)
+        attempt = context.step.get()
+        if isinstance(attempt, Attempt) and record.name is not None:
+            try:
+                message = formatter.format(record)
+            except Exception:
+                message = f"{record.msg!r} could not be formatted"
+            attempt.log(record.levelname, message, record.created)
+        return record
+
+    logging.setLogRecordFactory(make_and_keep)

@@ -1,0 +1,67 @@
+"""What a step's code can see and do: `current_step()`, `current_run()` and its operation."""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, TypeVar, overload
+
+from orchestrator.errors import InvalidInput
+from orchestrator.workflows import calls
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Operation:
+    """One call of an effect. `key` is the same on its every attempt, and safe in a file name, a header or a URL."""
+
+    key: str
+
+
+@dataclass(frozen=True)
+class CurrentRun:
+    id: str
+
+
+class StepContext:
+    """The running attempt. Outside one, as when a test calls `x.fn`, every method does nothing."""
+
+    attempt = 1
+
+    def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
+        """Reports progress; cheap to call often. Raises `StepStopped` when the step must stop."""
+
+    def save(self, state: Any) -> None:
+        """Keeps `state` for later attempts, durably by the time it returns. Raises `StepStopped` likewise."""
+
+    @overload
+    def restore(self, type: type[T]) -> T | None: ...
+    @overload
+    def restore(self, type: Any = ...) -> Any: ...
+    def restore(self, type: Any = Any) -> Any:
+        """The last saved state as a `type`, or None."""
+        return None
+
+    def check(self) -> None:
+        """Raises `StepStopped` when the step must stop."""
+
+
+step: ContextVar[StepContext] = ContextVar("orchestrator_step", default=StepContext())  # noqa: B039
+run_id: ContextVar[str | None] = ContextVar("orchestrator_run", default=None)
+
+
+def current_step() -> StepContext:
+    """The attempt that this code is running in."""
+    if calls.scope.get() is not None:
+        raise InvalidInput("current_step() was called in a workflow", "Call it in a step.")
+    return step.get()
+
+
+def current_run() -> CurrentRun:
+    """The run that this workflow, step or reconciler belongs to."""
+    scope = calls.scope.get()
+    id = run_id.get() if scope is None else scope.run_id
+    if id is None:
+        raise InvalidInput("current_run() was called outside a run", "Start the code with .run or .submit.")
+    return CurrentRun(id)

@@ -1,0 +1,120 @@
+"""Huey on the ledger. Its queue is the ledger's own ready rows, and a receipt is a claim.
+
+Stock Huey deletes a message before it runs, so a kill loses it. Here nothing is deleted until the outcome commits.
+"""
+
+from __future__ import annotations
+
+import json
+import logging
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from huey import Huey
+from huey.api import Task
+from huey.constants import EmptyData
+from huey.consumer import Consumer
+from huey.registry import Message
+from huey.serializer import Serializer
+from huey.storage import BaseStorage
+
+from orchestrator.errors import LedgerError
+from orchestrator.ledger import attempts
+from orchestrator.ledger.claims import Claim
+from orchestrator.tasks.dispatch import Desk, Dispatcher
+
+Handler = Callable[[Desk, Claim], None]
+_THREAD = "orchestrator-task"
+
+
+class _Dismissed(KeyboardInterrupt):
+    """The one exception on which Huey ends a thread without a word."""
+
+
+class LedgerStorage(BaseStorage):
+    blocking = True  # `reserve` waits for a wake-up; Huey's own polling would back off to ten seconds
+
+    def __init__(self, name: str, dispatcher: Dispatcher, on_error: Callable[[LedgerError], None]) -> None:
+        super().__init__(name)
+        self._dispatcher = dispatcher
+        self._on_error = on_error
+        self.local = threading.local()
+
+    def reserve(self) -> tuple[str, Desk]:
+        desk: Desk = self.local.desk
+        try:
+            claim = self._dispatcher.take(desk)
+        except LedgerError as error:
+            self._on_error(error)
+            claim = None
+        if claim is None:
+            self._dispatcher.remove_desk(desk)
+            raise _Dismissed
+        return f'["{claim.kind}",{claim.task},{claim.ticket}]', desk
+
+    def ack(self, receipt: Desk) -> None:
+        """Huey acks even after it has swallowed an error, so a claim that is still unsettled is released."""
+        claim = receipt.claim
+        if claim is not None and not receipt.settled and not self._dispatcher.halted:
+            self.guarded(lambda: self._dispatcher.write(lambda tx: attempts.crash(tx, claim)))
+
+    def guarded(self, call: Callable[[], object]) -> None:
+        try:
+            call()
+        except LedgerError as error:
+            self._on_error(error)
+
+    # Huey asks its key-value store about revocations. Cancellation is in the ledger, so that store is always empty.
+
+    def peek_data(self, key: str) -> Any:
+        return EmptyData
+
+    def peek_many(self, keys: Any) -> dict[str, Any]:
+        return {}
+
+    def delete_data(self, key: str) -> bool:
+        return False
+
+
+class _IdsOnly(Serializer):
+    def deserialize(self, data: str) -> Message:
+        kind, task, ticket = json.loads(data)
+        return Message(f"{task}.{ticket}", f"{__name__}.{kind}")
+
+
+class TaskConsumer(Consumer):
+    """Huey's threads, with no scheduler, since timers are ledger rows, and without touching the host's signals."""
+
+    def __init__(
+        self, dispatcher: Dispatcher, handlers: Mapping[str, Handler], on_error: Callable[[LedgerError], None]
+    ) -> None:
+        huey = Huey(
+            "orchestrator",
+            results=False,
+            serializer=_IdsOnly(),
+            storage_class=LedgerStorage,
+            dispatcher=dispatcher,
+            on_error=on_error,
+        )
+        for kind, handler in handlers.items():
+            huey._registry.register(_task_class(kind, handler, huey.storage))
+        super().__init__(huey, workers=0, periodic=False, check_worker_health=False)
+        self._dispatcher = dispatcher
+
+    def add_thread(self) -> None:
+        desk = self._dispatcher.add_desk()
+        worker = self._create_worker()
+        worker.initialize = lambda: setattr(self.huey.storage.local, "desk", desk)
+        self._create_process(worker, _THREAD).start()
+
+
+def _task_class(kind: str, handler: Handler, storage: LedgerStorage) -> type:
+    def execute(task: Any) -> None:
+        storage.guarded(lambda: handler(task.receipt, task.receipt.claim))
+
+    return type(kind, (Task,), {"execute": execute, "__module__": __name__})
+
+
+# Two lines for every task would drown a host's log. A host's own use of Huey is left alone.
+logging.getLogger("huey").addFilter(lambda record: record.levelno > logging.INFO or record.threadName != _THREAD)

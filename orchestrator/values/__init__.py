@@ -1,0 +1,7 @@
+"""Values as the ledger keeps them: checked against annotations, stored as tagged JSON, never pickled."""
+
+from orchestrator.values.codec import Codec, dump_untyped
+from orchestrator.values.signature import Signature, fingerprint
+from orchestrator.values.tagged import MAX_BYTES, MAX_DEPTH, readable
+
+__all__ = ["MAX_BYTES", "MAX_DEPTH", "Codec", "Signature", "dump_untyped", "fingerprint", "readable"]

@@ -1,0 +1,134 @@
+"""A function's parameters and result, as codecs."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import inspect
+import json
+import typing
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+from orchestrator.errors import InvalidInput
+from orchestrator.values import tagged
+from orchestrator.values.codec import Codec
+
+_P = inspect.Parameter
+
+
+def fingerprint(arguments: Mapping[str, str]) -> str:
+    """Equal for equal arguments in any process: keys are sorted here, and sets were when they were stored."""
+    parts = ["1"]  # the version of this encoding
+    for name in sorted(arguments):
+        text = arguments[name]
+        parts += (name, tagged.canonical(json.loads(text)) if text[0] in "[{" else text)
+    return hashlib.blake2b("\n".join(parts).encode(), digest_size=16).hexdigest()
+
+
+class Signature:
+    """Arguments are stored by name, and only those that were passed, so a new default strands no run."""
+
+    def __init__(self, fn: Callable[..., Any], name: str, skip: int = 0, scope: Mapping[str, Any] | None = None):
+        self._fn = fn
+        self._name = name
+        self._scope = dict(scope or {})
+        whole = inspect.signature(fn)
+        self._signature = whole.replace(parameters=list(whole.parameters.values())[skip:])
+        self.parameters = self._signature.parameters
+        self._ordinary = all(p.kind in (_P.POSITIONAL_OR_KEYWORD, _P.KEYWORD_ONLY) for p in self.parameters.values())
+        self._positional = [n for n, p in self.parameters.items() if p.kind is _P.POSITIONAL_OR_KEYWORD]
+        self._required = {n for n, p in self.parameters.items() if p.default is _P.empty}
+
+    def _annotation(self, raw: Any) -> Any:
+        """Resolved on first use, so that an annotation may name a class further down its module."""
+        if raw is _P.empty:
+            return Any
+        holder = type("Holder", (), {"__annotations__": {"value": raw}})
+        namespace = getattr(inspect.unwrap(self._fn), "__globals__", {})
+        try:
+            return typing.get_type_hints(holder, namespace, self._scope, include_extras=True)["value"]
+        except NameError as error:
+            raise InvalidInput(
+                f"an annotation of {self._name} cannot be resolved: {error}",
+                "Import that name at module level, outside `if TYPE_CHECKING`.",
+            ) from None
+
+    @cached_property
+    def codecs(self) -> dict[str, Codec]:
+        codecs = {}
+        for name, parameter in self.parameters.items():
+            annotation = self._annotation(parameter.annotation)
+            if parameter.kind is _P.VAR_POSITIONAL:
+                annotation = tuple[annotation, ...]  # type: ignore[valid-type]
+            elif parameter.kind is _P.VAR_KEYWORD:
+                annotation = dict[str, annotation]  # type: ignore[valid-type]
+            codecs[name] = Codec(annotation, f"argument `{name}` of {self._name}")
+        return codecs
+
+    @cached_property
+    def result(self) -> Codec:
+        annotation = self._annotation(self._signature.return_annotation)
+        if annotation in (typing.NoReturn, typing.Never):
+            annotation = None
+        return Codec(annotation, f"the result of {self._name}")
+
+    def dump(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, str]:
+        """The stored form of each argument that was passed."""
+        codecs = self.codecs
+        return {name: codecs[name].dump(value) for name, value in self._bind(args, kwargs).items()}
+
+    def _bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Mapping[str, Any]:
+        if self._ordinary:
+            named = dict(zip(self._positional, args, strict=False))
+            named.update(kwargs)
+            if len(named) == len(args) + len(kwargs) and self._required <= named.keys() <= self.parameters.keys():
+                return named
+        try:
+            return self._signature.bind(*args, **kwargs).arguments
+        except TypeError as error:
+            raise self._misfit(str(error)) from None
+
+    def _misfit(self, why: str) -> InvalidInput:
+        takes = ", ".join(self.parameters) or "no arguments"
+        return InvalidInput(f"{self._name} cannot be called that way: {why}", f"It takes: {takes}.")
+
+    def load(self, text: str) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """Stored arguments, ready for the function."""
+        stored = tagged.loads(text)
+        self._refuse_unknown(stored)
+        codecs = self.codecs
+        return self._spread({name: codecs[name].restore(data) for name, data in stored.items()})
+
+    def load_for(self, other: Callable[..., Any], text: str) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """Stored arguments, with this function's defaults, for another that takes the same after its first."""
+        args, kwargs = self.load(text)
+        bound = self._signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        if self._ordinary:
+            with contextlib.suppress(TypeError):
+                inspect.signature(other).bind(None, **bound.arguments)
+                return (), dict(bound.arguments)
+        return bound.args, bound.kwargs
+
+    def parse(self, texts: Mapping[str, str], data: Mapping[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """Arguments from a command line (`texts`) and a JSON object (`data`), each read by its parameter's type."""
+        rest = next((name for name, p in self.parameters.items() if p.kind is _P.VAR_KEYWORD), None)
+        if rest is None:
+            self._refuse_unknown({**data, **texts})
+        named = {name: self.codecs[name].restore(value) for name, value in data.items() if name in self.codecs}
+        named |= {name: self.codecs[name].parse(text) for name, text in texts.items() if name in self.codecs}
+        if rest is not None and (others := {k: v for k, v in {**data, **texts}.items() if k not in self.codecs}):
+            named[rest] = others
+        return self._spread(named)
+
+    def _refuse_unknown(self, named: Mapping[str, Any]) -> None:
+        if not named.keys() <= self.parameters.keys():
+            raise self._misfit(f"it has no parameter {min(named.keys() - self.parameters.keys())!r}")
+
+    def _spread(self, named: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        if self._ordinary:
+            return (), named
+        bound = inspect.BoundArguments(self._signature, named)  # type: ignore[arg-type]
+        return bound.args, bound.kwargs

@@ -1,0 +1,1 @@
+"""A worker: its boot, its generation, its upkeep and its end."""

@@ -1,0 +1,81 @@
+"""This process's hold on a generation: an OS lock that proves it alive, and a row that others can read."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Collection
+
+from orchestrator.errors import LedgerError
+from orchestrator.ledger import Ledger, Transaction, generations
+from orchestrator.ledger.system import FileLock
+
+
+class Generation:
+    def __init__(
+        self,
+        ledger: Ledger,
+        lease: float,
+        serves: Collection[str],
+        foreground: bool,
+        also: Callable[[Transaction, int], None] | None = None,
+    ) -> None:
+        """Stamps a new generation. `also` runs in the same commit; if it raises, nothing is stored."""
+        self._ledger = ledger
+        self._lock = FileLock(ledger.home / "locks" / f"generation-{os.urandom(8).hex()}")
+
+        def stamp(tx: Transaction) -> int:
+            generation = generations.stamp(tx, os.getpid(), self._lock.path, lease, serves, foreground)
+            if also is not None:
+                also(tx, generation)
+            return generation
+
+        try:
+            self._take_lock()
+            self.id = ledger.write(stamp)
+        except Exception:
+            self._let_go()
+            raise
+        except BaseException:  # Ctrl-C may have come after the commit, and then the free lock is the proof of death
+            self._lock.close()
+            raise
+
+    def _take_lock(self) -> None:
+        try:
+            self._lock.path.parent.mkdir(exist_ok=True)
+            self._lock.acquire()
+            # After a power cut the free lock is the proof of death, so its name must be on disk.
+            folder = os.open(self._lock.path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+        except OSError as error:
+            raise LedgerError(
+                f"cannot make a lock in {self._lock.path.parent}: {error.strerror}",
+                "Free some space or check the permissions, or choose another --home.",
+            ) from None
+
+    def _let_go(self) -> None:
+        with contextlib.suppress(OSError):
+            self._lock.path.unlink()
+        self._lock.close()
+
+    def sign_off(self, how: str = "done", also: Callable[[Transaction], None] | None = None) -> None:
+        """Declares that nothing of this generation can act any more."""
+
+        def record(tx: Transaction) -> None:
+            generations.recover(tx, self.id, "stopped", how)
+            if also is not None:
+                also(tx)
+
+        try:
+            self._ledger.write(record)
+        except BaseException:
+            self._lock.close()
+            raise
+        self._let_go()
+
+    def fall_silent(self, how: str) -> None:
+        """Gives up all work, but keeps the lock: an effect is still running."""
+        self._ledger.write(lambda tx: generations.recover(tx, self.id, "silent", how))

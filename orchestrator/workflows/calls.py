@@ -1,0 +1,198 @@
+"""What a workflow can await. Making one of these only describes it; the driver starts it when it is awaited."""
+
+from __future__ import annotations
+
+import inspect
+import uuid
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Mapping
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from typing import Any, Generic, Literal, Self, TypeVar, overload
+
+from orchestrator.errors import Duration, InvalidInput, seconds
+from orchestrator.values import Codec, fingerprint
+from orchestrator.workflows.definitions import Definition, checked_name, whole_number
+
+R = TypeVar("R", covariant=True)
+A = TypeVar("A")
+B = TypeVar("B")
+C = TypeVar("C")
+D = TypeVar("D")
+E = TypeVar("E")
+
+MAX_CALLS = 1_000_000
+
+
+class Scope:
+    """What the calls of one live coroutine share."""
+
+    __slots__ = ("closing", "run_id", "unawaited")
+
+    def __init__(self, run_id: str) -> None:
+        self.run_id = run_id
+        self.closing = False
+        self.unawaited: dict[Call[Any], None] = {}
+
+
+scope: ContextVar[Scope | None] = ContextVar("orchestrator_workflow", default=None)
+
+
+def _scope_for(name: str, hint: str) -> Scope:
+    found = scope.get()
+    if found is None:
+        raise InvalidInput(f"{name}() was called outside a workflow", hint, code="outside_workflow")
+    return found
+
+
+def too_many_calls() -> InvalidInput:
+    return InvalidInput(f"the run passes the limit of {MAX_CALLS:,} steps", "Split the work into child runs.")
+
+
+class _Request(Generic[R]):
+    __slots__ = ("_scope",)
+    _scope: Scope
+
+    def __await__(self) -> Generator[Any, Any, R]:
+        if self._scope.closing:  # a `finally` block of a coroutine that was evicted: its calls are dropped
+            raise GeneratorExit
+        result: R = yield self
+        return result
+
+
+class Call(_Request[R]):
+    """A call in a workflow. Await it, or pass it to `gather`; one that is never awaited fails the run."""
+
+    __slots__ = ("arguments", "codec", "definition", "fingerprint", "kind", "label", "options")
+
+    def __init__(
+        self,
+        within: Scope,
+        kind: str,
+        definition: str,
+        arguments: Mapping[str, str],
+        codec: Codec,
+        options: Mapping[str, Any],
+    ) -> None:
+        self._scope = within
+        self.kind = kind
+        self.definition = definition
+        self.arguments = arguments
+        self.fingerprint = fingerprint(arguments)
+        self.codec = codec
+        self.options = options
+        self.label: str | None = None
+        within.unawaited[self] = None
+
+    def named(self, label: str) -> Self:
+        """Makes replay know this call by `label` instead of by its arguments, so that those may change."""
+        self.label = checked_name(label, "the label", 1000)
+        return self
+
+    def __repr__(self) -> str:
+        return f"<call of {self.definition.partition('/')[2]}, not awaited>"
+
+
+def call(definition: Definition, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Call[Any]:
+    name = definition.name
+    within = scope.get() or _scope_for(
+        name, f"Use {name}.run(...) to run it here, {name}.submit(...) for a worker, or {name}.fn(...) in a unit test."
+    )
+    signature = definition.signature
+    if definition.kind != "workflow":
+        return Call(within, definition.kind, definition.key, signature.dump(args, kwargs), signature.result, {})
+    options = {"on_interrupt": definition.on_interrupt, "local": definition.local}
+    return Call(within, "child", definition.key, signature.dump(args, kwargs), signature.result, options)
+
+
+_ANY = Codec(Any, "the value")
+_ONLY_THERE = "Await it inside an `@app.workflow`."
+
+
+def sleep(duration: Duration) -> Call[None]:
+    """Waits without holding a thread. The time survives restarts."""
+    length = seconds(duration, "the duration")
+    within = _scope_for("sleep", "In a step, use time.sleep or asyncio.sleep.")
+    return Call(within, "sleep", "/sleep", {"seconds": repr(length)}, _ANY, {"seconds": length})
+
+
+@overload
+def wait_for_signal(name: str, timeout: Duration | None = None, *, type: type[A]) -> Call[A]: ...
+@overload
+def wait_for_signal(name: str, timeout: Duration | None = None, *, type: Any = ...) -> Call[Any]: ...
+def wait_for_signal(name: str, timeout: Duration | None = None, *, type: Any = Any) -> Call[Any]:
+    """The next signal of that name, even one sent earlier. One that is not of `type` is set aside.
+
+    Raises `TimeoutError` if none has come within `timeout`.
+    """
+    options = {
+        "signal": checked_name(name, "the signal's name"),
+        "seconds": None if timeout is None else seconds(timeout, "timeout"),
+    }
+    within = _scope_for("wait_for_signal", _ONLY_THERE)
+    return Call(within, "signal", f"/signal {name}", {}, Codec(type, f"the signal {name!r}"), options)
+
+
+def _value(name: str, make: Callable[[float], Any]) -> Call[Any]:
+    options = {"make": lambda moment: _ANY.dump(make(moment))}
+    return Call(_scope_for(name, _ONLY_THERE), "value", f"/{name}", {}, _ANY, options)
+
+
+def now() -> Call[datetime]:
+    """The time in UTC by the ledger's clock, the same on every replay."""
+    return _value("now", lambda moment: datetime.fromtimestamp(moment, UTC))
+
+
+def new_id() -> Call[str]:
+    """A random UUID as text, the same on every replay."""
+    return _value("new_id", lambda _: str(uuid.uuid4()))
+
+
+class Gather(_Request[R]):
+    __slots__ = ("arguments", "keep_going", "limit", "return_exceptions")
+
+    def __init__(self, arguments: tuple[Any, ...], limit: int | None, keep_going: bool, return_exceptions: bool):
+        self._scope = _scope_for("gather", "In a step, use asyncio.gather.")
+        if len(arguments) > MAX_CALLS:
+            raise too_many_calls()
+        for argument in arguments:
+            if not isinstance(argument, _Request) and not inspect.iscoroutine(argument):
+                hint = "Pass calls one by one, not awaited: gather(a(), b()), or gather(*calls) for a list."
+                raise InvalidInput(f"gather was given a {type(argument).__name__}", hint)
+        self.arguments = arguments
+        self.limit = len(arguments) if limit is None else whole_number(limit, "limit", 1)
+        self.keep_going = keep_going or return_exceptions
+        self.return_exceptions = return_exceptions
+
+
+# fmt: off
+@overload
+def gather(a: Awaitable[A], /, *, limit: int | None = ..., keep_going: bool = ...,
+           return_exceptions: Literal[False] = ...) -> Coroutine[Any, Any, tuple[A]]: ...
+@overload
+def gather(a: Awaitable[A], b: Awaitable[B], /, *, limit: int | None = ..., keep_going: bool = ...,
+           return_exceptions: Literal[False] = ...) -> Coroutine[Any, Any, tuple[A, B]]: ...
+@overload
+def gather(a: Awaitable[A], b: Awaitable[B], c: Awaitable[C], /, *, limit: int | None = ..., keep_going: bool = ...,
+           return_exceptions: Literal[False] = ...) -> Coroutine[Any, Any, tuple[A, B, C]]: ...
+@overload
+def gather(a: Awaitable[A], b: Awaitable[B], c: Awaitable[C], d: Awaitable[D], /, *, limit: int | None = ...,
+           keep_going: bool = ..., return_exceptions: Literal[False] = ...
+           ) -> Coroutine[Any, Any, tuple[A, B, C, D]]: ...
+@overload
+def gather(a: Awaitable[A], b: Awaitable[B], c: Awaitable[C], d: Awaitable[D], e: Awaitable[E], /, *,
+           limit: int | None = ..., keep_going: bool = ..., return_exceptions: Literal[False] = ...
+           ) -> Coroutine[Any, Any, tuple[A, B, C, D, E]]: ...
+@overload
+def gather(*calls: Awaitable[A], limit: int | None = ..., keep_going: bool = ...,
+           return_exceptions: Literal[False] = ...) -> Coroutine[Any, Any, tuple[A, ...]]: ...
+@overload
+def gather(*calls: Awaitable[A], limit: int | None = ..., keep_going: bool = ...,
+           return_exceptions: bool) -> Coroutine[Any, Any, tuple[A | Exception, ...]]: ...
+# fmt: on
+def gather(*calls: Any, limit: int | None = None, keep_going: bool = False, return_exceptions: bool = False) -> Any:
+    """Runs calls, or coroutines made of calls, side by side, at most `limit` at once. Results are in argument order.
+
+    On a failure it starts no more, lets the started ones end, and raises the first. With `keep_going` it runs all
+    before it raises, so that `resume` tries only the failures. With `return_exceptions` they are among the results.
+    """
+    return Gather(calls, limit, keep_going, return_exceptions)

@@ -1,0 +1,125 @@
+"""What a decorator declares. A definition is inert: it belongs to no ledger and starts nothing."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin
+
+from orchestrator.errors import InvalidInput, seconds
+from orchestrator.ledger.claims import Terms
+from orchestrator.values import Signature
+
+RetryOn = type[BaseException] | tuple[type[BaseException], ...] | Callable[[BaseException], bool]
+
+MAX_NAME = 200
+
+
+def checked_name(text: Any, what: str, longest: int = MAX_NAME) -> str:
+    """Names, labels and keys are short, printable text."""
+    if not isinstance(text, str) or not 0 < len(text) <= longest or not text.isprintable():
+        raise InvalidInput(f"{what} is {text!r:.80}", f"Give 1 to {longest} printable characters.")
+    return text
+
+
+def whole_number(value: Any, what: str, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or not least <= value < 2**31:
+        raise InvalidInput(f"{what} is {value!r}", f"Give a whole number from {least} to {2**31 - 1}.")
+    return value
+
+
+@dataclass(eq=False)
+class Definition:
+    app: str
+    name: str
+    kind: str  # step, effect or workflow
+    fn: Callable[..., Any]
+    retries: int = 0
+    wait: Any = None
+    retry_on: Any = Exception
+    timeout: Any = None
+    queue: str = "default"
+    checkpoint_version: int = 1
+    concurrency: int | None = None
+    rate: Any = None
+    idempotent: bool = False
+    settle: Any = 5.0
+    on_interrupt: str = "resume"
+    local: bool = False
+    reconciler: Callable[..., Any] | None = None
+
+    def __post_init__(self) -> None:
+        self.key = f"{self.app}/{checked_name(self.name, 'the name')}"
+        self.is_async = inspect.iscoroutinefunction(self.fn)
+        self._check_function()
+        self._check_options()
+        self.signature = Signature(self.fn, self.name, int(self.kind == "effect"), _enclosing_names(self.fn))
+
+    def _check_function(self) -> None:
+        if self.kind == "workflow" and not self.is_async:
+            raise InvalidInput(f"the workflow {self.name} is a plain `def`", "Write `async def`, and await its steps.")
+        if inspect.isgeneratorfunction(self.fn) or inspect.isasyncgenfunction(self.fn):
+            raise InvalidInput(f"{self.name} is a generator", "Return a value, such as a list.")
+        if self.kind == "effect":
+            first = next(iter(inspect.signature(self.fn).parameters.values()), None)
+            if (
+                first is None
+                or first.kind > first.POSITIONAL_OR_KEYWORD
+                or first.annotation in (str, int, "str", "int")
+            ):
+                raise InvalidInput(f"the effect {self.name} does not take its operation", "Put `op: Operation` first.")
+
+    def _check_options(self) -> None:
+        whole_number(self.retries, "retries", 0)
+        whole_number(self.checkpoint_version, "checkpoint_version", 0)
+        checked_name(self.queue, "queue")
+        self.settle = seconds(self.settle, "settle")
+        if self.timeout is not None:
+            self.timeout = seconds(self.timeout, "timeout")
+            if not self.timeout:
+                raise InvalidInput("timeout is 0", "Give more than zero, or None for no limit.")
+        if self.concurrency is not None:
+            whole_number(self.concurrency, "concurrency", 1)
+        if self.rate is not None:
+            if not isinstance(self.rate, tuple | list) or len(self.rate) != 2:
+                raise InvalidInput(f"rate is {self.rate!r}", "Give (count, seconds), such as (100, 60).")
+            self.rate = (whole_number(self.rate[0], "rate's count", 1), seconds(self.rate[1], "rate's period"))
+        if isinstance(self.wait, int | float | timedelta):
+            self.wait = seconds(self.wait, "wait")
+        elif self.wait is not None and not callable(self.wait):
+            raise InvalidInput(f"wait is {self.wait!r}", "Give a tenacity strategy, such as wait_fixed(2), or seconds.")
+        if isinstance(self.retry_on, list | set):
+            self.retry_on = tuple(self.retry_on)
+        if not callable(self.retry_on) and not isinstance(self.retry_on, tuple):
+            raise InvalidInput(f"retry_on is {self.retry_on!r}", "Give exception classes, or a function of the error.")
+        if self.on_interrupt not in ("resume", "hold", "abandon"):
+            raise InvalidInput(f"on_interrupt is {self.on_interrupt!r}", 'Give "resume", "hold" or "abandon".')
+
+    @cached_property
+    def terms(self) -> Terms:
+        needs_result = True
+        if self.kind == "effect":
+            with contextlib.suppress(InvalidInput):  # an annotation that cannot be resolved fails the call itself
+                annotation = self.signature.result.annotation
+                needs_result = annotation not in (Any, object, NoneType) and not (
+                    get_origin(annotation) in (Union, UnionType) and NoneType in get_args(annotation)
+                )
+        return Terms(self.kind, self.idempotent, self.settle, self.concurrency, self.rate, needs_result)
+
+
+def _enclosing_names(fn: Callable[..., Any]) -> dict[str, Any]:
+    """The local names of the function that `fn` is being defined in, which its annotations may use as text."""
+    code = getattr(inspect.unwrap(fn), "__code__", None)
+    if code is None or "<locals>" not in code.co_qualname:
+        return {}
+    wanted = " ".join(map(str, inspect.get_annotations(fn).values()))
+    frame = sys._getframe().f_back
+    while frame is not None and not any(code is constant for constant in frame.f_code.co_consts):
+        frame = frame.f_back
+    return {} if frame is None else {name: value for name, value in frame.f_locals.items() if name in wanted}

@@ -1,0 +1,58 @@
+import os
+
+import pytest
+
+from orchestrator.ledger.settings import connect
+from tests import postgres_server
+from tests.support import Site, missing
+
+# Whatever the developer's shell says, no test may reach a ledger that it did not make.
+for variable in [name for name in os.environ if name.startswith("ORCHESTRATOR_")]:
+    del os.environ[variable]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_default_home(tmp_path_factory):
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if postgres_server.programs() is None:
+        missing(postgres_server.HOW_TO_GET)
+    server = postgres_server.PostgresServer()
+    try:
+        yield server.start()
+    finally:
+        server.remove()
+
+
+@pytest.fixture(scope="session")
+def _migrated_template(postgres, tmp_path_factory):
+    name = postgres.new_database()
+    connect(tmp_path_factory.mktemp("template"), postgres.url(name)).close()
+    return name
+
+
+@pytest.fixture
+def site(tmp_path):
+    """A fresh SQLite ledger."""
+    made = Site(tmp_path)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def postgres_site(tmp_path, postgres, _migrated_template):
+    """A fresh PostgreSQL ledger."""
+    name = postgres.new_database(_migrated_template)
+    made = Site(tmp_path, postgres.url(name))
+    yield made
+    made.close()
+    postgres.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def any_site(request):
+    """The same test on each database."""
+    return request.getfixturevalue("site" if request.param == "sqlite" else "postgres_site")

@@ -1,0 +1,104 @@
+"""What the tests share: a ledger with a folder around it, real processes on it, and waiting for conditions."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import pytest
+
+from orchestrator import App
+from orchestrator.ledger import open_ledger
+from orchestrator.ledger.settings import close_ledgers
+
+ROOT = Path(__file__).parent.parent
+
+
+def missing(what):
+    """Skips the test; in CI, where everything is installed, fails it."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(what)
+
+
+def require_program(name):
+    return shutil.which(name) or missing(f"this test needs the program `{name}`; .ci/run shows how to install it")
+
+
+def until(condition, timeout=90, what=None):
+    """Waits for `condition()` to be true, and returns its value."""
+    deadline = time.monotonic() + timeout
+    pause = 0.005
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"still false after {timeout} s: {what or condition}")
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.1)
+    return value
+
+
+class Site:
+    """One ledger, and a working folder from which commands are run on it."""
+
+    def __init__(self, base, database=None):
+        self.home = base / "home"
+        self.folder = base / "work"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.database = database
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith("ORCHESTRATOR_")}
+        self.env["ORCHESTRATOR_HOME"] = str(self.home)
+        if database:
+            self.env["ORCHESTRATOR_DATABASE"] = database
+        self._processes = []
+
+    def app(self, name="test"):
+        return App(name, home=self.home, database=self.database)
+
+    @property
+    def ledger(self):
+        return open_ledger(self.home, self.database)
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.write_text(textwrap.dedent(text))
+        shutil.rmtree(self.folder / "__pycache__", ignore_errors=True)  # an edit may keep the size and the second
+        return path
+
+    def _launch(self, args, env, options):
+        command = [sys.executable, "-m", "orchestrator", *map(str, args)]
+        return command, {"cwd": self.folder, "env": {**self.env, **(env or {})}, "text": True, **options}
+
+    def cli(self, *args, env=None, code=0, **options):
+        """Runs a command to its end. `code` is the exit code that it must have, or None for any."""
+        command, options = self._launch(args, env, {"timeout": 150, **options})
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        done = subprocess.run(command, capture_output=True, check=False, **options)
+        assert code is None or done.returncode == code, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self.cli("--json", *args, **options).stdout)
+
+    def spawn(self, *args, env=None, **options):
+        """Starts a command, which is killed when the test ends. Its output is the test's own unless redirected."""
+        command, options = self._launch(args, env, {"stdin": subprocess.DEVNULL, **options})
+        return self.adopt(subprocess.Popen(command, **options))
+
+    def adopt(self, process):
+        self._processes.append(process)
+        return process
+
+    def close(self):
+        for process in self._processes:
+            process.send_signal(signal.SIGKILL)
+            process.wait()
+            for stream in (process.stdin, process.stdout, process.stderr):
+                if stream is not None:
+                    with contextlib.suppress(OSError):
+                        stream.close()
+        close_ledgers(self.home)
