@@ -7,11 +7,12 @@ left out. The checksum formats list only regular files that have a digest.
 from __future__ import annotations
 
 import base64
+import binascii
 import codecs
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -19,7 +20,16 @@ from typing import BinaryIO, NamedTuple
 from orchestrator.errors import InvalidInput, Refused
 from orchestrator.inventory.names import is_utf8, path_fields, shown
 
-__all__ = ["FileRecord", "sums_line", "write_bagit", "write_csv", "write_hashdeep", "write_jsonl", "write_sums"]
+__all__ = [
+    "FileRecord",
+    "sums_line",
+    "sums_lines",
+    "write_bagit",
+    "write_csv",
+    "write_hashdeep",
+    "write_jsonl",
+    "write_sums",
+]
 
 _NEEDS_ESCAPE = re.compile(rb"[\\\n\r]").search
 _AGENT = b"Bag-Software-Agent: durable-orchestrator\n"
@@ -48,6 +58,16 @@ def sums_line(path: bytes, digest: bytes) -> bytes:
         return b"\\%s  %s\n" % (digest.hex().encode(), escaped)
     # A bare "-" would mean standard input.
     return b"%s  %s\n" % (digest.hex().encode(), b"./-" if path == b"-" else path)
+
+
+def sums_lines(folder: bytes, names: Sequence[bytes], digests: Sequence[bytes]) -> bytes:
+    """The lines for some files of one folder, whose path is empty or ends in "/". Faster than one at a time."""
+    everything = folder + b"".join(names)
+    if b"\\" in everything or b"\n" in everything or b"\r" in everything or (not folder and b"-" in names):
+        return b"".join(sums_line(folder + name, digest) for name, digest in zip(names, digests, strict=True))
+    pieces = [b"", b"  " + folder, b"", b"\n"] * len(names)
+    pieces[0::4], pieces[2::4] = map(binascii.hexlify, digests), names
+    return b"".join(pieces)
 
 
 def write_sums(records: Iterable[FileRecord], out: BinaryIO, algorithm: str) -> list[bytes]:

@@ -1,0 +1,208 @@
+"""Reads, compares, searches and drops what scans have stored."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import islice
+from typing import TYPE_CHECKING, BinaryIO, cast
+
+from orchestrator import checkpoints, extension
+from orchestrator.errors import InvalidInput, NotFound
+from orchestrator.inventory import changes, exporting, forgetting, search, targets
+from orchestrator.inventory.interpreters import VERSION
+from orchestrator.inventory.model import (
+    Difference,
+    File,
+    Interpretation,
+    Inventory,
+    Revision,
+    Rules,
+    ScanCheckpoint,
+    SearchResult,
+    Verification,
+)
+from orchestrator.inventory.names import normalised
+from orchestrator.inventory.reading import Paths, stretches
+from orchestrator.inventory.runs import give_up, standing
+from orchestrator.inventory.store import entries, scans
+from orchestrator.inventory.store.differences import Finding
+from orchestrator.inventory.store.entries import KINDS, Entry
+from orchestrator.inventory.store.scans import InventoryRow
+from orchestrator.inventory.targets import Target
+from orchestrator.ledger import Ledger, Transaction
+
+if TYPE_CHECKING:
+    from orchestrator import App
+
+
+class Inventories:
+    """The inventories of an app's ledger; with no app, those of the running step's.
+
+    A `target` is an inventory's id, its name or its folder; a `revision` is by default the last. An unknown one raises
+    `NotFound`. Iterators read a page at a time and hold nothing open, so `itertools.islice` takes a page cheaply.
+    """
+
+    def __init__(self, app: App | None = None) -> None:
+        self._app = app
+
+    @property
+    def _ledger(self) -> Ledger:
+        return extension.step_ledger() if self._app is None else extension.ledger_of(self._app)
+
+    def all(self) -> list[Inventory]:
+        """Every inventory, oldest first."""
+        with self._ledger.read() as tx:
+            return [_described(tx, self._ledger, inventory) for inventory in scans.inventories(tx)]
+
+    def get(self, target: Target) -> Inventory:
+        with self._ledger.read() as tx:
+            return _described(tx, self._ledger, targets.require(tx, target))
+
+    def revisions(self, target: Target, *, last: int | None = None) -> list[Revision]:
+        """All revisions or the `last` few, oldest first, with the totals that were stored when each was sealed."""
+        with self._ledger.read() as tx:
+            return scans.revisions(tx, targets.require(tx, target), last)
+
+    def revision(self, target: Target, revision: int | None = None) -> Revision:
+        return self._sealed(target, revision)[1]
+
+    def checkpoints(self, target: Target, *, last: int | None = None) -> list[ScanCheckpoint]:
+        """All checkpoints or the `last` few, oldest first."""
+        found: list[ScanCheckpoint] = []
+        with self._ledger.read() as tx:
+            inventory = targets.require(tx, target)
+            for scan in reversed(scans.scans(tx, inventory.key)):
+                if last is not None and len(found) >= last:
+                    break
+                found[:0] = [
+                    ScanCheckpoint(
+                        id=one.id,
+                        inventory=inventory.id,
+                        revision=scan.revision,
+                        sequence=one.sequence,
+                        generation=one.generation,
+                        files=one.state.get("files", 0),
+                        bytes=one.state.get("bytes", 0),
+                        digest=one.digest,
+                        created_at=datetime.fromtimestamp(one.created_at, UTC),
+                    )
+                    for one in checkpoints.history(tx, scan.id)
+                ]
+        return found if last is None else found[max(len(found) - last, 0) :]
+
+    def files(self, target: Target, revision: int | None = None, *, after: str = "") -> Iterator[File]:
+        """Entries of every kind in the order of their paths' bytes, from the one after the path `after`."""
+        inventory, sealed = self._sealed(target, revision)
+        found = stretches(self._ledger, inventory.key, sealed.number, version=VERSION, after=os.fsencode(after))
+        return (_file(path, row) for path, rows in found for row in rows)
+
+    def errors(self, target: Target, revision: int | None = None) -> dict[str, str]:
+        """The paths that could not be read, in order, and why."""
+        inventory, sealed = self._sealed(target, revision)
+        paths = Paths(inventory.key)
+        with self._ledger.read() as tx:
+            rows = entries.unreadable(tx, inventory.key, sealed.number) if sealed.unreadable else ()
+            found = sorted((paths.of(tx, folder) + name, error) for folder, name, error in rows)
+        return {os.fsdecode(path): error for path, error in found}
+
+    def differences(
+        self, target: Target, old: int | None = None, new: int | None = None, *, after: str = "", offset: int = 0
+    ) -> Iterator[Difference]:
+        """From revision `old` to `new` in path order, from the one after the path `after`, less the first `offset`.
+
+        By default `old` is the one before `new`. Those differences are stored, so a page of them is cheap. Revision 0
+        is the empty folder; to page through all that a revision adds to it, `after` is cheap and `offset` is not.
+        """
+        if offset < 0:
+            raise InvalidInput(f"The offset is {offset}", "Give zero or more.")
+        ledger, start = self._ledger, os.fsencode(after)
+        with ledger.read() as tx:
+            inventory = targets.require(tx, target)
+            new = targets.require_revision(tx, inventory, new).number
+            old = targets.require_revision(tx, inventory, old).number if old else new - 1 if old is None else 0
+            scan = scans.sealing_scan(tx, inventory.key, new)
+        if old and scan and old == new - 1:
+            return map(_difference, changes.stored(ledger, scan, start, offset))
+        if old:
+            found: Iterator[Finding] = (f for f in changes.between(ledger, inventory.key, old, new) if f[1] > start)
+        else:
+            found = changes.from_nothing(ledger, inventory.key, new, start)
+        return map(_difference, islice(found, offset, None))
+
+    def findings(self, verification: Verification) -> Iterator[Difference]:
+        """What a verification found, in path order. It is kept until that run is pruned."""
+        with self._ledger.read() as tx:
+            if scans.scan(tx, verification.id) is None:
+                raise NotFound(f"The findings of {verification.id} went with its run", "Verify the folder again.")
+        return map(_difference, changes.stored(self._ledger, verification.id))
+
+    def search(
+        self, target: Target, words: str, *, revision: int | None = None, limit: int | None = None
+    ) -> SearchResult:
+        """The interpreted files that have all the words, best first. Case and accents aside, words are literal."""
+        if limit is not None and limit < 0:
+            raise InvalidInput(f"The limit is {limit}", "Give zero or more.")
+        with self._ledger.read() as tx:
+            inventory = targets.require(tx, target)
+            return search.search(
+                tx, inventory.key, targets.require_revision(tx, inventory, revision).number, words, limit
+            )
+
+    def export(
+        self, target: Target, output: Target | BinaryIO, *, format: str = "sums", revision: int | None = None
+    ) -> list[str]:
+        """Writes sums, hashdeep, csv or jsonl to a path or a binary file, or bagit to a folder.
+
+        Returns the paths that the format cannot hold, and that were left out. Those in `errors` have no hash.
+        """
+        return [os.fsdecode(path) for path in exporting.export(self._ledger, target, revision, format, output)]
+
+    def forget(self, target: Target, *, keep: int | None = None) -> list[int]:
+        """Drops the inventory, or all but its last `keep` revisions. Returns the numbers of those that it dropped."""
+        dropped, given_up = forgetting.forget(self._ledger, target, keep)
+        # A run that is left alone fails by itself when a worker finds its scan gone.
+        for run in given_up if self._app else ():
+            give_up(cast("App", self._app), run)
+        return dropped
+
+    def _sealed(self, target: Target, revision: int | None) -> tuple[InventoryRow, Revision]:
+        with self._ledger.read() as tx:
+            inventory = targets.require(tx, target)
+            return inventory, targets.require_revision(tx, inventory, revision)
+
+
+def _described(tx: Transaction, ledger: Ledger, inventory: InventoryRow) -> Inventory:
+    scan = scans.last_scan(tx, inventory.key)
+    run = standing(tx, ledger, scan.run) if scan and scan.unfinished else None
+    checkpoint = scan and checkpoints.latest(tx, scan.id)
+    return Inventory(
+        id=inventory.id,
+        name=inventory.name,
+        root=os.fsdecode(inventory.root),
+        algorithm=inventory.algorithm,
+        rules=scan.rules if scan else Rules(),
+        revision=scans.last_number(tx, inventory.key),
+        run=scan.run if scan else None,
+        state=run.state if run else "interrupted" if scan and scan.unfinished else "succeeded",
+        held=bool(run and run.held),
+        checkpoint=checkpoint.id if checkpoint else None,
+    )
+
+
+def _file(path: bytes, entry: Entry) -> File:
+    name, kind, size, digest, _, _, error, state = entry
+    interpretation = cast(Interpretation, state or "pending") if digest else None
+    return File(os.fsdecode(path + name), KINDS[kind], size, digest and digest.hex(), interpretation, error)
+
+
+def _difference(finding: Finding) -> Difference:
+    change, path, previous, digest = finding
+    return Difference(
+        change,
+        os.fsdecode(path),
+        None if previous is None else os.fsdecode(previous),
+        None if digest is None else digest.hex(),
+        previous is not None and normalised(previous) == normalised(path),
+    )

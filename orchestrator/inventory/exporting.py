@@ -1,0 +1,70 @@
+"""Writes a revision in another tool's format."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from orchestrator.errors import InvalidInput
+from orchestrator.inventory import targets
+from orchestrator.inventory.hasher import mtime_in, reason
+from orchestrator.inventory.interpreters import VERSION
+from orchestrator.inventory.manifests import FileRecord, writers
+from orchestrator.inventory.reading import stretches
+from orchestrator.inventory.store.entries import KINDS
+from orchestrator.inventory.targets import Target
+from orchestrator.ledger import Ledger
+
+_WRITERS = {
+    "sums": writers.write_sums,
+    "hashdeep": writers.write_hashdeep,
+    "csv": writers.write_csv,
+    "jsonl": writers.write_jsonl,
+}
+
+
+def export(ledger: Ledger, target: Target, revision: int | None, format: str, output: Target | BinaryIO) -> list[bytes]:
+    """Returns the paths that the format cannot hold. A file is replaced only by a whole export."""
+    if format != "bagit" and format not in _WRITERS:
+        raise InvalidInput(f"There is no format {format!r}", f"Choose from: bagit, {', '.join(_WRITERS)}.")
+    with ledger.read() as tx:
+        inventory = targets.require(tx, target)
+        number = targets.require_revision(tx, inventory, revision).number
+    records = _records(ledger, inventory.key, number, VERSION if format in ("csv", "jsonl") else None)
+    if not isinstance(output, str | os.PathLike):
+        if format == "bagit":
+            raise InvalidInput("A bag is a folder of several files", "Name that folder with --output.")
+        return _WRITERS[format](records, output, inventory.algorithm)
+    path = Path(os.fsdecode(targets.real_path(output)))
+    try:
+        if format == "bagit":
+            return writers.write_bagit(records, path, inventory.algorithm)
+        # A device or a pipe is written to, and never replaced.
+        in_place = os.path.exists(output) and not path.is_file()
+        draft = Path(output) if in_place else path.with_name(f".orchestrator-{os.getpid()}.partial")
+        try:
+            with draft.open("wb") as out:
+                left_out = _WRITERS[format](records, out, inventory.algorithm)
+                if not in_place:
+                    out.flush()
+                    os.fsync(out.fileno())
+                    draft.replace(path)
+            return left_out
+        finally:
+            if not in_place:
+                draft.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InvalidInput(f"Cannot write {output}: {reason(error)}", "Give --output another path.") from None
+
+
+def _records(ledger: Ledger, key: int, number: int, version: int | None) -> Iterator[FileRecord]:
+    for path, rows in stretches(ledger, key, number, version=version):
+        for name, kind, size, digest, stamp, _, _, state in rows:
+            if digest is None:
+                yield FileRecord(path + name.rstrip(b"/"), KINDS[kind], None, None, None, None)
+            else:
+                yield FileRecord(path + name, "file", size, digest, mtime_in(stamp), state or "pending")

@@ -1,0 +1,127 @@
+"""The built-in jobs. Every worker imports this, so what the steps do is imported only when one of them runs."""
+
+import os
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+from orchestrator import App, extension
+from orchestrator.errors import InvalidInput
+from orchestrator.inventory.model import Algorithm, Check, Rules, ScanReport, Verification
+from orchestrator.ledger import Transaction
+
+jobs = App("orchestrator.inventory")
+
+
+class _Absolute:
+    """Makes a path absolute where it is submitted, since a worker has a working folder of its own."""
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pydantic_core import core_schema
+
+        return core_schema.no_info_plain_validator_function(self._absolute)
+
+    @staticmethod
+    def _absolute(path: Any) -> str:
+        if not isinstance(path, str | bytes | os.PathLike) or not os.fspath(path) or "\0" in os.fsdecode(path):
+            raise InvalidInput(f"{path!r} is not a path", "Give a str or a pathlib.Path.")
+        # Not abspath, which would resolve `link/..` without looking at the link.
+        return os.fsdecode(path) if os.path.isabs(path) else os.path.join(os.getcwd(), os.fsdecode(path))
+
+
+AbsolutePath = Annotated[str | os.PathLike[str], _Absolute()]
+
+
+def _is_passing(error: BaseException) -> bool:
+    from orchestrator.inventory.pool import HasherLost
+
+    return isinstance(error, HasherLost)
+
+
+@jobs.workflow(name="inventory.scan", local=True)
+async def scan(
+    folder: AbsolutePath,
+    *,
+    name: str | None = None,
+    rules: Rules | None = None,
+    hash: Algorithm | None = None,
+    verify: Check = "bytes",
+    interpret: Literal["text"] | None = None,
+    fresh: bool = False,
+    allow_empty: bool = False,
+) -> ScanReport:
+    """Seals the next revision of the folder's inventory, or of the one called `name`, making it if need be.
+
+    Goes on with a scan that was cut short, unless `fresh`, and follows one that is under way. With no `rules` or
+    `hash`, it keeps the last ones. Files that cannot be read are counted in the report, and do not fail the run.
+    """
+    scan_id = await _open(folder, name, rules, hash, verify, interpret is not None, fresh, allow_empty)
+    return await _acquire(scan_id) or await _interpret(scan_id)
+
+
+@jobs.step(name="inventory.open")
+def _open(
+    folder: AbsolutePath,
+    name: str | None,
+    rules: Rules | None,
+    hash: Algorithm | None,
+    verify: Check,
+    interpret: bool,
+    fresh: bool,
+    allow_empty: bool,
+) -> str:
+    from orchestrator.inventory import opening, stages
+
+    return stages.open_scan(folder, opening.Request(name, rules, hash, verify, interpret, fresh, allow_empty))
+
+
+@jobs.step(name="inventory.acquire", retries=2, retry_on=_is_passing)
+def _acquire(scan_id: str) -> ScanReport | None:
+    from orchestrator.inventory import stages
+
+    return stages.acquire(scan_id)
+
+
+@jobs.step(name="inventory.interpret")
+def _interpret(scan_id: str) -> ScanReport:
+    from orchestrator.inventory import stages
+
+    return stages.interpret(scan_id)
+
+
+@jobs.workflow(name="inventory.verify", local=True)
+async def verify(
+    folder: AbsolutePath | None = None,
+    *,
+    inventory: str | None = None,
+    revision: int | None = None,
+    manifest: AbsolutePath | None = None,
+) -> Verification:
+    """Reads every byte of a folder, and compares it with a revision or with another tool's manifest. Seals nothing.
+
+    `inventory`, an id or a name, is by default the folder's own; `folder` is by default the inventory's.
+    """
+    return await _compare(folder, inventory, revision, manifest)
+
+
+@jobs.step(name="inventory.compare", retries=2, retry_on=_is_passing)
+def _compare(
+    folder: AbsolutePath | None, inventory: str | None, revision: int | None, manifest: AbsolutePath | None
+) -> Verification:
+    from orchestrator.inventory import stages
+
+    return stages.verify(folder, inventory, revision, manifest)
+
+
+def _problems(tx: Transaction) -> Iterable[str]:
+    from orchestrator.inventory import audit
+
+    return audit.problems(tx)
+
+
+def _runs_in_use(tx: Transaction) -> Iterable[str]:
+    from orchestrator.inventory.store import scans
+
+    return scans.unfinished_runs(tx)
+
+
+extension.register_hooks(check=_problems, keep=_runs_in_use)

@@ -1,0 +1,160 @@
+"""The folder on disk: its root, and sorted listings in bounded memory."""
+
+from __future__ import annotations
+
+import heapq
+import marshal
+import os
+import sys
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import IO
+
+from orchestrator.errors import Hold
+from orchestrator.inventory.hasher import Folders, reason
+from orchestrator.inventory.model import Rules
+from orchestrator.inventory.names import shown
+from orchestrator.inventory.patterns import Patterns
+
+# A listing holds plain names, since those sort fastest. A suffix that no name can hold gives the kind.
+DIRECTORY_SUFFIX = b"/"
+OTHER_SUFFIX = b"\0"
+
+SORTED_IN_MEMORY = 100_000
+_BLOCK = 1_000
+_ENCODING = sys.getfilesystemencoding()
+
+
+def is_empty(folder: bytes) -> bool:
+    with os.scandir(folder) as entries:
+        return next(entries, None) is None
+
+
+class Tree:
+    """An open root, seen through a scan's rules. Raises `Hold` if the root is not there."""
+
+    def __init__(self, root: bytes, rules: Rules, home: os.PathLike[str], advice: str) -> None:
+        self.root = root
+        self._advice = advice
+        self._patterns = Patterns(list(rules.exclude))
+        self._one_file_system = rules.one_file_system
+        self._home = os.stat(home)
+        try:
+            self.fd = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+        except OSError as error:
+            raise self._lost(f"cannot be opened ({reason(error)})") from None
+        self._status = os.fstat(self.fd)
+        self.identity = f"{self._status.st_dev}:{self._status.st_ino}"
+        self.folders = Folders(self.fd)
+
+    def __enter__(self) -> Tree:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.folders.close()
+        os.close(self.fd)
+
+    def require_present(self, *, populated: bool = False) -> None:
+        """Holds the run unless the root's path still leads to the folder that was opened."""
+        try:
+            if not os.path.samestat(os.stat(self.root), self._status):
+                raise self._lost("is no longer the same folder")
+        except OSError as error:
+            raise self._lost(f"cannot be read ({reason(error)})") from None
+        if populated and self.is_empty():
+            raise self._lost("is empty, and may be unmounted (--allow-empty accepts that)")
+
+    def is_empty(self) -> bool:
+        try:
+            return is_empty(self.root)
+        except OSError as error:
+            raise self._lost(f"cannot be read ({reason(error)})") from None
+
+    def _lost(self, how: str) -> Hold:
+        return Hold(f"{shown(self.root)} {how}. {self._advice}")
+
+    def root_names(self, pulse: Callable[[], None]) -> Iterator[bytes]:
+        try:
+            return self.names(b"", pulse) or iter(())
+        except OSError as error:
+            raise self._lost(f"cannot be read ({reason(error)})") from None
+
+    def names(self, path: bytes, pulse: Callable[[], None]) -> Iterator[bytes] | None:
+        """The sorted names in a folder, or None for our own home. An `OSError` comes now, never while iterating."""
+        batches = self.batches(self.folders, path)
+        if batches is None:
+            return None
+        names: list[bytes] = []
+        spilled = _Spill()
+        for batch in batches:
+            names += batch
+            pulse()
+            if len(names) >= SORTED_IN_MEMORY:
+                spilled.add(names)
+                names = []
+        names.sort()
+        return heapq.merge(names, *runs) if (runs := spilled.runs()) else iter(names)
+
+    def batches(self, folders: Folders, path: bytes) -> Iterator[list[bytes]] | None:
+        """The same names, some at a time and in no order."""
+        fd = folders.open(path)
+        status = os.fstat(fd)
+        if os.path.samestat(status, self._home):
+            return None
+        if self._one_file_system and status.st_dev != self._status.st_dev:
+            return iter(())
+        return self._read(fd, path)
+
+    def _read(self, fd: int, path: bytes) -> Iterator[list[bytes]]:
+        with os.scandir(fd) as entries:
+            while names := [
+                entry.name.encode(_ENCODING, "surrogateescape")
+                + (b"" if entry.is_file(follow_symlinks=False) else _suffix(entry))
+                for entry in islice(entries, _BLOCK)
+            ]:
+                if self._patterns:
+                    excludes = self._patterns.excludes
+                    names = [n for n in names if not excludes(path + n.rstrip(b"/\0"), n.endswith(DIRECTORY_SUFFIX))]
+                yield names
+
+
+def _suffix(entry: os.DirEntry[str]) -> bytes:
+    return DIRECTORY_SUFFIX if entry.is_dir(follow_symlinks=False) else OTHER_SUFFIX
+
+
+class SortFailed(Exception):
+    """Our own scratch space failed, which says nothing about the folder that was being listed."""
+
+
+class _Spill:
+    """Sorted runs of names in one temporary file, which goes when the last run has been read."""
+
+    def __init__(self) -> None:
+        self._runs: list[list[tuple[int, int]]] = []
+        self._file: IO[bytes] | None = None
+
+    def add(self, names: list[bytes]) -> None:
+        import tempfile
+        import weakref
+
+        names.sort()
+        blocks = []
+        try:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
+            for start in range(0, len(names), _BLOCK):
+                block = marshal.dumps(names[start : start + _BLOCK])
+                blocks.append((self._file.tell(), self._file.write(block)))
+            self._file.flush()
+        except OSError as error:
+            raise SortFailed(f"A large folder could not be sorted in {tempfile.gettempdir()}: {error}") from error
+        self._runs.append(blocks)
+
+    def runs(self) -> list[Iterator[bytes]]:
+        return [self._read(blocks) for blocks in self._runs]
+
+    def _read(self, blocks: list[tuple[int, int]]) -> Iterator[bytes]:
+        assert self._file
+        for offset, length in blocks:
+            yield from marshal.loads(os.pread(self._file.fileno(), length, offset))

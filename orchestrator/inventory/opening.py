@@ -1,0 +1,158 @@
+"""Decides what a request to scan means: a new inventory, a new scan, going on with an unfinished one, or a refusal."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from orchestrator import checkpoints
+from orchestrator.errors import MissingExtra, Refused
+from orchestrator.inventory import targets
+from orchestrator.inventory.claim import require_compatible
+from orchestrator.inventory.model import Algorithm, Check, Rules
+from orchestrator.inventory.names import shown
+from orchestrator.inventory.patterns import Patterns
+from orchestrator.inventory.runs import is_running
+from orchestrator.inventory.store import entries, scans
+from orchestrator.inventory.store.scans import InventoryRow, ScanRow
+from orchestrator.inventory.targets import Folder
+from orchestrator.ledger import Ledger, Transaction
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a person asked of a scan. None means as it was, or the default."""
+
+    name: str | None = None
+    rules: Rules | None = None
+    hash: Algorithm | None = None
+    verify: Check = "bytes"
+    interpret: bool = False
+    fresh: bool = False
+    allow_empty: bool = False
+    any_host: bool = False
+
+    def __post_init__(self) -> None:
+        if self.name is not None:
+            targets.require_valid_name(self.name)
+        if self.rules is not None:
+            Patterns(self.rules.exclude)
+
+
+def require_installed(algorithm: str) -> None:
+    if "blake3" in algorithm and find_spec("blake3") is None:
+        raise MissingExtra("BLAKE3", "blake3")
+
+
+def inventory_for(tx: Transaction, root: bytes, name: str | None) -> InventoryRow | None:
+    return targets.of_folder(tx, root) if name is None else targets.named(tx, name)
+
+
+def unfinished_scan(tx: Transaction, inventory: InventoryRow | None) -> ScanRow | None:
+    last = inventory and scans.last_scan(tx, inventory.key)
+    return last if last and last.unfinished else None
+
+
+def move(tx: Transaction, ledger: Ledger, inventory: InventoryRow, root: bytes, *, any_host: bool) -> InventoryRow:
+    """Records that the inventory's folder is somewhere else now."""
+    host = "" if any_host else targets.host_of(tx)
+    if root == inventory.root and inventory.host in ("", host):
+        return inventory
+    others = [other for other in targets.at(tx, root) if other.key != inventory.key and other.name is None]
+    if inventory.name is None and others:
+        hint = f"Drop that one first: orchestrator inventory forget {others[0].id}"
+        raise Refused(f"{shown(root)} has an inventory already", hint)
+    if (scan := unfinished_scan(tx, inventory)) and scan.holder and is_running(tx, ledger, scan.run):
+        hint = f"Let it end, or stop it: orchestrator cancel {scan.run}"
+        raise Refused(f"A scan of {shown(inventory.root)} is under way", hint)
+    scans.change_inventory(tx, inventory.key, root=root, host=host)
+    return scans.inventory(tx, inventory.key)
+
+
+def join(
+    tx: Transaction, ledger: Ledger, inventory: InventoryRow, scan: ScanRow, folder: Folder, request: Request
+) -> None:
+    """Lets the request go on with an unfinished scan, if it asks for the same thing."""
+    _require_fit(tx, inventory, folder, request, allow_empty=request.allow_empty or bool(scan.allow_empty))
+    asked, declared = (request.rules or scan.rules).declared(), scan.rules.declared()
+    if rule := next((rule for rule in declared if declared[rule] != asked[rule]), None):
+        raise Refused(
+            f"The unfinished scan of {shown(inventory.root)} has other rules: {rule} (--{rule.replace('_', '-')}) is"
+            f" {json.dumps(declared[rule])} there, and {json.dumps(asked[rule])} here",
+            "Leave the rules out to go on with it, or give it up with --fresh.",
+        )
+    if last := checkpoints.latest(tx, scan.id):
+        require_compatible(last, inventory, scan)
+    under_way = scan.holder and is_running(tx, ledger, scan.run)
+    scans.change_scan(
+        tx,
+        scan.id,
+        verify=scan.verify if under_way else request.verify,
+        interpret=scan.interpret | request.interpret,
+        allow_empty=scan.allow_empty | request.allow_empty,
+    )
+
+
+def begin(
+    tx: Transaction, ledger: Ledger, inventory: InventoryRow | None, folder: Folder, request: Request, run: str
+) -> str:
+    """Opens a scan in place of any unfinished one, and returns its id."""
+    if inventory is None:
+        host, algorithm = "" if request.any_host else targets.host_of(tx), request.hash or "sha256"
+        inventory = scans.add_inventory(
+            tx, name=request.name, root=folder.path, host=host, algorithm=algorithm, purpose="kept"
+        )
+    _require_fit(tx, inventory, folder, request, allow_empty=request.allow_empty)
+    last = scans.last_scan(tx, inventory.key)
+    if last and last.state == "open":
+        scans.change_scan(tx, last.id, state="given_up", holder=None)
+    elif last and last.unfinished and (request.fresh or not is_running(tx, ledger, last.run)):
+        scans.change_scan(tx, last.id, state="finished", holder=None)
+    return scans.add_scan(
+        tx,
+        inventory,
+        run=run,
+        rules=request.rules or (last.rules if last else Rules()),
+        verify=request.verify,
+        interpret=request.interpret,
+        allow_empty=request.allow_empty,
+    )
+
+
+def open_for_run(tx: Transaction, ledger: Ledger, folder: Folder, request: Request, run: str) -> str:
+    """The scan that a run of the workflow is to see through. One that is sealed already would show the past."""
+    scans.lock(tx)
+    if inventory := inventory_for(tx, folder.path, request.name):
+        scans.lock(tx, inventory.key)
+    scan = unfinished_scan(tx, inventory)
+    if inventory and scan and scan.state == "open" and not request.fresh:
+        join(tx, ledger, inventory, scan, folder, request)
+        return scan.id
+    return begin(tx, ledger, inventory, folder, request, run)
+
+
+def _require_fit(
+    tx: Transaction, inventory: InventoryRow, folder: Folder, request: Request, *, allow_empty: bool
+) -> None:
+    called = inventory.name or inventory.id
+    if inventory.root != folder.path or not (request.any_host or inventory.host in ("", targets.host_of(tx))):
+        raise Refused(
+            f"The inventory {called} is of {shown(inventory.root)}{f' on {inventory.host}' if inventory.host else ''}",
+            f"Choose another name; or, if the folder has moved: orchestrator inventory scan {inventory.id} --root DIR",
+        )
+    if request.hash not in (None, inventory.algorithm):
+        raise Refused(
+            f"The inventory {called} uses the hash {inventory.algorithm}, not {request.hash}",
+            "Another hash needs another inventory: add --name NAME.",
+        )
+    require_installed(inventory.algorithm)
+    if folder.empty and not allow_empty and was_populated(tx, inventory):
+        raise Refused(
+            f"{shown(folder.path)} is empty, and it was not before: its drive may be unmounted",
+            "Mount it, or give --root if it has moved. If everything was really deleted, give --allow-empty.",
+        )
+
+
+def was_populated(tx: Transaction, inventory: InventoryRow) -> bool:
+    return entries.has_entries(tx, inventory.key, scans.last_number(tx, inventory.key) or 0)

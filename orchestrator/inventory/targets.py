@@ -1,0 +1,123 @@
+"""Which inventory, revision or folder a person means."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from orchestrator.errors import InvalidInput, NotFound
+from orchestrator.inventory.hasher import reason
+from orchestrator.inventory.listing import is_empty
+from orchestrator.inventory.model import Revision
+from orchestrator.inventory.names import shown
+from orchestrator.inventory.store import scans
+from orchestrator.inventory.store.scans import InventoryRow
+from orchestrator.ledger import Ledger, Transaction
+from orchestrator.ledger.system import host_name
+
+Target = str | os.PathLike[str]
+
+_LONGEST_NAME = 200
+
+
+def host_of(tx: Transaction) -> str:
+    """Only a shared ledger ties a path to a host. A laptop's name changes with its network."""
+    return host_name() if tx.dialect == "postgresql" else ""
+
+
+def real_path(path: Target) -> bytes:
+    """One spelling for `dir`, `dir/`, `./dir` and a link to it."""
+    try:
+        if os.fspath(path):
+            return os.path.realpath(os.fsencode(path))
+    except ValueError:
+        pass
+    raise InvalidInput(f"{os.fspath(path)!r} is not a path", "Name a folder.")
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A folder that could be listed a moment ago. Found out beforehand, since a transaction must not wait on a disk."""
+
+    path: bytes
+    empty: bool
+
+    @classmethod
+    def inspect(cls, ledger: Ledger, path: bytes) -> Folder:
+        try:
+            if os.path.samefile(path, ledger.home):
+                raise InvalidInput(f"{shown(path)} is the ledger's own home", "Scan another folder.")
+            return cls(path, is_empty(path))
+        except FileNotFoundError:
+            hint = "Check the path, and that its drive is mounted. If an inventory's folder has moved, give --root."
+            raise InvalidInput(f"There is no folder {shown(path)}", hint) from None
+        except OSError as error:
+            hint = "Name a folder that you can read."
+            raise InvalidInput(f"Cannot list the folder {shown(path)}: {reason(error)}", hint) from None
+
+
+def require_valid_name(name: str) -> str:
+    if not name.strip(". ") or "/" in name or name.startswith("inv_") or not name.isprintable():
+        hint = "Use printable text without a slash, that does not begin with inv_."
+        raise InvalidInput(f"{name!r} cannot be an inventory's name", hint)
+    if len(name) > _LONGEST_NAME:
+        raise InvalidInput(f"An inventory's name is limited to {_LONGEST_NAME} characters", "Choose a shorter one.")
+    return name
+
+
+def named(tx: Transaction, name: str) -> InventoryRow | None:
+    return next((inventory for inventory in scans.inventories(tx) if inventory.name == name), None)
+
+
+def at(tx: Transaction, root: bytes) -> list[InventoryRow]:
+    return [one for one in scans.inventories(tx) if one.root == root and one.host in ("", host_of(tx))]
+
+
+def of_folder(tx: Transaction, root: bytes) -> InventoryRow | None:
+    """The folder's own inventory: the one without a name, or else the only one."""
+    found = at(tx, root)
+    found = [inventory for inventory in found if inventory.name is None][:1] or found
+    if len(found) > 1:
+        names = ", ".join(str(inventory.name) for inventory in found)
+        raise InvalidInput(f"{shown(root)} has several inventories: {names}", "Give one by its name.")
+    return found[0] if found else None
+
+
+def find(tx: Transaction, target: Target) -> InventoryRow | None:
+    """By id, then name, then folder, then the beginning of an id. A path object is always a folder."""
+    if not isinstance(target, str):
+        return of_folder(tx, real_path(target))
+    known = scans.inventories(tx)
+    exact = next((inventory for inventory in known if target in (inventory.id, inventory.name)), None)
+    exact = exact or of_folder(tx, real_path(target))
+    if exact or os.path.lexists(target):
+        return exact
+    begun = [inventory for inventory in known if inventory.id.startswith("inv_" + target.removeprefix("inv_"))]
+    # A few hexadecimal letters may be a mistyped folder, and must not stand for an inventory that `forget` would drop.
+    if not target.startswith("inv_") and len(target) < 6:
+        return None
+    if len(begun) > 1:
+        raise InvalidInput(f"More than one id begins with {target}", "Type more of it.", code="ambiguous_id")
+    return begun[0] if begun else None
+
+
+def require(tx: Transaction, target: Target) -> InventoryRow:
+    if inventory := find(tx, target):
+        return inventory
+    raise NotFound(
+        f"No inventory has the id, name or folder {shown(os.fsencode(target))}",
+        "See `orchestrator inventory list`, or make one with `orchestrator inventory scan FOLDER`.",
+    )
+
+
+def require_revision(tx: Transaction, inventory: InventoryRow, number: int | None) -> Revision:
+    """That revision, or the last."""
+    first, last = scans.first_number(tx, inventory.key), scans.last_number(tx, inventory.key)
+    if first is None or last is None:
+        hint = f"Finish its first scan: orchestrator inventory scan {inventory.id}"
+        raise NotFound(f"{inventory.id} has no sealed revision yet", hint)
+    number = last if number is None else number
+    if first <= number <= last and (revision := scans.revision(tx, inventory, number)):
+        return revision
+    kept = f"revisions {first} to {last}" if first < last else f"only revision {last}"
+    raise NotFound(f"{inventory.id} has no revision {number}", f"It has {kept}.")

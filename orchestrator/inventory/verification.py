@@ -1,0 +1,138 @@
+"""Reads a folder as a scan does, into an inventory of its own, and compares that with a revision or a manifest."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from orchestrator import checkpoints
+from orchestrator.errors import Fail, InvalidInput
+from orchestrator.inventory import changes, targets
+from orchestrator.inventory.acquisition import Acquisition
+from orchestrator.inventory.claim import Claim
+from orchestrator.inventory.comparison import Baseline, Item, Sorted, compare, items_of
+from orchestrator.inventory.listing import Tree
+from orchestrator.inventory.manifests import Manifest, read_manifest
+from orchestrator.inventory.manifests.entries import DIGEST_BYTES
+from orchestrator.inventory.model import Rules, Verification
+from orchestrator.inventory.opening import require_installed
+from orchestrator.inventory.reading import stretches
+from orchestrator.inventory.store import differences, scans
+from orchestrator.inventory.store.entries import FILE
+from orchestrator.inventory.targets import Folder, Target
+from orchestrator.ledger import Ledger, Transaction
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to read, and what to compare it with: an inventory's revision, or else a manifest."""
+
+    root: bytes
+    algorithm: str
+    rules: Rules
+    inventory: str | None
+    revision: int | None
+    manifest: str | None
+
+
+def plan(
+    ledger: Ledger, folder: Target | None, inventory: str | None, revision: int | None, manifest: Target | None
+) -> Plan:
+    """Checks all that can be checked beforehand, including every line of a manifest."""
+    if manifest is not None:
+        if folder is None or inventory is not None or revision is not None:
+            raise InvalidInput("A manifest is compared with a folder, not with a revision", "Give just the folder.")
+        root = Folder.inspect(ledger, targets.real_path(folder)).path
+        listed = read_manifest(Path(manifest))
+        for _ in listed.entries_under(root):
+            pass
+        made = Plan(root, "+".join(listed.algorithms) or "sha256", Rules(), None, None, os.fspath(manifest))
+    elif target := inventory or (folder and Path(folder)):
+        with ledger.read() as tx:
+            owner = targets.require(tx, target)
+            sealed = targets.require_revision(tx, owner, revision)
+        root = Folder.inspect(ledger, targets.real_path(folder) if folder else owner.root).path
+        made = Plan(root, owner.algorithm, sealed.rules, owner.id, sealed.number, None)
+    else:
+        raise InvalidInput("There is nothing to verify", "Give a folder, or an inventory.")
+    require_installed(made.algorithm)
+    return made
+
+
+def begin(tx: Transaction, wanted: Plan, run: str) -> str:
+    scratch = scans.add_inventory(
+        tx, name=None, root=wanted.root, host="", algorithm=wanted.algorithm, purpose="verification"
+    )
+    return scans.add_scan(tx, scratch, run=run, rules=wanted.rules, verify="bytes", interpret=False, allow_empty=True)
+
+
+def carry_out(claim: Claim, wanted: Plan) -> None:
+    ledger, expected = claim.ledger, None
+    baseline, old = Baseline(), iter(list[Item]())
+    if wanted.inventory:
+        with ledger.read() as tx:
+            owner = targets.require(tx, wanted.inventory)
+            sealed = targets.require_revision(tx, owner, wanted.revision)
+        old, expected = items_of(stretches(ledger, owner.key, sealed.number)), sealed.bytes
+    with Tree(wanted.root, wanted.rules, ledger.home, "When it is back, run the same command again.") as tree:
+        Acquisition(claim, tree, expected).run()
+        tree.require_present()
+    new = items_of(stretches(ledger, claim.inventory.key, claim.scan.revision, sealed=False))
+    if wanted.manifest:
+        baseline = listed = _Listed(read_manifest(Path(wanted.manifest)), wanted)
+        old, new = iter(Sorted(listed.items())), filter(listed.covers, new)
+    changes.store(claim, compare(old, new, baseline, claim.step.check))
+    claim.checkpoint(lambda tx: scans.change_scan(tx, claim.scan.id, state="finished", holder=None))
+
+
+def report(tx: Transaction, scan: scans.ScanRow) -> Verification:
+    last = checkpoints.latest(tx, scan.id)
+    return Verification(
+        id=scan.id,
+        root=os.fsdecode(scans.inventory(tx, scan.inventory).root),
+        files=last.state["files"] if last else 0,
+        bytes=last.state["bytes"] if last else 0,
+        bytes_read=scan.bytes_read,
+        resumed_from=scan.resumed_from,
+        changes=differences.count_by_change(tx, scan.id),
+    )
+
+
+class _Listed(Baseline):
+    """A manifest as the old side. Files are read with all its hashes at once, whose digests come joined."""
+
+    lists_links = False
+
+    def __init__(self, manifest: Manifest, wanted: Plan) -> None:
+        self._manifest, self._root = manifest, wanted.root
+        self._scope = manifest.scope(wanted.root)
+        self._starts: dict[str, int] = {}
+        for algorithm in wanted.algorithm.split("+"):
+            self._starts[algorithm] = sum(DIGEST_BYTES[earlier] for earlier in self._starts)
+        self._first_length = DIGEST_BYTES[next(iter(self._starts))]
+        # A manifest cannot list its own hash, though `sha256sum * > SUMS` tries to.
+        self._itself = os.path.relpath(os.path.realpath(os.fsencode(manifest.path)), wanted.root)
+
+    def items(self) -> Iterator[Item]:
+        for entry in self._manifest.entries_under(self._root):
+            if entry.algorithm not in self._starts:
+                raise Fail(f"{self._manifest.path} has changed since the verification began")
+            if entry.path != self._itself:
+                yield entry.path, FILE, (self._starts[entry.algorithm], entry.digest)
+
+    def covers(self, item: Item) -> bool:
+        return item[0].startswith(self._scope) and item[0] != self._itself
+
+    def matches(self, old: Any, new: bytes) -> bool:
+        start, digest = old
+        return new.startswith(digest, start)
+
+    def old_digest(self, old: Any) -> bytes | None:
+        start, digest = old
+        return None if start else digest
+
+    def new_digest(self, new: bytes) -> bytes:
+        return new[: self._first_length]
