@@ -1,0 +1,31 @@
+"""An agent whose requests are durable runs, and which picks up interrupted work.
+
+    agent = Agent(app, model="anthropic:NAME", tools=[look_up, send], read="docs", notes="notes")
+    reply = agent.chat("work").send("Compare the two contracts and write a note")
+
+`Agent` needs the `agent` extra. `history` (chats, messages, notebooks, recoveries) and `Memory` do not.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from orchestrator.agent import hooks
+
+if TYPE_CHECKING:
+    from orchestrator.agent.chat import Agent, Chat, Reply
+    from orchestrator.agent.memory import Memory
+    from orchestrator.agent.session import Event
+    from orchestrator.agent.toolbox import Tool
+
+__all__ = ["Agent", "Chat", "Event", "Memory", "Reply", "Tool"]
+
+hooks.register()
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        # `show`, `check` and `prune` import this package for its hooks alone.
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module = {"Event": "session", "Memory": "memory", "Tool": "toolbox"}.get(name, "chat")
+        return getattr(import_module(f"{__name__}.{module}"), name)

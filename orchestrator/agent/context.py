@@ -1,0 +1,189 @@
+"""Fits a chat into a finite context, without ever parting a tool call from its result."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from orchestrator.agent.messages import Message, Part, Prompt, Replied, Returned, Said, ToolSpec
+from orchestrator.agent.text import BYTES_PER_TOKEN, head, size
+
+_FRAMING = 100  # Bytes around each message, call and tool on the wire.
+_NOTICES = 400  # Bytes kept for the lines that `fit` adds.
+_NEARLY_FULL = 0.85
+_STUB = "[Left out to save room. Call the tool again if you need it.]"
+_CUT = "\n[The rest is left out to save room.]"
+_INVITATION = "[Older context is being dropped: put what must be kept in the notebook.]"
+_NOT_IN_AN_ID = re.compile(r"[^A-Za-z0-9_-]")
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A context's size, shared out in bytes."""
+
+    tokens: int
+
+    @property
+    def prompt(self) -> int:
+        """All that may be sent; the rest is for the reply."""
+        return (self.tokens - min(self.tokens // 8, 8192)) * BYTES_PER_TOKEN
+
+    @property
+    def page(self) -> int:
+        """One tool result."""
+        return min(self.prompt // 5, 100_000)
+
+    @property
+    def section(self) -> int:
+        """Each of the memory, the notebook, the candidate and the operations."""
+        return self.prompt // 8
+
+
+@dataclass(frozen=True)
+class Round:
+    """A reply and the results of all its calls: kept or dropped as one."""
+
+    reply: Replied
+    results: tuple[Returned, ...] = ()
+
+    @property
+    def messages(self) -> list[Message]:
+        return [self.reply, *self.results]
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """One turn as the model sees it."""
+
+    request: Said
+    rounds: tuple[Round, ...]
+
+    @property
+    def messages(self) -> list[Message]:
+        return [self.request, *(message for round in self.rounds for message in round.messages)]
+
+
+class DoesNotFit(Exception):
+    """What may never be dropped is already too large."""
+
+
+def room_for_rounds(budget: Budget, instructions: str, tools: Iterable[ToolSpec], request: Said) -> int:
+    """The bytes that are left beside what is never dropped."""
+    listed = sum(len(t.name) + size(t.description) + len(json.dumps(t.parameters)) + _FRAMING for t in tools)
+    return budget.prompt - _NOTICES - listed - _cost([Said(instructions), request])
+
+
+def fit(
+    budget: Budget,
+    instructions: str,
+    tools: Sequence[ToolSpec],
+    earlier: Iterator[Exchange],
+    earlier_count: int,
+    current: Exchange,
+) -> Prompt:
+    """The prompt for the next call. `earlier` gives turns newest first, and is read no further than they fit."""
+    room = whole = room_for_rounds(budget, instructions, tools, current.request)
+    if room < 0:
+        raise DoesNotFit(f"The instructions, the tools and the request alone pass {budget.tokens} tokens")
+    rounds = _shrunk(current.rounds, room)
+    request = current.request
+    if dropped := len(current.rounds) - len(rounds):
+        request = Said(f"{request.text}\n\n[Your first {dropped} steps on this request were dropped to save room.]")
+    room -= sum(_cost(round.messages) for round in rounds)
+    kept = [Exchange(request, rounds)]
+    for exchange in earlier:
+        if (cost := _cost(exchange.messages)) > room:
+            # What was asked and answered is still worth having when the tool results are not.
+            exchange = replace(exchange, rounds=tuple(map(_stubbed, exchange.rounds)))
+            if (cost := _cost(exchange.messages)) > room:
+                break
+        room -= cost
+        kept.append(exchange)
+    messages = [message for exchange in reversed(kept) for message in exchange.messages]
+    if dropped := earlier_count + 1 - len(kept):
+        notice = f"[{dropped} earlier turns of this chat were dropped to save room.]"
+        messages[0] = Said(f"{notice}\n\n{messages[0].text}")
+    last = messages[-1]
+    if (dropped or room < whole * (1 - _NEARLY_FULL)) and not isinstance(last, Replied):
+        messages[-1] = replace(last, text=f"{last.text}\n\n{_INVITATION}")
+    return Prompt(instructions, tuple(tools), _with_distinct_ids(messages))
+
+
+def _cost(messages: Iterable[Message]) -> int:
+    total = 0
+    for message in messages:
+        total += _FRAMING
+        if isinstance(message, Replied):
+            total += sum(map(_part_cost, message.parts))
+        else:
+            total += size(message.text) + (len(message.call_id) if isinstance(message, Returned) else 0)
+    return total
+
+
+def _part_cost(part: Part) -> int:
+    if part.kind != "call":
+        return size(part.text)
+    return _FRAMING + len(part.call_id) + len(part.tool) + size(json.dumps(part.arguments, ensure_ascii=False))
+
+
+def _stub(result: Returned) -> Returned:
+    stub = f"[{result.call_id}] {_STUB}"
+    # A short result is often all that says that an effect happened, and calling that tool again would repeat it.
+    return replace(result, text=stub) if len(result.text) > 3 * len(stub) else result
+
+
+def _stubbed(round: Round) -> Round:
+    return replace(round, results=tuple(map(_stub, round.results)))
+
+
+def _shrunk(rounds: Sequence[Round], room: int) -> tuple[Round, ...]:
+    """Turns the oldest results into stubs, then drops the oldest rounds, until the current turn fits."""
+    excess = sum(_cost(round.messages) for round in rounds) - room
+    kept: list[Round] = []
+    for round in rounds:
+        results = list(round.results)
+        for index, result in enumerate(results):
+            newest = round is rounds[-1] and index == len(results) - 1
+            if excess > 0 and not newest:
+                results[index] = _stub(result)
+                excess -= size(result.text) - size(results[index].text)
+        kept.append(replace(round, results=tuple(results)))
+    while excess > 0 and len(kept) > 1:
+        excess -= _cost(kept.pop(0).messages)
+    if excess <= 0:
+        return tuple(kept)
+    *others, last = kept[0].results
+    shortened = replace(last, text=head(last.text, size(last.text) - excess - size(_CUT)) + _CUT)
+    only = replace(kept[0], results=(*others, shortened))
+    if _cost(only.messages) > room:
+        elided = tuple(replace(part, arguments={}) for part in only.reply.parts if part.kind == "call")
+        only = Round(replace(only.reply, parts=elided), tuple(map(_stub, kept[0].results)))
+    return (only,) if _cost(only.messages) <= room else ()
+
+
+def _with_distinct_ids(messages: Sequence[Message]) -> tuple[Message, ...]:
+    """Some servers number calls anew in each reply, and others refuse an id twice. The newest keeps its id.
+
+    An earlier turn may have been another provider's, so its ids are also held to the form that all accept.
+    """
+    earlier_turn = False
+    taken: set[str] = set()
+    renamed: dict[str, str] = {}
+    distinct: list[Message] = []
+    for message in reversed(messages):
+        if isinstance(message, Returned):
+            name = message.call_id
+            if name in taken or (earlier_turn and _NOT_IN_AN_ID.search(name)):
+                name = f"call_{len(taken)}_{_NOT_IN_AN_ID.sub('_', name)[:20]}"
+            taken.add(name)
+            renamed[message.call_id] = name
+            message = replace(message, call_id=name)
+        elif isinstance(message, Replied) and renamed:
+            parts = (replace(p, call_id=renamed[p.call_id]) if p.kind == "call" else p for p in message.parts)
+            message = replace(message, parts=tuple(parts))
+            renamed = {}
+        earlier_turn = earlier_turn or isinstance(message, Said)
+        distinct.append(message)
+    return tuple(reversed(distinct))

@@ -1,0 +1,247 @@
+"""A request as a run: each model call and each tool call is a step."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tenacity import wait_exponential
+
+from orchestrator import (
+    Absent,
+    App,
+    Call,
+    Fail,
+    Found,
+    InvalidInput,
+    Operation,
+    Retry,
+    RunFailed,
+    StepFailed,
+    Unknown,
+    current_step,
+)
+from orchestrator.agent import guard, notes, recovery, replies, tools
+from orchestrator.agent.documents import digest
+from orchestrator.agent.grants import ToolError, shown
+from orchestrator.agent.replies import Plan
+from orchestrator.agent.session import Event, Session, session_of
+from orchestrator.agent.store import traffic
+from orchestrator.agent.store.traffic import Passage, Place
+from orchestrator.agent.text import clean, shorten, size
+from orchestrator.agent.toolbox import Arguments, Offer, as_text
+from orchestrator.extension import commit
+from orchestrator.ledger import Transaction
+from orchestrator.ledger.system import host_name
+
+jobs = App("orchestrator.agent")
+
+_MODEL_RETRIES = 4
+_LONGEST_RETRY_AFTER = 300
+
+
+class TooManySteps(Exception):
+    """The model was still calling tools at the limit."""
+
+
+@jobs.workflow(name="agent.request", on_interrupt="abandon", local=True)
+async def request(turn: str, max_steps: int, recover: bool) -> str:
+    if recover:
+        await _built_in["chat_recovery"](turn, 0, 0).named(Place(turn, 0, 0).label)
+    indexed = False
+    for position in range(1, max_steps + 1):
+        plan = await model(turn, position)
+        for slot, tool in plan.calls:
+            if tool == "search_documents" and not indexed:
+                await _index(session_of(turn))
+                indexed = True
+            await _call(session_of(turn), Place(turn, position, slot), tool)
+        if plan.answer is not None:
+            return plan.answer
+    raise TooManySteps(f"The model had not answered after {max_steps} calls, the limit that --max-steps sets")
+
+
+async def _call(session: Session, place: Place, tool: str) -> None:
+    at = (place.turn, place.position, place.slot)
+    offer = session.tools[tool]
+    if offer.identity in _built_in:
+        await _built_in[tool](*at).named(place.label)
+        return
+    admitted = await prepare(*at)
+    if admitted is None:
+        return
+    try:
+        text, ok = as_text(await _start(offer, place, admitted).named(place.label)), True
+    except (StepFailed, InvalidInput) as failure:
+        text, ok = clean(failure.message or type(failure).__name__), False
+    await record(*at, text, ok)
+
+
+def _start(offer: Offer, place: Place, arguments: Arguments) -> Call[Any]:
+    if offer.step is not None:
+        return offer.step(**offer.parse(arguments))
+    if offer.served_by is not None:
+        return (mcp_effect if offer.nature == "effect" else mcp_read)(place.turn, offer.spec.name, arguments)
+    return create_note(**arguments)
+
+
+async def _index(session: Session) -> None:
+    """Brings the granted folders' inventories up to date. A replay leaves the session as it was."""
+    from orchestrator.inventory import scan
+
+    host = host_name() if session.ledger.shared else ""
+    for folder in session.grants.readable:
+        # An inventory of the agent's own, so that a search adds no revision to one that a person keeps.
+        name = f"agent-{digest(os.fsencode(f'{host}:{folder}'))[:12]}"
+        try:
+            report = await scan(folder, name=name, verify="stat", interpret="text", allow_empty=True)
+        except (StepFailed, RunFailed) as failure:
+            session.unsearchable[folder] = failure.message
+        else:
+            session.inventories[folder] = report.inventory
+
+
+@jobs.step(name="agent.model", retries=_MODEL_RETRIES, wait=wait_exponential(multiplier=0.5))
+def model(turn: str, position: int) -> Plan:
+    from orchestrator.agent.models import ModelRefused, ModelUnavailable
+
+    session = session_of(turn)
+    with session.ledger.read() as tx:
+        if traffic.has_reply(tx, turn, position):
+            return replies.plan(tx, turn, position)
+    session.notify(Event("thinking", "Thinking"))
+    try:
+        completion = replies.ask(session)
+    except ModelRefused as refusal:
+        raise Fail(str(refusal)) from None
+    except ModelUnavailable as error:
+        after = error.retry_after
+        if after is not None and after > _LONGEST_RETRY_AFTER:
+            raise Fail(f"{error} (it asks for a wait of {after:.0f} s)") from None
+        if current_step().attempt > _MODEL_RETRIES:
+            raise
+        session.notify(Event("retry", f"{error}. Trying again" + (f" in {after:g} s" if after else "")))
+        if after is None:
+            raise
+        raise Retry(after=max(after, 0)) from error
+    commit(partial(replies.store, session=session, position=position, completion=completion))
+    with session.ledger.read() as tx:
+        for call in traffic.calls(tx, turn):
+            if call.place.position == position and call.ok is False:
+                session.notify(Event("remark", f"{call.tool}: {call.text}"))
+        return replies.plan(tx, turn, position)
+
+
+def _step_for(name: str) -> Callable[[str, int, int], Call[bool]]:
+    def call(turn: str, position: int, slot: int) -> bool:
+        session, place = session_of(turn), Place(turn, position, slot)
+        offer, arguments = _announce(session, place)
+        try:
+            passages = tools.STEPS[name](session, place, **offer.parse(arguments))
+        except ToolError as error:
+            _refuse(session, place, name, str(error))
+            return False
+        commit(lambda tx: traffic.finish(tx, place, passages, ok=True))
+        return True
+
+    return jobs.step(name=f"agent.{name}")(call)
+
+
+_built_in = {name: _step_for(name) for name in tools.STEPS}
+
+
+@jobs.step(name="agent.prepare")
+def prepare(turn: str, position: int, slot: int) -> Arguments | None:
+    """The arguments for an effect or a user's tool, with its target stored; or None if it has been answered instead."""
+    session, place = session_of(turn), Place(turn, position, slot)
+    offer, arguments = _announce(session, place)
+    if offer.nature != "effect":
+        return arguments
+    try:
+        earlier = guard.earlier_calls(session, offer.identity)
+        if offer.identity == "create_note":
+            target, arguments = tools.create_note(session, place, **offer.parse(arguments))
+        else:
+            target = as_text(offer.target(offer.parse(arguments)) if offer.target else arguments)
+    except ToolError as error:
+        _refuse(session, place, offer.spec.name, str(error))
+        return None
+    done = guard.already_done(session, earlier, target)
+    if done is None:
+        commit(lambda tx: traffic.aim(tx, place, target))
+        return arguments
+    told = Passage(f"already done; nothing was written now. An earlier attempt did it: {done.operation.id}.")
+
+    def answer(tx: Transaction) -> None:
+        traffic.aim(tx, place, target, repeats=done.operation.id)
+        traffic.finish(tx, place, [told], ok=True)
+
+    commit(answer)
+    session.notify(Event("remark", f"{offer.spec.name}: {told.text}"))
+    return None
+
+
+@jobs.step(name="agent.record")
+def record(turn: str, position: int, slot: int, text: str, ok: bool) -> None:
+    """Puts the outcome of an effect or a user's tool where the model's context is read from."""
+    session, place = session_of(turn), Place(turn, position, slot)
+    with session.ledger.read() as tx:
+        call = traffic.call(tx, place)
+    if not ok:
+        _refuse(session, place, call.tool, text)
+    elif call.identity == "create_note":
+        commit(lambda tx: traffic.finish(tx, place, [Passage(f"The note was created: {text}")], ok=True))
+    else:
+        first = recovery.from_tool(call.identity, text, session.budget.page)
+        whole = text if size(text) > session.budget.page else None
+        commit(lambda tx: traffic.finish(tx, place, [first], ok=True, whole=whole))
+
+
+# A local write cannot land after its process has died; the second is for a folder on a network.
+@jobs.effect(name="agent.create_note", settle=1)
+def create_note(op: Operation, folder: str, known_as: str, title: str, body: str) -> str:
+    return shown(notes.write(Path(folder), known_as, op.key, title, body))
+
+
+@create_note.reconciler
+def find_note(op: Operation, folder: str, known_as: str, title: str, body: str) -> Found[str] | Absent | Unknown:
+    try:
+        note = notes.find(Path(folder), known_as, op.key)
+    except (notes.NotTheSameFolder, OSError) as error:
+        return Unknown(str(error))
+    return Absent() if note is None else Found(shown(note))
+
+
+@jobs.effect(name="agent.mcp_effect")
+def mcp_effect(op: Operation, turn: str, tool: str, arguments: Arguments) -> str:
+    return _ask_server(session_of(turn), tool, arguments)
+
+
+@jobs.step(name="agent.mcp_read")
+def mcp_read(turn: str, tool: str, arguments: Arguments) -> str:
+    return _ask_server(session_of(turn), tool, arguments)
+
+
+def _ask_server(session: Session, tool: str, arguments: Arguments) -> str:
+    served_by = session.tools[tool].served_by
+    assert served_by is not None
+    server, name = served_by
+    return session.wait_for(partial(server.call, name, arguments))
+
+
+def _announce(session: Session, place: Place) -> tuple[Offer, Arguments]:
+    with session.ledger.read() as tx:
+        part = traffic.reply(tx, place.turn, place.position).calls[place.slot]
+    shown_arguments = (f"{k}={shorten(json.dumps(v, ensure_ascii=False), 60)}" for k, v in part.arguments.items())
+    session.notify(Event("tool", f"{part.tool}({', '.join(shown_arguments)})"))
+    return session.tools[part.tool], part.arguments
+
+
+def _refuse(session: Session, place: Place, tool: str, why: str) -> None:
+    why = shorten(clean(why), session.budget.page)
+    commit(lambda tx: traffic.finish(tx, place, [Passage(why)], ok=False))
+    session.notify(Event("remark", f"{tool}: {why}"))

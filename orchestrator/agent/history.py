@@ -1,0 +1,180 @@
+"""Reads chats, and moves between their branches. Nothing here needs an optional package."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from orchestrator import App
+from orchestrator.agent import attempts
+from orchestrator.agent.grants import shown
+from orchestrator.agent.store import notebook as entries
+from orchestrator.agent.store import traffic, turns
+from orchestrator.agent.store.notebook import Entry
+from orchestrator.agent.store.turns import ChatRow, Turn
+from orchestrator.agent.text import is_storable
+from orchestrator.errors import InvalidInput, NotFound
+from orchestrator.extension import ledger_of
+from orchestrator.ledger import Transaction
+
+
+@dataclass(frozen=True)
+class ChatSummary:
+    """`requests` counts those on every branch. `run` and `state` are of the last one on the current branch."""
+
+    name: str
+    requests: int
+    updated_at: datetime
+    run: str
+    state: str
+
+
+@dataclass(frozen=True)
+class Message:
+    """A message of the person's, or the answer of a request that succeeded.
+
+    `parent` is the message before it, `version_ids` all versions of it with its own among them, oldest first, and
+    `current` whether it is on the chat's current branch. `run` and `state` are those of its request.
+    """
+
+    id: str
+    role: Literal["user", "assistant"]
+    text: str
+    parent: str | None
+    version_ids: tuple[str, ...]
+    current: bool
+    run: str
+    state: str
+    created_at: datetime
+
+    @property
+    def versions(self) -> int:
+        return len(self.version_ids)
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """What a request got from `chat_recovery`: `text` as the model saw it, and the sources behind that."""
+
+    message: str
+    run: str
+    candidate: str
+    sources: tuple[str, ...]
+    text: str
+
+
+def chats(app: App) -> list[ChatSummary]:
+    """Every chat in the ledger, the one that was used last first."""
+    with ledger_of(app).read() as tx:
+        heads = [(row, turns.get(tx, row.head)) for row in turns.chats(tx)]
+    return [
+        ChatSummary(row.name, row.turns, _time(row.updated_at), head.run, attempts.state_of(app, head))
+        for row, head in heads
+    ]
+
+
+def tree(app: App, chat: str) -> list[Message]:
+    """The messages of every branch, oldest first."""
+    with ledger_of(app).read() as tx:
+        at: str | None = _chat(tx, chat).head
+        by_id = {turn.id: turn for turn in turns.of_chat(tx, chat)}
+    current = set()
+    while at is not None:
+        current.add(at)
+        at = by_id[at].parent
+    siblings = defaultdict(list)
+    for turn in by_id.values():
+        siblings[turn.parent].append(turn.id)
+    messages: list[Message] = []
+    last_of: dict[str | None, str] = {}
+    for turn in by_id.values():
+        state = attempts.state_of(app, turn)
+        shared = (turn.id in current, turn.run, state, _time(turn.created_at))
+        messages.append(
+            Message(turn.id, "user", turn.text, last_of.get(turn.parent), tuple(siblings[turn.parent]), *shared)
+        )
+        if state == "succeeded" and turn.answer_id and turn.answer is not None:
+            messages.append(Message(turn.answer_id, "assistant", turn.answer, turn.id, (turn.answer_id,), *shared))
+        last_of[turn.id] = messages[-1].id
+    return messages
+
+
+def messages(app: App, chat: str) -> list[Message]:
+    """The current branch, oldest first."""
+    return [message for message in tree(app, chat) if message.current]
+
+
+def notebook(app: App, chat: str) -> list[Entry]:
+    """The open entries on the current branch, oldest first."""
+    with ledger_of(app).read() as tx:
+        return entries.open_entries(tx, chat, _chat(tx, chat).head)
+
+
+def recoveries(app: App, chat: str) -> list[Recovery]:
+    """What each request recovered, on any branch, oldest first."""
+    with ledger_of(app).read() as tx:
+        _chat(tx, chat)
+        calls = [(turns.get(tx, call.place.turn), call) for call in traffic.recoveries(tx, chat)]
+    return [
+        Recovery(
+            turn.id,
+            turn.run,
+            turn.candidate or "",
+            tuple(dict.fromkeys(shown(passage.source) for passage in call.passages if passage.source)),
+            call.text,
+        )
+        for turn, call in calls
+    ]
+
+
+def switch(app: App, chat: str, message: str) -> None:
+    """Makes current the branch that ends at the message's newest descendant."""
+
+    def move(tx: Transaction) -> None:
+        tx.lock(f"chat:{chat}")
+        newest = _turn_with(tx, chat, message).id
+        family = {newest}
+        for turn in turns.of_chat(tx, chat):
+            if turn.parent in family:
+                family.add(newest := turn.id)
+        turns.move_head(tx, chat, newest)
+
+    with ledger_of(app).read() as tx:
+        _chat(tx, chat)
+    ledger_of(app).write(move)
+
+
+def request_named(app: App, chat: str, message: str) -> Turn:
+    """The turn of one of the person's messages, by its id or the start of that."""
+    with ledger_of(app).read() as tx:
+        _chat(tx, chat)
+        turn = _turn_with(tx, chat, message)
+    if not turn.id.startswith(_with_kind(message)):
+        raise InvalidInput(f"{message} is an answer, and only a request can be edited", f"Its request is {turn.id}.")
+    return turn
+
+
+def _chat(tx: Transaction, name: str) -> ChatRow:
+    row = turns.chat(tx, name) if is_storable(name) else None
+    if row is None:
+        raise NotFound(f"There is no chat called {name!r}", "List them with: orchestrator chats")
+    return row
+
+
+def _turn_with(tx: Transaction, chat: str, message: str) -> Turn:
+    found = turns.by_message(tx, chat, _with_kind(message)) if message.strip() and is_storable(message) else []
+    if not found:
+        raise NotFound(f"The chat {chat!r} has no message {message!r}", "See its ids with: orchestrator chats show")
+    if len(found) > 1:
+        raise InvalidInput(f"More than one message's id begins with {message}", "Type more of it.", code="ambiguous_id")
+    return found[0]
+
+
+def _with_kind(message: str) -> str:
+    return f"msg_{message.strip().removeprefix('msg_')}"
+
+
+def _time(timestamp: float) -> datetime:
+    return datetime.fromtimestamp(timestamp, UTC)

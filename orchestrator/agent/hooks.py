@@ -1,0 +1,22 @@
+"""What chats add to `check`, `prune` and `show`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from orchestrator.agent.store import traffic, turns
+from orchestrator.extension import register_hooks
+from orchestrator.ledger import Transaction
+
+
+def register() -> None:
+    # A request that did not succeed may yet be a candidate, and its operations guard against a repeat.
+    register_hooks(check=turns.faults, keep=turns.unmarked_runs, describe=_describe)
+
+
+def _describe(tx: Transaction, run: str) -> dict[str, Any]:
+    turn = turns.of_run(tx, run)
+    if turn is None:
+        return {}
+    return {"chat": turn.chat, "message": turn.id, "usage": asdict(traffic.usage(tx, turn.id))}

@@ -1,0 +1,96 @@
+"""The usual `mcpServers` file. Only this file, never a server's own hints, can say that a tool just reads."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from orchestrator.errors import InvalidInput
+
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+_SHAPE = 'It looks like {"mcpServers": {"time": {"command": "mcp-server-time", "args": []}}}.'
+_SHORTEST_SECRET = 8
+
+
+class ServerConfig(BaseModel):
+    """One server. Fields that other programs put in the same file are ignored."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    command: str | None = None
+    args: list[str] = []
+    env: dict[str, str] = Field({}, repr=False)
+    cwd: str | None = None
+    url: str | None = Field(None, repr=False)
+    headers: dict[str, str] = Field({}, repr=False)
+    type: str | None = None
+    disabled: bool = False
+    read_only: bool | list[str] = Field(False, alias="readOnly")
+    recoverable: bool | list[str] = False
+    call_timeout: float = Field(300, alias="callTimeout", gt=0)
+
+    def only_reads(self, tool: str) -> bool:
+        return _covers(self.read_only, tool)
+
+    def may_recover(self, tool: str) -> bool:
+        return self.only_reads(tool) and _covers(self.recoverable, tool)
+
+    @property
+    def secrets(self) -> list[str]:
+        """What a failure might quote."""
+        values = [*self.env.values(), *self.headers.values(), *(self.url or "").split("?")[1:]]
+        values += [value.split()[-1] for value in self.headers.values() if value.strip()]
+        return [value for value in values if len(value) >= _SHORTEST_SECRET]
+
+
+def read_servers(path: str | os.PathLike[str]) -> dict[str, ServerConfig]:
+    try:
+        document = json.loads(Path(path).expanduser().read_bytes())
+    except OSError as error:
+        raise InvalidInput(f"{path} cannot be read: {error.strerror}", "Name an MCP configuration file.") from None
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"{path} is not JSON: {error}", _SHAPE) from None
+    servers = document.get("mcpServers", document.get("servers")) if isinstance(document, dict) else None
+    if not isinstance(servers, dict):
+        raise InvalidInput(f"{path} has no `mcpServers` object", _SHAPE)
+    return {
+        name: _server(f"The server {name!r} in {path}", entry)
+        for name, entry in servers.items()
+        if not (isinstance(entry, dict) and entry.get("disabled") is True)
+    }
+
+
+def _server(subject: str, entry: Any) -> ServerConfig:
+    try:
+        server = ServerConfig.model_validate(_expanded(subject, entry))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InvalidInput(
+            f"{subject} is wrong at {'.'.join(map(str, first['loc']))}: {first['msg']}", _SHAPE
+        ) from None
+    if bool(server.command) == bool(server.url):
+        raise InvalidInput(f"{subject} needs either `command` or `url`", _SHAPE)
+    return server
+
+
+def _expanded(subject: str, value: Any) -> Any:
+    def look_up(match: re.Match[str]) -> str:
+        found = os.environ.get(match[1], match[2])
+        if found is None:
+            raise InvalidInput(f"{subject} needs the environment variable {match[1]}", "Set it, and try again.")
+        return found
+
+    if isinstance(value, dict):
+        return {name: _expanded(subject, item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_expanded(subject, item) for item in value]
+    return _VARIABLE.sub(look_up, value) if isinstance(value, str) else value
+
+
+def _covers(setting: bool | list[str], tool: str) -> bool:
+    return setting if isinstance(setting, bool) else tool in setting

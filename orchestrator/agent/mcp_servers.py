@@ -1,0 +1,123 @@
+"""A connection to one MCP server, over stdio or HTTP."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from typing import TextIO
+
+import anyio
+import httpx2
+from mcp import MCPError, StdioServerParameters, types
+from mcp.client import Client, Transport
+from mcp.client.sse import sse_client
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from orchestrator.agent.mcp_config import ServerConfig
+from orchestrator.agent.messages import ToolSpec
+from orchestrator.agent.text import clean, redact, shorten
+from orchestrator.errors import Fail, InvalidInput
+
+_START_TIMEOUT = 60
+_REJECTED_UNRUN = (types.INVALID_REQUEST, types.METHOD_NOT_FOUND, types.INVALID_PARAMS)
+
+
+class NoAnswer(Exception):
+    """The call was sent, and nothing says whether the server acted on it."""
+
+
+@dataclass(frozen=True)
+class Server:
+    name: str
+    config: ServerConfig
+    client: Client
+    tools: list[ToolSpec]
+
+    async def call(self, tool: str, arguments: dict[str, object]) -> str:
+        """The tool's text. Raises `Fail` if the server reports a failure, and `NoAnswer` if it reports nothing."""
+        failure: Exception
+        try:
+            result = await self.client.call_tool(tool, arguments, read_timeout_seconds=self.config.call_timeout)
+        except Exception as error:
+            cause = f"The MCP server {self.name}: {_explain(error, self.config)}"
+            failure = Fail(cause) if isinstance(error, MCPError) and error.code in _REJECTED_UNRUN else NoAnswer(cause)
+        else:
+            if not result.is_error:
+                return clean(_text(result))
+            failure = Fail(shorten(clean(redact(_text(result), self.config.secrets)), 2000))
+        # Raised out here so that the original, which may quote a secret, is no part of the stored traceback.
+        raise failure
+
+
+@asynccontextmanager
+async def connect(name: str, config: ServerConfig) -> AsyncIterator[Server]:
+    """Starts or reaches the server and lists its tools; `InvalidInput` if that fails."""
+    server = None
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        try:
+            with anyio.fail_after(_START_TIMEOUT) as starting:
+                async with AsyncExitStack() as stack:
+                    transport = await _transport(stack, config, log)
+                    # A result that breaks the server's own schema still proves that the tool ran.
+                    client = await stack.enter_async_context(Client(transport, validate_tool_results=False))
+                    server = Server(name, config, client, await _tools(client))
+                    starting.deadline = float("inf")
+                    yield server
+        except Exception as error:
+            cause = _explain(error, config)
+        else:
+            return
+        # A server that broke down later has already failed the calls that it was given.
+        if server is None:
+            log.seek(0)
+            said = redact(" ".join(log.read().strip().splitlines()[-1:]), config.secrets)
+            cause += f" (it said: {shorten(said, 300)})" if said else ""
+            raise InvalidInput(f"The MCP server {name!r} did not start: {cause}", "Check its entry in the MCP file.")
+
+
+async def _transport(stack: AsyncExitStack, config: ServerConfig, log: TextIO) -> Transport:
+    if config.command:
+        # The server inherits only a few harmless variables, so no provider's key.
+        command = StdioServerParameters(command=config.command, args=config.args, env=config.env, cwd=config.cwd)
+        return stdio_client(command, errlog=log)
+    assert config.url is not None
+    if config.type == "sse":
+        return sse_client(config.url, headers=dict(config.headers), sse_read_timeout=config.call_timeout)
+    http = httpx2.AsyncClient(headers=config.headers, timeout=httpx2.Timeout(30, read=config.call_timeout))
+    return streamable_http_client(config.url, http_client=await stack.enter_async_context(http))
+
+
+async def _tools(client: Client) -> list[ToolSpec]:
+    tools: list[ToolSpec] = []
+    cursor = None
+    while True:
+        listing = await client.list_tools(cursor=cursor)
+        tools += [ToolSpec(tool.name, clean(tool.description or ""), tool.input_schema) for tool in listing.tools]
+        if not (cursor := listing.next_cursor):
+            return tools
+
+
+def _text(result: types.CallToolResult) -> str:
+    if not result.content and result.structured_content is not None:
+        return json.dumps(result.structured_content, ensure_ascii=False)
+    return "\n".join(map(_block_text, result.content))
+
+
+def _block_text(block: types.ContentBlock) -> str:
+    if isinstance(block, types.TextContent):
+        return block.text
+    if isinstance(block, types.EmbeddedResource) and isinstance(block.resource, types.TextResourceContents):
+        return block.resource.text
+    if isinstance(block, types.ResourceLink):
+        return f"[{block.name}: {block.uri}]"
+    return f"[{block.type} content, not shown]"
+
+
+def _explain(error: BaseException, config: ServerConfig) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return shorten(clean(redact(str(error) or type(error).__name__, config.secrets)), 600)

@@ -1,0 +1,95 @@
+"""General memory: how this person likes to work. One SQLite file, shared by every chat, apart from the ledger."""
+
+from __future__ import annotations
+
+import secrets
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.agent.text import clean
+from orchestrator.errors import InvalidInput, LedgerError, NotFound, Refused
+
+LONGEST = 2000
+_FORMAT = 1
+_SCHEMA = (
+    "CREATE TABLE IF NOT EXISTS memories (id TEXT PRIMARY KEY, text TEXT NOT NULL UNIQUE)",
+    "CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    f"PRAGMA user_version = {_FORMAT}",
+)
+
+
+@dataclass(frozen=True)
+class Remembered:
+    id: str
+    text: str
+
+
+class Memory:
+    """The file `memory.db` in a ledger's home. It is made by the first write."""
+
+    def __init__(self, home: Path) -> None:
+        self.path = home / "memory.db"
+
+    @property
+    def enabled(self) -> bool:
+        if not self.path.exists():
+            return True
+        with self._open() as database:
+            return _enabled(database)
+
+    def switch(self, on: bool) -> None:
+        with self._open() as database:
+            database.execute("INSERT OR REPLACE INTO settings VALUES ('memory', ?)", ("on" if on else "off",))
+
+    def entries(self) -> list[Remembered]:
+        """Oldest first. A person may look, and forget, while memory is off."""
+        if not self.path.exists():
+            return []
+        with self._open() as database:
+            return [Remembered(*row) for row in database.execute("SELECT id, text FROM memories ORDER BY rowid")]
+
+    def add(self, text: str) -> Remembered:
+        """Keeps `text` once, however often it is added."""
+        text = clean(text).strip()
+        if not 0 < len(text) <= LONGEST:
+            raise InvalidInput(f"A memory has 1 to {LONGEST:,} characters, and this has {len(text):,}")
+        with self._open() as database:
+            if not _enabled(database):
+                raise Refused("Memory is off", "Turn it on with: orchestrator memory on")
+            database.execute("INSERT OR IGNORE INTO memories VALUES (?, ?)", (f"mem_{secrets.token_hex(6)}", text))
+            return Remembered(*database.execute("SELECT id, text FROM memories WHERE text = ?", (text,)).fetchone())
+
+    def forget(self, id: str) -> Remembered:
+        matches = [entry for entry in self.entries() if id and entry.id.startswith(id)]
+        if not matches:
+            raise NotFound(f"No memory has the id {id!r}", "List them with: orchestrator memory")
+        if len(matches) > 1:
+            raise InvalidInput(f"{len(matches)} memories have an id that begins with {id!r}", "Give more of it.")
+        with self._open() as database:
+            database.execute("DELETE FROM memories WHERE id = ?", (matches[0].id,))
+        return matches[0]
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        try:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self.path, timeout=30, isolation_level=None)) as database:
+                database.execute("PRAGMA secure_delete = ON")  # What is forgotten leaves the file too.
+                database.execute("BEGIN IMMEDIATE")
+                (found,) = database.execute("PRAGMA user_version").fetchone()
+                if found > _FORMAT:
+                    raise Refused(f"{self.path} was written by a newer release", "Upgrade the orchestrator.")
+                for statement in _SCHEMA if found < _FORMAT else ():
+                    database.execute(statement)
+                yield database
+                database.execute("COMMIT")
+        except (sqlite3.Error, OSError) as error:
+            hint = "Chat with --no-memory, or move the file away to start afresh."
+            raise LedgerError(f"The memory in {self.path} cannot be used: {error}", hint) from None
+
+
+def _enabled(database: sqlite3.Connection) -> bool:
+    return database.execute("SELECT value FROM settings WHERE name = 'memory'").fetchone() != ("off",)

@@ -1,0 +1,204 @@
+"""One model call through pydantic-ai's direct API, in and out of our own message format."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any, cast
+
+from pydantic_ai import exceptions as errors
+from pydantic_ai import messages as wire
+from pydantic_ai.direct import model_request
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+from pydantic_core import to_jsonable_python
+
+from orchestrator.agent.messages import Message, Part, Prompt, Replied, Returned, Said
+from orchestrator.agent.text import clean, redact, shorten
+
+_TIMEOUT = 600
+_LONGEST_REPLY = 8192
+_DEEPEST_ARGUMENTS = 50
+_PASSING_STATUSES = (408, 409, 425, 429)
+_OPAQUE = ("id", "signature", "provider_name", "provider_details")
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
+
+
+class ModelUnavailable(Exception):
+    """The same call may work later: after `retry_after` seconds, if the provider said."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class ModelRefused(Exception):
+    """The same call will never work."""
+
+
+class PromptTooLarge(ModelRefused):
+    """The model's context is smaller than we were told."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    """A reply. `broken` says, by call id, why a call must not be run."""
+
+    reply: Replied
+    broken: dict[str, str]
+    cut_off: bool
+    input_tokens: int
+    output_tokens: int
+
+
+@dataclass(frozen=True)
+class ModelClient:
+    model: Model
+    secrets: Sequence[str] = ()
+
+    @asynccontextmanager
+    async def connected(self, *, close: bool) -> AsyncIterator[None]:
+        """Holds the model's connections. With `close`, its client is ours, and ends with the block."""
+        try:
+            async with self.model:
+                yield
+        finally:
+            client = getattr(self.model, "client", None)
+            if close and client is not None and hasattr(client, "is_closed"):
+                await client.close()
+
+    async def complete(self, prompt: Prompt) -> Completion:
+        tools = [
+            ToolDefinition(name=t.name, description=t.description, parameters_json_schema=t.parameters, strict=False)
+            for t in prompt.tools
+        ]
+        try:
+            response = await model_request(
+                self.model,
+                self.model.prepare_messages(_to_wire(prompt)),
+                model_settings=self._settings(),
+                model_request_parameters=ModelRequestParameters(function_tools=tools),
+                instrument=False,
+            )
+        except Exception as error:
+            failure = self._classify(error)
+        else:
+            return _from_wire(response)
+        # Raised out here so that the original, which may quote a key, is no part of the stored traceback.
+        raise failure
+
+    def _settings(self) -> ModelSettings:
+        # The engine retries, and records each attempt; the client's own retries would hide from both.
+        settings: dict[str, Any] = {"max_retries": 0, "timeout": _TIMEOUT}
+        if self.model.system == "anthropic":
+            settings |= {"max_tokens": _LONGEST_REPLY, "anthropic_cache_messages": True}
+        return cast(ModelSettings, settings | dict(self.model.settings or {}))
+
+    def _classify(self, error: Exception) -> Exception:
+        detail = shorten(clean(redact(_explain(error), self.secrets)), 600)
+        if isinstance(error, errors.ModelContextWindowExceededError):
+            return PromptTooLarge(detail)
+        if isinstance(error, errors.ModelHTTPError):
+            passing = error.status_code in _PASSING_STATUSES or error.status_code >= 500
+        else:
+            passing = not isinstance(error, errors.ModelRequestRejectedError | errors.UserError)
+        if passing and not isinstance(error, errors.ModelQuotaExceededError):
+            return ModelUnavailable(detail, getattr(error, "retry_after", None))
+        return ModelRefused(detail)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, errors.ModelHTTPError):
+        body = error.body
+        while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
+            body = inner
+        return f"The model's server answered {error.status_code}: {body or 'no reason given'}"
+    if isinstance(error, errors.ModelConnectionError):
+        return f"The model's server did not answer: {error}"
+    return f"The model call failed: {error or type(error).__name__}"
+
+
+def _to_wire(prompt: Prompt) -> list[wire.ModelMessage]:
+    groups: list[Replied | list[wire.ModelRequestPart]] = []
+    for message in prompt.messages:
+        if isinstance(message, Replied):
+            groups.append(message)
+        elif groups and isinstance(groups[-1], list):
+            groups[-1].append(_request_part(message))
+        else:
+            groups.append([_request_part(message)])
+    return [
+        wire.ModelRequest(group, instructions=prompt.instructions)
+        if isinstance(group, list)
+        else wire.ModelResponse(
+            [_response_part(part) for part in group.parts], provider_name=group.provider, model_name=group.model
+        )
+        for group in groups
+    ]
+
+
+def _request_part(message: Message) -> wire.ModelRequestPart:
+    if isinstance(message, Returned):
+        return wire.ToolReturnPart(message.tool, message.text, message.call_id)
+    assert isinstance(message, Said)
+    return wire.UserPromptPart(message.text)
+
+
+def _response_part(part: Part) -> wire.ModelResponsePart:
+    if part.kind == "call":
+        return wire.ToolCallPart(part.tool, part.arguments, part.call_id, **part.opaque)
+    return (wire.TextPart if part.kind == "text" else wire.ThinkingPart)(part.text, **part.opaque)
+
+
+def _from_wire(response: wire.ModelResponse) -> Completion:
+    if response.finish_reason == "content_filter":
+        why = (response.provider_details or {}).get("refusal") or "no reason given"
+        raise ModelRefused(f"The provider declined to answer: {shorten(clean(str(why)), 600)}")
+    cut_off = response.finish_reason == "length"
+    parts: list[Part] = []
+    broken: dict[str, str] = {}
+    for part in response.parts:
+        opaque = {name: to_jsonable_python(value) for name in _OPAQUE if (value := getattr(part, name, None))}
+        if isinstance(part, wire.TextPart) and part.content.strip():
+            parts.append(Part("text", clean(part.content), opaque=opaque))
+        elif isinstance(part, wire.ThinkingPart):
+            parts.append(Part("thinking", clean(part.content), opaque=opaque))
+        elif isinstance(part, wire.ToolCallPart):
+            call_id = clean(part.tool_call_id) or "call"
+            while any(earlier.call_id == call_id for earlier in parts):
+                call_id += "_"
+            arguments = _arguments(part)
+            if cut_off:
+                broken[call_id] = "Your reply was cut off at its length limit, so this call was not run. Say less."
+            elif arguments is None:
+                broken[call_id] = "The arguments were not a valid JSON object, so this call was not run."
+            # An invented name goes back to the provider too, which checks its form.
+            tool = _NOT_IN_A_NAME.sub("_", part.tool_name)[:64] or "unnamed"
+            parts.append(Part("call", call_id=call_id, tool=tool, arguments=arguments or {}, opaque=opaque))
+    reply = Replied(tuple(parts), response.provider_name, clean(response.model_name or ""))
+    if not reply.text and not reply.calls:
+        raise ModelUnavailable("The model's reply was empty")
+    return Completion(reply, broken, cut_off, response.usage.input_tokens, response.usage.output_tokens)
+
+
+def _arguments(part: wire.ToolCallPart) -> dict[str, Any] | None:
+    try:
+        arguments = _cleaned(part.args_as_dict(raise_if_invalid=True), _DEEPEST_ARGUMENTS)
+        json.dumps(arguments, allow_nan=False)
+    except (ValueError, AssertionError):
+        return None
+    return cast(dict[str, Any], arguments)
+
+
+def _cleaned(value: Any, depth: int) -> Any:
+    if not depth:
+        raise ValueError("nested too deeply")
+    if isinstance(value, dict):
+        return {clean(name): _cleaned(item, depth - 1) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_cleaned(item, depth - 1) for item in value]
+    return clean(value) if isinstance(value, str) else value

@@ -1,0 +1,123 @@
+"""Notes as Markdown files, each marked with the key of the operation that wrote it."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import errno
+import itertools
+import os
+import re
+import struct
+import sys
+import unicodedata
+from pathlib import Path
+
+from orchestrator.agent.grants import shown
+from orchestrator.errors import NotApplied
+
+_NOT_IN_A_FILE_NAME = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|]+')
+_LONGEST_NAME = 180  # Bytes; most file systems allow 255, and a suffix may follow.
+_NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
+
+
+class NotTheSameFolder(Exception):
+    """The folder is gone or was replaced, so finding nothing in it proves nothing."""
+
+
+def target(folder: Path, title: str) -> str:
+    """What makes two notes the same note: their folder, and their title apart from spacing."""
+    return f"{shown(folder)}: {' '.join(unicodedata.normalize('NFC', title).split())}"
+
+
+def identity(folder: Path) -> str:
+    """Tells this folder from a later one at its path. Inode numbers are reused at once, so its birth counts too."""
+    status = folder.stat()
+    return f"{status.st_ino}/{_birth(folder, status) or status.st_dev}"
+
+
+def write(folder: Path, known_as: str, key: str, title: str, body: str) -> Path:
+    """Creates a whole note or none, and never replaces a file."""
+    draft = folder / f".{key}.tmp"
+    text = f"# {' '.join(title.split())}\n\n{body.rstrip()}\n\n{_mark(key)}\n"
+    try:
+        if identity(folder) != known_as:
+            raise NotApplied(f"{shown(folder)} was replaced by another folder")
+        with open(draft, "w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        note = _publish(draft, _stem(title))
+    except OSError as error:
+        raise NotApplied(f"The note could not be written in {shown(folder)}: {error.strerror}") from None
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+    return note
+
+
+def find(folder: Path, known_as: str, key: str) -> Path | None:
+    """The note with this key, even if a person has since renamed it or filed it in a subfolder."""
+    if not folder.is_dir():
+        raise NotTheSameFolder(f"The notes folder {shown(folder)} is missing")
+    if identity(folder) != known_as:
+        raise NotTheSameFolder(f"{shown(folder)} is no longer the folder that the note was meant for")
+    mark = _mark(key).encode()
+    unread: list[OSError] = []
+    for parent, _, names in os.walk(folder, onerror=unread.append):
+        for path in (Path(parent, name) for name in names if name.lower().endswith((".md", ".markdown", ".txt"))):
+            try:
+                if path.is_file() and mark in path.read_bytes():
+                    return path
+            except OSError as error:
+                unread.append(error)
+    if unread:
+        raise unread[0]
+    return None
+
+
+def _mark(key: str) -> str:
+    return f"<!-- orchestrator-operation: {key} -->"
+
+
+def _stem(title: str) -> str:
+    name = " ".join(_NOT_IN_A_FILE_NAME.sub(" ", title).split()).removesuffix(".md")
+    return name.encode()[:_LONGEST_NAME].decode(errors="ignore").strip(". -") or "note"
+
+
+def _publish(draft: Path, stem: str) -> Path:
+    for number in itertools.count(1):
+        note = draft.with_name(f"{stem}.md" if number == 1 else f"{stem}-{number}.md")
+        with contextlib.suppress(FileExistsError):
+            _move_without_replacing(draft, note)
+            break
+    return note
+
+
+def _move_without_replacing(draft: Path, note: Path) -> None:
+    try:
+        os.link(draft, note)
+    except OSError as error:
+        if error.errno not in _NO_HARD_LINKS:
+            raise
+        note.touch(exist_ok=False)
+        draft.replace(note)
+
+
+def _birth(folder: Path, status: os.stat_result) -> str | None:
+    if sys.platform != "linux":
+        return str(getattr(status, "st_birthtime", "")) or None
+    # Python does not wrap statx(2), and only that gives a birth time on Linux.
+    at_fdcwd, statx_btime, btime_offset = -100, 0x800, 80
+    statx = getattr(ctypes.CDLL(None), "statx", None)
+    answer = ctypes.create_string_buffer(256)
+    if statx is None or statx(at_fdcwd, os.fsencode(folder), 0, statx_btime, answer) != 0:
+        return None
+    if not struct.unpack_from("I", answer)[0] & statx_btime:
+        return None
+    return "{}.{}".format(*struct.unpack_from("qI", answer, btime_offset))

@@ -1,0 +1,121 @@
+"""From a model's name to a client, with each key going only to the server that it is for."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from orchestrator.agent.text import redact
+from orchestrator.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+HOW_TO_SET_A_MODEL = (
+    "Give --model anthropic:NAME (with ANTHROPIC_API_KEY), --model openai:NAME (with OPENAI_API_KEY), "
+    "--model ollama:NAME, or --model NAME --base-url URL for any server that speaks OpenAI's chat completions. "
+    "ORCHESTRATOR_MODEL and ORCHESTRATOR_BASE_URL set them for good."
+)
+
+# Beside a base URL only these prefixes name a provider: "llama3.1:8b" and "mistral:7b" are whole names.
+_WIRE_FORMATS = ("anthropic", "ollama", "openai", "openai-chat", "openai-responses")
+_OLLAMA = "http://localhost:11434/v1"
+_NO_KEY = "not-set"
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """A checked model setting. Making one imports no client."""
+
+    provider: str
+    name: str
+    base_url: str | None
+
+    @classmethod
+    def parse(cls, model: str | None, base_url: str | None) -> ModelChoice:
+        if not model:
+            model = os.environ.get("ORCHESTRATOR_MODEL", "")
+            base_url = base_url or os.environ.get("ORCHESTRATOR_BASE_URL")
+        elif not base_url and ":" not in model:
+            base_url = os.environ.get("ORCHESTRATOR_BASE_URL")
+        model = model.strip()
+        if not model:
+            raise InvalidInput("No model is set", HOW_TO_SET_A_MODEL)
+        provider, _, name = model.partition(":")
+        if base_url:
+            _require_http(base_url)
+            return cls(provider, name, base_url) if name and provider in _WIRE_FORMATS else cls("", model, base_url)
+        if not provider or not name:
+            raise InvalidInput(f"The model {model!r} needs a provider or a base URL", HOW_TO_SET_A_MODEL)
+        return cls(provider, name, None)
+
+    @property
+    def secrets(self) -> list[str]:
+        """What a server's error might echo, however short it is."""
+        names = ("ORCHESTRATOR_API_KEY", f"{self.provider.partition('-')[0].upper()}_API_KEY")
+        keys = [os.environ.get(name, "").strip() for name in names]
+        return [secret for secret in (*keys, urlsplit(self.base_url or "").password) if secret and len(secret) > 3]
+
+    def connect(self) -> Model:
+        from pydantic_ai.exceptions import UserError
+
+        try:
+            return self._at_server(self.base_url) if self.base_url else self._at_provider()
+        except (UserError, ImportError, ValueError) as error:
+            cause = redact(str(error), self.secrets).partition(" or pass it via")[0].splitlines()[0]
+        raise InvalidInput(f"The model {self.provider}:{self.name} cannot be used: {cause}", HOW_TO_SET_A_MODEL)
+
+    def _at_provider(self) -> Model:
+        from pydantic_ai.models import infer_model
+
+        if self.provider == "ollama":
+            url = os.environ.get("OLLAMA_BASE_URL") or _OLLAMA
+            return self._at_server(url, key_name="OLLAMA_API_KEY")
+        # Servers that stand in for OpenAI seldom have its newer API, which "openai:" otherwise means.
+        stand_in = self.provider == "openai" and os.environ.get("OPENAI_BASE_URL")
+        return infer_model(f"{'openai-chat' if stand_in else self.provider}:{self.name}")
+
+    def _at_server(self, url: str, key_name: str = "ORCHESTRATOR_API_KEY") -> Model:
+        key = os.environ.get(key_name, "").strip() or _NO_KEY
+        if not (key.isascii() and key.isprintable()):
+            raise ValueError(f"{key_name} holds characters that no key has")
+        return self._like_anthropic(url, key) if self.provider == "anthropic" else self._like_openai(url, key)
+
+    def _like_anthropic(self, url: str, key: str) -> Model:
+        from anthropic import AsyncAnthropic
+        from pydantic_ai.models.anthropic import AnthropicModel
+        from pydantic_ai.providers.anthropic import AnthropicProvider
+
+        # This client adds "/v1" itself, and OpenAI's does not; people type it either way.
+        client = AsyncAnthropic(base_url=url.rstrip("/").removesuffix("/v1"), api_key=key)
+        client._custom_headers = {}  # Read from the environment, and meant for the provider alone.
+        return AnthropicModel(self.name, provider=AnthropicProvider(anthropic_client=client))
+
+    def _like_openai(self, url: str, key: str) -> Model:
+        from openai import AsyncOpenAI
+        from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+        from pydantic_ai.providers.ollama import OllamaProvider
+        from pydantic_ai.providers.openai import OpenAIProvider
+        from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+
+        client = AsyncOpenAI(base_url=url, api_key=key)
+        # Read from the environment, and meant for the provider alone.
+        client._custom_headers = {}
+        client.organization = client.project = client.admin_api_key = None
+        if self.provider == "openai-responses":
+            return OpenAIResponsesModel(self.name, provider=OpenAIProvider(openai_client=client))
+        if self.provider == "ollama":
+            return OpenAIChatModel(self.name, provider=OllamaProvider(openai_client=client))
+        return OpenAIChatModel(self.name, provider=OpenAICompatibleProvider("compatible", openai_client=client))
+
+
+def _require_http(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        sound = False
+    if not sound:
+        raise InvalidInput("The base URL is not an http or https URL", "It looks like http://localhost:8080/v1.")

@@ -1,0 +1,105 @@
+"""Asks the model, and turns its reply into stored calls and a plan."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from orchestrator.agent import context, transcript
+from orchestrator.agent.context import Budget
+from orchestrator.agent.grants import ToolError
+from orchestrator.agent.messages import Part, Prompt, Replied
+from orchestrator.agent.session import Event, Session
+from orchestrator.agent.store import traffic, turns
+from orchestrator.agent.store.traffic import Call, Passage, Place
+from orchestrator.ledger import Transaction
+from orchestrator.ledger.ids import new_id
+
+if TYPE_CHECKING:
+    from orchestrator.agent.models import Completion
+
+_ECHOED_ID = re.compile(r"\A\[msg_[0-9a-f]+\]\s*(?=\S)")
+_CUT_OFF = "\n\n[The model's reply was cut off at its length limit.]"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The calls of a reply that are to be run, as (slot, tool); and the answer, if the turn ends with them."""
+
+    calls: list[tuple[int, str]]
+    answer: str | None
+
+
+def prompt(session: Session) -> Prompt:
+    tools = [offer.spec for offer in session.tools.values()]
+    with session.ledger.read() as tx:
+        turn = turns.get(tx, session.turn_id)
+        current, earlier = transcript.current(tx, turn), transcript.earlier(tx, turn)
+        return context.fit(session.budget, session.instructions, tools, earlier, turn.depth, current)
+
+
+def ask(session: Session) -> Completion:
+    """Calls the model, with a smaller context if the provider says that ours is too large."""
+    from orchestrator.agent.models import PromptTooLarge
+
+    sent = prompt(session)
+    while True:
+        try:
+            return session.wait_for(partial(session.client.complete, sent))
+        except PromptTooLarge as refusal:
+            try:
+                while (smaller := prompt(session)).messages == sent.messages:
+                    session.budget = Budget(session.budget.tokens * 2 // 3)
+            except context.DoesNotFit:
+                raise refusal from None
+            sent = smaller
+            session.notify(Event("retry", f"The model's context is smaller; trying {session.budget.tokens} tokens"))
+
+
+def store(tx: Transaction, session: Session, position: int, completion: Completion) -> None:
+    reply, turn = completion.reply, session.turn_id
+    tokens = (completion.input_tokens, completion.output_tokens)
+    if not reply.calls:
+        traffic.add_reply(tx, turn, position, None, [], tokens)
+        answer = _ECHOED_ID.sub("", reply.text) + (_CUT_OFF if completion.cut_off else "")
+        turns.answer(tx, turn, new_id("msg"), answer, asked=False)
+        return
+    calls: list[Call] = []
+    for slot, part in enumerate(reply.calls):
+        asked = any(call.tool == "ask_user" and call.ok is None for call in calls)
+        fault = "Not run: your turn ended with ask_user." if asked else completion.broken.get(part.call_id)
+        calls.append(_screened(session, Place(turn, position, slot), part, fault))
+    traffic.add_reply(tx, turn, position, reply, calls, tokens)
+
+
+def store_recovery(tx: Transaction, session: Session) -> None:
+    """Stores a call of `chat_recovery` on the person's word, as the turn's reply number 0."""
+    # Nine letters and digits: the one form of id that every provider takes.
+    part = Part("call", call_id=session.turn_id[-9:], tool="chat_recovery")
+    call = _screened(session, Place(session.turn_id, 0, 0), part, None)
+    traffic.add_reply(tx, session.turn_id, 0, Replied((part,)), [call], (0, 0))
+
+
+def plan(tx: Transaction, turn: str, position: int) -> Plan:
+    calls = [call for call in traffic.calls(tx, turn) if call.place.position == position and call.ok is None]
+    answer = turns.get(tx, turn).answer
+    if calls and calls[-1].tool == "ask_user":
+        answer = traffic.reply(tx, turn, position).calls[calls[-1].place.slot].arguments["question"]
+    return Plan([(call.place.slot, call.tool) for call in calls], answer)
+
+
+def _screened(session: Session, place: Place, part: Part, fault: str | None) -> Call:
+    """A call that must not run gets its error result at once, and never becomes a step."""
+    offer = session.tools.get(part.tool)
+    if offer is None:
+        call = Call(place, part.call_id, part.tool, "", "own", False)
+        fault = f"Refused: {part.tool} is not available in this request. The tools are: {', '.join(session.tools)}."
+    else:
+        call = Call(place, part.call_id, part.tool, offer.identity, offer.nature, offer.recoverable)
+        try:
+            offer.parse(part.arguments)
+        except ToolError as error:
+            fault = fault or str(error)
+    return call if fault is None else replace(call, ok=False, passages=(Passage(fault),))

@@ -1,0 +1,97 @@
+"""What one request holds in this process alone: its grants, its tools and its connections.
+
+Steps carry only a turn's id, and find the rest here. So no key reaches the ledger, and no grant outlives its request.
+"""
+
+from __future__ import annotations
+
+import concurrent.futures
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+from orchestrator import App, Fail, current_step
+from orchestrator.agent.attempts import Attempt
+from orchestrator.agent.context import Budget
+from orchestrator.agent.documents import Reader
+from orchestrator.agent.grants import Grants
+from orchestrator.agent.memory import Memory
+from orchestrator.agent.store import turns
+from orchestrator.agent.store.turns import Turn
+from orchestrator.agent.toolbox import Offer
+from orchestrator.extension import ledger_of
+from orchestrator.ledger import Ledger
+
+if TYPE_CHECKING:
+    from anyio.from_thread import BlockingPortal
+
+    from orchestrator.agent.models import ModelClient
+
+T = TypeVar("T")
+
+_CHECK_EVERY = 0.1
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something to show a person while a request is worked on."""
+
+    kind: Literal["waiting", "thinking", "retry", "tool", "remark"]
+    text: str
+
+
+@dataclass
+class Session:
+    app: App
+    turn_id: str
+    grants: Grants
+    budget: Budget
+    instructions: str
+    tools: Mapping[str, Offer]
+    candidate: Sequence[Attempt]
+    memory: Memory
+    reader: Reader
+    client: ModelClient
+    portal: BlockingPortal
+    notify: Callable[[Event], None]
+    inventories: dict[Path, str] = field(default_factory=dict)
+    unsearchable: dict[Path, str] = field(default_factory=dict)
+
+    @property
+    def ledger(self) -> Ledger:
+        return ledger_of(self.app)
+
+    @property
+    def turn(self) -> Turn:
+        with self.ledger.read() as tx:
+            return turns.get(tx, self.turn_id)
+
+    def wait_for(self, function: Callable[[], Awaitable[T]]) -> T:
+        """Runs `function` on the loop that owns the connections, and gives it up if the step must stop."""
+        future = self.portal.start_task_soon(function)
+        try:
+            while not concurrent.futures.wait([future], _CHECK_EVERY).done:
+                current_step().check()
+            return future.result()
+        finally:
+            future.cancel()
+
+
+_sessions: dict[str, Session] = {}
+
+
+@contextmanager
+def registered(session: Session) -> Iterator[None]:
+    _sessions[session.turn_id] = session
+    try:
+        yield
+    finally:
+        del _sessions[session.turn_id]
+
+
+def session_of(turn: str) -> Session:
+    if turn not in _sessions:
+        raise Fail("This request's grants ended with its process. Send a new request to the chat to recover its work.")
+    return _sessions[turn]

@@ -1,0 +1,52 @@
+"""A chat's notebook. An entry belongs to the turn that wrote it, and so to that turn's branches."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from orchestrator.agent.store.traffic import Place
+from orchestrator.agent.store.turns import BRANCH, ON_BRANCH
+
+if TYPE_CHECKING:
+    from orchestrator.ledger import Transaction
+
+Kind = Literal["goal", "constraint", "decision", "result", "question", "next_step", "reference"]
+Basis = Literal["person", "message", "tool", "hypothesis"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A notebook entry. Code sets `basis`; a hypothesis keeps the `quote` or `ref` that did not hold."""
+
+    id: str
+    kind: Kind
+    text: str
+    basis: Basis
+    quote: str | None
+    ref: str | None
+
+
+def add(tx: Transaction, chat: str, place: Place, entry: Entry, replaces: str | None) -> None:
+    tx.run(
+        """INSERT INTO chat_notebook (id, chat, turn, position, slot, kind, text, basis, quote, ref, replaces)
+        VALUES (:id, :chat, :turn, :position, :slot, :kind, :text, :basis, :quote, :ref, :replaces)
+        ON CONFLICT DO NOTHING""",
+        **vars(entry),
+        **vars(place),
+        chat=chat,
+        replaces=replaces,
+    )
+
+
+def open_entries(tx: Transaction, chat: str, turn: str) -> list[Entry]:
+    """The entries on the branch that ends at `turn` which none on it replaces, oldest first."""
+    rows = tx.all(
+        f"""{BRANCH} SELECT n.replaces, n.id, n.kind, n.text, n.basis, n.quote, n.ref
+        FROM chat_notebook n JOIN chat_turns t ON t.id = n.turn {ON_BRANCH}
+        WHERE n.chat = :chat ORDER BY t.depth, n.position, n.slot""",
+        chat=chat,
+        turn=turn,
+    )
+    closed = {row[0] for row in rows}
+    return [Entry(*row[1:]) for row in rows if row[1] not in closed]

@@ -1,0 +1,199 @@
+"""The history: a tree of turns, each a person's message with its run and, perhaps, an answer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from orchestrator.ledger import Transaction
+
+# The branch that ends at :turn, as the lines that it runs along. It takes a step for each fork, not for each turn.
+BRANCH = """
+    WITH RECURSIVE branch (line, depth) AS (
+        SELECT line, depth FROM chat_turns WHERE id = :turn
+        UNION ALL
+        SELECT fork.line, fork.depth FROM branch
+        JOIN chat_turns opening ON opening.id = branch.line
+        JOIN chat_turns fork ON fork.id = opening.parent
+    )
+"""
+ON_BRANCH = "JOIN branch ON branch.line = t.line AND t.depth <= branch.depth"
+
+_COLUMNS = """t.id, t.chat, t.number, t.parent, t.line, t.depth, t.run, t.candidate, t.created_at, t.text,
+    t.answer_id, t.answer, t.asked, t.succeeded"""
+
+
+@dataclass(frozen=True)
+class ChatRow:
+    name: str
+    head: str
+    newest: str
+    turns: int
+    updated_at: float
+
+
+@dataclass(frozen=True)
+class Turn:
+    id: str
+    chat: str
+    number: int
+    parent: str | None
+    line: str
+    depth: int
+    run: str
+    candidate: str | None
+    created_at: float
+    text: str
+    answer_id: str | None
+    answer: str | None
+    asked: bool
+    succeeded: bool
+
+
+def chat(tx: Transaction, name: str) -> ChatRow | None:
+    row = tx.one("SELECT name, head, newest, turns, updated_at FROM chats WHERE name = :name", name=name)
+    return None if row is None else ChatRow(*row)
+
+
+def chats(tx: Transaction) -> list[ChatRow]:
+    rows = tx.all("SELECT name, head, newest, turns, updated_at FROM chats ORDER BY updated_at DESC, name")
+    return [ChatRow(*row) for row in rows]
+
+
+def append(
+    tx: Transaction,
+    *,
+    name: str,
+    seen: ChatRow | None,
+    id: str,
+    parent: Turn | None,
+    run: str,
+    text: str,
+    candidate: str | None,
+) -> bool:
+    """Adds a turn as the chat's head, unless the chat has moved on from `seen`."""
+    tx.lock(f"chat:{name}")
+    if chat(tx, name) != seen:
+        return False
+    number = seen.turns + 1 if seen else 1
+    tx.run(
+        """INSERT INTO chats (name, head, newest, turns, updated_at) VALUES (:name, :id, :id, :number, :now)
+        ON CONFLICT (name) DO UPDATE SET head = :id, newest = :id, turns = :number, updated_at = :now""",
+        name=name,
+        id=id,
+        number=number,
+        now=tx.now,
+    )
+    depth = parent.depth + 1 if parent else 0
+    taken = "SELECT 1 FROM chat_turns WHERE line = :line AND depth = :depth"
+    line = parent.line if parent and not tx.one(taken, line=parent.line, depth=depth) else id
+    tx.run(
+        """INSERT INTO chat_turns (id, chat, number, parent, line, depth, run, candidate, created_at, text, asked,
+            succeeded)
+        VALUES (:id, :name, :number, :parent, :line, :depth, :run, :candidate, :now, :text, FALSE, FALSE)""",
+        id=id,
+        name=name,
+        number=number,
+        parent=parent and parent.id,
+        line=line,
+        depth=depth,
+        run=run,
+        candidate=candidate,
+        now=tx.now,
+        text=text,
+    )
+    return True
+
+
+def answer(tx: Transaction, turn: str, answer_id: str, text: str, *, asked: bool) -> None:
+    tx.run(
+        """UPDATE chat_turns SET answer_id = :answer_id, answer = :text, asked = :asked
+        WHERE id = :turn AND answer IS NULL""",
+        turn=turn,
+        answer_id=answer_id,
+        text=text,
+        asked=asked,
+    )
+
+
+def mark_succeeded(tx: Transaction, turn: str) -> None:
+    tx.run("UPDATE chat_turns SET succeeded = TRUE WHERE id = :turn", turn=turn)
+
+
+def move_head(tx: Transaction, name: str, turn: str) -> None:
+    tx.run("UPDATE chats SET head = :turn WHERE name = :name", name=name, turn=turn)
+
+
+def get(tx: Transaction, id: str) -> Turn:
+    (turn,) = _turns(tx.all(f"SELECT {_COLUMNS} FROM chat_turns t WHERE t.id = :id", id=id))
+    return turn
+
+
+def of_run(tx: Transaction, run: str) -> Turn | None:
+    return next(iter(_turns(tx.all(f"SELECT {_COLUMNS} FROM chat_turns t WHERE t.run = :run", run=run))), None)
+
+
+def of_chat(tx: Transaction, name: str) -> list[Turn]:
+    """Every turn on every branch, oldest first."""
+    return _turns(tx.all(f"SELECT {_COLUMNS} FROM chat_turns t WHERE t.chat = :name ORDER BY t.number", name=name))
+
+
+def by_message(tx: Transaction, name: str, prefix: str) -> list[Turn]:
+    """The turns whose request or answer has an id that begins with `prefix`."""
+    sql = f"""SELECT {_COLUMNS} FROM chat_turns t WHERE t.chat = :name
+        AND :prefix IN (substr(t.id, 1, :length), substr(t.answer_id, 1, :length))"""
+    return _turns(tx.all(sql, name=name, prefix=prefix, length=len(prefix)))
+
+
+def unmarked(tx: Transaction, name: str) -> list[Turn]:
+    """The chat's turns that are not known to have succeeded, oldest first."""
+    sql = f"SELECT {_COLUMNS} FROM chat_turns t WHERE t.chat = :name AND NOT succeeded"
+    return sorted(_turns(tx.all(sql, name=name)), key=lambda turn: turn.number)
+
+
+def unmarked_runs(tx: Transaction) -> list[str]:
+    return [run for (run,) in tx.all("SELECT run FROM chat_turns WHERE NOT succeeded")]
+
+
+def on_branch(tx: Transaction, turn: str, depths: range) -> list[Turn]:
+    """The turns at `depths` on the branch that ends at `turn`, newest first."""
+    sql = f"""{BRANCH} SELECT {_COLUMNS} FROM chat_turns t {ON_BRANCH}
+        WHERE t.depth >= :start AND t.depth < :stop ORDER BY t.depth DESC"""
+    return _turns(tx.all(sql, turn=turn, start=depths.start, stop=depths.stop))
+
+
+def person_wrote(tx: Transaction, turn: str, quote: str) -> bool:
+    """Whether one of the person's messages on the branch holds exactly `quote`."""
+    sql = f"{BRANCH} SELECT 1 FROM chat_turns t {ON_BRANCH} WHERE replace(t.text, :quote, '') <> t.text LIMIT 1"
+    return tx.one(sql, turn=turn, quote=quote) is not None
+
+
+def has_message(tx: Transaction, turn: str, id: str) -> bool:
+    sql = f"{BRANCH} SELECT 1 FROM chat_turns t {ON_BRANCH} WHERE t.id = :id OR (t.answer_id = :id AND t.succeeded)"
+    return tx.one(sql, turn=turn, id=id) is not None
+
+
+def faults(tx: Transaction) -> Iterable[str]:
+    """What the schema's constraints cannot rule out."""
+    for (name,) in tx.all(
+        """SELECT c.name FROM chats c
+        WHERE NOT EXISTS (SELECT 1 FROM chat_turns t WHERE t.id = c.head AND t.chat = c.name)
+            OR NOT EXISTS (SELECT 1 FROM chat_turns t WHERE t.id = c.newest AND t.number = c.turns)"""
+    ):
+        yield f"The chat {name!r} points at a message that it does not have"
+    for (id,) in tx.all(
+        """SELECT t.id FROM chat_turns t JOIN chat_turns parent ON parent.id = t.parent
+        WHERE parent.chat <> t.chat OR parent.depth + 1 <> t.depth OR t.line NOT IN (t.id, parent.line)"""
+    ):
+        yield f"The message {id} does not follow from its parent"
+    for (id,) in tx.all(
+        """SELECT DISTINCT t.id FROM chat_turns t JOIN chat_calls c ON c.turn = t.id
+        WHERE t.succeeded AND c.ok IS NULL"""
+    ):
+        yield f"The request {id} succeeded with a tool call that has no result"
+
+
+def _turns(rows: Iterable[tuple[Any, ...]]) -> list[Turn]:
+    return [Turn(*row[:-2], *map(bool, row[-2:])) for row in rows]  # type: ignore[call-overload]

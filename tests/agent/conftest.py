@@ -1,0 +1,112 @@
+import multiprocessing
+import os
+import signal
+
+import pytest
+
+from orchestrator.agent import Agent
+from tests.agent import child
+from tests.agent.provider import Provider
+
+OLD = "The warranty lasts twelve months."
+NEW = "The warranty lasts thirty months."
+MODELS = {"openai": "scripted", "anthropic": "anthropic:scripted", "responses": "openai-responses:scripted"}
+
+# The providers' clients take seconds to import. A fork server pays that once, and its children are real processes.
+_processes = multiprocessing.get_context("forkserver")
+_processes.set_forkserver_preload(child.PRELOAD)
+
+
+class Desk:
+    """A ledger, a scripted model, two documents in `docs`, and an empty folder `notes`."""
+
+    def __init__(self, site, provider, wire):
+        self.site, self.provider, self.model = site, provider, MODELS[wire]
+        self.app = site.app("desk")
+        self.docs, self.notes = site.folder.resolve() / "docs", site.folder.resolve() / "notes"
+        self.docs.mkdir()
+        self.notes.mkdir()
+        (self.docs / "old.txt").write_text(OLD)
+        (self.docs / "new.txt").write_text(NEW)
+        self.children = []
+
+    def agent(self, **settings):
+        granted = {"read": self.docs, "manuals": self.docs, "notes": self.notes}
+        return Agent(self.app, **{"model": self.model, "base_url": self.provider.url, **granted, **settings})
+
+    def send(self, text, *script, chat="work", edit=None, recover=False, **settings):
+        self.provider.script(*script)
+        return self.agent(**settings).chat(chat).send(text, edit=edit, recover=recover)
+
+    def fail(self, text, *script, **settings):
+        """A request that gets through `script` and then fails."""
+        reply = self.send(text, *script, max_steps=len(script), **settings)
+        assert reply.state == "failed"
+        return reply
+
+    def result_of(self, call, **settings):
+        """What the model is told when it makes one call."""
+        assert self.send("go", call, "done", **settings).answer == "done"
+        return self.provider.requests[-1].results[call.id]
+
+    def chat_arguments(self, text, *more):
+        folders = ["--read", self.docs, "--manuals", self.docs, "--notes", self.notes]
+        words = ["chat", "--chat", "work", "--model", self.model, "--base-url", self.provider.url, *folders, *more]
+        return [str(word) for word in (*words, *(["-m", text] if text is not None else []))]
+
+    def start(self, *arguments, env=None, stdin=""):
+        """The command line, in a process of its own."""
+        output = self.site.folder / f"child-{len(self.children)}"
+        settings = (arguments, {**self.site.env, **(env or {})}, self.site.folder, output, stdin)
+        self.children.append(child.Child(_processes.Process(target=child.run, args=settings), output))
+        return self.children[-1]
+
+    def cli(self, *arguments, code=0, **options):
+        return self.start(*arguments, **options).wait(code)
+
+    def kill(self, point, text, *script, more=()):
+        """A request that kills itself at a crash point. Returns its run's id."""
+        self.provider.script(*script)
+        self.cli(*self.chat_arguments(text, *more), env={"ORCHESTRATOR_CRASH_AT": point}, code=-signal.SIGKILL)
+        return self.last_run()
+
+    def last_run(self):
+        from orchestrator.agent import history
+
+        return history.chats(self.app)[0].run
+
+    def written(self):
+        return sorted(name for name in os.listdir(self.notes))
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "ORCHESTRATOR_MODEL", "ORCHESTRATOR_BASE", "ORCHESTRATOR_API")):
+            monkeypatch.delenv(name)
+    with Provider() as provider:
+        yield provider
+    assert provider.faults == []
+
+
+def _desk(site, provider, wire):
+    desk = Desk(site, provider, wire)
+    yield desk
+    for started in desk.children:
+        started.end()
+
+
+@pytest.fixture
+def desk(site, provider):
+    yield from _desk(site, provider, "openai")
+
+
+@pytest.fixture
+def any_desk(any_site, provider):
+    """SQLite with OpenAI's format, then PostgreSQL with Anthropic's: both of each for the price of two runs."""
+    yield from _desk(any_site, provider, "anthropic" if str(any_site.database).startswith("postgres") else "openai")
+
+
+@pytest.fixture(params=MODELS)
+def wired_desk(request, site, provider):
+    yield from _desk(site, provider, request.param)
