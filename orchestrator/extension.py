@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from orchestrator.app import App, Job
 from orchestrator.checkpoints import Checkpoint
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger import Ledger, Transaction, operations
+from orchestrator.ledger import Ledger, Transaction, operations, reports, runs
 from orchestrator.ledger.hooks import register_hooks
 from orchestrator.tasks import context
 from orchestrator.tasks.attempt import Attempt, ledger_in_use
@@ -22,6 +22,7 @@ __all__ = [
     "definition_of",
     "keep_output",
     "ledger_of",
+    "operation_course",
     "operation_lock",
     "register_hooks",
     "serve",
@@ -93,6 +94,17 @@ def operation_lock(key: str) -> Path:
     return operations.lock_path(step_ledger().home, key)
 
 
-def keep_output(stream: str, text: str) -> None:
-    """Adds a line to the running attempt's log, whatever the logging levels are."""
-    _attempt().log(stream, text)
+def operation_course(key: str) -> operations.Course:
+    """In an effect or its reconciler: which attempts are settled, and whether it is being cancelled."""
+    with step_ledger().read() as tx:
+        return operations.course(tx, context.current_run().id, key)
+
+
+def keep_output(course: operations.Course, attempt: int, stream: str, start: int, lines: list[str]) -> None:
+    """Adds lines, numbered from `start`, to the log of any attempt. Each number is stored once, so needs no fence."""
+
+    def add(tx: Transaction) -> None:
+        runs.lock(tx, course.run)
+        reports.complete(tx, course.run, course.position, attempt, stream, start, lines)
+
+    step_ledger().write(add)

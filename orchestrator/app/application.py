@@ -211,7 +211,7 @@ class App:
             worker.stop(patience)
 
     def _worker(self, threads: int, queues: Sequence[str], lease: float, refuses: Sequence[str] = ()) -> Worker:
-        """`refuses` names included apps whose tasks it must not take."""
+        """`refuses` holds the beginnings of the names of included apps whose tasks it must not take."""
         from orchestrator.workers.worker import Worker
 
         definitions = self._binding.definitions()
@@ -228,7 +228,7 @@ class App:
             self._binding.ledger(),
             definitions,
             threads=threads,
-            takes={key for key in takes if definitions[key].app not in refuses},
+            takes={key for key in takes if not definitions[key].app.startswith(tuple(refuses))},
             lease=lease,
             schedules=self._schedules,
         )

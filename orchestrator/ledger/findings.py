@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.errors import Refused
-from orchestrator.ledger import large_values, operations, queue, runs
+from orchestrator.ledger import large_values, operations, outcomes, queue, runs
 from orchestrator.ledger.claims import Claimer
 from orchestrator.ledger.database import Transaction
 from orchestrator.ledger.operations import Evidence, OperationRow
@@ -23,20 +23,23 @@ class Question(NamedTuple):
     arguments: str
     asked_at: float
     repeatable: bool  # idempotent, and free to go again without an answer
+    failures: int = 0
 
 
 class Finding(NamedTuple):
-    verdict: str  # found, absent, unknown, no_reconciler, or repeat
+    verdict: str  # found, failed, absent, unknown, no_reconciler, or repeat
     detail: str | None = None
     result: str | None = None
     outlived: bool = False  # something that the effect started was still running when the asking began
+    retry_in: float | None = None  # for "failed", whose `result` is the error
 
 
 def question(tx: Transaction, run: int, position: int) -> Question | None:
     """What to ask about this call, if its operation waits for a reconciliation."""
     operation = operations.at(tx, run, position)
     row = tx.one(
-        """SELECT r.id, t.definition, s.arguments, t.cancelled, r.held FROM tasks t JOIN runs r ON r.n = t.run
+        """SELECT r.id, t.definition, s.arguments, t.cancelled, r.held, t.failures
+        FROM tasks t JOIN runs r ON r.n = t.run
         JOIN steps s ON s.run = t.run AND s.position = t.position
         WHERE t.run = :run AND t.position = :position AND t.kind = 'reconcile'""",
         run=run,
@@ -44,10 +47,10 @@ def question(tx: Transaction, run: int, position: int) -> Question | None:
     )
     if operation is None or row is None:
         return None
-    run_id, definition, arguments, cancelled, held = row
+    run_id, definition, arguments, cancelled, held, failures = row
     has_tries = operation.error is None or operation.retry_in is not None
     repeatable = bool(operation.idempotent and has_tries and not cancelled and not held)
-    return Question(operation, run_id, definition, large_values.whole(tx, arguments), tx.now, repeatable)
+    return Question(operation, run_id, definition, large_values.whole(tx, arguments), tx.now, repeatable, failures)
 
 
 def apply(tx: Transaction, asked: Question, finding: Finding) -> float | None:
@@ -67,7 +70,10 @@ def apply(tx: Transaction, asked: Question, finding: Finding) -> float | None:
     if finding.verdict == "found":
         operations.confirm(tx, run, task, operation, finding.result, evidence)
         return None
-    if finding.outlived:
+    if finding.verdict == "failed" and finding.result is not None:
+        operations.set_state(tx, operation, "failed", evidence)
+        outcomes.retry_or_fail(tx, run, task, finding.result, finding.retry_in)
+    elif finding.outlived:
         tx.run("UPDATE operations SET powerless_at = :now WHERE id = :id", id=operation.id, now=tx.now)
         _stay_uncertain(tx, run, task, operation, evidence, "what it started is still running", pause=1.0)
     elif finding.verdict == "repeat":

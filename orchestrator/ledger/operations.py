@@ -78,6 +78,26 @@ def definition_of(tx: Transaction, operation: OperationRow) -> str:
     return str(tx.value(sql, run=operation.run, position=operation.position))
 
 
+class Course(NamedTuple):
+    run: int
+    position: int
+    settled: int  # the latest attempt that is known to have failed or not to have happened, or 0
+    cancelled: bool
+
+
+def course(tx: Transaction, run_id: str, key: str) -> Course:
+    row = tx.one(
+        """SELECT o.run, o.position, (SELECT MAX(attempt) FROM evidence WHERE operation = o.id AND settled IS NOT NULL),
+            (SELECT cancelled FROM tasks t WHERE t.run = o.run AND t.position = o.position)
+        FROM runs r JOIN operations o ON o.run = r.n WHERE r.id = :id AND o.key = :key""",
+        id=run_id,
+        key=key,
+    )
+    if row is None:
+        raise NotFound(f"{run_id} has no operation with the key {key}", code="operation_not_found")
+    return Course(row[0], row[1], row[2] or 0, bool(row[3]))
+
+
 def lock_path(home: Path, key: str) -> Path:
     """The lock that a process holds if an effect starts it and it may outlive the worker."""
     return home / "locks" / f"operation-{key}"

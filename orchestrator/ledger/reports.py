@@ -39,6 +39,23 @@ def write(tx: Transaction, claim: Claim, report: Report) -> None:
         )
 
 
+def complete(tx: Transaction, run: int, position: int, attempt: int, level: str, start: int, lines: list[str]) -> None:
+    """Stores those of an attempt's lines, numbered from `start`, that are not stored yet. The run is locked."""
+    stored = tx.value(
+        """SELECT COUNT(*) FROM logs
+        WHERE run = :run AND position = :position AND attempt = :attempt AND level = :level""",
+        run=run,
+        position=position,
+        attempt=attempt,
+        level=level,
+    )
+    if new := lines[max(stored - start, 0) :]:
+        tx.many(
+            "INSERT INTO logs (run, position, attempt, at, level, message) VALUES (?, ?, ?, ?, ?, ?)",
+            [(run, position, attempt, tx.now, level, storable(text)) for text in new],
+        )
+
+
 def log_lines(tx: Transaction, n: int, after: int = 0, limit: int = 10_000) -> list[LogLine]:
     """The log of a run and its descendants, in the order in which it was stored."""
     rows = tx.all(

@@ -10,7 +10,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from orchestrator.errors import InvalidInput
+from orchestrator.errors import FailedTry, InvalidInput
 from orchestrator.ledger import Ledger, findings, operations
 from orchestrator.ledger.claims import Claim
 from orchestrator.ledger.findings import Finding, Question
@@ -20,7 +20,9 @@ from orchestrator.tasks import context
 from orchestrator.tasks.attempt import ledger_in_use
 from orchestrator.tasks.dispatch import Desk, Dispatcher
 from orchestrator.tasks.event_loop import EventLoop
+from orchestrator.tasks.retries import retry_in
 from orchestrator.workflows.definitions import Definition
+from orchestrator.workflows.endings import stored_error
 
 logger = logging.getLogger("orchestrator")
 
@@ -89,6 +91,9 @@ class Asker:
             answer = effect.reconciler(context.Operation(question.operation.key), *args, **kwargs)
             if inspect.iscoroutine(answer):
                 answer = self._loop.run(answer)
+        except FailedTry as error:
+            wait = retry_in(effect, question.failures, error)
+            return Finding("failed", str(error), stored_error(error.with_traceback(None)), retry_in=wait)
         except BaseException as error:
             return Finding("unknown", f"the reconciler raised {type(error).__name__}: {error}")
         return _finding(effect, answer)

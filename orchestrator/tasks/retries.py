@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 
-from orchestrator.errors import Fail, NotApplied, Retry, seconds
+from orchestrator.errors import Fail, FailedTry, NotApplied, Retry, seconds
 from orchestrator.workflows.definitions import Definition
 
 logger = logging.getLogger("orchestrator")
@@ -12,6 +12,8 @@ logger = logging.getLogger("orchestrator")
 
 def retry_in(step: Definition, failures: int, error: BaseException) -> float | None:
     """Seconds until the next attempt, or None if this failure is final. `failures` counts the earlier ones."""
+    if isinstance(error, FailedTry):
+        return _wait(step, failures, error) if failures < error.retries else None
     if failures >= step.retries or isinstance(error, Fail):
         return None
     try:
