@@ -31,6 +31,10 @@ def cancel(call: Invocation, run: str, force: bool) -> int:
     """Ask a run to stop. Its effects in flight get their outcomes, then its `finally` blocks run."""
     found = call.app.get_run(run)
     found.cancel(force=force)
+    if found._definition.startswith("orchestrator.shell"):
+        from orchestrator.cli.executing import finish_cancelling
+
+        finish_cancelling(call, found)
     return _print(call, found)
 
 

@@ -1,0 +1,141 @@
+"""`exec`."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from orchestrator import Run, RunStatus, shell
+from orchestrator.cli import telling
+from orchestrator.cli.invocation import Invocation, command
+from orchestrator.cli.waiting import until_at_rest
+from orchestrator.extension import alongside
+from orchestrator.ledger.records import document
+from orchestrator.shell import launches
+from orchestrator.shell.command import PassedValues
+
+
+class _Relay:
+    """Passes on what the command writes to its files, byte for byte."""
+
+    def __init__(self, call: Invocation, run: Run[Any]) -> None:
+        self._home = call.ledger.home
+        self._run = run
+        self._targets = {"stdout": 2 if call.json else 1, "stderr": 2}
+        self._offsets: dict[Path, int] = {}
+        self._key: str | None = None
+        self._in_mid_line = False
+
+    def _find_key(self) -> str | None:
+        self._key = self._key or next((operation.key for operation in self._run.info().operations), None)
+        return self._key
+
+    def is_running(self) -> bool:
+        return (key := self._find_key()) is not None and launches.is_running(self._home, key)
+
+    def __call__(self) -> None:
+        for launch in launches.launches(self._home, key) if (key := self._find_key()) else []:
+            for stream, target in self._targets.items():
+                if (path := launch.folder / stream).exists():
+                    self._pass_on(path, target)
+
+    def _pass_on(self, path: Path, target: int) -> None:
+        offset, size = self._offsets.get(path, 0), path.stat().st_size
+        with path.open("rb", buffering=0) as file:
+            while offset < size and (data := os.pread(file.fileno(), 1 << 16, offset)):
+                try:
+                    offset += (written := os.write(target, data))
+                    self._in_mid_line = data[written - 1] != ord("\n") if target == 1 else self._in_mid_line
+                except BrokenPipeError:  # as under `| head`: the command goes on, and its output is kept
+                    os.dup2(os.open(os.devnull, os.O_WRONLY), target)
+                self._offsets[path] = offset
+
+    def finish(self) -> None:
+        self()
+        if self._in_mid_line:
+            sys.stdout.write("\n")
+
+
+def _follow(call: Invocation, run: Run[Any]) -> RunStatus:
+    relay = _Relay(call, run)
+    status = until_at_rest(run, each=relay)
+    # Blocked is also how a run stands while its command, which outlived a worker, runs on or has only just ended.
+    while status.reason == "uncertain_operation":
+        if relay.is_running():
+            call.say("The command is still running; waiting for it.")
+        while relay.is_running():
+            relay()
+            time.sleep(0.1)
+        call.app.reconcile([run])
+        status = until_at_rest(run, each=relay)
+        if not relay.is_running():
+            break
+    relay.finish()
+    return status
+
+
+@command(
+    "exec",
+    example="orchestrator exec --check 'test -e backup.done' -- ./backup.sh",
+    context_settings={"allow_interspersed_args": False},
+)
+@click.argument("argv", nargs=-1, required=True, metavar="-- CMD...")
+@click.option("--check", metavar="CMD", help="Asked if no exit status was recorded: exit 0 is done, 1 is not done.")
+@click.option("--idempotent", is_flag=True, help="It is safe to run again if nobody knows how it ended.")
+@click.option("--retries", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N", help="More tries if it fails.")
+@click.option("--env", multiple=True, metavar="NAME[=VALUE]", help="A variable; NAME alone is kept out of the ledger.")
+@click.option("--detach", is_flag=True, help="Store it for a worker, and print the run's id.")
+@click.option("--key", metavar="K", help="One key is one run, however often it is given.")
+@click.option("--fresh", is_flag=True, help="Take up no earlier run of the same command.")
+def exec_(
+    call: Invocation,
+    argv: Sequence[str],
+    check: str | None,
+    idempotent: bool,
+    retries: int,
+    env: Sequence[str],
+    detach: bool,
+    **options: Any,
+) -> int:
+    """Run a command as a durable job, in this folder and with this PATH. Its output is kept.
+
+    If the same `exec` was cut short before, that run is taken up.
+    """
+    wanted = shell.Command.here(argv, env, check, retries)
+    job = call.app.include(shell.execute_idempotent if idempotent else shell.execute).options(**options)
+    if wanted.passed:
+        home, values = call.ledger.home, {name: os.environ[name] for name in wanted.passed}
+        job = alongside(job, lambda _, run_id: PassedValues(home, run_id).store(values))
+    if detach:
+        call.app._binding.warns = False
+        run = job.submit(wanted)
+        status = run.status()
+        call.print(document(status), lambda: [status.id])
+        if status.ended_at is None and not run._is_served():
+            start = "orchestrator worker" + " --allow-exec" * call.ledger.shared
+            call.say(f"no live worker runs commands for the ledger {call.ledger.location}. Start one: {start}")
+        return 0
+    with job.foreground(wanted) as run:
+        call.how_to_go_on = f"To go on, run the same command again, or: orchestrator resume {run.id}"
+        status = _follow(call, run)
+    telling.print_run(call, status)
+    return telling.exit_code(status)
+
+
+def finish_cancelling(call: Invocation, run: Run[Any]) -> None:
+    """Ends a command that has outlived its worker, since there may be no other worker to do that."""
+    home, operations = call.ledger.home, run.info().operations
+    if not operations:
+        PassedValues(home, run.id).forget()
+    for operation in operations:
+        if launches.is_running(home, operation.key) or any(
+            launch.status() for launch in launches.launches(home, operation.key)[-1:]
+        ):
+            call.app.include(shell.execute)
+            call.app.reconcile([run], wait=False)

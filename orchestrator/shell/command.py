@@ -1,0 +1,96 @@
+"""What is stored of a command, and the environment that it gets."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.errors import InvalidInput
+from orchestrator.ledger import system
+from orchestrator.tasks import crash_points
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: list[str]
+    cwd: str
+    host: str
+    env: dict[str, str]
+    passed: list[str]  # names of variables whose values are kept out of the ledger
+    check: str | None
+    retries: int
+
+    @classmethod
+    def here(
+        cls, argv: Sequence[str], variables: Sequence[str] = (), check: str | None = None, retries: int = 0
+    ) -> Command:
+        """With this process's folder and PATH. Each of `variables` is NAME or NAME=VALUE."""
+        try:
+            cwd = os.getcwd()
+        except FileNotFoundError:
+            raise InvalidInput("the working folder has been removed", "Change to one that exists.") from None
+        if check is not None and not check.strip():
+            raise InvalidInput("--check is empty, so it would always pass", "Give a command, or leave it out.")
+        env, passed = {"PATH": os.environ.get("PATH", os.defpath)}, set()
+        for variable in variables:
+            name, given, value = variable.partition("=")
+            if not name:
+                raise InvalidInput("--env has no name", "Give NAME or NAME=VALUE.")
+            if given:
+                env[name] = value
+                passed.discard(name)
+            elif name in os.environ:
+                passed.add(name)
+            else:
+                raise InvalidInput(f"--env {name}: that is not set here", f"Export it, or give {name}=VALUE.")
+        if not argv or shutil.which(argv[0], path=env["PATH"]) is None:
+            raise _no_program(argv[0] if argv else "")
+        return cls(list(argv), cwd, system.host_name(), env, sorted(passed), check, retries)
+
+    def environment(self, key: str, passed: Mapping[str, str]) -> dict[str, str]:
+        env = {**os.environ, "PWD": self.cwd, **self.env, **passed, "ORCHESTRATOR_OP_KEY": key}
+        if crash_points.VARIABLE not in (*self.env, *passed):  # that is meant for the worker
+            env.pop(crash_points.VARIABLE, None)
+        return env
+
+
+def _no_program(name: str) -> InvalidInput:
+    if os.sep in name and os.path.isfile(name):
+        return InvalidInput(f"{name} is not executable", "Use chmod +x, or name its interpreter.", code="no_program")
+    hint = "For a shell's syntax, write: -- sh -c '...'" if " " in name else "Check its name, and your PATH."
+    return InvalidInput(f"there is no program {name!r}", hint, code="no_program")
+
+
+class PassedValues:
+    """The values of `--env NAME`, in a private file. It moves to the operation's folder once there is one."""
+
+    def __init__(self, home: Path, run_id: str, key: str | None = None) -> None:
+        self._first = home / "commands" / f"{run_id}.environment"
+        self._last = self._first if key is None else home / "commands" / key / "environment"
+
+    def store(self, values: Mapping[str, str]) -> None:
+        from orchestrator.shell.keeper import write_durably
+
+        self._first.parent.mkdir(mode=0o700, exist_ok=True)
+        write_durably(str(self._first), dict(values))
+
+    def load(self, names: Sequence[str]) -> dict[str, str]:
+        from orchestrator.shell.keeper import read
+
+        if not names:
+            return {}
+        self._last.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            self._first.replace(self._last)
+        values = {**os.environ, **(read(str(self._last)) or {})}
+        if lost := [name for name in names if name not in values]:
+            raise InvalidInput(f"the value of {lost[0]} is not in {self._last}", "Set it for the worker.")
+        return {name: values[name] for name in names}
+
+    def forget(self) -> None:
+        self._first.unlink(missing_ok=True)
+        self._last.unlink(missing_ok=True)
