@@ -38,6 +38,7 @@ class Block(NamedTuple):
     detail: str | None
     run_id: str  # of the run that has the blocked task, which may be a descendant
     operation: str | None
+    uncertain: bool | None  # whether that operation is
 
 
 def error_info(text: str | None) -> ErrorInfo | None:
@@ -73,11 +74,11 @@ class Standing:
     def blocks(self) -> dict[int, Block]:
         """Every blocked run. A blocked child blocks its ancestors."""
         rows = self.tx.all(
-            """SELECT t.run, r.parent, t.blocked, t.detail, r.id, o.id FROM tasks t JOIN runs r ON r.n = t.run
-            LEFT JOIN operations o ON o.run = t.run AND o.position = t.position
+            """SELECT t.run, r.parent, t.blocked, t.detail, r.id, o.id, o.state = 'uncertain'
+            FROM tasks t JOIN runs r ON r.n = t.run LEFT JOIN operations o ON o.run = t.run AND o.position = t.position
             WHERE t.blocked IS NOT NULL AND r.ended_at IS NULL"""
         )
-        rows.sort(key=lambda row: row[2] == "uncertain_operation")  # so that an uncertain operation is what shows
+        rows.sort(key=lambda row: bool(row[-1]))  # so that an uncertain operation is what shows
         blocks = {row[0]: Block._make(row[2:]) for row in rows}
         for n, parent, *_ in rows:
             while parent is not None and parent not in blocks:
@@ -196,7 +197,7 @@ def _next_commands(id: str, state: str, held: str | None, block: Block | None, c
             "history_mismatch": [f"{resume} --treat-as same", f"{resume} --treat-as new"],
             "incompatible_checkpoint": [f"{resume} --drop-checkpoint"],
             "crash_loop": [resume],
-        }[block.reason]
+        }["uncertain_operation" if block.uncertain else block.reason]  # a crash loop may be in its reconciler
     elif held == "abandoned":
         commands = [f"cancel {id}"]
     elif held or (state == "failed" and not cannot_resume):
