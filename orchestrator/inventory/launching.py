@@ -59,6 +59,7 @@ class Launch:
     def __init__(self, app: App, target: str, root: str | None, request: Request, only: str | None = None) -> None:
         self._app, self._ledger = app, extension.ledger_of(app)
         self._request, self._moves, self._only = request, root is not None, only
+        self._scan = app.include(jobs.scan)
         self._given_up: str | None = None
         self._facts: tuple[Any, ...] = ()
         with self._ledger.read() as tx:
@@ -108,7 +109,7 @@ class Launch:
             self._prepare(tx, run)
 
         request = self._request
-        scan = self._app.include(jobs.scan).options(fresh=True, any_host=request.any_host)
+        scan = self._scan.options(fresh=True, any_host=request.any_host)
         scan = extension.alongside(scan, prepare)
         folder = os.fsdecode(self._folder.path)
         arguments: dict[str, Any] = {
