@@ -1,0 +1,94 @@
+"""What a person can do to a run. Each action calls what its command calls, and leaves every rule to that."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from flask import Blueprint, redirect, request, url_for
+from werkzeug import Response
+
+from orchestrator.errors import InvalidInput, OrchestratorError, Refused
+from orchestrator.ledger import operations
+from orchestrator.web import pages, runs
+
+routes = Blueprint("actions", __name__, url_prefix="/runs/<id>")
+
+
+def _act(id: str, name: str, action: Callable[[], object]) -> Response:
+    """`id` is the run whose page the person is on. After a refusal that page keeps what they typed."""
+    try:
+        action()
+    except OrchestratorError as error:
+        about = request.form.get("operation", name)
+        return runs.story(id, pages.status_of(error), problem=error, entered=request.form, about=about)
+    return redirect(url_for("runs.one", id=id, done=name), 303)
+
+
+def _json(field: str, what: str) -> Any:
+    def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(dict(pairs)) < len(pairs):
+            raise ValueError("an object has one key twice")
+        return dict(pairs)
+
+    try:
+        return json.loads(request.form.get(field, "").strip() or "null", object_pairs_hook=once_each)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"{what} is not JSON: {error}", 'Text needs double quotes, as in `"yes"`.') from None
+
+
+@routes.post("/resolve")
+def resolve(id: str) -> Response:
+    def action() -> None:
+        verdict, why = request.form.get("verdict"), request.form.get("why", "").strip()
+        if verdict not in ("applied", "not_applied"):
+            raise InvalidInput("there is no verdict", "Say whether it happened.")
+        if not why:
+            raise InvalidInput("the reason is empty", "Say how you know. It is kept as evidence.")
+        has_result = verdict == "applied" and request.form.get("result", "").strip()
+        given = {"result": _json("result", "the result")} if has_result else {}
+        pages.app().resolve(request.form.get("operation", ""), applied=verdict == "applied", why=why, **given)
+
+    return _act(id, "resolve", action)
+
+
+@routes.post("/reconcile")
+def reconcile(id: str) -> Response:
+    def action() -> None:
+        with pages.snapshot() as standing:
+            operation = operations.find(standing.tx, request.form.get("operation", ""))
+            definition = operations.definition_of(standing.tx, operation)
+        if definition not in pages.app()._binding.definitions():
+            raise Refused(
+                "the dashboard does not have this effect's code, so nothing was asked",
+                "Start it as `orchestrator dashboard --app MODULE`.",
+            )
+        pages.app()._ask([operation], wait=False)
+
+    return _act(id, "reconcile", action)
+
+
+@routes.post("/resume")
+def resume(id: str) -> Response:
+    def action() -> None:
+        treat_as: Any = request.form.get("treat_as")
+        pages.app().get_run(request.form.get("run", id)).resume(
+            treat_as=treat_as, drop_checkpoint="drop_checkpoint" in request.form, force="force" in request.form
+        )
+
+    return _act(id, "resume", action)
+
+
+@routes.post("/cancel")
+def cancel(id: str) -> Response:
+    return _act(id, "cancel", lambda: pages.app().get_run(id).cancel(force="force" in request.form))
+
+
+@routes.post("/signal")
+def signal(id: str) -> Response:
+    def action() -> None:
+        name, key = request.form.get("name", ""), request.form.get("key") or None
+        pages.app().get_run(id).signal(name, _json("value", "the value"), key=key)
+
+    return _act(id, "signal", action)

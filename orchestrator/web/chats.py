@@ -1,0 +1,62 @@
+"""Chats: their branches, their notebooks, and what was recovered."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from flask import Blueprint, Response
+
+from orchestrator.agent import attempts, history
+from orchestrator.agent.history import Message
+from orchestrator.errors import NotFound
+from orchestrator.web import pages
+
+routes = Blueprint("chats", __name__)
+
+_PAGE = 60
+
+
+@routes.get("/chats")
+def listing() -> Response:
+    return pages.render("chats.html", live=True, chats=history.chats(pages.app()))
+
+
+@routes.get("/chat")
+def one() -> Response:
+    """The name is in the query, since a path could not hold `..`. Looking at a branch does not make it current."""
+    app, name, at = pages.app(), pages.text("name"), pages.text("at")
+    tree = history.tree(app, name)
+    branch = _through(tree, at) if at else [message for message in tree if message.current]
+    end = min(pages.number("until") or len(branch), len(branch))
+    start = max(end - _PAGE, 0)
+    parents = {message.parent for message in tree}
+    requests = {message.id: message for message in tree if message.role == "user"}
+    tips = [message for message in reversed(tree) if message.id not in parents]
+    return pages.render(
+        "chat.html",
+        live=True,
+        name=name,
+        messages=branch[start:end],
+        earlier=start,
+        later=end < len(branch),
+        tip=branch[-1],
+        branches=[(tip, requests.get(tip.id) or requests[tip.parent or ""]) for tip in tips],
+        notebook=history.notebook(app, name),
+        recoveries={each.message: each for each in history.recoveries(app, name)},
+        unsettled=[action.operation for action in attempts.unfinished(app, name) if action.is_open],
+    )
+
+
+def _through(tree: Sequence[Message], id: str) -> list[Message]:
+    """The branch that ends at the message's newest descendant."""
+    by_id = {message.id: message for message in tree}
+    if id not in by_id:
+        raise NotFound(f"this chat has no message {id}")
+    family = {id}
+    for message in tree:
+        if message.parent in family:
+            family.add(id := message.id)
+    branch = [by_id[id]]
+    while branch[-1].parent is not None:
+        branch.append(by_id[branch[-1].parent])
+    return branch[::-1]

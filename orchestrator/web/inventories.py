@@ -1,0 +1,91 @@
+"""Inventories: revisions, checkpoints, files, differences and search."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from flask import Blueprint, Response, request
+
+from orchestrator.errors import InvalidInput
+from orchestrator.inventory import Difference, File, Inventories
+from orchestrator.web import pages
+
+routes = Blueprint("inventories", __name__, url_prefix="/inventories")
+
+_PAGE = 100
+_RECENT = 20
+_HITS = 50
+
+
+def _catalog() -> Inventories:
+    return Inventories(pages.app())
+
+
+@routes.app_template_filter("cursor")
+def _cursor(path: str) -> str:
+    """A path is bytes, which a query's text would not carry."""
+    return os.fsencode(path).hex()
+
+
+def _after() -> str:
+    try:
+        return os.fsdecode(bytes.fromhex(request.args.get("after", "")))
+    except ValueError:
+        raise InvalidInput("that is no place in the list", "Start from its first page.") from None
+
+
+def _page(entries: Iterator[File | Difference]) -> dict[str, Any]:
+    found = list(islice(entries, _PAGE + 1))
+    return {"entries": found[:_PAGE], "more": _cursor(found[_PAGE - 1].path) if len(found) > _PAGE else None}
+
+
+def _subject(id: str) -> dict[str, Any]:
+    inventory = _catalog().get(id)
+    return {"inventory": inventory, "revision": _catalog().revision(inventory.id, pages.number("revision"))}
+
+
+@routes.get("")
+def listing() -> Response:
+    catalog = _catalog()
+    listed = [(each, catalog.revision(each.id) if each.revision else None) for each in catalog.all()]
+    return pages.render("inventories.html", live=True, inventories=listed)
+
+
+@routes.get("/<id>")
+def one(id: str) -> Response:
+    catalog = _catalog()
+    inventory = catalog.get(id)
+    return pages.render(
+        "inventory.html",
+        live=True,
+        inventory=inventory,
+        revision=catalog.revision(inventory.id, pages.number("revision")) if inventory.revision else None,
+        revisions=catalog.revisions(inventory.id, last=_RECENT)[::-1],
+        checkpoints=catalog.checkpoints(inventory.id, last=_RECENT // 2)[::-1],
+    )
+
+
+@routes.get("/<id>/files")
+def files(id: str) -> Response:
+    subject = _subject(id)
+    entries = _catalog().files(subject["inventory"].id, subject["revision"].number, after=_after())
+    return pages.render("files.html", **subject, **_page(entries))
+
+
+@routes.get("/<id>/differences")
+def differences(id: str) -> Response:
+    subject, old = _subject(id), pages.number("old")
+    new = subject["revision"].number
+    entries = _catalog().differences(subject["inventory"].id, old, new, after=_after())
+    return pages.render("differences.html", **subject, **_page(entries), old=new - 1 if old is None else old)
+
+
+@routes.get("/<id>/search")
+def search(id: str) -> Response:
+    subject, words = _subject(id), pages.text("q").strip()
+    inventory, number = subject["inventory"].id, subject["revision"].number
+    found = _catalog().search(inventory, words, revision=number, limit=_HITS) if words else None
+    return pages.render("search.html", **subject, found=found, limit=_HITS)

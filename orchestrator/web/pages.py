@@ -1,0 +1,82 @@
+"""What every page shares: the ledger, its query, and rendering."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import Response, current_app, render_template, request
+from werkzeug.exceptions import HTTPException
+
+from orchestrator import App
+from orchestrator.errors import InvalidInput, LedgerError, NotFound, OrchestratorError
+from orchestrator.extension import ledger_of
+from orchestrator.ledger.standing import Standing
+from orchestrator.web.wording import visible
+
+_ONCE = ("token", "done")  # parts of a query that no link carries on
+
+
+def app() -> App:
+    served: App = current_app.config["APP"]
+    return served
+
+
+@contextlib.contextmanager
+def snapshot(*, whole: bool = False) -> Iterator[Standing]:
+    ledger = ledger_of(app())
+    with ledger.read() as tx:
+        yield Standing(tx, ledger, whole)
+
+
+def number(name: str) -> int | None:
+    given = request.args.get(name, "")
+    if given and not re.fullmatch("[0-9]{1,15}", given):
+        raise InvalidInput(f"{name} is {given[:40]!r}", "Give a whole number.")
+    return int(given) if given else None
+
+
+def text(name: str) -> str:
+    given = request.args.get(name, "")
+    if "\0" in given or len(given) > 1000:
+        raise InvalidInput("that text is too long, or holds a NUL", "Give at most 1,000 ordinary characters.")
+    return given
+
+
+def link(**changes: object) -> str:
+    """This page, with changes to its query. None drops a part."""
+    query = {**request.args.to_dict(), **changes}
+    kept = {name: value for name, value in query.items() if value not in (None, "") and name not in _ONCE}
+    return "?" + urlencode(kept)
+
+
+def render(template: str, status: int = 200, **values: Any) -> Response:
+    """`here` is the address that the page keeps, and asks for again if it is `live`."""
+    values = {"here": link(), "live": False, "problem": None, "notice": None, **values}
+    return Response(visible(render_template(template, **values)), status)
+
+
+def status_of(error: OrchestratorError) -> int:
+    kinds = ((NotFound, 404), (InvalidInput, 400), (LedgerError, 503))
+    return next((status for kind, status in kinds if isinstance(error, kind)), 409)
+
+
+def refusal(error: OrchestratorError) -> Response:
+    return render("error.html", status_of(error), heading=error.message, advice=error.hint, inside=True)
+
+
+def http_error(error: HTTPException) -> Response:
+    status = error.code or 500
+    advice = {404: "There is no page at this address.", 500: "The terminal that runs the dashboard has the details."}
+    page = render(
+        "error.html",
+        status,
+        heading="This page needs its token" if status == 401 else error.name,
+        advice=advice.get(status, error.description),
+        inside=status not in (401, 403),
+    )
+    page.headers.extend((name, value) for name, value in error.get_headers() if name == "Allow")
+    return page

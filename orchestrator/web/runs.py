@@ -1,0 +1,140 @@
+"""Runs and operations: their lists, and one run's story."""
+
+from __future__ import annotations
+
+import json
+from itertools import islice
+from typing import Any, NamedTuple
+
+from flask import Blueprint, Response, url_for
+
+from orchestrator.errors import InvalidInput, NotFound
+from orchestrator.ledger import overview, runs, stories
+from orchestrator.ledger.records import OPERATION_STATES, RUN_STATES, RunStatus, document
+from orchestrator.web import pages, timeline
+
+routes = Blueprint("runs", __name__)
+
+_PAGE = 50
+_STEPS = 50
+_LOG_TAIL = 30
+_LOG_PAGE = 500
+_QUESTIONS = 10
+_NOTICES = {
+    "resolve": "Your verdict is kept as evidence.",
+    "reconcile": "The reconciler was asked. What it found is in the operation's evidence.",
+    "resume": "The run is queued again.",
+    "cancel": "The run was told to stop.",
+    "signal": "The signal is stored. It is kept until the workflow waits for it.",
+}
+
+
+class Resumption(NamedTuple):
+    run: str
+    flags: str
+
+
+@routes.get("/runs")
+def listing() -> Response:
+    state, text = pages.text("state"), pages.text("q").strip()
+    with pages.snapshot() as standing:
+        matches = standing.search(
+            state or None,
+            text=text,
+            before=pages.number("before"),
+            page=_PAGE + 1,
+        )
+        found = list(islice(matches, _PAGE + 1))
+    return pages.render(
+        "runs.html",
+        live=not text,
+        runs=[run for _, run in found[:_PAGE]],
+        older=found[_PAGE - 1][0] if len(found) > _PAGE else None,
+        states=(*RUN_STATES, "held"),
+    )
+
+
+@routes.get("/operations")
+def operations() -> Response:
+    state, before = pages.text("state") or None, pages.number("before")
+    if state not in (None, *OPERATION_STATES):
+        raise InvalidInput(f"there is no state {state!r}", f"The states are: {', '.join(OPERATION_STATES)}.")
+    place = None if before is None else (before, pages.number("position") or 0)
+    with pages.snapshot() as standing:
+        places = overview.operation_places(standing.tx, state, place, _PAGE + 1)
+        listed = stories.operations_by_id(standing, [id for id, *_ in places[:_PAGE]])[::-1]
+    older = places[_PAGE - 1] if len(places) > _PAGE else None
+    return pages.render("operations.html", live=True, operations=listed, older=older, states=OPERATION_STATES)
+
+
+@routes.get("/runs/<id>")
+def one(id: str) -> Response:
+    return story(id, notice=_NOTICES.get(pages.text("done")))
+
+
+def story(id: str, status: int = 200, **values: Any) -> Response:
+    """By default it shows the page of steps at which the run is, or failed."""
+    with pages.snapshot() as plain:
+        tx, standing = plain.tx, overview.Previews(plain.tx, plain.ledger)
+        row = runs.find(tx, id)
+        first = (min(pages.number("step") or overview.frontier(tx, row.n), row.calls or 1) - 1) // _STEPS * _STEPS + 1
+        last = first + _STEPS - 1
+        # These come first, so that it is their long values that get a preview.
+        questions = stories.operations_by_id(standing, overview.unanswered(tx, row.n, standing.living, _QUESTIONS))
+        run = stories.run_info(standing, row.n, first, last)
+        numbers = {attempt.generation for step in run.steps for attempt in step.attempts}
+        generations = overview.generations_numbered(tx, numbers)
+        waits = overview.waits(tx, row.n, first, last)
+        ended = run.ended_at.timestamp() if run.ended_at else tx.now
+        values |= {
+            "timeline": timeline.lay_out(run.steps, waits, generations, ended),
+            "elapsed": ended - run.created_at.timestamp(),
+            "log": overview.log_tail(tx, row.n, None, _LOG_TAIL + 1),
+            "awaited": overview.awaited_signals(tx, row.n),
+            "deserted": not standing.living,
+        }
+    asked = {each.id for each in questions}
+    return pages.render(
+        "run.html",
+        status,
+        here=url_for("runs.one", id=run.id, step=pages.number("step")),
+        live=run.state not in ("succeeded", "cancelled"),
+        run=run,
+        kind=row.kind,
+        calls=row.calls,
+        first=first,
+        page=_STEPS,
+        tail=_LOG_TAIL,
+        questions=questions,
+        operations=[each for each in run.operations if each.id not in asked][:_STEPS],
+        resumptions=_resumptions(run),
+        **{"entered": {}, "about": None, **values},
+    )
+
+
+def _resumptions(run: RunStatus) -> list[Resumption]:
+    """A button for each `resume` that the engine suggests, so that the page never offers more than `show` does."""
+    suggested = (command.split() for command in run.next)
+    return [Resumption(words[2], " ".join(words[3:])) for words in suggested if words[1] == "resume"]
+
+
+@routes.get("/runs/<id>/log")
+def log(id: str) -> Response:
+    with pages.snapshot() as standing:
+        n = runs.find(standing.tx, id).n
+        run, lines = standing.of(n), overview.log_tail(standing.tx, n, pages.number("before"), _LOG_PAGE + 1)
+    older = lines[1].id if len(lines) > _LOG_PAGE else None
+    return pages.render("log.html", live=run.ended_at is None, run=run, log=lines[-_LOG_PAGE:], older=older)
+
+
+@routes.get("/runs/<id>/values")
+def whole_values(id: str) -> Response:
+    """The run, or one of its steps, as JSON with nothing shortened."""
+    position = min(pages.number("step") or 0, 2**31 - 1)
+    with pages.snapshot(whole=True) as standing:
+        run = stories.run_info(standing, runs.find(standing.tx, id).n, position, position)
+    if position and not run.steps:
+        raise NotFound(f"{run.id} has no step {position}")
+    data = document(run.steps[0] if position else run)
+    whole = {name: value for name, value in data.items() if name not in ("steps", "operations")}
+    return Response(json.dumps(whole, indent=2), mimetype="application/json")
