@@ -1,0 +1,56 @@
+"""An effect that writes a file whole or not at all, and never writes over what someone put there since.
+
+orchestrator run write_file path=report.txt content=hello --app examples/effects/atomic_file.py
+"""
+
+import hashlib
+import os
+from pathlib import Path
+
+from orchestrator import Absent, App, Fail, Found, NotApplied, Operation, Unknown
+
+app = App("files")
+
+
+def digest_of(path: Path) -> str | None:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except FileNotFoundError:
+        return None
+
+
+# No settle time: a local write cannot still be on its way once its process is dead.
+@app.effect(retries=2, settle=0)
+def write_file(op: Operation, path: Path, content: bytes, replaces: str | None = None) -> str:
+    """Returns the content's SHA-256. `replaces` is that of the file that is there now, if one is."""
+    if digest_of(path) != replaces:
+        raise Fail(f"{path} is not as it was expected to be")
+    draft = path.with_name(f".{op.key}.draft")  # a later attempt writes over it, so none is left behind
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if replaces is not None:
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise NotApplied(str(error)) from error
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+    return hashlib.sha256(content).hexdigest()
+
+
+@write_file.reconciler
+def find_file(op: Operation, path: Path, content: bytes, replaces: str | None = None) -> Found[str] | Absent | Unknown:
+    if not path.parent.is_dir():
+        return Unknown(f"{path.parent} is missing; it may be unmounted")
+    present, wanted = digest_of(path), hashlib.sha256(content).hexdigest()
+    if present == wanted:
+        return Found(wanted)
+    return Absent() if present == replaces else Unknown(f"someone else has changed {path}")

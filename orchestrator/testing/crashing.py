@@ -1,0 +1,158 @@
+"""Running a job once for each point at which its worker can die."""
+
+from __future__ import annotations
+
+import collections
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from orchestrator.app import App, Job, Run
+from orchestrator.errors import Duration, InvalidInput, seconds
+from orchestrator.ledger import invariants
+from orchestrator.ledger.settings import close_ledgers
+from orchestrator.tasks.crash_points import POINTS, VARIABLE
+from orchestrator.testing.hurrying import Stalled
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Trial(Generic[R]):
+    """One run, after its crash and its recovery. Its folder and its ledger last only until `check` returns."""
+
+    point: str | None  # as ORCHESTRATOR_CRASH_AT names it; None for the run with no crash
+    folder: Path  # the working folder of its workers
+    run: Run[R]
+
+    def result(self) -> R:
+        """Raises as `Run.result` does if the run did not succeed."""
+        return self.run.result(timeout=0)
+
+
+def crash_at_every_point(
+    job: Job[..., R],
+    args: Sequence[Any] = (),
+    kwargs: Mapping[str, Any] | None = None,
+    *,
+    check: Callable[[Trial[R]], object],
+    prepare: Callable[[Path], object] | None = None,
+    signals: Sequence[tuple[str, Any]] = (),
+    skip_time: bool = True,
+    timeout: Duration = 120,
+) -> list[str]:
+    """Runs `job` once undisturbed, then once for each crash point of each attempt that it made.
+
+    Each run has a new ledger and an empty working folder, which `prepare` may fill. A real worker process is killed
+    at the point, a second one recovers, and `check` asserts on the run and its destination; what it raises names the
+    point. `signals` are sent beforehand. Returns the points at which a worker was killed.
+    """
+    if not isinstance(job, Job) or isinstance(args, str | bytes):
+        raise InvalidInput(f"cannot run {job!r} with {args!r}", "Give a job, and a list of its arguments.")
+    order = {**_whereabouts(job), "path": [os.path.abspath(each) for each in sys.path], "skip_time": skip_time}
+    limit = seconds(timeout, "timeout")
+    points: list[str | None] = [None]
+    reached = []
+    for point in points:
+        with tempfile.TemporaryDirectory(prefix="orchestrator-crash-") as base:
+            home, folder = Path(base, "home"), Path(base, "work")
+            folder.mkdir()
+            app = App(job._binding.name, home, home / "ledger.db")
+            app._binding.warns = False
+            workers = _Workers(order, home, folder, limit)
+            try:
+                if prepare is not None:
+                    prepare(folder)
+                run = app.include(job).submit(*args, **(kwargs or {}))
+                for name, value in signals:
+                    run.signal(name, value)
+                if point is not None:
+                    if not workers.work(run, point):
+                        warnings.warn(f"{job.name} took another course, and never reached {point}", stacklevel=2)
+                        continue
+                    reached.append(point)
+                workers.work(run, None)
+                if problems := invariants.problems(app._binding.ledger()):
+                    raise AssertionError("; ".join(problems))
+                if check(Trial(point, folder, run)) is False:
+                    raise AssertionError("check returned False")
+                if point is None:
+                    points += _points(app, run)
+            except BaseException as error:  # a test runner's own failures are not all `Exception`s
+                error.add_note(f"After a crash at {point}." if point else "In the run with no crash.")
+                if printed := workers.printed():
+                    error.add_note(f"Its workers printed:\n{printed}")
+                raise
+            finally:
+                close_ledgers(home)
+    if not reached:
+        raise InvalidInput(f"{job.name} reached no crash point, so nothing was tested", "Give it work for a step.")
+    return reached
+
+
+def _attempts(app: App, run: Run[Any]) -> Iterator[str]:
+    for step in run.info().steps:
+        yield from _attempts(app, app.get_run(step.child)) if step.child else [step.name] * len(step.attempts)
+
+
+def _points(app: App, run: Run[Any]) -> Iterator[str]:
+    seen: collections.Counter[str] = collections.Counter()
+    for name in _attempts(app, run):
+        seen[name] += 1
+        yield from (f"{point}:{name}@{seen[name]}" for point in POINTS)
+
+
+def _whereabouts(job: Job[..., Any]) -> dict[str, str]:
+    """Where another process finds the job's app: best in the job's own module, which defines the job too."""
+    for name in (job.__module__, *list(sys.modules)):
+        names = getattr(sys.modules.get(name), "__dict__", {})
+        for attribute, value in list(names.items()):
+            if issubclass(type(value), App) and value._binding is job._binding and names.get("__file__"):
+                if "<locals>" in getattr(job, "__qualname__", "") and not any(job is x for x in names.values()):
+                    continue
+                return {"module": name, "file": os.path.abspath(names["__file__"]), "attribute": attribute}
+    raise InvalidInput(
+        f"another process could not import {job.name}", "Define it, and its app, at the top level of a module."
+    )
+
+
+@dataclass(frozen=True)
+class _Workers:
+    order: Mapping[str, Any]
+    home: Path
+    folder: Path
+    timeout: float
+
+    def work(self, run: Run[Any], point: str | None) -> bool:
+        """Whether the worker was killed at `point`."""
+        order = json.dumps({**self.order, "home": str(self.home), "run": run.id})
+        ledger = {"ORCHESTRATOR_HOME": str(self.home), "ORCHESTRATOR_DATABASE": str(self.home / "ledger.db")}
+        with (self.home / "printed").open("ab") as printed:
+            try:
+                code = subprocess.run(
+                    [sys.executable, "-P", "-u", "-m", "orchestrator.testing.subject", order],
+                    cwd=self.folder,
+                    env={**os.environ, **ledger, VARIABLE: point or ""},
+                    stdin=subprocess.DEVNULL,
+                    stdout=printed,
+                    stderr=printed,
+                    timeout=self.timeout,
+                    check=False,
+                ).returncode
+            except subprocess.TimeoutExpired:
+                raise Stalled(f"the worker was still at work after {self.timeout:g} s", "Raise `timeout`.") from None
+        if code != 0 and (point is None or code != -signal.SIGKILL):
+            raise AssertionError(f"the worker ended unexpectedly, with status {code}")
+        return code != 0
+
+    def printed(self) -> str:
+        path = self.home / "printed"
+        return path.read_text(errors="replace")[-4000:].strip() if path.exists() else ""

@@ -1,0 +1,141 @@
+"""Unit tests of workflows: the real engine on a temporary ledger, with replaced steps and skipped time."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import math
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ParamSpec, Self, TypeVar
+
+from orchestrator.app import App, Job, Run
+from orchestrator.app.run import is_at_rest
+from orchestrator.errors import Duration, InvalidInput, seconds
+from orchestrator.ledger.settings import close_ledgers
+from orchestrator.testing.hurrying import HurriedWorker, Stalled
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Harness:
+    """While its `with` block lasts, `app` has an empty ledger of its own and a worker in this process.
+
+    Each method returns once nothing more can happen without time passing, and raises `Stalled` if that takes more
+    than `timeout` of real time. Schedules do not fire.
+    """
+
+    def __init__(self, app: App, *, threads: int = 8, timeout: Duration = 60) -> None:
+        if not isinstance(app, App):
+            raise InvalidInput(f"Harness was given {app!r}", "Give the App whose workflows you test.")
+        self._app = app
+        self._threads = threads
+        self._timeout = seconds(timeout, "timeout")
+        self._undo = contextlib.ExitStack()
+        self._worker: HurriedWorker | None = None
+
+    def __enter__(self) -> Self:
+        binding = self._app._binding
+        with contextlib.ExitStack() as undo:
+            home = Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="orchestrator-test-")))
+            undo.callback(close_ledgers, home)
+            _set(undo, binding, home=home, database=home / "ledger.db")
+            self._worker = HurriedWorker(binding.ledger(), binding.definitions(), self._threads, self._timeout)
+            self._worker.worker.start()
+            self._undo = undo.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # The worker stops first, or it could reach a real step that had been replaced.
+        with self._undo:
+            self._working().worker.stop(1)
+            self._worker = None
+
+    def _working(self) -> HurriedWorker:
+        if self._worker is None:
+            raise InvalidInput("this Harness is not open", "Use it inside `with Harness(app) as harness:`.")
+        return self._worker
+
+    def _require_served(self, job: Job[..., Any]) -> None:
+        self._working()
+        if not isinstance(job, Job) or job._definition not in self._app._binding.definitions().values():
+            raise InvalidInput(f"{job!r} is not a job of {self._app.name}", "Give one of its steps or workflows.")
+
+    def replace(
+        self,
+        job: Job[..., Any],
+        fn: Callable[..., Any] | None = None,
+        *,
+        returns: Any = None,
+        reconciler: Callable[..., Any] | None = None,
+    ) -> list[dict[str, Any]]:
+        """Runs `fn`, which takes the same parameters, in place of a step, an effect or a child workflow.
+
+        Without `fn`, it returns `returns`. Its options and types still hold, but an effect has no reconciler unless
+        one is given. Returns a list that gains the arguments, by name, each time that the replacement is called.
+        """
+        self._require_served(job)
+        if fn is not None and (not callable(fn) or isinstance(fn, Job) or returns is not None):
+            raise InvalidInput(f"{job.name} cannot be replaced by that", "Give either a plain function or returns=.")
+        definition, calls = job._definition, []
+        signature = inspect.signature(definition.fn)
+
+        def stand_in(*args: Any, **kwargs: Any) -> Any:
+            bound = signature.bind(*args, **kwargs)
+            bound.apply_defaults()
+            calls.append(dict(list(bound.arguments.items())[definition.kind == "effect" :]))
+            return returns if fn is None else fn(*bound.args, **bound.kwargs)
+
+        async def workflow_stand_in(*args: Any, **kwargs: Any) -> Any:
+            value = stand_in(*args, **kwargs)
+            return await value if inspect.isawaitable(value) else value
+
+        stand_in.__dict__["__signature__"] = workflow_stand_in.__dict__["__signature__"] = signature
+        _set(
+            self._undo,
+            definition,
+            fn=workflow_stand_in if definition.kind == "workflow" else stand_in,
+            reconciler=reconciler,
+        )
+        return calls
+
+    def start(self, job: Job[P, R], /, *args: P.args, **kwargs: P.kwargs) -> Run[R]:
+        """Submits a run, and works it until it ends or waits."""
+        self._require_served(job)
+        run = self._app.include(job).submit(*args, **kwargs)
+        self._working().work()
+        return run
+
+    def signal(self, run: Run[Any], name: str, value: Any = None) -> None:
+        """Sends a signal, and works the run until it ends or waits again."""
+        run.signal(name, value)
+        self._working().work()
+
+    def skip(self, duration: Duration = 0) -> None:
+        """Moves the ledger's clock on, stopping at each sleep, timeout and retry on the way to do what is due."""
+        worker = self._working()
+        worker.jump(worker.work(seconds(duration, "the duration")))
+        worker.work()
+
+    def finish(self, run: Run[R]) -> R:
+        """Skips as much time as the run needs, and returns its result or raises as `Run.result` does."""
+        self._working().work(math.inf, lambda: is_at_rest(run.status()))
+        status = run.status()
+        if not is_at_rest(status):
+            raise Stalled(
+                f"{status.name} is still {status.state} ({status.waiting_for}), and no time would change that",
+                "Use harness.start, then harness.signal, then harness.finish.",
+            )
+        return run.result(timeout=0)
+
+    def run(self, job: Job[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """`start`, then `finish`."""
+        return self.finish(self.start(job, *args, **kwargs))
+
+
+def _set(undo: contextlib.ExitStack, target: object, **values: object) -> None:
+    for name, value in values.items():
+        undo.callback(setattr, target, name, getattr(target, name))
+        setattr(target, name, value)

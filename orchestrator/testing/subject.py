@@ -1,0 +1,64 @@
+"""The worker process that `crash_at_every_point` starts: it imports the user's app and works one run."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import importlib.util
+import json
+import math
+import sys
+import time
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from orchestrator.app.run import is_at_rest
+from orchestrator.testing.hurrying import HurriedWorker
+
+
+def _import(name: str, file: str) -> ModuleType:
+    spec = None
+    with contextlib.suppress(ImportError, ValueError):
+        spec = importlib.util.find_spec(name)
+    if spec is not None and spec.origin == file:
+        return importlib.import_module(name)
+    # A script, or a test module that its runner loaded by path.
+    spec = importlib.util.spec_from_file_location("_subject" if name == "__main__" else name, file)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def work(order: dict[str, Any]) -> None:
+    sys.path[:] = order["path"]
+    home = Path(order["home"])
+    app = getattr(_import(order["module"], order["file"]), order["attribute"])
+    app._binding.home, app._binding.database = home, home / "ledger.db"
+    ledger, skipped = app._binding.ledger(), home / "skipped"
+    ledger.skew = float(skipped.read_text()) if skipped.exists() else 0.0
+
+    class Remembering(HurriedWorker):
+        def jump(self, seconds: float) -> None:
+            if not order["skip_time"]:
+                time.sleep(min(seconds, 0.1))
+                return
+            # So that the clock does not go back for the next process.
+            draft = skipped.with_suffix(".new")
+            draft.write_text(repr(ledger.skew + seconds))
+            draft.replace(skipped)
+            super().jump(seconds)
+
+    # One thread, so that the Nth call is the same one each time, and no other is in flight at the kill.
+    worker = Remembering(ledger, app._binding.definitions(), threads=1, timeout=math.inf)
+    run = app.get_run(order["run"])
+    worker.worker.start()
+    try:
+        worker.work(math.inf, lambda: is_at_rest(run.status()))
+    finally:
+        worker.worker.stop()
+
+
+if __name__ == "__main__":
+    work(json.loads(sys.argv[1]))
