@@ -127,7 +127,8 @@ def _unpaired(
         elif after:
             yield "added", path, digest
         else:
-            yield "removed", path, baseline.old_digest(befores[0][2]) if befores[0][1] == FILE else None
+            digests = (baseline.old_digest(content) for _, kind, content, _ in befores if kind == FILE)
+            yield "removed", path, next(filter(None, digests), None)
 
 
 def _inside(path: bytes, folders: set[bytes]) -> bool:

@@ -1,0 +1,119 @@
+"""Folders to scan, an independent reading of them, and a way to stop a scan at a known place."""
+
+import contextlib
+import hashlib
+import json
+import os
+import subprocess
+
+from orchestrator.inventory import Inventories
+from tests.support import until
+
+LONG_AGO = 1_700_000_000
+CORES = os.cpu_count() or 1
+
+
+def write(root, files):
+    """Backdated, since metadata is not trusted for a file that was written just before it was read."""
+    for name, content in files.items():
+        path = root / os.fsdecode(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        os.utime(path, (LONG_AGO, LONG_AGO))
+    return root
+
+
+def hashes(root):
+    found = {}
+    for folder, _, names in os.walk(os.fsencode(root)):
+        for path in (os.path.join(folder, name) for name in names):
+            if os.path.isfile(path) and not os.path.islink(path):
+                with open(path, "rb") as file:
+                    found[os.path.relpath(path, os.fsencode(root))] = hashlib.sha256(file.read()).hexdigest()
+    return dict(sorted(found.items()))
+
+
+def digest(root):
+    """Of the sums of a folder whose names need no escapes."""
+    return hashlib.sha256(b"".join(b"%s  %s\n" % (h.encode(), path) for path, h in hashes(root).items())).hexdigest()
+
+
+def stored_hashes(site, target, revision=None):
+    return {os.fsencode(f.path): f.hash for f in Inventories(site.app("tests")).files(target, revision) if f.hash}
+
+
+def differences(document):
+    return {kind: document[kind] for kind in ("added", "removed", "changed", "moved", "unreadable") if document[kind]}
+
+
+@contextlib.contextmanager
+def obstacle(root, name="zz"):
+    """Sparse files that take minutes to hash, one for each hasher: nothing that sorts after them is read."""
+    paths = [root / f"{name}.{core}" for core in range(CORES)]
+    for path in paths:
+        with path.open("wb") as file:
+            file.truncate(2**39)
+    try:
+        yield paths
+    finally:
+        for path in paths:
+            path.unlink(missing_ok=True)
+
+
+def clear(paths):
+    """Lets a running scan past an obstacle, whose files are then empty."""
+    for path in paths:
+        os.truncate(path, 0)
+
+
+def checkpoints(site, target):
+    try:
+        return Inventories(site.app("tests")).checkpoints(target)
+    except LookupError:
+        return []
+
+
+def spawn(site, root, *flags):
+    return site.spawn("inventory", "scan", root, "--json", *flags, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+def outcome(process):
+    """Its JSON, and what it said."""
+    out, err = process.communicate(timeout=90)
+    return json.loads(out), err
+
+
+def stalled(site, root, files, *flags):
+    """A scan in a process of its own, once a checkpoint of that process covers so many files."""
+    known = {one.id for one in checkpoints(site, root)}
+    process = spawn(site, root, *flags)
+
+    def reached():
+        assert process.poll() is None, process.communicate()
+        last = checkpoints(site, root)[-1:]
+        return last and last[0].id not in known and last[0].files >= files
+
+    until(reached)
+    return process
+
+
+def kill(process):
+    process.kill()
+    process.wait()
+
+
+def interrupt(site, root, files, *flags, at="zz"):
+    """Leaves an unfinished scan that has hashed so many files, and returns its last checkpoint."""
+    with obstacle(root, at):
+        kill(stalled(site, root, files, *flags))
+    return checkpoints(site, root)[-1]
+
+
+def children(process):
+    listed = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True, check=True).stdout
+    return [int(pid) for pid, parent in map(str.split, listed.splitlines()) if int(parent) == process.pid]
+
+
+def is_alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+    return bool(state) and not state.startswith("Z")

@@ -1,0 +1,205 @@
+"""Scans that are killed, stopped, followed or left without their drive. The processes and the kills are real."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from tests.inventory.folders import (
+    checkpoints,
+    children,
+    clear,
+    differences,
+    digest,
+    interrupt,
+    is_alive,
+    kill,
+    obstacle,
+    outcome,
+    spawn,
+    stalled,
+    write,
+)
+from tests.support import until
+
+FILES = {f"d{number % 3}/f{number}": f"{number:010}" for number in range(12)}
+
+
+def test_a_scan_that_is_killed_twenty_times_ends_with_the_digest_of_one_that_never_was(here):
+    root = write(here.root, {f"{number:02}{part}": f"{number}{part}" for number in range(21) for part in "ab"})
+    stops = [interrupt(here.site, root, 2 * (number + 1), at=f"{number:02}z") for number in range(20)]
+    assert [stop.files for stop in stops] == list(range(2, 42, 2))
+    assert len({stop.generation for stop in stops}) == 20
+    resumed = here.json("scan", root)
+    assert (resumed["revision"], resumed["resumed_from"], resumed["digest"]) == (1, stops[-1].id, digest(root))
+    assert len(here.app.runs()) == 1
+
+
+def test_a_resumed_scan_shows_the_folder_as_it_is_now_in_a_new_generation(anywhere):
+    root = write(anywhere.root, FILES)
+    stop = interrupt(anywhere.site, root, 12)
+    [listed] = anywhere.json("list")
+    assert (listed["state"], listed["revision"], listed["checkpoint"]) == ("interrupted", None, stop.id)
+    write(root, {"added": "new", "d0/f0": "same size!"})
+    (root / "d0/f3").unlink()
+    (root / "d1").rename(root / "renamed")
+    said = anywhere.run("scan", root, "--json")
+    resumed = json.loads(said.out)
+    assert (resumed["run"], resumed["resumed_from"], resumed["revision"]) == (listed["run"], stop.id, 1)
+    assert resumed["generation"] > stop.generation
+    assert (resumed["digest"], resumed["bytes_read"]) == (digest(root), resumed["bytes"])
+    assert "12 files (120 B)" in said.err and "--verify stat" in said.err
+    assert checkpoints(anywhere.site, root)[-1].files == resumed["files"] == 12
+
+
+def test_resume_takes_a_checkpoint_and_with_stat_reads_only_what_it_must(anywhere):
+    root = write(anywhere.root, {**FILES, "left.out": "1"})
+    stop = interrupt(anywhere.site, root, 12, "--exclude", "*.out")
+    write(root, {"d0/f0": "same size!"})
+    resumed = anywhere.json("resume", stop.id[:12], "--verify", "stat")
+    (root / "left.out").unlink()
+    assert (resumed["resumed_from"], resumed["bytes_read"], resumed["digest"]) == (stop.id, 10, digest(root))
+    assert "sealed" in anywhere.refusal("resume", stop.id)
+
+
+def test_a_files_bytes_are_verified_once_in_a_scan(anywhere, hold_at):
+    root = write(anywhere.root, FILES)
+    read = []
+    for attempt in range(3):
+        write(root, {f"new{attempt}": "1"})
+        with hold_at(files_done=13 + attempt):
+            read.append(anywhere.json("scan", root, code=3)["bytes_read"])
+    assert read == [121, 122, 2]
+    finished = anywhere.json("scan", root)
+    assert (finished["bytes_read"], finished["digest"]) == (1, digest(root))
+
+
+def test_a_workers_boot_resumes_a_killed_scan(anywhere):
+    root = write(anywhere.root, FILES)
+    stop = interrupt(anywhere.site, root, 12)
+    write(root, {"added": "new"})
+    anywhere.site.cli("worker", "--until-idle")
+    [run] = anywhere.app.runs()
+    assert run.state == "succeeded"
+    assert anywhere.inventories.revision(root).digest == digest(root)
+    assert checkpoints(anywhere.site, root)[-1].generation > stop.generation
+
+
+def test_a_detached_scan_is_left_to_a_worker(here):
+    root = write(here.root, FILES)
+    queued = here.json("scan", root, "--detach")
+    assert (queued["state"], queued["revision"], queued["digest"]) == ("queued", None, None)
+    assert here.json("scan", root, "--detach")["run"] == queued["run"]
+    here.site.cli("worker", "--until-idle")
+    assert here.inventories.revision(root).digest == digest(root)
+
+
+def test_other_rules_are_refused_by_name_until_the_unfinished_scan_is_given_up(anywhere):
+    root = write(anywhere.root, FILES)
+    stop = interrupt(anywhere.site, root, 12, "--exclude", "*.tmp")
+    refusal = anywhere.refusal("scan", root, "--exclude", "*.tmp", "--max-size", "5000")
+    assert "--max-size" in refusal and "--exclude" not in refusal and "--fresh" in refusal
+    fresh = anywhere.json("scan", root, "--exclude", "d0", "--fresh", "--verify", "stat")
+    assert (fresh["revision"], fresh["resumed_from"], fresh["files"], fresh["bytes_read"]) == (1, None, 8, 80)
+    assert sorted(run.state for run in anywhere.app.runs()) == ["cancelled", "succeeded"]
+    assert "given up" in anywhere.refusal("resume", stop.id)
+
+
+def test_a_damaged_checkpoint_is_refused_and_fresh_gets_past_it(anywhere, hold_at):
+    root = write(anywhere.root, FILES)
+    with hold_at(files_done=12):
+        stopped = anywhere.json("scan", root, code=3)
+    anywhere.ledger.write(lambda tx: tx.run("""UPDATE checkpoints SET state = '{"files": 99, "bytes": 1}'"""))
+    assert "damaged" in anywhere.refusal("scan", root)
+    assert "damaged" in anywhere.refusal("resume", stopped["checkpoint"])
+    assert anywhere.json("scan", root, "--fresh")["digest"] == digest(root)
+
+
+def test_the_same_scan_started_twice_is_followed_and_makes_one_revision(anywhere):
+    root = write(anywhere.root, FILES)
+    with obstacle(root) as blocking:
+        first = stalled(anywhere.site, root, 12)
+        second = spawn(anywhere.site, root)
+        assert "Following" in second.stderr.readline()
+        assert "under way" in anywhere.refusal("forget", root)
+        clear(blocking)
+        leader, follower = (outcome(process)[0] for process in (first, second))
+        assert leader["digest"] == follower["digest"] == digest(root)
+    assert (follower["run"], follower["revision"], follower["bytes_read"]) == (leader["run"], 1, 0)
+    assert anywhere.json("list")[0]["revision"] == 1
+
+
+def test_a_drive_that_is_pulled_holds_the_scan_until_it_is_back_at_another_path(anywhere):
+    root = write(anywhere.root, FILES)
+    elsewhere = root.with_name("elsewhere")
+    with obstacle(root) as blocking:
+        process = stalled(anywhere.site, root, 12)
+        root.rename(elsewhere)
+        held, said = outcome(process)
+        for path in blocking:
+            (elsewhere / path.name).unlink()
+    assert (process.returncode, held["held"], held["revision"]) == (3, True, None)
+    assert "--root" in said
+    resumed = anywhere.json("scan", root, "--root", elsewhere)
+    assert (resumed["inventory"], resumed["run"], resumed["revision"]) == (held["inventory"], held["run"], 1)
+    assert (resumed["resumed_from"], resumed["digest"]) == (held["checkpoint"], digest(elsewhere))
+    assert anywhere.json("list")[0]["root"] == str(elsewhere)
+
+
+def test_a_worker_holds_a_resumed_scan_whose_root_has_become_empty(here):
+    root = write(here.root, FILES)
+    interrupt(here.site, root, 12)
+    root.rename(root.with_name("unmounted"))
+    root.mkdir()
+    here.site.cli("worker", "--until-idle")
+    [listed] = here.json("list")
+    assert (listed["held"], listed["revision"]) == (True, None)
+
+
+def test_ctrl_c_holds_the_scan_and_says_how_to_go_on(here):
+    root = write(here.root, FILES)
+    with obstacle(root):
+        process = stalled(here.site, root, 12)
+        process.send_signal(signal.SIGINT)
+        stopped, said = outcome(process)
+    assert (process.returncode, stopped["held"], stopped["files"]) == (130, True, 12)
+    assert said.splitlines()[-1].endswith(f"inventory scan {stopped['inventory']}")
+    resumed = here.json("scan", stopped["inventory"])
+    assert (resumed["run"], resumed["digest"]) == (stopped["run"], digest(root))
+
+
+def test_hashers_die_with_their_parent_and_a_lost_one_is_replaced(here):
+    root = write(here.root, FILES)
+    with obstacle(root):
+        process = stalled(here.site, root, 12)
+        first = until(lambda: children(process))
+        os.kill(first[0], signal.SIGKILL)
+        second = until(lambda: set(children(process)) - set(first))
+        kill(process)
+        until(lambda: not any(map(is_alive, second)))
+    assert here.json("scan", root)["digest"] == digest(root)
+
+
+@pytest.mark.parametrize("point", ["after_call:inventory.open", "after_call:inventory.acquire"])
+def test_a_crash_between_the_steps_of_a_scan_loses_nothing(here, point):
+    root = write(here.root, FILES)
+    here.site.cli("inventory", "scan", str(root), env={"ORCHESTRATOR_CRASH_AT": point}, code=-signal.SIGKILL)
+    here.site.cli("worker", "--until-idle")
+    assert [run.state for run in here.app.runs()] == ["succeeded"]
+    assert [revision.digest for revision in here.inventories.revisions(root)] == [digest(root)]
+
+
+def test_a_verification_resumes_and_leaves_the_open_scan_alone(anywhere, hold_at):
+    root = write(anywhere.root, FILES)
+    anywhere.json("scan", root)
+    with hold_at(files_done=12):
+        anywhere.json("scan", root, code=3)
+    before = anywhere.json("list")
+    with hold_at(files_done=12):
+        anywhere.run("verify", root, code=3)
+    write(root, {"d0/f0": "same size!"})
+    resumed = anywhere.json("verify", root, code=1)
+    assert (differences(resumed), resumed["files"], resumed["bytes_read"]) == ({"changed": ["d0/f0"]}, 12, 10)
+    assert resumed["resumed_from"] and len(anywhere.app.runs(name="inventory.verify")) == 1
+    assert anywhere.json("list") == before
