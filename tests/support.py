@@ -29,7 +29,7 @@ def require_program(name):
     return shutil.which(name) or missing(f"this test needs the program `{name}`; .ci/run shows how to install it")
 
 
-def until(condition, timeout=90, what=None):
+def until(condition, timeout=60, what=None):
     """Waits for `condition()` to be true, and returns its value."""
     deadline = time.monotonic() + timeout
     pause = 0.005

@@ -55,14 +55,14 @@ class WorkflowOptions(TypedDict, total=False):
 
 class StepDecorator(Protocol):
     @overload
-    def __call__(self, fn: Callable[P, Later[R]], /) -> Step[P, R, Later[R]]: ...  # type: ignore[overload-overlap]
+    def __call__(self, fn: Callable[P, Later[R]], /) -> Step[P, R, Later[R]]: ...
     @overload
     def __call__(self, fn: Callable[P, R], /) -> Step[P, R, R]: ...
 
 
 class EffectDecorator(Protocol):
     @overload
-    def __call__(  # type: ignore[overload-overlap]
+    def __call__(
         self, fn: Callable[Concatenate[Operation, P], Later[R]], /
     ) -> Effect[P, R, Later[R]]: ...
     @overload
@@ -95,7 +95,7 @@ class App:
         return f"<App {self.name}>"
 
     @overload
-    def step(  # type: ignore[overload-overlap]
+    def step(
         self, fn: Callable[P, Later[R]], /, **options: Unpack[StepOptions]
     ) -> Step[P, R, Later[R]]: ...
     @overload
@@ -107,7 +107,7 @@ class App:
         return self._decorate("step", fn, options)
 
     @overload
-    def effect(  # type: ignore[overload-overlap]
+    def effect(
         self, fn: Callable[Concatenate[Operation, P], Later[R]], /, **options: Unpack[EffectOptions]
     ) -> Effect[P, R, Later[R]]: ...
     @overload

@@ -52,7 +52,8 @@ class Binding:
         self._served_until[definition.key] = time.monotonic() + 5 if served else float("inf")
         if not served:
             logger.warning(
-                "no live worker serves %s in the ledger %s, so its runs wait. Start one: orchestrator worker --app MODULE",
+                "no live worker serves %s in the ledger %s, so its runs wait. "
+                "Start one: orchestrator worker --app MODULE",
                 definition.name,
                 ledger.location,
             )

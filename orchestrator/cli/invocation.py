@@ -148,7 +148,7 @@ def command(name: str, example: str, **attributes: Any) -> Callable[[Callable[..
     """A command whose function takes the `Invocation` first, and returns its exit code."""
 
     def decorate(fn: Callable[..., int | None]) -> click.Command:
-        made = click.command(name, epilog=_epilog(example), **attributes)(click.pass_obj(fn))
+        made: click.Command = click.command(name, epilog=_epilog(example), **attributes)(click.pass_obj(fn))
         made.params += common_options()
         return made
 
@@ -161,7 +161,7 @@ def group(
     """A group of commands. `default(invocation)` is what it does when none of them is named."""
 
     @click.pass_context
-    def callback(context: click.Context, **arguments: Any) -> int | None:
+    def callback(context: click.Context, /, **arguments: Any) -> int | None:
         return default(context.obj, **arguments) if default and context.invoked_subcommand is None else None
 
     attributes = {"invoke_without_command": default is not None, "callback": callback, **attributes}

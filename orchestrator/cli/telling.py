@@ -84,7 +84,8 @@ def _step_lines(step: StepInfo) -> Iterator[str]:
     yield f"{step.position:>4}  {_call(step.name, step.arguments, step.label)}  {coloured(step.state)}{result}{child}"
     for attempt in step.attempts:
         error = f": {plain(attempt.error.type)}: {plain(attempt.error.message)[:200]}" if attempt.error else ""
-        yield f"        attempt {attempt.number}, generation {attempt.generation}: {attempt.outcome or 'running'}{error}"
+        outcome = attempt.outcome or "running"
+        yield f"        attempt {attempt.number}, generation {attempt.generation}: {outcome}{error}"
 
 
 def story(info: RunInfo, extras: dict[str, Any]) -> Iterator[str]:

@@ -44,10 +44,6 @@ def commit(tx: Transaction, claim: Claim, decision: Decision, claimer: Claimer |
     ):
         queue.put_back(tx, run, mark)
         return None
-    if decision.calls:
-        tx.run("UPDATE runs SET calls = :calls WHERE n = :n", n=run.n, calls=decision.calls[-1].position)
-    if mark.blocked:
-        tx.run("UPDATE tasks SET blocked = NULL, detail = NULL WHERE id = :id", id=mark.id)
     if decision.conflicts:
         first = decision.conflicts[0]
         if first.unreadable and findings.take_back_result(tx, run, first.recorded, first.unreadable):
@@ -55,6 +51,10 @@ def commit(tx: Transaction, claim: Claim, decision: Decision, claimer: Claimer |
         else:
             mismatches.block(tx, run, mark, decision.conflicts)
         return None
+    if decision.calls:
+        tx.run("UPDATE runs SET calls = :calls WHERE n = :n", n=run.n, calls=decision.calls[-1].position)
+    if mark.blocked:
+        tx.run("UPDATE tasks SET blocked = NULL, detail = NULL WHERE id = :id", id=mark.id)
     return Advanced(run, _carry_out(tx, run, claim, decision, claimer, stale))
 
 

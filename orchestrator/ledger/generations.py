@@ -88,9 +88,10 @@ def can_serve(tx: Transaction, ledger: Ledger, definition: str, local: bool) -> 
     """Whether a live worker would take a new run of this definition from this host."""
     for row in unended(tx):
         elsewhere = local and ledger.shared and row.host != system.host_name()
-        if not row.foreground and not elsewhere and seen_as(ledger, row, tx.now) == "alive":
-            if definition in json.loads(tx.value("SELECT serves FROM generations WHERE id = :id", id=row.id)):
-                return True
+        if row.foreground or elsewhere or seen_as(ledger, row, tx.now) != "alive":
+            continue
+        if definition in json.loads(tx.value("SELECT serves FROM generations WHERE id = :id", id=row.id)):
+            return True
     return False
 
 

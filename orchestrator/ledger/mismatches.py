@@ -44,10 +44,10 @@ def describe(tx: Transaction, run: int, conflicts: Sequence[Conflict]) -> str:
 
 def block(tx: Transaction, run: RunRow, mark: Task, conflicts: Sequence[Conflict]) -> None:
     pairs = [
-        {"recorded": each.recorded, "definition": each.new and each.new.definition, "branch": each.new and each.new.branch}
-        for each in conflicts
-        if each.unreadable is None
-    ]  # fmt: skip
+        {"recorded": recorded, "definition": new and new.definition, "branch": new and new.branch}
+        for recorded, new, unreadable in conflicts
+        if unreadable is None
+    ]
     tx.run("UPDATE runs SET detail = :detail WHERE n = :n", n=run.n, detail=json.dumps({"conflicts": pairs}))
     queue.block(tx, run, mark._replace(interruptions=0), "history_mismatch", describe(tx, run.n, conflicts))
 

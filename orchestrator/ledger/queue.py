@@ -59,7 +59,8 @@ def lane(tx: Transaction, run: RunRow, definition: str, kind: str) -> str:
 def repin(tx: Transaction, run: RunRow) -> None:
     tx.news = True
     tx.run(
-        "UPDATE tasks SET lane = :pin || CASE WHEN kind = 'reconcile' THEN '?' ELSE '' END || definition WHERE run = :run",
+        """UPDATE tasks SET lane = :pin || CASE WHEN kind = 'reconcile' THEN '?' ELSE '' END || definition
+        WHERE run = :run""",
         pin=_pin_of(tx, run),
         run=run.n,
     )
@@ -94,9 +95,10 @@ def add_steps(
     """Queues the steps, each given as (position, definition)."""
     start, cause = _pin_of(tx, run), None if due is None else "delay"
     rows = [
-        (run.n, at, "step", name, start + name, run.priority, run.root, _state(tx, run, "step", due), due, cause, vetted_by)
+        (run.n, at, "step", name, start + name, run.priority, run.root, state, due, cause, vetted_by)
         for at, name in steps
-    ]  # fmt: skip
+        for state in [_state(tx, run, "step", due)]
+    ]
     if rows:
         tx.many(_INSERT + " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 

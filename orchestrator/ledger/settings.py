@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import threading
 from pathlib import Path
 
@@ -27,6 +28,12 @@ def _forget_lock() -> None:
 os.register_at_fork(after_in_child=_forget_lock)
 
 
+def postgres_url(text: str) -> str | None:
+    """`text` as libpq reads it, if it is a PostgreSQL URL."""
+    scheme, separator, rest = text.strip().partition("://")
+    return f"postgresql://{rest}" if separator and scheme.partition("+")[0] in ("postgresql", "postgres") else None
+
+
 def locate(home: Location = None, database: Location = None) -> tuple[Path, str]:
     """The home folder, and the database: a PostgreSQL URL or the path of a SQLite file."""
     home = flags.get("home") or home or os.environ.get("ORCHESTRATOR_HOME")
@@ -36,12 +43,12 @@ def locate(home: Location = None, database: Location = None) -> tuple[Path, str]
         home = platformdirs.user_data_path("orchestrator")
     folder = Path(os.path.realpath(os.path.expanduser(home)))
     where = os.fspath(flags.get("database") or database or os.environ.get("ORCHESTRATOR_DATABASE") or "")
+    if url := postgres_url(where):
+        return folder, url
     scheme, separator, rest = where.partition("://")
-    if scheme.partition("+")[0] in ("postgresql", "postgres") and separator:
-        return folder, f"postgresql://{rest}"
     if scheme == "sqlite" and rest.startswith("/"):
         where = rest[1:]
-    elif separator or "password=" in where or "dbname=" in where:
+    elif separator or re.search(r"password=|dbname=|postgres(ql)?:", where):
         # The text is left out of the message: it may hold a password.
         raise InvalidInput(
             "the database setting is neither SQLite nor a PostgreSQL URL",

@@ -45,7 +45,8 @@ class Drivers:
 
     def slot(self, run: int) -> Slot:
         with self._guard:
-            slot = self._slots[run] = self._slots.pop(run, None) or Slot(self, run)
+            slot = self._slots.pop(run) if run in self._slots else Slot(self, run)
+            self._slots[run] = slot
             slot.users += 1
         return slot
 

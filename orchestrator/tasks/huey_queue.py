@@ -80,7 +80,7 @@ class LedgerStorage(BaseStorage):
 class _IdsOnly(Serializer):
     def deserialize(self, data: str) -> Message:
         kind, task, ticket = json.loads(data)
-        return Message(f"{task}.{ticket}", f"{__name__}.{kind}")
+        return Message(f"{task}.{ticket}", f"{__name__}.{kind}")  # type: ignore[call-arg]  # the rest have defaults
 
 
 class TaskConsumer(Consumer):

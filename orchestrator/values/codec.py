@@ -148,7 +148,7 @@ def dump_untyped(value: Any, subject: str) -> str:
 
 def _type_of(value: Any) -> Any:
     def either(items: Any) -> Any:
-        return Union[tuple(dict.fromkeys(map(_type_of, items))) or (Any,)]  # noqa: UP007
+        return Union[tuple(dict.fromkeys(map(_type_of, items))) or (None,)]  # noqa: UP007
 
     if type(value) is dict:
         return GenericAlias(dict, (either(value), either(value.values())))

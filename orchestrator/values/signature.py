@@ -130,5 +130,5 @@ class Signature:
     def _spread(self, named: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         if self._ordinary:
             return (), named
-        bound = inspect.BoundArguments(self._signature, named)  # type: ignore[arg-type]
+        bound = inspect.BoundArguments(self._signature, named)
         return bound.args, bound.kwargs

@@ -92,7 +92,7 @@ class _Tagger:
             return _tagged("bytes" if isinstance(value, bytes) else "bytearray", base64.b64encode(value).decode())
         if isinstance(value, dt.datetime):
             zone = getattr(value.tzinfo, "key", None)
-            return _tagged("datetime", value.isoformat() + (f"[{zone}]" if zone else ""))
+            return _tagged("datetime", value.isoformat() + (f"[{zone}]" if zone else "[" * value.fold))
         if isinstance(value, dt.date | dt.time):
             return _tagged("date" if isinstance(value, dt.date) else "time", value.isoformat())
         if isinstance(value, dt.timedelta):
@@ -106,10 +106,11 @@ class _Tagger:
 
 
 def _datetime(text: str) -> dt.datetime:
-    stamp, _, zone = text.partition("[")
+    """The time, then its zone in brackets if it has a named one; else a lone bracket for the second of two."""
+    stamp, bracket, zone = text.partition("[")
     moment = dt.datetime.fromisoformat(stamp)
     if not zone:
-        return moment
+        return moment.replace(fold=len(bracket))
     from zoneinfo import ZoneInfo
 
     local = moment.replace(tzinfo=ZoneInfo(zone[:-1]))

@@ -22,7 +22,7 @@ class Suspects:
         self._tried: set[str] = set()
 
     def admit(self, waiting: list[tuple[int, int, str | None]]) -> None:
-        """Hands threads those of `claims.specials` that may run now, and pauses other claims for one that runs alone."""
+        """Hands out those of `claims.specials` that may run now. Other claims pause for one that must run alone."""
         dispatcher = self._dispatcher
         pause = False
         for task, interruptions, mismatch in waiting if not dispatcher.closed else ():

@@ -28,7 +28,8 @@ def sweep(ledger: Ledger, may_fence: Callable[[GenerationRow, float], bool] | No
             if row.id in holding:
                 logger.info("generation %d (process %d) is dead; recovered its work", row.id, row.pid)
         elif state == "silent" and row.state == "alive" and trusted:
-            if ledger.write(functools.partial(generations.fence, generation=row.id)):
+            fenced = ledger.write(functools.partial(generations.fence, generation=row.id))
+            if fenced:
                 logger.warning("generation %d (process %d on %s) is silent; fenced it", row.id, row.pid, row.host)
     for generation in holding - {row.id for row in unended if row.state == "alive"}:
         ledger.write(functools.partial(generations.recover, generation=generation, state=None))

@@ -19,7 +19,7 @@ from orchestrator.tasks.advancing import Advancer
 from orchestrator.tasks.attempt import capture_logs
 from orchestrator.tasks.dispatch import Dispatcher
 from orchestrator.tasks.event_loop import EventLoop
-from orchestrator.tasks.huey_queue import TaskConsumer
+from orchestrator.tasks.huey_queue import Handler, TaskConsumer
 from orchestrator.tasks.stepping import Stepper
 from orchestrator.workers.generation import Generation
 from orchestrator.workers.oversight import Overseer
@@ -47,7 +47,7 @@ class Worker:
         schedules: Sequence[Schedule] = (),
         foreground: bool = False,
     ) -> None:
-        """`takes` names the definitions whose tasks it claims, if not all. A foreground one claims only what it owns."""
+        """`takes` names the definitions whose tasks it claims, if not all. In the foreground it claims what it owns."""
         if isinstance(threads, bool) or not isinstance(threads, int) or not 0 < threads <= MAX_THREADS:
             raise InvalidInput(f"threads is {threads!r}", f"Give a whole number from 1 to {MAX_THREADS}.")
         if not lease > 0:
@@ -82,7 +82,7 @@ class Worker:
         self._calm_since, self._is_new = time.monotonic(), True
         dispatcher = self._dispatcher = Dispatcher(self.ledger, self._claimer())
         self._advancer = Advancer(dispatcher, self._definitions, self._is_served)
-        handlers = {
+        handlers: dict[str, Handler] = {
             "step": Stepper(dispatcher, self._definitions, self._advancer, self._loop, self._crash).run,
             "advance": self._advancer.advance,
             "reconcile": functools.partial(self.asker.run_task, dispatcher),

@@ -45,7 +45,7 @@ class Gathering:
     def __init__(self, request: Gather[Any], parent: Branch) -> None:
         self.request = request
         self.parent = parent
-        self.path = f"{parent.path}/{parent.gathers}"
+        self.path: str = f"{parent.path}/{parent.gathers}"
         parent.gathers += 1
         self.started = 0
         self.running: set[Branch] = set()

@@ -1,15 +1,47 @@
-"""Brings a ledger to the current format. SQLAlchemy and Alembic are slow to import, so they load only here."""
+"""Brings a ledger to the current format.
+
+SQLAlchemy and Alembic take longer to import than a small job takes to run, so they load only when there is something
+to migrate. An empty SQLite file is given `schema.sql`, which `make schema` writes from the migrations.
+"""
 
 from __future__ import annotations
 
+import contextlib
+import hashlib
 import sqlite3
 from pathlib import Path
 from typing import Any
 
 
+SCHEMA = Path(__file__).with_name("schema.sql")
+
+
+def _heading() -> str:
+    sources = b"".join(path.read_bytes() for path in sorted(SCHEMA.with_name("versions").glob("*.py")))
+    return f"-- Written by `make schema` from the migrations, whose digest is {hashlib.sha256(sources).hexdigest()[:16]}.\n"
+
+
 def migrate_sqlite(connection: sqlite3.Connection) -> None:
     """The caller holds the write lock."""
-    _upgrade("sqlite://", connection, "BEGIN IMMEDIATE")
+    schema = SCHEMA.read_text()
+    if schema.startswith(_heading()) and not connection.execute("SELECT 1 FROM sqlite_master").fetchall():
+        connection.executescript(f"BEGIN IMMEDIATE;\n{schema}COMMIT;")
+    else:
+        _upgrade("sqlite://", connection, "BEGIN IMMEDIATE")
+
+
+def migrated_schema() -> str:
+    """What `schema.sql` must hold: the schema at which the migrations arrive."""
+    with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
+        _upgrade("sqlite://", connection, "BEGIN IMMEDIATE")
+        # SQLite makes its own tables, and those behind a full-text index, by itself.
+        own = connection.execute("SELECT name FROM pragma_table_list WHERE type = 'shadow' OR name LIKE 'sqlite%'")
+        skipped = {name for (name,) in own}
+        rows = connection.execute("SELECT tbl_name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY rowid")
+        statements = [sql.replace(" \n", "\n").replace("\t", "    ") for table, sql in rows if table not in skipped]
+        (version,) = connection.execute("SELECT version_num FROM ledger_format").fetchone()
+    statements.append(f"INSERT INTO ledger_format VALUES ('{version}')")
+    return _heading() + "".join(f"\n{statement};\n" for statement in statements)
 
 
 def migrate_postgres(connection: Any) -> None:

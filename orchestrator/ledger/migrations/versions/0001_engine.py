@@ -286,6 +286,13 @@ def operations() -> None:
 
 
 def the_rest() -> None:
+    if op.get_bind().dialect.name == "postgresql":
+        op.create_table(
+            "receipts",  # each connection's latest commit, for a client that never got the answer
+            sa.Column("session", sa.BigInteger, primary_key=True, autoincrement=False),
+            required("number", sa.BigInteger),
+            required("at", sa.Double),
+        )
     op.create_table("large_values", sa.Column("hash", sa.Text, primary_key=True), required("body", sa.Text))
     op.create_table(
         "large_value_uses",

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+DIR ?= .
+BIN := .venv/bin
+
+.PHONY: run demo test lint bench schema
+
+# Inventories the checkout, or `make run DIR=...`. The folder goes through the environment, so any name is safe.
+run: export SCAN_DIR = $(value DIR)
+run: .venv/core
+	@$(BIN)/orchestrator inventory scan $(if $(filter file,$(origin DIR)),--exclude '/.venv*' --exclude /.git) -- "$$SCAN_DIR"
+
+demo: .venv/core
+	@$(BIN)/python examples/demo.py
+
+test: .venv/dev
+	$(BIN)/pytest --numprocesses auto --dist worksteal -q -rfEs $(ARGS)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev .venv-peers/ready
+	$(BIN)/python -m benchmarks $(ARGS)
+
+schema: .venv/core
+	$(BIN)/python -c "from orchestrator.ledger import migrations as m; m.SCHEMA.write_text(m.migrated_schema())"
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12 ...")'
+	$(PYTHON) -m venv .venv
+
+.venv/core: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ .venv/core
+
+.venv-peers/ready: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@

@@ -1,0 +1,241 @@
+import asyncio
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from orchestrator import App, InvalidInput, RunFailed, RunNotFound, wait_for_signal
+from tests.jobs import Jobs, reach
+from tests.support import until
+
+
+def adder(app):
+    @app.step
+    def add(a: int, b: int = 1) -> int:
+        return a + b
+
+    return add
+
+
+def test_making_an_app_opens_nothing(tmp_path):
+    adder(App("quiet", home=tmp_path / "home"))
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("args", "kwargs"), [((), {}), (("x",), {}), ((1, 2, 3), {}), ((1,), {"a": 1}), ((1,), {"c": 1})]
+)
+def test_bad_arguments_store_nothing(site, args, kwargs):
+    add = adder(site.app())
+    for start in (add.submit, add.run):
+        with pytest.raises(InvalidInput):
+            start(*args, **kwargs)
+    assert not site.home.exists()
+
+
+@pytest.mark.parametrize(
+    "define",
+    [
+        lambda app: (adder(app), adder(app)),
+        lambda app: app.workflow(lambda: 1, name="plain"),
+        lambda app: app.effect(lambda: 1, name="no_operation"),
+        lambda app: app.step(retry=3),
+        lambda app: app.step(3),
+        lambda app: app.step(lambda: 1, name="s", retries=-1),
+        lambda app: app.step(lambda: 1, name="s", rate=5),
+        lambda app: app.step(lambda: 1, name="s", timeout=float("nan")),
+        lambda app: app.step(lambda: 1, name="a\nb"),
+        lambda app: adder(app).options(key=""),
+        lambda app: adder(app).options(delay=-1),
+        lambda app: App("a/b"),
+    ],
+)
+def test_a_bad_definition_is_refused_where_it_is_made(site, define):
+    with pytest.raises(InvalidInput):
+        define(site.app())
+
+
+def test_one_key_is_one_run(any_site):
+    add, together = adder(any_site.app()).options(key="k"), threading.Barrier(8)
+    with ThreadPoolExecutor(8) as pool:
+        (run,) = set(pool.map(lambda _: (together.wait(), add.submit(1))[1], range(8)))
+    with pytest.raises(InvalidInput, match="other arguments"):
+        add.submit(2)
+    assert (add.run(a=1), add.submit(1), any_site.app().runs(key="k")) == (2, run, [run])
+    assert adder(any_site.app("other")).options(key="k").submit(2) != run
+
+
+def test_eight_processes_that_submit_one_key_all_get_its_id(site):
+    Jobs(site, "app.step(lambda: 1, name='one')")
+    clients = [site.spawn("submit", "one", "--key", "k", stdout=subprocess.PIPE) for _ in range(8)]
+    (printed,) = {client.communicate()[0] for client in clients}
+    assert [run.id for run in site.app("jobs").runs()] == [printed.strip()]
+
+
+def test_submit_warns_once_when_no_worker_can_serve(site, caplog):
+    app = site.app()
+    add = adder(app)
+    with caplog.at_level(logging.WARNING):
+        with app.worker():
+            adder(site.app()).submit(1)
+        assert caplog.messages == []
+        add.submit(1), add.submit(2)
+    assert [str(site.home) in message for message in caplog.messages] == [True]
+
+
+def test_runs_are_found_by_prefix_state_name_and_key(any_site):
+    app = any_site.app()
+    add = adder(app)
+
+    @app.workflow
+    async def waits() -> None:
+        await wait_for_signal("go")
+
+    with app.worker():
+        done, waiting = add.submit(1), waits.submit()
+        done.result(60), reach(waiting, "waiting")
+    queued = add.submit(2)
+    assert app.runs() == [queued, waiting, done]
+    assert [app.runs(state=state) for state in ("queued", "waiting", "succeeded")] == [[queued], [waiting], [done]]
+    assert (app.runs(name="add", limit=1), any_site.app("other").runs()) == ([queued], [])
+    assert app.get_run(done.id[:12]).result() == 2
+    for bad in ("run_zz", "", "%", "run_" + "0" * 20):
+        with pytest.raises(RunNotFound):
+            app.get_run(bad)
+    with pytest.raises(InvalidInput, match="more than one"):
+        app.get_run("run_")
+
+
+def test_the_async_forms_work_inside_an_event_loop(any_site):
+    app = any_site.app()
+    add = adder(app)
+    fail = app.step(lambda: 1 / 0, name="fail")
+
+    async def main():
+        assert await asyncio.gather(add.run_async(1), add.run_async(1)) == [2, 2]
+        with pytest.raises(RunFailed):
+            await fail.run_async()
+        run = await add.submit_async(5)
+        with pytest.raises(TimeoutError):
+            await run.result_async(0)
+        with app.worker():
+            return await run.result_async(60)
+
+    assert asyncio.run(main()) == 6
+
+
+def test_an_included_job_uses_this_apps_ledger_and_workers(site, tmp_path):
+    library = App("library", home=tmp_path / "elsewhere")
+    add, app, stranger = adder(library), site.app(), site.app("stranger")
+
+    @library.workflow
+    async def twice(n: int) -> int:
+        return await add(await add(n))
+
+    @stranger.workflow
+    async def forgot_to_include() -> int:
+        return await add(1)
+
+    bound = app.include(twice)
+    with app.worker():
+        assert bound.submit(1).result(60) == 3
+    assert not (tmp_path / "elsewhere").exists()
+    with pytest.raises(RunFailed, match=r"app\.include"):
+        forgot_to_include.run()
+
+
+def test_a_ledger_is_usable_on_both_sides_of_a_fork(any_site):
+    script = """
+        import os, sys
+        from orchestrator import App
+        app = App("test")
+        one = app.step(lambda n: n, name="one")
+        one.submit(0)
+        read, write = os.pipe()
+        if os.fork() == 0:
+            one.submit(1)
+            os.close(write)
+            os.read(read, 1)  # until the parent has gone, and closed its connections
+            assert one.run(2) == 2
+            print("child done")
+            sys.exit()
+        one.submit(3)
+        """
+    done = subprocess.run(
+        [sys.executable, any_site.write("forks.py", script)], env=any_site.env, capture_output=True, text=True
+    )
+    assert done.stdout == "child done\n", done.stderr
+    assert sorted(run.info().arguments["n"] for run in any_site.app().runs()) == [0, 1, 2, 3]
+
+
+TWO = """
+    @app.step
+    def work(name: str) -> str:
+        mark(name)
+        if name == "b":
+            gate("b", check=True)
+        return name
+
+    @app.workflow
+    async def two(tag: str = "") -> str:
+        return await work("a") + await work("b")
+"""
+
+
+def die_in_b(site, *words):
+    site.cli("run", "two", *words, env={"ORCHESTRATOR_CRASH_AT": "before_call:work@2"}, code=-9)
+
+
+def test_run_takes_up_only_an_equal_call_from_the_same_folder_that_did_not_see_its_end(any_site, tmp_path):
+    jobs = Jobs(any_site, TWO)
+    jobs.open("b")
+    die_in_b(any_site)
+    (left,) = any_site.app("jobs").runs()
+    (tmp_path / "gate-b").touch()
+    assert any_site.json("run", "two", "--app", any_site.folder / "jobs.py", cwd=tmp_path)["id"] != left.id
+    assert any_site.json("run", "two", "tag=other")["id"] != left.id
+    jobs.work()  # even a worker's finishing it does not make the caller start again
+    again = any_site.cli("run", "two")
+    assert f"taking up {left.id}" in again.stderr
+    assert any_site.json("run", "two")["id"] != left.id
+
+
+def test_fresh_takes_up_no_earlier_run(site):
+    Jobs(site, TWO).open("b")
+    die_in_b(site)
+    (left,) = site.app("jobs").runs()
+    assert left.id not in (site.json("run", "two", "--fresh")["id"], site.json("run", "two")["id"])
+
+
+def test_ctrl_c_holds_a_foreground_run_and_the_same_command_goes_on(site):
+    jobs = Jobs(site, TWO)
+    command = site.spawn("run", "two", stderr=subprocess.PIPE)
+    jobs.reach("b")
+    jobs.work()  # a worker leaves a foreground run alone
+    os.kill(command.pid, signal.SIGINT)
+    (run,) = site.app("jobs").runs()
+    assert f"orchestrator resume {run.id}" in command.communicate()[1].splitlines()[-1]
+    assert command.returncode == 130
+    jobs.open("b")
+    jobs.work()
+    assert (site.json("wait", run.id, code=3)["held"], jobs.marks) == (True, ["a", "b"])
+    assert site.json("run", "two")["id"] == run.id
+    assert jobs.marks == ["a", "b", "b"]
+
+
+def test_a_second_caller_with_the_key_follows_and_takes_over_if_the_first_dies(site):
+    jobs = Jobs(site, TWO)
+    first = site.spawn("run", "two", "--key", "k")
+    jobs.reach("b")
+    second = site.spawn("run", "two", "--key", "k")
+    until(lambda: len(site.json("workers")) == 2)
+    assert jobs.marks == ["a", "b"]
+    first.kill()
+    jobs.reach("b", 2)
+    jobs.open("b")
+    assert second.wait() == 0

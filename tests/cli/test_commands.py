@@ -1,0 +1,143 @@
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+
+from tests.jobs import Jobs, kill
+
+APP = """
+    print("noise at import")
+
+    @app.step
+    def greet(name: str, times: int = 1) -> str:
+        print("noise in a step")
+        logging.getLogger("mine").info("greeting %s", name)
+        if name == "nobody":
+            raise ValueError("who\\x1b[31m")
+        return name * times
+
+    @app.workflow
+    async def ask() -> str:
+        return await greet(await wait_for_signal("name", type=str))
+"""
+
+
+@pytest.fixture
+def jobs(site):
+    return Jobs(site, APP)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["submit", "gret"], "Did you mean greet?"),
+        (["submit", "greet"], "missing a required argument"),
+        (["submit", "greet", "name=a", "times=x"], "`times` of greet is not valid"),
+        (["run", "greet", "nme=a"], "no parameter 'nme'"),
+        (["run", "greet", "ada"], "not PARAM=VALUE"),
+        (["submit", "greet", "--input", "none.json"], "cannot read none.json"),
+        (["submit", "greet", "--app", "absent"], "No module named 'absent'"),
+        (["submit", "greet", "--app", "broken.py"], "ZeroDivisionError at"),
+        (["submit", "greet", "--app", "json"], "has no App"),
+        (["runs", "--home", "jobs.py"], "not a folder"),
+        (["runs", "--database", "mysql://u:secret@h/db"], "neither SQLite nor"),
+        (["wait", "run_1", "--timeout", "soon"], "not a duration"),
+        (["frobnicate"], "No such command"),
+    ],
+)
+def test_bad_input_is_one_line_and_exit_2_and_stores_nothing(site, words, message):
+    Jobs(site, APP.replace('print("noise at import")', ""))
+    site.write("broken.py", "1 / 0")
+    done = site.cli(*words, code=2)
+    assert (done.stdout, done.stderr.count("\n"), message in done.stderr) == ("", 1, True), done.stderr
+    assert "secret" not in done.stderr
+    assert not site.home.exists()
+
+
+def test_json_is_one_document_whatever_the_users_code_prints_and_also_on_errors(site, jobs):
+    run = json.loads(site.cli("run", "greet", "name=007", "times=2", "--json").stdout)
+    assert (run["result"], run["state"], run["error"], run["held"]) == ("007007", "succeeded", None, False)
+    assert run["ended_at"].endswith("+00:00")
+    assert site.json("run", "greet", "name=nobody", code=1)["error"]["type"] == "ValueError"
+    assert set(site.json("show", "run_0g", code=2)["error"]) == {"code", "message", "hint"}
+    assert site.json("runs", "--no-such-flag", code=2)["error"]["code"] == "usage"
+
+
+def test_a_run_from_submit_to_its_result_and_its_log(site, jobs):
+    submitted = site.cli("submit", "ask")
+    assert "no live worker" in submitted.stderr
+    id = submitted.stdout.strip()
+    jobs.work()
+    assert site.json("wait", id, "--timeout", "0.1", code=3)["waiting_for"] == "signal name"
+    site.cli("signal", id, "name", "ada", code=2)
+    site.cli("signal", id, "name", '"ada"')
+    follower = site.spawn("logs", id, "--follow", stdout=subprocess.PIPE)
+    worker_log = site.cli("worker", "--until-idle", "--log-format", "json").stderr.splitlines()
+    assert {"run": id, "message": "greeting ada"}.items() <= json.loads(worker_log[-3]).items()
+    assert "greet#1 INFO greeting ada" in follower.communicate()[0]
+    assert site.json("wait", id[:10])["result"] == "ada"
+    assert site.json("cancel", id, code=2)["error"]["code"] == "run_ended"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_input_is_read_as_editors_save_it(site, jobs, encoding):
+    (site.folder / "in.json").write_bytes('{\r\n"name": "é", "times": 5}\r\n'.encode(encoding))
+    assert site.json("run", "greet", "--input", "in.json", "times=2")["result"] == "éé"
+
+
+def test_users_text_cannot_steer_the_terminal(site, jobs):
+    failed = site.cli("run", "greet", "name=nobody", code=1)
+    shown = site.cli("show", failed.stdout.split()[0]).stdout
+    assert "\x1b" not in failed.stdout + shown
+    assert "who\\x1b[31m" in shown
+
+
+def test_flags_outrank_the_apps_settings_which_outrank_the_environment(site):
+    Jobs(site, 'app = App("jobs", home="from-code"); app.step(lambda: 1, name="one")')
+    site.cli("submit", "one")
+    site.cli("--home", "from-flag", "submit", "one")
+    assert [(site.folder / name / "ledger.db").exists() for name in ("from-code", "from-flag")] == [True, True]
+    assert not site.home.exists()
+
+
+def test_a_closed_pipe_ends_a_command_quietly(site):
+    site.app().step(lambda: 1, name="one").submit()
+    read, write = os.pipe()
+    os.close(read)
+    command = site.spawn("runs", stdout=write, stderr=subprocess.PIPE)
+    os.close(write)
+    assert command.communicate()[1] == ""
+
+
+def test_a_terminal_gets_a_live_progress_bar(site):
+    jobs = Jobs(site, "app.step(lambda: [current_step().progress(1, 4, 'rows'), gate('end')], name='slow')")
+    screen, terminal = pty.openpty()
+    command = site.spawn("run", "slow", stderr=terminal, env={"TERM": "xterm", "COLUMNS": "120"})
+    os.close(terminal)
+    seen = b""
+    while b"25%" not in seen:
+        seen += os.read(screen, 4096)
+    kill(command)
+    os.close(screen)
+    assert b"rows" in seen
+    assert jobs.marks == []
+
+
+def test_check_with_an_app_names_the_runs_that_its_code_would_block_and_runs_nothing(site):
+    source = """
+        pay = app.effect(lambda op, amount: mark(amount), name="pay")
+
+        @app.workflow
+        async def flow() -> None:
+            await pay(10)
+            await wait_for_signal("go")
+        """
+    jobs = Jobs(site, source)
+    run = jobs.submit("flow")
+    jobs.work()
+    assert site.json("check")["ok"]
+    jobs.edit(source.replace("10", "20"))
+    (stuck,) = site.json("check", code=3)["would_block"]
+    assert (stuck["run"], stuck["reason"], run.state, jobs.marks) == (run.id, "history_mismatch", "waiting", ["10"])

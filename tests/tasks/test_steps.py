@@ -1,0 +1,227 @@
+import asyncio
+import dataclasses
+import logging
+import sys
+import threading
+
+import pytest
+import tenacity
+
+from orchestrator import Fail, Hold, Retry, RunBlocked, RunFailed, StepStopped, current_run, current_step, gather
+from orchestrator.ledger import reports
+from orchestrator.tasks import attempt
+from orchestrator.tasks.retries import retry_in
+from tests.jobs import assert_sound, outcomes, reach
+from tests.support import until
+
+
+def failing(app, errors, **options):
+    @app.step(wait=0, **options)
+    def flaky() -> int:
+        if errors:
+            raise errors.pop(0)
+        return current_step().attempt
+
+    return flaky
+
+
+def test_a_step_is_tried_until_its_retries_are_spent(any_site):
+    assert failing(any_site.app(), [OSError(), Retry(0.01)], retries=2).run() == 3
+    with pytest.raises(RunFailed, match="OSError: third") as failure:
+        failing(any_site.app(), [OSError(), Retry(), OSError("third")], retries=2).run()
+    assert failure.value.type == "OSError"
+
+
+@pytest.mark.parametrize(
+    ("error", "retry_on", "attempts"),
+    [
+        (Fail("declined"), Exception, 1),
+        (KeyError(), OSError, 1),
+        (KeyError(), (OSError, KeyError), 2),
+        (KeyError("soft"), lambda error: "soft" in str(error), 2),
+        (KeyError("hard"), lambda error: "soft" in str(error), 1),
+        (KeyError(), lambda error: 1 / 0, 1),
+        (Retry(), OSError, 2),
+    ],
+)
+def test_what_is_retried(site, error, retry_on, attempts):
+    with failing(site.app(), [error], retries=5, retry_on=retry_on).foreground() as run:
+        until(lambda: run.status().ended_at)
+    assert len(outcomes(run)) == attempts
+
+
+def test_tenacity_computes_the_wait(site):
+    step = site.app().step(lambda: 0, name="s", retries=9, wait=tenacity.wait_incrementing(10, 5))._definition
+    assert [retry_in(step, failures, OSError()) for failures in (0, 2, 9)] == [10, 20, None]
+    assert retry_in(step, 0, Retry(after=77)) == 77
+    step.wait = None
+    assert 0.5 <= retry_in(step, 0, OSError()) <= 1 < 8 <= retry_in(step, 4, OSError()) <= 8.5
+
+
+def test_a_step_that_exits_or_returns_the_unstorable_fails_alone(site):
+    app = site.app()
+    leave = app.step(lambda: sys.exit(4), name="leave", retries=3)
+    odd = app.step(lambda: object(), name="odd", retries=3)
+    fine = app.step(lambda: 1, name="fine")
+    with app.worker(threads=1):
+        with pytest.raises(RunFailed, match=r"sys.exit\(4\)"):
+            leave.submit().result(60)
+        with pytest.raises(RunFailed, match="result of odd holds a object"):
+            odd.submit().result(60)
+        assert fine.submit().result(60) == 1
+
+
+def test_async_steps_share_one_loop_and_survive_each_other(site):
+    app, loops = site.app(), set()
+
+    @app.step
+    async def work(n: int) -> str:
+        loops.add(asyncio.get_running_loop())
+        await asyncio.sleep(0)
+        if n == 0:
+            sys.exit()
+        return current_run().id
+
+    @app.workflow
+    async def flow() -> bool:
+        first, *others = await gather(*map(work, range(4)), return_exceptions=True)
+        return first.type == "SystemExit" and others == [current_run().id] * 3
+
+    assert flow.run()
+    assert len(loops) == 1
+
+
+def test_a_timed_out_thread_is_fenced_and_replaced(any_site):
+    app, release, told = any_site.app(), threading.Event(), []
+
+    @app.step(timeout=0.5, retries=1, wait=0)
+    def hang() -> str:
+        if current_step().attempt == 2:
+            return "second"
+        release.wait(60)
+        try:
+            current_step().save("late")
+        except StepStopped:
+            told.append(True)
+        return "first"
+
+    with app.worker(threads=1):
+        run = hang.submit()
+        assert run.result(60) == "second"
+        release.set()
+        until(lambda: told)
+    assert (run.result(), outcomes(run)) == ("second", ["timed_out", "succeeded"])
+    assert_sound(any_site)
+
+
+def test_a_timed_out_coroutine_is_cancelled(site):
+    app, cancelled = site.app(), threading.Event()
+
+    @app.step(timeout=0.1)
+    async def hang() -> None:
+        try:
+            await asyncio.sleep(600)
+        finally:
+            cancelled.set()
+
+    with pytest.raises(RunFailed, match="TimeoutError"):
+        hang.run()
+    assert cancelled.wait(60)
+
+
+@dataclasses.dataclass
+class Cursor:
+    row: int
+
+
+def counting(app, version):
+    @app.step(checkpoint_version=version)
+    def count() -> int:
+        cursor = current_step().restore(Cursor)
+        if cursor is None and current_step().attempt == 1:
+            current_step().save(Cursor(41))
+            raise Hold("the drive is gone")
+        return cursor.row if cursor else 0
+
+    return count
+
+
+def test_saved_state_is_restored_only_under_its_own_version(any_site):
+    with counting(any_site.app(), 1).foreground() as run, pytest.raises(RunBlocked, match="drive is gone"):
+        run.result()
+    assert run.status().held
+    newer = any_site.app()
+    counting(newer, 2)
+    run.resume()
+    with newer.worker():
+        reach(run, "blocked")
+        assert "checkpoint_version 1, not 2" in run.status().detail
+        assert run.status().reason == "incompatible_checkpoint"
+        run.resume(drop_checkpoint=True)
+        assert run.result(60) == 0
+
+
+def test_a_held_step_goes_on_from_its_saved_state_when_it_is_run_again(any_site):
+    count = counting(any_site.app(), 1)
+    with pytest.raises(RunBlocked):
+        count.run()
+    assert count.run() == 41
+
+
+def test_progress_and_logs_are_seen_while_a_step_runs_and_logs_stop_at_their_limit(any_site, monkeypatch):
+    monkeypatch.setattr(attempt, "MAX_LOG", 50)
+    app, release = any_site.app(), threading.Event()
+
+    @app.step
+    def work() -> None:
+        current_step().progress(3, 10, "rows")
+        logging.getLogger("mine").warning("a %s\0", "line")
+        release.wait(60)
+        for _ in range(5):
+            logging.getLogger("mine").warning("x" * 30)
+
+    with work.foreground() as run:
+        assert dataclasses.astuple(until(lambda: run.status().progress)) == (3, 10, "rows")
+        release.set()
+        run.result()
+    with any_site.ledger.read() as tx:
+        lines = [line.message for line in reports.log_lines(tx, run._n)]
+    assert lines[:3] == ["a line\\x00", "x" * 30, "x" * 11]
+    assert len(lines) == 4
+    assert "not kept" in lines[3]
+
+
+def test_outside_a_run_the_step_context_does_nothing():
+    step = current_step()
+    step.save(1), step.progress(1), step.check()
+    assert (step.attempt, step.restore()) == (1, None)
+
+
+def test_a_claim_that_the_engine_fails_to_settle_is_released_by_hueys_ack(site, monkeypatch):
+    from orchestrator.tasks.stepping import Stepper
+
+    faults, succeed = [RuntimeError("a bug")], Stepper._succeed
+
+    def faulty(*args):
+        if faults:
+            raise faults.pop()
+        succeed(*args)
+
+    monkeypatch.setattr(Stepper, "_succeed", faulty)
+    with site.app().step(lambda: 1, name="one").foreground() as run:
+        assert run.result(60) == 1
+    assert outcomes(run) == ["interrupted", "succeeded"]
+
+
+def test_every_step_is_a_huey_task_and_the_hosts_signals_and_log_are_left_alone(site, caplog):
+    import signal
+    import traceback
+
+    before = signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM)
+    step = site.app().step(lambda: [frame.filename for frame in traceback.extract_stack()], name="stack")
+    with caplog.at_level(logging.INFO), step.foreground() as run:
+        files = run.result()
+        assert (signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM)) == before
+    assert any(name.endswith("huey/consumer.py") for name in files)
+    assert any(name.endswith("huey/api.py") for name in files)
+    assert not [record for record in caplog.records if record.name.startswith("huey")]
