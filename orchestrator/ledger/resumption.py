@@ -90,7 +90,7 @@ def _reopen(tx: Transaction, run: RunRow, drop_checkpoint: bool, force: bool) ->
         _refuse_aftermath(tx, run, detail["aftermath"])
     tx.run(
         """UPDATE runs SET state = 'open', error = NULL, detail = NULL, ended_at = NULL, owner = NULL,
-            epoch = epoch + 1, version = version + 1
+            cancel_order = NULL, epoch = epoch + 1, version = version + 1
         WHERE n = :n""",
         n=run.n,
     )
