@@ -1,0 +1,99 @@
+"""Measures the engine beside DBOS and LangGraph, and prints a Markdown table of medians. Linux only.
+
+    python -m benchmarks                            # every row, and then the inventories' tables
+    python -m benchmarks chain many --repeats 5     # these rows
+    python -m benchmarks engine --scale 0.01        # every row but the inventories', at a hundredth of its size
+
+Every engine syncs each commit. A rate leaves out start-up and one small run to warm up. Where there are many runs, a
+peer is shown at the better of one at a time and eight side by side.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.bench import ROOT, Bench, Line, Unavailable
+from benchmarks.rows import duplicates, growth, postgres, readiness, throughput
+
+ROWS = {
+    row.__name__: row
+    for row in (
+        throughput.chain,
+        throughput.many,
+        throughput.syncs,
+        duplicates.duplicates,
+        readiness.idle,
+        readiness.takeover,
+        readiness.startup,
+        postgres.postgres,
+        growth.long,
+        growth.gather,
+        growth.claim,
+        growth.sleepers,
+        growth.memory,
+        growth.full,
+    )
+}
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"engine, inventories, or any of: {', '.join(ROWS)}")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the size of each row")
+    parser.add_argument("--peers", type=Path, default=ROOT / ".venv-peers", help="the environment that has peers.txt")
+    # Not /tmp, which is often in memory, where a sync costs nothing.
+    parser.add_argument("--data", type=Path, default=Path("/var/tmp"), help="a folder on the disk to be measured")
+    options = parser.parse_args()
+    if unknown := set(options.rows) - {*ROWS, "engine", "inventories"}:
+        parser.error(f"there is no row {min(unknown)!r}; the rows are: {', '.join(ROWS)}")
+    if options.repeats < 1 or not 0 < options.scale < float("inf"):
+        parser.error("--repeats and --scale must be more than zero")
+    if not options.data.is_dir():
+        parser.error(f"{options.data} is not a folder")
+    options.rows = options.rows or ["engine", "inventories"]
+    return options
+
+
+def _engine(options: argparse.Namespace, names: list[str]) -> int:
+    print(f"Medians of {options.repeats} runs, on {len(os.sched_getaffinity(0))} cores.\n")
+    print(Line("Work", "orchestrator", "DBOS", "LangGraph", "Comparison"), "|---" * 5 + "|", sep="\n", flush=True)
+    took, skipped = [], 0
+    with tempfile.TemporaryDirectory(prefix="orchestrator-bench-", dir=options.data.resolve()) as scratch:
+        bench = Bench(Path(scratch), str(options.peers.resolve() / "bin/python"), options.repeats, options.scale)
+        for name in names:
+            began = time.monotonic()
+            try:
+                for line in ROWS[name](bench):
+                    print(line, flush=True)
+            except Unavailable as why:
+                skipped += 1
+                print(Line(name, "-", comparison=f"not measured: {why}"), flush=True)
+            took.append(f"{name} {time.monotonic() - began:.0f} s")
+    print(f"\nThe rows took: {', '.join(took)}.", file=sys.stderr)
+    return int(skipped > 0)
+
+
+def _inventories(options: argparse.Namespace) -> int:
+    sizes = {"small": 100_000, "many": 1_000_000, "large-mib": 1024, "resume-files": 400}
+    flags = [f"--{name}={max(round(size * options.scale), 10)}" for name, size in sizes.items()]
+    flags += [f"--data={options.data / 'orchestrator-trees'}", f"--repeats={options.repeats}"]
+    print(flush=True)
+    return subprocess.run([sys.executable, ROOT / "benchmarks/inventories.py", *flags]).returncode
+
+
+def main() -> int:
+    options = _options()
+    names = [name for name in ROWS if name in options.rows or "engine" in options.rows]
+    code = _engine(options, names) if names else 0
+    return max(code, _inventories(options) if "inventories" in options.rows else 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

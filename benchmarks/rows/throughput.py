@@ -1,0 +1,51 @@
+"""Steps a second on SQLite, and the syncs that they cost."""
+
+import re
+import shutil
+from collections.abc import Iterator
+
+from benchmarks.bench import OURS, Bench, Line, Unavailable, per_second
+
+PEERS = ("dbos", "langgraph")
+
+
+def _beside_peers(work: str, rates: dict[str, float]) -> Line:
+    ratio = rates[OURS] / max(rates[peer] for peer in PEERS)
+    return Line(work, *(per_second(rates[each]) for each in (OURS, *PEERS)), f"{ratio:.2f} times the faster peer")
+
+
+def chain(bench: Bench) -> Iterator[Line]:
+    steps = bench.scaled(1000)
+    others = {each: bench.rate(each, "in_turn", 1, steps) for each in ("sqlite", *PEERS)}
+    rates = bench.medians({OURS: bench.rate(OURS, "side_by_side", 1, steps), **others})
+    yield _beside_peers(f"One run of {steps:,} steps", rates)
+    share = f"of {rates['sqlite']:,.0f} commits/s"
+    yield Line(
+        "The same, as a share of bare SQLite's commits",
+        *(f"{rates[each] / rates['sqlite']:.0%}" for each in (OURS, *PEERS)),
+        share,
+    )
+
+
+def many(bench: Bench) -> Iterator[Line]:
+    runs, ways = bench.scaled(200), ("in_turn", "side_by_side")
+    measures = {(peer, way): bench.rate(peer, way, runs, 10) for peer in PEERS for way in ways}
+    rates = bench.medians({OURS: bench.rate(OURS, "side_by_side", runs, 10), **measures})
+    best = {peer: max(rates[peer, way] for way in ways) for peer in PEERS}
+    yield _beside_peers(f"{runs:,} runs of 10 steps", {OURS: rates[OURS], **best})
+
+
+def syncs(bench: Bench) -> Iterator[Line]:
+    if not shutil.which("strace"):
+        raise Unavailable("strace is not installed")
+    steps = bench.scaled(1000)
+
+    def for_each_step(engine: str, action: str) -> str:
+        place = bench.place(engine)
+        strace = ["strace", "-f", "--seccomp-bpf", "-ttt", "-e", "trace=fsync,fdatasync", "-o", "trace"]
+        timing = place.act(action, 1, steps, prefix=strace)
+        moments = re.findall(r"(\d+\.\d+) f(?:data)?sync\(", (place.folder / "trace").read_text())
+        return f"{sum(0 <= float(at) - timing['began'] <= timing['seconds'] for at in moments) / steps:.2f}"
+
+    counts = [for_each_step(OURS, "side_by_side"), *(for_each_step(peer, "in_turn") for peer in PEERS)]
+    yield Line(f"Syncs for each step of a run of {steps:,}", *counts, "counted with strace, once")

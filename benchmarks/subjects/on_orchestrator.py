@@ -1,0 +1,98 @@
+"""The measured work on this engine. `orchestrator worker --app` takes this module too."""
+
+import os
+import time
+from pathlib import Path
+
+from benchmarks.subjects import protocol
+from orchestrator import Absent, App, Found, Operation, current_step, gather, sleep
+
+STARTS = Path("starts.txt")
+
+app = App("benchmark")
+
+
+@app.step
+def add_one(number: int) -> int:
+    return number + 1
+
+
+@app.workflow
+async def chain(steps: int) -> int:
+    number = 0
+    for _ in range(steps):
+        number = await add_one(number)
+    return number
+
+
+@app.workflow
+async def fan(steps: int) -> int:
+    return len(set(await gather(*(add_one(number) for number in range(steps)))))
+
+
+@app.workflow
+async def sleeper() -> None:
+    await sleep(30 * 86400)
+
+
+@app.step
+def note_delay(sent: float) -> None:
+    protocol.append(protocol.DELAYS, time.time() - sent)
+
+
+@app.workflow
+async def ping(sent: float) -> None:
+    await note_delay(sent)
+
+
+@app.step
+def wait_to_be_killed() -> None:
+    protocol.append(STARTS, f"{os.getpid()} {time.time()}")
+    if current_step().attempt == 1:
+        time.sleep(60)
+
+
+@app.effect
+def write_note(op: Operation) -> None:
+    protocol.write_note_and_die_once(op.key)
+
+
+@write_note.reconciler
+def find_note(op: Operation) -> Found[None] | Absent:
+    return Found(None) if protocol.NOTES.exists() and op.key in protocol.NOTES.read_text() else Absent()
+
+
+@app.workflow
+async def noting() -> str:
+    await write_note()
+    return "done"
+
+
+def _submit_all(runs: int, steps: int) -> list[int]:
+    return [run.result() for run in [chain.submit(steps) for _ in range(runs)]]
+
+
+def through_workers(runs: int, steps: int) -> dict[str, float]:
+    return protocol.timed(_submit_all, runs, steps)
+
+
+def side_by_side(runs: int, steps: int) -> dict[str, float]:
+    with app.worker(protocol.THREADS):
+        return through_workers(runs, steps)
+
+
+def gathered(steps: int) -> dict[str, float]:
+    with app.worker(protocol.THREADS):
+        return protocol.timed(lambda _, steps: [fan.submit(steps).result()], 1, steps)
+
+
+def pings(count: int) -> list[float]:
+    return protocol.delays(ping.submit, count)
+
+
+def note() -> str:
+    return noting.run()
+
+
+if __name__ == "__main__":
+    protocol.act(through_workers, side_by_side, gathered, pings, note)
