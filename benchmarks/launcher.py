@@ -1,0 +1,36 @@
+"""Starts `orchestrator worker` processes quickly, by forking a process that has done the imports and opened nothing."""
+
+import multiprocessing
+import os
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+_WARM = [
+    "orchestrator.app.application",
+    "orchestrator.cli.loading",
+    "orchestrator.cli.working",
+    "orchestrator.inventory.jobs",
+    "orchestrator.ledger.postgres",
+    "orchestrator.ledger.sqlite",
+    "orchestrator.shell",
+    "orchestrator.workers.supervisor",
+    "orchestrator.workers.worker",
+]
+
+
+def _become(arguments: list[str], environment: dict[str, str], log: Path) -> None:
+    from orchestrator.cli import main
+
+    output = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+    os.dup2(output, 1)
+    os.dup2(output, 2)
+    os.environ.update(environment)
+    main(arguments)
+
+
+def launch(app: str, options: list[str], environment: dict[str, str], log: Path) -> BaseProcess:
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__, *_WARM, app])
+    process = context.Process(target=_become, args=(["worker", "--app", app, *options], environment, log), daemon=True)
+    process.start()
+    return process

@@ -1,0 +1,23 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests import postgres_server
+from tests.support import ROOT, missing
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_a_storm_of_kills_and_freezes_loses_no_run_and_repeats_no_effect(database):
+    command = [sys.executable, "-m", "benchmarks.storm", "--json", "--seed", "3", "--blows", "20"]
+    if database == "postgresql":
+        if postgres_server.programs() is None:
+            missing(postgres_server.HOW_TO_GET)
+        command.append("--postgres")
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    storm = json.loads(done.stdout)
+    assert (storm["faults"], storm["runs lost"], storm["effects twice"]) == ([], 0, 0)
+    assert storm["kills"] and storm["freezes"] and storm["interrupted attempts"] and storm["effects"]
+    assert storm.get("server crashes", 0) == (database == "postgresql")
