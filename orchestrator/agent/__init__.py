@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 from orchestrator.agent import hooks
 
 if TYPE_CHECKING:
-    from orchestrator.agent.chat import Agent, Chat, Reply
+    from orchestrator.agent.assistant import Agent
+    from orchestrator.agent.chat import Chat, Reply
     from orchestrator.agent.memory import Memory
     from orchestrator.agent.session import Event
     from orchestrator.agent.toolbox import Tool
@@ -27,5 +28,5 @@ if not TYPE_CHECKING:
         # `show`, `check` and `prune` import this package for its hooks alone.
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = {"Event": "session", "Memory": "memory", "Tool": "toolbox"}.get(name, "chat")
+        module = {"Agent": "assistant", "Event": "session", "Memory": "memory", "Tool": "toolbox"}.get(name, "chat")
         return getattr(import_module(f"{__name__}.{module}"), name)

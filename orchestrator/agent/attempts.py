@@ -25,11 +25,11 @@ class Attempt:
     def ending(self) -> str:
         """When and how it stopped, in words."""
         info = self.info
-        finished = sum(step.state == "succeeded" for step in info.steps)
         if info.state == "failed" and info.ended_at and info.error:
             return f"failed at {info.ended_at.isoformat(timespec='seconds')} ({info.error.message})"
         how = f"blocked ({info.reason})" if info.state == "blocked" else "interrupted"
-        return f"{how} after {finished} finished steps"
+        last_seen = max((step.ended_at or step.created_at for step in info.steps), default=info.created_at)
+        return f"{how} at about {last_seen.isoformat(timespec='seconds')}"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from orchestrator.agent import notebook
 from orchestrator.agent.attempts import Action, Attempt
-from orchestrator.agent.context import Budget
 from orchestrator.agent.grants import Grants, listed, shown
 from orchestrator.agent.memory import Remembered
 from orchestrator.agent.store.notebook import Entry
@@ -27,7 +26,7 @@ _LONGEST_TARGET = 200
 
 
 def compose(
-    budget: Budget,
+    room: int,
     *,
     instructions: str,
     grants: Grants,
@@ -37,7 +36,7 @@ def compose(
     actions: Sequence[Action],
     recover: bool,
 ) -> str:
-    room = budget.section
+    """`room` is the most bytes that each list may take."""
     in_candidate = {attempt.turn.id for attempt in candidate}
     operations = [_operation(a) for a in actions if a.call.place.turn in in_candidate]
     # These may be from another branch, whose words must stay out of this one.

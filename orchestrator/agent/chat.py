@@ -1,15 +1,13 @@
-"""`Agent` and `Chat`: what users hold."""
+"""One request to a chat: wait for its turn, reconcile, brief the model, work the run, and say how it ended."""
 
 from __future__ import annotations
 
-import importlib.util
-import os
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from orchestrator import (
     App,
@@ -19,35 +17,29 @@ from orchestrator import (
     RunBlocked,
     RunCancelled,
     RunFailed,
-    inventory,
+    Workflow,
 )
-from orchestrator.agent import attempts, briefing, context, coordinator, history, replies, toolbox, tools, transcript
+from orchestrator.agent import attempts, briefing, context, history, replies, toolbox, tools, transcript
 from orchestrator.agent.attempts import Action
+from orchestrator.agent.connections import Connections, connect
 from orchestrator.agent.context import Budget
-from orchestrator.agent.documents import Reader
-from orchestrator.agent.grants import Folder, Grants
-from orchestrator.agent.mcp_config import read_servers
+from orchestrator.agent.grants import Grants
+from orchestrator.agent.mcp_config import ServerConfig
 from orchestrator.agent.memory import Memory
 from orchestrator.agent.providers import ModelChoice
 from orchestrator.agent.session import Event, Session, registered
 from orchestrator.agent.store import notebook, traffic, turns
 from orchestrator.agent.store.turns import ChatRow, Turn
 from orchestrator.agent.text import is_storable, redact
-from orchestrator.agent.toolbox import Offer, Tool
-from orchestrator.errors import MissingExtra
+from orchestrator.agent.toolbox import Offer
 from orchestrator.extension import alongside, ledger_of
-from orchestrator.inventory.interpreters import Interpreter
 from orchestrator.ledger import Transaction
 from orchestrator.ledger.ids import new_id
 
 if TYPE_CHECKING:
-    from anyio.from_thread import BlockingPortal
     from pydantic_ai.models import Model
 
-    from orchestrator.agent.models import ModelClient
 
-DEFAULT_CONTEXT = 32_000
-_LONGEST_NAME = 200
 _LOOK_AGAIN = 0.1
 
 
@@ -80,84 +72,20 @@ class Reply:
         return [action.operation for action in self.actions if action.is_open]
 
 
-class Agent:
-    """A model with tools and grants, whose chats are kept in `app`'s ledger.
-
-    `model` is "provider:name", a bare name beside `base_url`, or a pydantic-ai model. `tools` are steps and effects,
-    or `Tool`s. `read` and `manuals` are one folder or several. Making an agent reaches no model or MCP server.
-    """
-
-    def __init__(
-        self,
-        app: App,
-        *,
-        model: str | Model | None = None,
-        base_url: str | None = None,
-        tools: Iterable[Any] = (),
-        read: Folder | Iterable[Folder] | None = None,
-        manuals: Folder | Iterable[Folder] | None = None,
-        notes: Folder | None = None,
-        mcp: Folder | None = None,
-        memory: bool = True,
-        context: int = DEFAULT_CONTEXT,
-        max_steps: int = 50,
-        instructions: str = "",
-    ) -> None:
-        if importlib.util.find_spec("pydantic_ai") is None:
-            raise MissingExtra("The agent", "agent")
-        for name, number in (("context", context), ("max_steps", max_steps)):
-            if not isinstance(number, int) or number < 1:
-                raise InvalidInput(f"{name} is {number!r}", "Give a whole number above zero.")
-        self.app = app
-        self._model = ModelChoice.parse(model, base_url) if model is None or isinstance(model, str) else model
-        self._offers = _own_tools(app, tools)
-        self._grants = Grants.of(_several(read), _several(manuals), notes, ledger_of(app).home)
-        self._servers = {} if mcp is None else read_servers(mcp)
-        self._memory = memory
-        self._budget = Budget(context)
-        self._max_steps = max_steps
-        self._instructions = instructions
-
-    def chat(self, name: str = "default") -> Chat:
-        """The chat of that name, which begins with its first request."""
-        if not name.strip() or len(name) > _LONGEST_NAME or not is_storable(name):
-            raise InvalidInput(f"A chat's name is text of 1 to {_LONGEST_NAME} characters")
-        return Chat(self, name)
-
-    @contextmanager
-    def _connected(self) -> Iterator[_Connections]:
-        from anyio.from_thread import start_blocking_portal
-
-        from orchestrator.agent.models import ModelClient
-
-        model = self._model
-        ours = isinstance(model, ModelChoice)
-        client = ModelClient(model.connect(), model.secrets) if isinstance(model, ModelChoice) else ModelClient(model)
-        with start_blocking_portal() as portal, ExitStack() as stack:
-
-            def enter(manager: Any) -> Any:
-                # Each is closed as after a success: what went wrong in the request is none of its business.
-                wrapped = portal.wrap_async_context_manager(manager)
-                entered = wrapped.__enter__()
-                stack.callback(wrapped.__exit__, None, None, None)
-                return entered
-
-            enter(client.connected(close=ours))
-            servers = []
-            for name, config in self._servers.items():
-                from orchestrator.agent import mcp_servers
-
-                servers.append(enter(mcp_servers.connect(name, config)))
-            served = toolbox.served(servers, [*tools.NAMES, *(offer.spec.name for offer in self._offers)])
-            yield _Connections(portal, client, Reader(stack.enter_context(Interpreter())), [*self._offers, *served])
-
-
 @dataclass(frozen=True)
-class _Connections:
-    portal: BlockingPortal
-    client: ModelClient
-    reader: Reader
+class Setup:
+    """An agent's settings, checked."""
+
+    app: App
+    request: Workflow[[str, int, bool], str]
+    model: ModelChoice | Model
     offers: list[Offer]
+    grants: Grants
+    servers: dict[str, ServerConfig]
+    memory: bool
+    budget: Budget
+    max_steps: int
+    instructions: str
 
 
 class _Overtaken(Exception):
@@ -167,9 +95,9 @@ class _Overtaken(Exception):
 class Chat:
     """One conversation. Requests to it are worked one at a time, whichever processes send them."""
 
-    def __init__(self, agent: Agent, name: str) -> None:
-        self._agent = agent
-        self._app = agent.app
+    def __init__(self, setup: Setup, name: str) -> None:
+        self._setup = setup
+        self._app = setup.app
         self.name = name
 
     def send(
@@ -191,7 +119,7 @@ class Chat:
             raise InvalidInput("The request holds a NUL, or bytes that are not UTF-8", "Send it as UTF-8 text.")
         text = redact(text)
         edited = None if edit is None else history.request_named(self._app, self.name, edit)
-        with self._agent._connected() as connections:
+        with connect(self._setup.model, self._setup.servers) as connections:
             while True:
                 seen = self._wait_for_turn(on_event)
                 self._reconcile(on_event)
@@ -227,50 +155,54 @@ class Chat:
             self._app.reconcile(runs=sorted(runs), wait=True)
 
     def _session(
-        self, connections: _Connections, parent: Turn | None, text: str, recover: bool, notify: Callable[[Event], None]
+        self, connections: Connections, parent: Turn | None, text: str, recover: bool, notify: Callable[[Event], None]
     ) -> Session:
-        agent, ledger = self._agent, ledger_of(self._app)
+        setup, ledger = self._setup, ledger_of(self._app)
         candidate = attempts.candidate(self._app, parent)
         if recover and not candidate:
             hint = "Only a failed, interrupted or blocked request just before this one can be. Send it without that."
             raise Refused(f"The chat {self.name!r} has nothing to recover here", hint)
         memory = Memory(ledger.home)
-        remembers = agent._memory and memory.enabled
+        remembers = setup.memory and memory.enabled
         with ledger.read() as tx:
             entries = notebook.open_entries(tx, self.name, parent.id) if parent else []
-        instructions = briefing.compose(
-            agent._budget,
-            instructions=agent._instructions,
-            grants=agent._grants,
+        served = toolbox.served(connections.servers, [*tools.NAMES, *(offer.spec.name for offer in setup.offers)])
+        others = [*setup.offers, *served]
+        built_in = tools.offers(setup.grants, memory=remembers, candidate=bool(candidate), others=bool(others))
+        offers = {offer.spec.name: offer for offer in (*built_in, *others)}
+        id = new_id("msg")
+        compose = partial(
+            briefing.compose,
+            instructions=setup.instructions,
+            grants=setup.grants,
             memories=memory.entries() if remembers else [],
             entries=entries,
             candidate=candidate,
             actions=attempts.unfinished(self._app, self.name),
             recover=recover,
         )
-        built_in = tools.offers(
-            agent._grants, memory=remembers, candidate=bool(candidate), others=bool(connections.offers)
-        )
-        offers = {offer.spec.name: offer for offer in (*built_in, *connections.offers)}
-        id = new_id("msg")
         specs = [offer.spec for offer in offers.values()]
-        if context.room_for_rounds(agent._budget, instructions, specs, transcript.request(id, text)) < 0:
+        # In a small context the lists give way, so that a long notebook never shuts a person out of their chat.
+        for share in (1, 2, 4):
+            instructions = compose(setup.budget.section // share)
+            room = context.room_for_rounds(setup.budget, instructions, specs, transcript.request(id, text))
+            if room >= setup.budget.page:
+                break
+        if room < 0:
             raise InvalidInput(
-                f"The request, the instructions and the tools do not fit a context of {agent._budget.tokens:,} tokens",
+                f"The request, the instructions and the tools do not fit a context of {setup.budget.tokens:,} tokens",
                 "Raise --context if the model has room, or put long text in a file and grant its folder with --read.",
             )
         return Session(
             app=self._app,
             turn_id=id,
-            grants=agent._grants,
-            budget=agent._budget,
+            grants=setup.grants,
+            budget=setup.budget,
             instructions=instructions,
             tools=offers,
             candidate=candidate,
             memory=memory,
-            reader=connections.reader,
-            client=connections.client,
-            portal=connections.portal,
+            connections=connections,
             notify=notify,
         )
 
@@ -286,12 +218,10 @@ class Chat:
             if recover:
                 replies.store_recovery(tx, session)
 
-        if session.grants.readable:
-            self._app.include(inventory.scan)
-        request = alongside(self._app.include(coordinator.request), store)
+        request = alongside(self._setup.request, store)
         with (
             registered(session),
-            request.foreground(session.turn_id, self._agent._max_steps, recover) as run,
+            request.foreground(session.turn_id, self._setup.max_steps, recover) as run,
             suppress(RunFailed, RunBlocked, RunCancelled),
         ):
             run.result()
@@ -311,18 +241,3 @@ class Chat:
             recovered=recovered,
             actions=(*attempts.unfinished(self._app, self.name, before=turn), *attempts.actions(self._app, [turn])),
         )
-
-
-def _several(folders: Folder | Iterable[Folder] | None) -> list[Folder]:
-    return [folders] if isinstance(folders, str | os.PathLike) else list(folders or ())
-
-
-def _own_tools(app: App, given: Iterable[Any]) -> list[Offer]:
-    offers: dict[str, Offer] = {}
-    for tool in (item if isinstance(item, Tool) else Tool(item) for item in given):
-        name = tool.offer.spec.name
-        if name in offers or name in tools.NAMES:
-            raise InvalidInput(f"Two tools are called {name}", 'Give yours another: @app.step(name="…").')
-        app.include(tool.definition)
-        offers[name] = tool.offer
-    return list(offers.values())

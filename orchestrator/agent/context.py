@@ -13,7 +13,7 @@ from orchestrator.agent.text import BYTES_PER_TOKEN, head, size
 _FRAMING = 100  # Bytes around each message, call and tool on the wire.
 _NOTICES = 400  # Bytes kept for the lines that `fit` adds.
 _NEARLY_FULL = 0.85
-_STUB = "[Left out to save room. Call the tool again if you need it.]"
+_STUB = "[This call returned. Its result is left out to save room.]"
 _CUT = "\n[The rest is left out to save room.]"
 _INVITATION = "[Older context is being dropped: put what must be kept in the notebook.]"
 _NOT_IN_AN_ID = re.compile(r"[^A-Za-z0-9_-]")
@@ -130,7 +130,7 @@ def _part_cost(part: Part) -> int:
 
 def _stub(result: Returned) -> Returned:
     stub = f"[{result.call_id}] {_STUB}"
-    # A short result is often all that says that an effect happened, and calling that tool again would repeat it.
+    # A short result saves little, and is often all that says what an effect did.
     return replace(result, text=stub) if len(result.text) > 3 * len(stub) else result
 
 

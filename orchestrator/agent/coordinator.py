@@ -91,14 +91,16 @@ def _start(offer: Offer, place: Place, arguments: Arguments) -> Call[Any]:
 
 async def _index(session: Session) -> None:
     """Brings the granted folders' inventories up to date. A replay leaves the session as it was."""
-    from orchestrator.inventory import scan
+    from orchestrator.inventory import Rules, scan
 
+    # Hidden files are where keys are kept, and what is interpreted is stored.
+    rules = Rules(exclude=(".*",))
     host = host_name() if session.ledger.shared else ""
     for folder in session.grants.readable:
         # An inventory of the agent's own, so that a search adds no revision to one that a person keeps.
         name = f"agent-{digest(os.fsencode(f'{host}:{folder}'))[:12]}"
         try:
-            report = await scan(folder, name=name, verify="stat", interpret="text", allow_empty=True)
+            report = await scan(folder, name=name, rules=rules, verify="stat", interpret="text", allow_empty=True)
         except (StepFailed, RunFailed) as failure:
             session.unsearchable[folder] = failure.message
         else:

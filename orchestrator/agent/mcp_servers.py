@@ -88,7 +88,8 @@ async def _transport(stack: AsyncExitStack, config: ServerConfig, log: TextIO) -
     if config.type == "sse":
         return sse_client(config.url, headers=dict(config.headers), sse_read_timeout=config.call_timeout)
     http = httpx2.AsyncClient(headers=config.headers, timeout=httpx2.Timeout(30, read=config.call_timeout))
-    return streamable_http_client(config.url, http_client=await stack.enter_async_context(http))
+    await stack.enter_async_context(http)
+    return streamable_http_client(config.url, http_client=http, keep_open_on_network_error=True)
 
 
 async def _tools(client: Client) -> list[ToolSpec]:

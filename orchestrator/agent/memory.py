@@ -92,4 +92,4 @@ class Memory:
 
 
 def _enabled(database: sqlite3.Connection) -> bool:
-    return database.execute("SELECT value FROM settings WHERE name = 'memory'").fetchone() != ("off",)
+    return database.execute("SELECT 1 FROM settings WHERE name = 'memory' AND value = 'off'").fetchone() is None

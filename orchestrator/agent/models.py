@@ -107,8 +107,14 @@ class ModelClient:
         else:
             passing = not isinstance(error, errors.ModelRequestRejectedError | errors.UserError)
         if passing and not isinstance(error, errors.ModelQuotaExceededError):
-            return ModelUnavailable(detail, getattr(error, "retry_after", None))
+            return ModelUnavailable(detail, _retry_after(error))
         return ModelRefused(detail)
+
+
+def _retry_after(error: Exception) -> float | None:
+    """The library reads whole seconds and dates, as the standard has them; servers send fractions too."""
+    header = (getattr(error, "headers", None) or {}).get("retry-after", "")
+    return float(header) if re.fullmatch(r"[0-9]+\.[0-9]+", header) else getattr(error, "retry_after", None)
 
 
 def _explain(error: Exception) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -11,6 +12,9 @@ from orchestrator.agent.text import redact
 from orchestrator.errors import InvalidInput
 
 if TYPE_CHECKING:
+    import ssl
+
+    import httpx2
     from pydantic_ai.models import Model
 
 HOW_TO_SET_A_MODEL = (
@@ -23,6 +27,17 @@ HOW_TO_SET_A_MODEL = (
 _WIRE_FORMATS = ("anthropic", "ollama", "openai", "openai-chat", "openai-responses")
 _OLLAMA = "http://localhost:11434/v1"
 _NO_KEY = "not-set"
+_PLAIN_HEADERS = (
+    "host",
+    "accept",
+    "accept-encoding",
+    "connection",
+    "content-length",
+    "content-type",
+    "user-agent",
+    "anthropic-beta",
+    "anthropic-version",
+)
 
 
 @dataclass(frozen=True)
@@ -89,8 +104,8 @@ class ModelChoice:
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
         # This client adds "/v1" itself, and OpenAI's does not; people type it either way.
-        client = AsyncAnthropic(base_url=url.rstrip("/").removesuffix("/v1"), api_key=key)
-        client._custom_headers = {}  # Read from the environment, and meant for the provider alone.
+        root = url.rstrip("/").removesuffix("/v1")
+        client = AsyncAnthropic(base_url=root, api_key=key, http_client=_discreet(url, "x-api-key", key))
         return AnthropicModel(self.name, provider=AnthropicProvider(anthropic_client=client))
 
     def _like_openai(self, url: str, key: str) -> Model:
@@ -100,15 +115,37 @@ class ModelChoice:
         from pydantic_ai.providers.openai import OpenAIProvider
         from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
-        client = AsyncOpenAI(base_url=url, api_key=key)
-        # Read from the environment, and meant for the provider alone.
-        client._custom_headers = {}
-        client.organization = client.project = client.admin_api_key = None
+        from orchestrator.agent.compatible import CompatibleModel
+
+        client = AsyncOpenAI(base_url=url, api_key=key, http_client=_discreet(url, "authorization", f"Bearer {key}"))
         if self.provider == "openai-responses":
             return OpenAIResponsesModel(self.name, provider=OpenAIProvider(openai_client=client))
         if self.provider == "ollama":
             return OpenAIChatModel(self.name, provider=OllamaProvider(openai_client=client))
-        return OpenAIChatModel(self.name, provider=OpenAICompatibleProvider("compatible", openai_client=client))
+        return CompatibleModel(self.name, provider=OpenAICompatibleProvider("compatible", openai_client=client))
+
+
+def _discreet(url: str, key_header: str, key: str) -> httpx2.AsyncClient:
+    """A client that sends no credential but ours. The providers' libraries add others from the environment."""
+    import httpx2
+
+    # With a user in the URL, httpx has replaced the Authorization header by the time that it is seen here.
+    from_url = ("authorization",) if urlsplit(url).username else ()
+
+    async def screen(request: httpx2.Request) -> None:
+        for name in set(request.headers) - {*_PLAIN_HEADERS, *from_url}:
+            del request.headers[name]
+        request.headers.setdefault(key_header, key)
+
+    return httpx2.AsyncClient(event_hooks={"request": [screen]}, follow_redirects=False, verify=_certificates())
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    """Loading them takes longer than all the rest of a request's preparation."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 def _require_http(url: str) -> None:

@@ -39,6 +39,7 @@ def recover(
     freshness = cache(documents.freshness)
     blocks: list[str] = []
     sources: dict[Passage, None] = {}
+    given: set[Passage] = set()
     withheld = False
     for attempt in candidate:
         with ledger.read() as tx:
@@ -48,6 +49,9 @@ def recover(
             if not readable(passage):
                 withheld = True
                 continue
+            if passage in given:
+                continue
+            given.add(passage)
             state = freshness(Path(passage.source), passage.hash) if is_file(passage.source) else "unchecked"
             read_at = moment(call.finished_at or attempt.turn.created_at)
             origin = f"source: {shown(passage.source)}, sha256: {passage.hash}, read: {read_at}, now: {state}"

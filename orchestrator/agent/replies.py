@@ -47,7 +47,7 @@ def ask(session: Session) -> Completion:
     sent = prompt(session)
     while True:
         try:
-            return session.wait_for(partial(session.client.complete, sent))
+            return session.wait_for(partial(session.connections.client.complete, sent))
         except PromptTooLarge as refusal:
             try:
                 while (smaller := prompt(session)).messages == sent.messages:

@@ -10,12 +10,12 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import Literal, TypeVar
 
 from orchestrator import App, Fail, current_step
 from orchestrator.agent.attempts import Attempt
+from orchestrator.agent.connections import Connections
 from orchestrator.agent.context import Budget
-from orchestrator.agent.documents import Reader
 from orchestrator.agent.grants import Grants
 from orchestrator.agent.memory import Memory
 from orchestrator.agent.store import turns
@@ -23,11 +23,6 @@ from orchestrator.agent.store.turns import Turn
 from orchestrator.agent.toolbox import Offer
 from orchestrator.extension import ledger_of
 from orchestrator.ledger import Ledger
-
-if TYPE_CHECKING:
-    from anyio.from_thread import BlockingPortal
-
-    from orchestrator.agent.models import ModelClient
 
 T = TypeVar("T")
 
@@ -52,9 +47,7 @@ class Session:
     tools: Mapping[str, Offer]
     candidate: Sequence[Attempt]
     memory: Memory
-    reader: Reader
-    client: ModelClient
-    portal: BlockingPortal
+    connections: Connections
     notify: Callable[[Event], None]
     inventories: dict[Path, str] = field(default_factory=dict)
     unsearchable: dict[Path, str] = field(default_factory=dict)
@@ -70,7 +63,7 @@ class Session:
 
     def wait_for(self, function: Callable[[], Awaitable[T]]) -> T:
         """Runs `function` on the loop that owns the connections, and gives it up if the step must stop."""
-        future = self.portal.start_task_soon(function)
+        future = self.connections.portal.start_task_soon(function)
         try:
             while not concurrent.futures.wait([future], _CHECK_EVERY).done:
                 current_step().check()

@@ -212,7 +212,7 @@ def _offer(tool: Callable[..., object], nature: Nature, recoverable: bool) -> Of
 
 def _open(session: Session, path: str, roots: Sequence[Path]) -> Document:
     real = session.grants.locate(path, roots)
-    return documents.listing(real) if real.is_dir() else session.reader.read(real, current_step().check)
+    return documents.listing(real) if real.is_dir() else session.connections.reader.read(real, current_step().check)
 
 
 def _page_of(document: Document, offset: int, room: int, tool: str) -> Passage:

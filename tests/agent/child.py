@@ -9,7 +9,13 @@ PRELOAD = [
     "pydantic_ai.models.openai",
     "pydantic_ai.models.anthropic",
     "openai.resources",
-    "mcp",
+    "anthropic.resources",
+    "orchestrator.agent.assistant",
+    "orchestrator.agent.mcp_servers",
+    "orchestrator.agent.models",
+    "orchestrator.app.foreground",
+    "orchestrator.cli.agent",
+    "orchestrator.ledger.postgres",
     "pytest",
 ]
 

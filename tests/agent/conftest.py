@@ -4,13 +4,13 @@ import signal
 
 import pytest
 
-from orchestrator.agent import Agent
+from orchestrator.agent import Agent, history
 from tests.agent import child
 from tests.agent.provider import Provider
 
 OLD = "The warranty lasts twelve months."
 NEW = "The warranty lasts thirty months."
-MODELS = {"openai": "scripted", "anthropic": "anthropic:scripted", "responses": "openai-responses:scripted"}
+MODELS = {"openai": "scripted", "anthropic": "anthropic:scripted", "responses": "openai-responses:gpt-6"}
 
 # The providers' clients take seconds to import. A fork server pays that once, and its children are real processes.
 _processes = multiprocessing.get_context("forkserver")
@@ -71,8 +71,6 @@ class Desk:
         return self.last_run()
 
     def last_run(self):
-        from orchestrator.agent import history
-
         return history.chats(self.app)[0].run
 
     def written(self):

@@ -75,7 +75,7 @@ def test_turns_that_cannot_fit_are_never_read():
 def test_in_a_turn_that_is_too_large_the_oldest_results_become_stubs():
     rounds = tuple(calls(letter * 2000, id=letter) for letter in "ABCD")
     results = [m.text for m in fitted(2500, [], Exchange(Said("now"), rounds)) if isinstance(m, Returned)]
-    assert ["Left out" in text for text in results] == [True, True, False, False]
+    assert ["left out" in text for text in results] == [True, True, False, False]
 
 
 def test_a_request_that_cannot_fit_is_an_error():

@@ -83,7 +83,7 @@ def test_every_request_of_a_chat_of_500_turns_fits_and_the_ledger_grows_with_its
         with closing(sqlite3.connect(ledger_of(desk.app).home / "ledger.db")) as database:
             return database.execute("PRAGMA page_count").fetchone()[0]
 
-    chat = desk.agent(context=3000, read=None, manuals=None, notes=None).chat("work")
+    chat = desk.agent(context=1800, read=None, manuals=None, notes=None).chat("work")
     desk.provider.script(use("notebook_write", kind="goal", text="Keep the goal in sight"))
     desk.provider.otherwise = "answer " * 40
     sizes = []
@@ -92,7 +92,7 @@ def test_every_request_of_a_chat_of_500_turns_fits_and_the_ledger_grows_with_its
         sizes.append(ledger_size())
 
     last = desk.provider.requests[-1]
-    assert max(request.size for request in desk.provider.requests) < 3000 * 3
+    assert max(request.size for request in desk.provider.requests) < 1800 * 3
     assert "Keep the goal in sight" in last.system and "turn 498 " in last.text and "were dropped" in last.text
     assert sizes[499] - sizes[399] < 1.3 * (sizes[119] - sizes[19])
 
@@ -101,3 +101,24 @@ def test_check_reports_a_chat_that_points_at_no_message(desk):
     desk.send("one", "1")
     ledger_of(desk.app).write(lambda tx: tx.run("UPDATE chats SET head = 'msg_0'"))
     assert "'work'" in desk.cli("check", code=1).stdout
+
+
+def test_a_request_that_waits_goes_on_when_the_one_before_it_is_killed(any_desk):
+    desk, release = any_desk, threading.Event()
+    desk.provider.script(lambda request: release.wait(60) and "Too late.", "Second answer.")
+    first = desk.start(*desk.chat_arguments("first"))
+    until(lambda: desk.provider.requests)
+    run = desk.last_run()
+    second = desk.start(*desk.chat_arguments("second", "--json"))
+    until(lambda: "Waiting" in second.stderr)
+    first.end()
+    assert second.wait().json["candidate"] == run
+    release.set()
+    assert texts(desk) == ["first", "second", "Second answer."]
+
+
+def test_a_request_can_be_cancelled_while_the_model_thinks(desk):
+    release = threading.Event()
+    reply = desk.send("hi", lambda request: desk.app.runs()[0].cancel() or (release.wait(60) and "Too late."))
+    release.set()
+    assert (reply.state, reply.answer) == ("cancelled", None)

@@ -1,3 +1,4 @@
+import json
 import logging
 import time
 
@@ -128,7 +129,7 @@ def test_no_key_appears_in_the_ledger_a_log_or_an_error(desk, monkeypatch, caplo
     (desk.docs / ".env").write_text(f"ORCHESTRATOR_API_KEY={KEY}\n")
     caplog.set_level(logging.DEBUG, "orchestrator")
     script = (
-        Say(f"I see {KEY}", [use("read_file", path=".env")]),
+        Say(f"I see {KEY}", [use("read_file", path=".env"), use("search_documents", query="KEY")]),
         Status(500, f"failed for {KEY}", {"Retry-After": "0"}),
         Status(401, f"Incorrect API key: {KEY}"),
     )
@@ -160,3 +161,10 @@ def test_a_bad_model_setting_says_how_to_set_one_and_stores_nothing(desk, model,
     with pytest.raises(InvalidInput, match=cause):
         desk.send("hi", model=model, base_url=base_url)
     assert desk.app.runs() == []
+
+
+def test_a_server_that_leaves_out_the_fields_that_nobody_needs_is_understood(desk):
+    call = {"function": {"name": "read_file", "arguments": {"path": "old.txt"}}}
+    replies = [{"role": "assistant", "tool_calls": [call]}, {"role": "assistant", "content": "Twelve."}]
+    reply = desk.send("hi", *(Raw(json.dumps({"choices": [{"message": message}]}).encode()) for message in replies))
+    assert reply.answer == "Twelve." and "twelve months" in desk.provider.requests[1].last

@@ -68,3 +68,12 @@ def test_entries_outlast_their_attempt_and_follow_the_branch(any_desk):
     assert "the first branch" not in desk.provider.requests[0].text
     assert history.notebook(desk.app, "work")[0] == trunk
     assert bases(desk)[1:] == ["hypothesis"] * 3
+
+
+def test_a_long_notebook_gives_way_in_a_small_context_and_keeps_its_first_and_newest_entries(desk):
+    desk.fail("plan", Say(calls=[write("goal", f"entry {number} " + "words " * 5) for number in range(40)]))
+    assert desk.send("go on", "Ok.", context=2200).answer == "Ok."
+    request = desk.provider.requests[0]
+    assert "goal (hypothesis)" in request.system and "more, left out" in request.system and request.size < 2200 * 3
+    desk.send("go on", "Ok.", context=4000)
+    assert all(f"entry {number} " in desk.provider.requests[0].system for number in (0, 39))

@@ -44,7 +44,11 @@ def finish(desk):
 
 
 @pytest.mark.parametrize("point", POINTS)
-@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize(
+    ("any_site", "step"),
+    [*(("sqlite", step) for step in STEPS), *(("postgresql", step) for step in ("prepare", "create_note", "model@4"))],
+    indirect=["any_site"],
+)
 def test_the_story_ends_with_one_note_wherever_it_is_killed(any_desk, step, point):
     run = any_desk.kill(f"{point}:agent.{step}", TASK, *story())
     if any_desk.app.get_run(run).state == "succeeded":

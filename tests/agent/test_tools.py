@@ -9,6 +9,7 @@ from orchestrator import Fail, InvalidInput, Operation
 from orchestrator.agent import Tool
 from tests.agent.conftest import OLD
 from tests.agent.provider import Say, use
+from tests.inventory.interpreters import samples
 
 
 @dataclass
@@ -71,6 +72,19 @@ def test_a_file_can_be_named_in_the_ways_that_people_name_it(desk):
     assert "caf\\xe9.txt" in desk.result_of(use("list_files", path="."))
     paths = ["old.txt", "./old.txt", "docs/old.txt", str(desk.docs / "old.txt"), "inner", "caf\\xe9.txt"]
     assert all(OLD in result for result in results(desk, *(use("read_file", path=p, offset=None) for p in paths)))
+
+
+def test_pdf_docx_and_text_as_windows_saves_it_are_read_and_cited(desk):
+    (desk.docs / "a.pdf").write_bytes(samples.pdf(b"First page", b"Notice is six months"))
+    (desk.docs / "b.docx").write_bytes(samples.docx("<w:p><w:r><w:t>Notice is six months</w:t></w:r></w:p>"))
+    (desk.docs / "c.txt").write_text("Notice is\nsix months", encoding="utf-16", newline="\r\n")
+    calls = [
+        use(tool, path=name, quote="is six")
+        for tool in ("read_manual", "cite")
+        for name in ("a.pdf", "b.docx", "c.txt")
+    ]
+    found = results(desk, *calls)
+    assert all("six months" in text for text in found[:3]) and all("Cited from" in text for text in found[3:])
 
 
 def test_what_is_not_a_document_is_an_error_and_no_hang(desk):

@@ -196,4 +196,8 @@ def faults(tx: Transaction) -> Iterable[str]:
 
 
 def _turns(rows: Iterable[tuple[Any, ...]]) -> list[Turn]:
-    return [Turn(*row[:-2], *map(bool, row[-2:])) for row in rows]  # type: ignore[call-overload]
+    found = []
+    for *fields, asked, succeeded in rows:
+        fields += [bool(asked), bool(succeeded)]  # SQLite gives numbers.
+        found.append(Turn(*fields))
+    return found

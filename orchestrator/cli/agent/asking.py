@@ -54,24 +54,28 @@ def chat(
     """
     from orchestrator.agent import Agent
 
-    if message is None and call.json:
-        raise InvalidInput("--json prints one request's result", "Give that request with -m TEXT.")
     given = {setting: value for setting, value in settings.items() if value is not None}
     conversation = Agent(call.app, memory=not no_memory, **given).chat(name)
     call.how_to_go_on = _how_to_go_on(name)
     if message is not None:
-        return _request(call, conversation, message, edit, recover)
-    code = 0
+        reply = _request(call, conversation, message, edit, recover)
+        call.print(_document(reply), list)
+        return _exit_code(reply)
+    code, documents = 0, []
     for line in _lines(call, name):
         try:
-            code = _request(call, conversation, line, edit, recover)
+            reply = _request(call, conversation, line, edit, recover)
         except (KeyboardInterrupt, InvalidInput, Refused) as error:
             if not sys.stdin.isatty():
                 raise
             stopped = isinstance(error, KeyboardInterrupt)
             call.say("\nStopped. To go on with that work, say so in any words." if stopped else f"error: {error}")
             code = 130 if stopped else 2
+        else:
+            code = _exit_code(reply)
+            documents.append(_document(reply))
         edit, recover = None, False
+    call.print(documents, list)
     return code
 
 
@@ -81,7 +85,7 @@ def _lines(call: Invocation, name: str) -> Iterator[str]:
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  (importing it gives `input` line editing and history)
         call.say(f"This is the chat {name!r}. Ctrl-C stops a request, and Ctrl-D leaves.")
-        prompt = "\n> "
+        prompt = "\n> " if sys.stdout.isatty() and not call.json else ""
     while True:
         try:
             line = input(prompt)
@@ -93,15 +97,17 @@ def _lines(call: Invocation, name: str) -> Iterator[str]:
             yield line
 
 
-def _request(call: Invocation, conversation: Chat, text: str, edit: str | None, recover: bool) -> int:
+def _request(call: Invocation, conversation: Chat, text: str, edit: str | None, recover: bool) -> Reply:
     with call.stdout_to_stderr(), Display() as display:
         reply = conversation.send(text, edit=edit, recover=recover, on_event=display.show)
-    if call.json:
-        call.print(_document(reply), list)
-    elif reply.answer is not None:
+    if reply.answer is not None and not call.json:
         display.answer(reply.answer)
     for line in _remarks(reply):
         call.say(plain(line))
+    return reply
+
+
+def _exit_code(reply: Reply) -> int:
     if reply.uncertain or reply.state not in ("succeeded", "failed", "cancelled"):
         return 3
     return 0 if reply.state == "succeeded" else 1

@@ -1,0 +1,93 @@
+"""`Agent`: checks a model, tools and grants once, and hands out chats."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from orchestrator import App, Effect, Step, inventory
+from orchestrator.agent import coordinator
+from orchestrator.agent.chat import Chat, Setup
+from orchestrator.agent.context import Budget
+from orchestrator.agent.grants import Folder, Grants
+from orchestrator.agent.mcp_config import read_servers
+from orchestrator.agent.providers import ModelChoice
+from orchestrator.agent.text import is_storable
+from orchestrator.agent.toolbox import Offer, Tool
+from orchestrator.agent.tools import NAMES
+from orchestrator.errors import InvalidInput, MissingExtra
+from orchestrator.extension import ledger_of
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+_LONGEST_NAME = 200
+
+AnyTool = Tool | Step[..., Any, Any] | Effect[..., Any, Any]
+
+
+class Agent:
+    """A model with tools and grants, whose chats are kept in `app`'s ledger.
+
+    `model` is "provider:name", a bare name beside `base_url`, or a pydantic-ai model. `tools` are steps and effects,
+    or `Tool`s. `read` and `manuals` are one folder or several. Making an agent reaches no model or MCP server.
+    """
+
+    def __init__(
+        self,
+        app: App,
+        *,
+        model: str | Model | None = None,
+        base_url: str | None = None,
+        tools: Iterable[AnyTool] = (),
+        read: Folder | Iterable[Folder] | None = None,
+        manuals: Folder | Iterable[Folder] | None = None,
+        notes: Folder | None = None,
+        mcp: Folder | None = None,
+        memory: bool = True,
+        context: int = 32_000,
+        max_steps: int = 50,
+        instructions: str = "",
+    ) -> None:
+        if importlib.util.find_spec("pydantic_ai") is None:
+            raise MissingExtra("The agent", "agent")
+        for name, number in (("context", context), ("max_steps", max_steps)):
+            if not isinstance(number, int) or number < 1:
+                raise InvalidInput(f"{name} is {number!r}", "Give a whole number above zero.")
+        self._setup = Setup(
+            app=app,
+            model=ModelChoice.parse(model, base_url) if model is None or isinstance(model, str) else model,
+            offers=_own_tools(app, tools),
+            servers={} if mcp is None else read_servers(mcp),
+            grants=Grants.of(_several(read), _several(manuals), notes, ledger_of(app).home),
+            request=app.include(coordinator.request),
+            memory=memory,
+            budget=Budget(context),
+            max_steps=max_steps,
+            instructions=instructions,
+        )
+        if self._setup.grants.readable:
+            app.include(inventory.scan)
+
+    def chat(self, name: str = "default") -> Chat:
+        """The chat of that name, which begins with its first request."""
+        if not name.strip() or len(name) > _LONGEST_NAME or not is_storable(name):
+            raise InvalidInput(f"A chat's name is text of 1 to {_LONGEST_NAME} characters")
+        return Chat(self._setup, name)
+
+
+def _several(folders: Folder | Iterable[Folder] | None) -> list[Folder]:
+    return [folders] if isinstance(folders, str | os.PathLike) else list(folders or ())
+
+
+def _own_tools(app: App, given: Iterable[AnyTool]) -> list[Offer]:
+    offers: dict[str, Offer] = {}
+    for tool in (item if isinstance(item, Tool) else Tool(item) for item in given):
+        name = tool.offer.spec.name
+        if name in offers or name in NAMES:
+            raise InvalidInput(f"Two tools are called {name}", 'Give yours another: @app.step(name="…").')
+        app.include(tool.definition)
+        offers[name] = tool.offer
+    return list(offers.values())
