@@ -62,6 +62,21 @@ def tree(data: Path, files: int, size: int | None) -> Path:
     return root
 
 
+def one_folder(data: Path, files: int) -> Path:
+    """Hard links, since here only the number of names matters."""
+    root = data / f"{files}xflat"
+    if not root.with_suffix(".done").exists():
+        shutil.rmtree(root, ignore_errors=True)
+        root.mkdir()
+        for number in range(files):
+            if number % 10_000:
+                os.link(root / f"file{number - 1:07}.dat", root / f"file{number:07}.dat")
+            else:
+                (root / f"file{number:07}.dat").write_bytes(number.to_bytes(8))
+        root.with_suffix(".done").touch()
+    return root
+
+
 def ours(home: Path, *arguments: object) -> list[str]:
     return [sys.executable, "-m", "orchestrator", "--home", str(home), *map(str, arguments)]
 
@@ -190,6 +205,9 @@ def scale(options: argparse.Namespace) -> list[str]:
                 command = ours(home, "inventory", "scan", root)
                 figures["Memory: scan after every file has moved"].append(peak_memory(command))
             figures["Memory: diff of that"].append(peak_memory(ours(home, "inventory", "diff", root, "--json"), 1))
+        with new_home(options.data) as home:
+            command = ours(home, "inventory", "scan", one_folder(options.data, options.many))
+            figures["Memory: first scan with all files in one folder"].append(peak_memory(command))
         with new_home(options.data) as home:
             waits = submit_while_scanning(home, root)
             figures["typical"].append(1000 * statistics.median(waits))

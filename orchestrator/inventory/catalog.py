@@ -139,16 +139,18 @@ class Inventories:
         return map(_difference, changes.stored(self._ledger, verification.id))
 
     def search(
-        self, target: Target, words: str, *, revision: int | None = None, limit: int | None = None
+        self, target: Target, words: str, *, revision: int | None = None, limit: int | None = None, recount: bool = True
     ) -> SearchResult:
-        """The interpreted files that have all the words, best first. Case and accents aside, words are literal."""
+        """The interpreted files that have all the words, best first. Case and accents aside, words are literal.
+
+        Without `recount`, `pending` is the revision's stored count, which is quicker and may be too high.
+        """
         if limit is not None and limit < 0:
             raise InvalidInput(f"The limit is {limit}", "Give zero or more.")
         with self._ledger.read() as tx:
             inventory = targets.require(tx, target)
-            return search.search(
-                tx, inventory.key, targets.require_revision(tx, inventory, revision).number, words, limit
-            )
+            sealed = targets.require_revision(tx, inventory, revision)
+            return search.search(tx, inventory.key, sealed, words, limit, recount=recount)
 
     def export(
         self, target: Target, output: Target | BinaryIO, *, format: str = "sums", revision: int | None = None

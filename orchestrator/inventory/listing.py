@@ -15,6 +15,7 @@ from orchestrator.inventory.hasher import Folders, reason
 from orchestrator.inventory.model import Rules
 from orchestrator.inventory.names import shown
 from orchestrator.inventory.patterns import Patterns
+from orchestrator.ledger import Ledger
 
 # A listing holds plain names, since those sort fastest. A suffix that no name can hold gives the kind.
 DIRECTORY_SUFFIX = b"/"
@@ -33,12 +34,16 @@ def is_empty(folder: bytes) -> bool:
 class Tree:
     """An open root, seen through a scan's rules. Raises `Hold` if the root is not there."""
 
-    def __init__(self, root: bytes, rules: Rules, home: os.PathLike[str], advice: str) -> None:
+    def __init__(self, root: bytes, rules: Rules, ledger: Ledger, advice: str) -> None:
         self.root = root
         self._advice = advice
         self._patterns = Patterns(list(rules.exclude))
         self._one_file_system = rules.one_file_system
-        self._home = os.stat(home)
+        self._home = os.stat(ledger.home)
+        # A SQLite file may be outside the home. It never holds still, and closing it here would drop SQLite's locks.
+        folder, name = os.path.split(os.fsencode(ledger.location))
+        self._database_folder = None if ledger.shared else os.stat(folder)
+        self._database_names = {name + ending for ending in (b"", b"-wal", b"-shm", b"-lock", b"-bells/")}
         try:
             self.fd = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
         except OSError as error:
@@ -103,6 +108,8 @@ class Tree:
             return None
         if self._one_file_system and status.st_dev != self._status.st_dev:
             return iter(())
+        if self._database_folder and os.path.samestat(status, self._database_folder):
+            return ([name for name in names if name not in self._database_names] for names in self._read(fd, path))
         return self._read(fd, path)
 
     def _read(self, fd: int, path: bytes) -> Iterator[list[bytes]]:

@@ -66,7 +66,7 @@ def seal(claim: Claim, tree: Tree, previous: Revision | None, *, populated: bool
     """Also lets go of the scan."""
     inventory, scan = claim.inventory, claim.scan
     with claim.ledger.read() as tx:
-        version = VERSION if texts.any_stored(tx) else None
+        version = VERSION if texts.any_stored(tx, VERSION) else None
     totals = Totals()
     for stretch in stretches(claim.ledger, inventory.key, scan.revision, version=version, sealed=False):
         totals.add(stretch)

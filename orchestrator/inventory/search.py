@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from orchestrator.errors import InvalidInput
 from orchestrator.inventory import words
 from orchestrator.inventory.interpreters import VERSION
-from orchestrator.inventory.model import Hit, SearchResult
+from orchestrator.inventory.model import Hit, Revision, SearchResult
 from orchestrator.inventory.reading import Paths
 from orchestrator.inventory.store import entries, texts
 
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 _MOST_WORDS = 100
 
 
-def search(tx: Transaction, key: int, number: int, query: str, limit: int | None) -> SearchResult:
+def search(
+    tx: Transaction, key: int, revision: Revision, query: str, limit: int | None, *, recount: bool
+) -> SearchResult:
     wanted = list(dict.fromkeys(words.folded(query).split()))
     if not wanted:
         raise InvalidInput("There are no words to search for", "Give at least one.")
@@ -30,13 +32,22 @@ def search(tx: Transaction, key: int, number: int, query: str, limit: int | None
         more = _matches(tx, word) if matches else {}
         matches = {d: (score + more[d][0], passage) for d, (score, passage) in matches.items() if d in more}
     paths = Paths(key)
-    files = entries.holding(tx, key, number, list(matches)) if matches else ()
+    files = entries.holding(tx, key, revision.number, list(matches)) if matches else ()
     found = sorted((-matches[d][0], paths.of(tx, folder) + name, d) for folder, name, d in files if d in matches)
     hits = tuple(
         Hit(os.fsdecode(path), d.hex(), words.excerpt(texts.body(tx, d, VERSION, matches[d][1]), wanted[0]))
         for _, path, d in found[:limit]
     )
-    return SearchResult(hits, entries.count_texts(tx, key, number, VERSION)["pending"])
+    return SearchResult(hits, _pending(tx, key, revision, recount))
+
+
+def _pending(tx: Transaction, key: int, revision: Revision, recount: bool) -> int:
+    """Another scan may have interpreted some of these contents since the revision counted them."""
+    if not texts.any_stored(tx, VERSION):
+        return revision.files
+    if recount and revision.interpretation["pending"]:
+        return entries.count_texts(tx, key, revision.number, VERSION)["pending"]
+    return revision.interpretation["pending"]
 
 
 def _matches(tx: Transaction, word: str) -> dict[bytes, tuple[float, int]]:

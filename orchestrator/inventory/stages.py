@@ -63,7 +63,7 @@ def verify(folder: Target | None, inventory: str | None, revision: int | None, m
 
 def _tree(claim: Claim) -> Tree:
     advice = f"When it is back, go on with: orchestrator inventory scan {claim.inventory.id} [--root DIR]"
-    return Tree(claim.inventory.root, claim.scan.rules, claim.ledger.home, advice)
+    return Tree(claim.inventory.root, claim.scan.rules, claim.ledger, advice)
 
 
 def _acquire_and_seal(claim: Claim) -> None:

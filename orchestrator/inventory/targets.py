@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass
 
 from orchestrator.errors import InvalidInput, NotFound
@@ -18,6 +19,8 @@ from orchestrator.ledger.system import host_name
 Target = str | os.PathLike[str]
 
 _LONGEST_NAME = 200
+# The agent indexes a folder under such a name. That must not become the person's baseline.
+_AGENTS_OWN = re.compile("agent-[0-9a-f]{8,}")
 
 
 def host_of(tx: Transaction) -> str:
@@ -75,7 +78,7 @@ def at(tx: Transaction, root: bytes) -> list[InventoryRow]:
 
 def of_folder(tx: Transaction, root: bytes) -> InventoryRow | None:
     """The folder's own inventory: the one without a name, or else the only one."""
-    found = at(tx, root)
+    found = [inventory for inventory in at(tx, root) if not _AGENTS_OWN.fullmatch(inventory.name or "")]
     found = [inventory for inventory in found if inventory.name is None][:1] or found
     if len(found) > 1:
         names = ", ".join(str(inventory.name) for inventory in found)

@@ -77,7 +77,7 @@ def carry_out(claim: Claim, wanted: Plan) -> None:
             owner = targets.require(tx, wanted.inventory)
             sealed = targets.require_revision(tx, owner, wanted.revision)
         old, expected = items_of(stretches(ledger, owner.key, sealed.number)), sealed.bytes
-    with Tree(wanted.root, wanted.rules, ledger.home, "When it is back, run the same command again.") as tree:
+    with Tree(wanted.root, wanted.rules, ledger, "When it is back, run the same command again.") as tree:
         Acquisition(claim, tree, expected).run()
         tree.require_present()
     new = items_of(stretches(ledger, claim.inventory.key, claim.scan.revision, sealed=False))

@@ -11,7 +11,8 @@ import tracemalloc
 
 import pytest
 
-from orchestrator.inventory import listing, pool
+from orchestrator import App
+from orchestrator.inventory import Inventories, Rules, listing, pool, scan
 from tests.inventory.folders import LONG_AGO, differences, digest, hashes, stored_hashes, write
 from tests.support import require_program
 
@@ -48,7 +49,7 @@ def test_every_spelling_of_a_folder_is_one_inventory(anywhere, monkeypatch):
     monkeypatch.chdir(root.parent)
     scans = [anywhere.json("scan", name) for name in (root.name, f"{root.name}/", f"./{root.name}", "link")]
     scans.append(anywhere.json("scan", scans[0]["inventory"][:9]))
-    assert [scan["revision"] for scan in scans] == [1, 2, 3, 4, 5]
+    assert [one["revision"] for one in scans] == [1, 2, 3, 4, 5]
     assert len(anywhere.json("list")) == 1
 
 
@@ -64,6 +65,13 @@ def test_a_name_makes_another_inventory_which_may_have_another_hash(anywhere):
     assert stored_hashes(anywhere.site, "fast")[b"z"] == blake3(FILES["z"].encode()).hexdigest()
     other = write(root.parent / "other", {"x": "1"})
     assert str(root) in anywhere.refusal("scan", other, "--name", "fast")
+
+
+def test_the_agents_index_of_a_folder_does_not_become_the_persons_inventory(here):
+    root = write(here.root, FILES)
+    index = here.json("scan", root, "--name", "agent-0123456789ab")["inventory"]
+    named = here.json("scan", root, "--name", "mine")["inventory"]
+    assert index != named == here.json("scan", root)["inventory"]
 
 
 def test_awkward_names_are_inventoried_and_exported_as_sha256sum_writes_them(anywhere):
@@ -196,10 +204,8 @@ def test_a_path_over_4096_bytes_and_deeper_than_the_stack_is_inventoried(anywher
     assert differences(anywhere.json("diff", anywhere.root, code=1)) == {"removed": [path]}
 
 
-def test_one_large_folder_is_listed_in_order_without_holding_its_names(tmp_path, monkeypatch):
+def test_one_large_folder_is_listed_in_order_without_holding_its_names(site, tmp_path, monkeypatch):
     """The benchmark's row `scale` measures whole processes on a million files."""
-    from orchestrator.inventory import Rules
-
     root = write(tmp_path / "large", {"first": ""})
     names = sorted([b"first", *(hashlib.sha512(b"%d" % n).hexdigest().encode() for n in range(20_000))])
     for name in names:
@@ -207,7 +213,7 @@ def test_one_large_folder_is_listed_in_order_without_holding_its_names(tmp_path,
             os.link(root / "first", root / name.decode())
     monkeypatch.setattr(listing, "SORTED_IN_MEMORY", 2_000)
     monkeypatch.setattr(listing, "_BLOCK", 100)
-    with listing.Tree(os.fsencode(root), Rules(), tmp_path, "") as tree:
+    with listing.Tree(os.fsencode(root), Rules(), site.ledger, "") as tree:
         tracemalloc.start()
         try:
             assert all(one == other for one, other in zip(tree.root_names(lambda: None), names, strict=True))
@@ -311,6 +317,13 @@ def test_the_ledgers_own_home_is_left_out(here):
     paths = [file["path"] for file in here.json("files", home.parent)]
     assert "beside" in paths and not any(path.split("/")[0] == home.name for path in paths)
     assert "home" in here.refusal("scan", home)
+
+
+def test_a_ledger_file_outside_the_home_is_left_out_too(site):
+    root = write(site.folder, {"a": "1", "jobs.db-notes": "2"})
+    app = App("test", home=site.home, database=root / "jobs.db")
+    app.include(scan).run(root, interpret="text")
+    assert [file.path for file in Inventories(app).files(root)] == ["a", "jobs.db-notes"]
 
 
 @pytest.mark.parametrize(

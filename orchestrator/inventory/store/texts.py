@@ -38,8 +38,8 @@ def add(tx: Transaction, version: int, passages: Sequence[Passage], texts: Seque
         )
 
 
-def any_stored(tx: Transaction) -> bool:
-    return tx.one("SELECT 1 FROM inventory_texts LIMIT 1") is not None
+def any_stored(tx: Transaction, version: int) -> bool:
+    return tx.one("SELECT 1 FROM inventory_texts WHERE version = :version LIMIT 1", version=version) is not None
 
 
 def state_of(tx: Transaction, digest: bytes, version: int) -> str | None:
