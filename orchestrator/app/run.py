@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
 from orchestrator.app.binding import Binding, refuse_in_workflow
-from orchestrator.errors import Duration, InvalidInput, RunBlocked, RunCancelled, RunFailed, seconds
+from orchestrator.errors import Duration, InvalidInput, LedgerUnavailable, RunBlocked, RunCancelled, RunFailed, seconds
 from orchestrator.ledger import Ledger, cancellation, generations, resumption, runs, stories, waits
 from orchestrator.ledger.records import ENDED, RunInfo, RunStatus
 from orchestrator.ledger.runs import RunRow
@@ -110,10 +110,13 @@ class Run(Generic[R]):
     def _poll(self) -> tuple[R] | None:
         if self._worker is not None and self._worker.failure is not None:
             raise self._worker.failure
-        with self._ledger.read() as tx:
-            standing = Standing(tx, self._ledger, whole=False)
-            status = standing.of(self._n)
-            stored = stories.stored_result(standing, self._n) if status.state == "succeeded" else None
+        try:
+            with self._ledger.read() as tx:
+                standing = Standing(tx, self._ledger, whole=False)
+                status = standing.of(self._n)
+                stored = stories.stored_result(standing, self._n) if status.state == "succeeded" else None
+        except LedgerUnavailable:  # the run outlasts a lost server, and so does whoever waits for it
+            return None
         if stored is not None:
             definition = self._binding.definitions().get(self._definition)
             return ((definition.signature.result if definition else Codec(Any, "the result")).load(stored),)

@@ -11,7 +11,7 @@ from typing import Any
 from orchestrator import Run, RunBlocked, RunCancelled, RunFailed, RunStatus
 from orchestrator.cli.telling import state_of
 from orchestrator.cli.terminal import plain
-from orchestrator.errors import InvalidInput
+from orchestrator.errors import InvalidInput, LedgerUnavailable
 
 _REDRAW_EVERY = 0.2
 
@@ -58,8 +58,9 @@ def until_at_rest(run: Run[Any], timeout: float | None = None, each: Callable[[]
                 with contextlib.suppress(RunFailed, RunCancelled, RunBlocked, InvalidInput):
                     run.result(timeout=max(min(left, _REDRAW_EVERY), 0))
                 break
-            except TimeoutError:
+            except (TimeoutError, LedgerUnavailable):
                 if left <= _REDRAW_EVERY:
                     break
-            redraw()
+            with contextlib.suppress(LedgerUnavailable):
+                redraw()
     return run.status()

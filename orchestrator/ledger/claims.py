@@ -148,6 +148,8 @@ def _take(tx: Transaction, claimer: Claimer, row: Row) -> Claim | None:
     task, *fields, arguments, vetted_by, run_kind = row
     claim = Claim(task, claimer.generation, next(claimer.tickets), *fields)
     terms = claimer.terms[claim.definition]
+    # On PostgreSQL the row is as it was just before it was locked, and a whole attempt may have fitted in between.
+    seen = claim.attempt
     if claim.kind == "step":
         claim.arguments = large_values.whole(tx, arguments)
         if terms.kind != "effect" or run_kind != "workflow" or vetted_by == claimer.generation:
@@ -156,7 +158,9 @@ def _take(tx: Transaction, claimer: Claimer, row: Row) -> Claim | None:
     taken = tx.run(
         f"""UPDATE tasks SET state = 'claimed', generation = :generation, ticket = :ticket, started_at = :started_at,
             attempt = :attempt, due = NULL, cause = NULL
-        WHERE id = :id AND {_ALIVE}""",
+        WHERE id = :id AND attempt = :seen AND position = :position AND {_ALIVE}""",
+        seen=seen,
+        position=claim.position,
         id=claim.task,
         generation=claim.generation,
         ticket=claim.ticket,
