@@ -1,4 +1,7 @@
-"""Questions that only the dashboard asks. It asks every few seconds, so none of them walks the steps of a ledger."""
+"""Questions that only the dashboard asks. It asks every few seconds, so none of them walks the steps of a ledger.
+
+`column + 0` keeps a planner off that column's index, where following it would mean walking a whole table.
+"""
 
 from __future__ import annotations
 
@@ -76,7 +79,6 @@ def throughput(tx: Transaction, width: int, count: int) -> list[Bucket]:
         )
     )
     whole = "CAST(ended_at AS BIGINT)" if tx.dialect == "sqlite" else "CAST(FLOOR(ended_at) AS BIGINT)"
-    # `+ 0` keeps this off the index of endings, which would lead to every run that succeeded.
     failed = dict(
         tx.all(
             f"""SELECT {whole} / {width:d} * {width:d}, COUNT(*) FROM runs
@@ -102,7 +104,7 @@ def failed_roots(tx: Transaction, limit: int) -> list[int]:
 def open_runs(tx: Transaction, limit: int) -> list[int]:
     """Those that are claimed or were interrupted, oldest first; then the newest of the others."""
     busy = tx.all(
-        """SELECT run FROM tasks WHERE state = 'claimed' UNION SELECT run FROM tasks WHERE cause = 'interrupted'
+        """SELECT run + 0 FROM tasks WHERE state = 'claimed' UNION SELECT run FROM tasks WHERE cause = 'interrupted'
         ORDER BY 1 LIMIT :limit""",
         limit=limit,
     )
@@ -122,7 +124,7 @@ def operation_places(
     run, position = before or (_NO_BOUND, 0)
     where, order = "state = :state" if state else "1 = 1", "run"
     if state in ("prepared", "uncertain"):
-        # Few are open, so sorting those beats walking all in order; `+ 0` tells the planners so.
+        # Few are open, so sorting those beats walking all in order.
         where, order = f"{where} AND {outcomes.OPEN_OPERATION}", "run + 0"
     return tx.all(
         f"""SELECT id, run, position FROM operations WHERE {where} AND ({order}, position) < (:run, :position)

@@ -98,7 +98,7 @@ def story(id: str, status: int = 200, **values: Any) -> Response:
         "run.html",
         status,
         here=url_for("runs.one", id=run.id, step=pages.number("step")),
-        live=run.state not in ("succeeded", "cancelled"),
+        live=bool(questions) or run.state not in ("succeeded", "cancelled"),
         run=run,
         kind=row.kind,
         calls=row.calls,

@@ -95,12 +95,15 @@ def lay_out(
     steps: Sequence[StepInfo], waits: Sequence[Wait], generations: Sequence[GenerationRow], now: float
 ) -> Timeline:
     last_heard = {each.id: each.heartbeat_at for each in generations}
+    for each in (attempt for step in steps for attempt in step.attempts):
+        seen = each.started_at if each.outcome == "interrupted" else each.ended_at or each.started_at
+        last_heard[each.generation] = max(last_heard.get(each.generation, 0), seen.timestamp())
 
     def span_of(attempt: AttemptInfo) -> Span:
         start, end = attempt.started_at.timestamp(), attempt.ended_at.timestamp() if attempt.ended_at else now
         if attempt.outcome == "interrupted":
             # Its recorded end is when another worker noticed, which may be days after the crash.
-            end = min(end, last_heard.get(attempt.generation, end))
+            end = min(end, last_heard[attempt.generation])
         return start, max(start, end)
 
     def until(start: float, end: float | None) -> Span:

@@ -7,11 +7,12 @@ import math
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
+from itertools import groupby
 from typing import Any
 
 from markupsafe import Markup
 
-from orchestrator.ledger.records import Progress, moment
+from orchestrator.ledger.records import EvidenceInfo, Progress, moment
 
 # Controls, marks that turn the text after them around, and what UTF-8 cannot carry.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -96,6 +97,12 @@ def call(arguments: dict[str, Any]) -> str:
     return clip(", ".join(f"{name}={json.dumps(data, ensure_ascii=False)}" for name, data in arguments.items()), 160)
 
 
+def folded(evidence: list[EvidenceInfo]) -> list[tuple[EvidenceInfo, int]]:
+    """The last of each row of equal findings, and how many there were: a reconciler is asked again and again."""
+    rows = groupby(evidence, lambda each: (each.source, each.verdict, each.detail, each.attempt, each.contradicts))
+    return [(row[-1], len(row)) for row in (list(equal) for _, equal in rows)]
+
+
 def words(code: str) -> str:
     return code.replace("_", " ")
 
@@ -116,8 +123,8 @@ def sentence(text: str) -> str:
     return text[0].upper() + text[1:] if re.match("(the|there|that|it|its|only|what|cannot|more|a) ", text) else text
 
 
-_EVERY: tuple[Callable[..., str], ...] = (
-    *(advice, ago, call, clip, clock, figure, duration, path, plural),
+_EVERY: tuple[Callable[..., object], ...] = (
+    *(advice, ago, call, clip, clock, figure, duration, folded, path, plural),
     *(progress, sentence, share, short, size, value, words),
 )
 FILTERS = {each.__name__: each for each in _EVERY}

@@ -1,0 +1,254 @@
+"""Times every page of the dashboard on a large ledger, and prints a Markdown table. Exits 1 if one is over the goal.
+
+    python benchmarks/dashboard.py                          # 100,000 runs, 1,100,000 steps, 1,000,000 files
+    python benchmarks/dashboard.py --runs 300 --files 2000  # a quick look
+    python benchmarks/dashboard.py --database postgresql://localhost/an_empty_database
+
+The history is written with plain SQL: ended runs of ten steps each, spread over the last day, and one run with a step
+for each of those runs. The open runs are real submissions, and the uncertain operation is a real one. A time is that of
+a whole HTTP request to `orchestrator dashboard`, in a process of its own. Drawing it in a browser is not included.
+"""
+
+import argparse
+import hashlib
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from orchestrator import App, Operation, RunBlocked
+from orchestrator.agent.store import turns
+from orchestrator.extension import ledger_of
+from orchestrator.inventory import Revision, Rules, words
+from orchestrator.inventory.interpreters import VERSION
+from orchestrator.inventory.model import CHANGES, FolderTotal
+from orchestrator.inventory.store import differences, entries, scans, texts
+from orchestrator.ledger import Transaction, submission
+from orchestrator.ledger.ids import new_id
+
+GOAL_MS = 200
+STEPS = 10
+FOLDER = 1_000
+TURNS = 500
+ERROR = json.dumps({"type": "TimeoutError", "message": "no answer", "traceback": ""})
+
+app = App("benchmark")
+
+
+@app.effect
+def charge(op: Operation, cents: int) -> str:
+    raise TimeoutError("no answer")
+
+
+@app.step
+def resize(photo: int) -> int:
+    return photo
+
+
+def numbers(count: int) -> str:
+    """Begins a statement in which the table `numbers` holds 1 to `count` as `i`."""
+    return f"WITH RECURSIVE numbers(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM numbers WHERE i < {count})"
+
+
+def add_history(tx: Transaction, runs: int) -> None:
+    """One run in fifty has failed. The last is the long one. Each has one effect and one line of log."""
+    rows = []
+    for index in range(1, runs + 1):
+        at, failed = tx.now - 80_000 * (1 - index / runs) - 60, index % 50 == 25
+        outcome = ("failed", None, ERROR) if failed else ("succeeded", "1", None)
+        rows.append((new_id("run"), f"order-{index}", runs if index == runs else STEPS, at, at + 2, *outcome))
+    tx.many(
+        """INSERT INTO runs (id, key, calls, created_at, ended_at, state, result, error, app, name, definition, kind,
+            on_interrupt, host, local, priority, fingerprint, arguments)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'history', 'order', 'history/order', 'workflow',
+            'resume', '', 0, 0, '', '{}')""",
+        rows,
+    )
+    ours = "FROM runs CROSS JOIN numbers WHERE app = 'history'"
+    for count, which in ((STEPS, f"calls = {STEPS}"), (runs, f"calls > {STEPS}")):
+        tx.run(
+            f"""{numbers(count)} INSERT INTO steps (run, position, kind, definition, identity, branch, state,
+                ended_order, created_at, ended_at, arguments, outcome)
+            SELECT n, i, CASE i WHEN 1 THEN 'effect' ELSE 'step' END, 'history/pack', '', '', 'succeeded', i,
+                created_at + 2.0 * (i - 1) / calls, created_at + 2.0 * i / calls, '{{"box": 7}}', '1'
+            {ours} AND {which}"""
+        )
+    done = "FROM steps WHERE definition = 'history/pack'"
+    tx.run(
+        f"""INSERT INTO attempts (run, position, number, generation, started_at, ended_at, outcome)
+        SELECT run, position, 1, 1, created_at, ended_at, 'succeeded' {done}"""
+    )
+    tx.run(
+        f"""INSERT INTO operations (id, run, position, key, state, attempt, generation, idempotent, needs_result,
+            settle, created_at)
+        SELECT 'op_' || run, run, 1, 'key' || run, 'confirmed', 1, 1, 0, 1, 5, created_at {done} AND position = 1"""
+    )
+    tx.run(
+        """INSERT INTO evidence (operation, attempt, at, source, verdict, settled)
+        SELECT id, 1, created_at, 'effect', 'returned', 'confirmed' FROM operations WHERE state = 'confirmed'"""
+    )
+    tx.run(
+        f"""INSERT INTO logs (run, position, attempt, at, level, message)
+        SELECT run, position, 1, created_at, 'INFO', 'packed' {done} AND (position = 1 OR position > {STEPS})"""
+    )
+
+
+def add_queued(tx: Transaction, count: int) -> None:
+    for photo in range(count):
+        submission.create(tx, resize._submission((photo,), {}, for_worker=True))
+
+
+def digest(number: int) -> bytes:
+    return hashlib.sha256(number.to_bytes(8)).digest()
+
+
+def path(number: int) -> tuple[bytes, bytes]:
+    return b"d%04d/" % (number // FOLDER), b"file%07d.txt" % number
+
+
+def add_inventory(tx: Transaction, files: int) -> str:
+    """Two revisions, which differ in one file of a hundred. Those files are interpreted."""
+    owner = scans.add_inventory(tx, name="archive", root=b"/archive", host="", algorithm="sha256", purpose="kept")
+    changed, folders = range(0, files, 100), range(-(-files // FOLDER))
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        for folder in folders:
+            yield 0, path(folder * FOLDER)[0], 1, None, entries.DIRECTORY, None, None, None, folder + 1
+        for number in range(files):
+            place, stamp = (number // FOLDER + 1, path(number)[1]), bytes(24)
+            yield *place, 1, 2 if number in changed else None, entries.FILE, 4096, digest(number), stamp, None
+            if number in changed:
+                yield *place, 2, None, entries.FILE, 4096, digest(files + number), stamp, None
+
+    tx.many(
+        f"""INSERT INTO inventory_entries (inventory, folder, name, since, until, kind, size, digest, stamp, child)
+        VALUES ({owner.key}, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        rows(),
+    )
+    bodies = {digest(files + number): f"Report {number} on topic{number // 100 % 100}." for number in changed}
+    passages = [(content, 0, body, words.indexed(body)) for content, body in bodies.items()]
+    texts.add(tx, VERSION, passages, [(content, "done", None) for content in bodies])
+    now = datetime.now(UTC)
+    for number, changes in ((1, {"added": files}), (2, {"changed": len(changed)})):
+        owner = scans.inventory(tx, owner.key)
+        id = scans.add_scan(tx, owner, run="", rules=Rules(), verify="bytes", interpret=False, allow_empty=False)
+        done = len(bodies) * (number - 1)
+        revision = Revision(
+            *(owner.id, number, "0" * 64, Rules(), files, 4096 * files, 0, now, now),
+            changes=dict.fromkeys(CHANGES, 0) | changes,
+            interpretation={"pending": files - done, "done": done, "unsupported": 0, "failed": 0},
+            folders=tuple(FolderTotal(f"d{each:04}", FOLDER, 4096 * FOLDER) for each in folders[:100]),
+        )
+        scans.add_revision(tx, scans.scan(tx, id), revision)
+        scans.change_scan(tx, id, state="finished")
+    differences.add(tx, id, 0, [("changed", b"".join(path(each)), None, digest(files + each)) for each in changed])
+    return owner.id
+
+
+def add_chat(tx: Transaction) -> None:
+    parent = None
+    for _ in range(TURNS):
+        id, seen, said = new_id("msg"), turns.chat(tx, "long"), "Some words of a message. " * 20
+        turns.append(tx, name="long", seen=seen, id=id, parent=parent, run=new_id("run"), text=said, candidate=None)
+        turns.answer(tx, id, new_id("msg"), said, asked=False)
+        turns.mark_succeeded(tx, id)
+        parent = turns.get(tx, id)
+
+
+def build(runs: int, files: int) -> dict[str, str]:
+    """Fills the ledger, and returns the address of each page."""
+    ledger = ledger_of(app)
+    if app.runs(limit=1):
+        sys.exit("This ledger has runs already. Give an empty database.")
+    try:
+        charge.run(100)
+    except RunBlocked:
+        (blocked,) = app.runs()
+    ledger.write(partial(add_history, runs=runs))
+    ledger.write(partial(add_queued, count=runs // 100))
+    archive = "/inventories/" + ledger.write(partial(add_inventory, files=files))
+    ledger.write(add_chat)
+    if ledger.shared:
+        ledger.write(lambda tx: tx.run("ANALYZE"))  # as the server would do by itself within a minute
+    with ledger.read() as tx:
+        short, long = (tx.value("SELECT id FROM runs WHERE key = :key", key=f"order-{each}") for each in (1, runs))
+    middle = b"".join(path(files // 2)).hex()
+    return {
+        "overview": "/",
+        "overview, the whole day's chart": "/?window=day",
+        "runs": "/runs",
+        "runs, far back": f"/runs?before={runs // 10}",
+        **{f"runs, {state}": f"/runs?state={state}" for state in ("queued", "waiting", "blocked", "failed", "held")},
+        "runs, a search with no match": "/runs?q=nothing",
+        "a run": f"/runs/{short}",
+        "a blocked run": f"/runs/{blocked.id}",
+        "the long run": f"/runs/{long}?step={runs // 2}",
+        "the long run's log": f"/runs/{long}/log",
+        "operations": "/operations",
+        **{f"operations, {state}": f"/operations?state={state}" for state in ("uncertain", "failed")},
+        "workers": "/workers",
+        "inventories": "/inventories",
+        "an inventory": archive,
+        "its files": f"{archive}/files?after={middle}",
+        "its differences": f"{archive}/differences?after={middle}",
+        "its first revision's differences": f"{archive}/differences?revision=1&after={middle}",
+        "a search in it": f"{archive}/search?q=topic7",
+        "chats": "/chats",
+        f"a chat of {TURNS} turns": "/chat?name=long",
+    }
+
+
+def measure(pages: dict[str, str], repeats: int) -> bool:
+    """Prints the table, and returns whether every median is under the goal."""
+    command = [sys.executable, "-m", "orchestrator", "dashboard", "--port", "0"]
+    client = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
+    medians = []
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = server.stdout.readline().strip()
+            client.open(url.replace("/?", "/static/icon.svg?")).read()
+            print("| Page | First request, ms | Median, ms | Slowest after the first, ms |\n|---|--:|--:|--:|")
+            for name, address in pages.items():
+                times = []
+                for _ in range(repeats + 1):
+                    began = time.perf_counter()
+                    client.open(url.partition("/?")[0] + address).read()
+                    times.append((time.perf_counter() - began) * 1000)
+                medians.append(statistics.median(times[1:]))
+                print(f"| {name} | {times[0]:.0f} | {medians[-1]:.0f} | {max(times[1:]):.0f} |", flush=True)
+        finally:
+            server.terminate()
+    print(f"\n{sum(median < GOAL_MS for median in medians)} of {len(medians)} medians are under {GOAL_MS} ms.")
+    return max(medians) < GOAL_MS
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--runs", type=int, default=100_000)
+    parser.add_argument("--files", type=int, default=1_000_000)
+    parser.add_argument("--repeats", type=int, default=9)
+    parser.add_argument("--database", help="the URL of an empty PostgreSQL database; by default, SQLite")
+    options = parser.parse_args()
+    if options.runs < 100 or options.files < 1 or options.repeats < 1:
+        parser.error("give at least 100 runs, one file and one repeat")
+    with tempfile.TemporaryDirectory() as folder:
+        for name in [name for name in os.environ if name.startswith("ORCHESTRATOR_")]:
+            del os.environ[name]
+        os.environ["ORCHESTRATOR_HOME"] = str(Path(folder, "home"))
+        if options.database:
+            os.environ["ORCHESTRATOR_DATABASE"] = options.database
+        pages = build(options.runs, options.files)
+        print(f"{options.runs:,} runs, {options.files:,} files, {'PostgreSQL' if options.database else 'SQLite'}\n")
+        return 0 if measure(pages, options.repeats) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,111 @@
+import http.client
+import os
+import signal
+import threading
+from pathlib import Path
+from urllib.parse import urlencode, urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from orchestrator.web import Dashboard
+from tests.support import require_program
+from tests.web import shop
+
+SHOP = str(Path(shop.__file__))
+PATIENCE_MS = 60_000
+
+
+class Desk:
+    """The shop's app on a ledger of its own, and a dashboard on that in this process."""
+
+    def __init__(self, site, app=None):
+        self.site = site
+        self.app = app or site.app("shop")
+        if app is None:
+            self.app.include(shop.order)
+        self.dashboard = Dashboard(self.app)
+        self.url = self.dashboard.url
+        self.base, _, self.token = self.url.partition("/?token=")
+        self._thread = threading.Thread(target=self.dashboard.serve, daemon=True)
+        self._thread.start()
+
+    def close(self):
+        self.dashboard.stop()
+        self._thread.join()
+        self.dashboard.__exit__()
+
+    def submit(self, job, *args, **options):
+        return self.app.include(job).options(**options).submit(*args)
+
+    def crash(self, point):
+        """A real worker, killed at that point."""
+        env = {"ORCHESTRATOR_CRASH_AT": point, "SHOP": os.environ["SHOP"]}
+        self.site.cli("worker", "--app", SHOP, env=env, code=-signal.SIGKILL)
+
+    def ask(self, path, form=None, **headers):
+        """One request as the dashboard's own page sends it. A header that is None is left out."""
+        address = urlsplit(self.base)
+        usual = {"Cookie": f"orchestrator_{address.port}={self.token}"}
+        if form is not None:
+            usual |= {"Origin": self.base, "Content-Type": "application/x-www-form-urlencoded"}
+        sent = {name: value for name, value in (usual | headers).items() if value is not None}
+        connection = http.client.HTTPConnection(address.hostname, address.port, timeout=60)
+        try:
+            connection.request("GET" if form is None else "POST", path, form and urlencode(form), sent)
+            response = connection.getresponse()
+            response.text = response.read().decode()
+            return response
+        finally:
+            connection.close()
+
+    def read(self, path):
+        response = self.ask(path)
+        assert response.status == 200, response.text
+        return response.text
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    desks = []
+
+    def start(site, app=None):
+        monkeypatch.setenv("SHOP", str(site.folder))
+        desks.append(Desk(site, app))
+        return desks[-1]
+
+    yield start
+    for desk in desks:
+        desk.close()
+
+
+@pytest.fixture
+def desk(site, serve):
+    return serve(site)
+
+
+@pytest.fixture
+def any_desk(any_site, serve):
+    return serve(any_site)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the session: Playwright keeps an event loop running in this thread, which other tests must not meet."""
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=require_program("chromium"))
+
+
+@pytest.fixture
+def page(browser):
+    """A tab. An error in a script, a breach of the content security policy or a dialog fails the test."""
+    context = browser.new_context()
+    context.set_default_timeout(PATIENCE_MS)
+    tab, faults = context.new_page(), []
+    tab.on("pageerror", lambda error: faults.append(str(error)))
+    tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    tab.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+    yield tab
+    context.close()
+    assert faults == []

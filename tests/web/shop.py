@@ -1,0 +1,88 @@
+"""The app that the dashboard's tests look at. Its destination is the working folder, or SHOP."""
+
+import logging
+import os
+from pathlib import Path
+
+from orchestrator import App, Fail, Found, Hold, Operation, StepFailed, Unknown, current_step, gather, wait_for_signal
+
+app = App("shop")
+log = logging.getLogger("shop")
+
+
+def place(name):
+    return Path(os.environ.get("SHOP", ".")) / name
+
+
+@app.step
+def price(item: str) -> int:
+    log.warning("pricing %s", item)
+    return 7
+
+
+@app.effect(settle=0)
+def charge(op: Operation, item: str, amount: int) -> str:
+    with place("charges").open("a") as charges:
+        print(op.key, file=charges)
+    return "ch_direct"
+
+
+@charge.reconciler
+def find_charge(op: Operation, item: str, amount: int) -> Found[str] | Unknown:
+    return Found("ch_found") if place("bank-is-up").exists() else Unknown("the bank does not answer")
+
+
+@app.step
+def receipt(charge: str) -> str:
+    return f"receipt for {charge}"
+
+
+@app.workflow
+async def order(item: str) -> str:
+    return await receipt(await charge(item, await price(item)))
+
+
+@app.workflow
+async def basket(item: str) -> str:
+    return await order(item)
+
+
+@app.workflow
+async def approval() -> object:
+    return await wait_for_signal("approve")
+
+
+@app.step
+def ship(item: str) -> str:
+    if not place("courier").exists():
+        raise Fail(f"no courier for {item}")
+    return "shipped"
+
+
+@app.workflow
+async def refunded(item: str) -> str:
+    try:
+        return await ship(item)
+    except StepFailed:
+        await charge(item, -7)
+        raise
+
+
+@app.step
+def restock() -> str:
+    current_step().progress(3, 4, "counting shelves")
+    if not place("stock").exists():
+        raise Hold("the shelves are empty")
+    return "stocked"
+
+
+@app.workflow(on_interrupt="hold")
+async def careful(item: str) -> int:
+    return await price(item)
+
+
+@app.workflow
+async def catalogue(count: int, last: str) -> int:
+    prices = await gather(*(price(f"item {number}") for number in range(count)))
+    await ship(last)
+    return sum(prices)

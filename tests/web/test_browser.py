@@ -1,0 +1,260 @@
+"""What a person sees and does, in Chromium."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+from playwright.sync_api import expect
+
+from orchestrator import inventory
+from orchestrator.agent import Agent, history
+from tests.agent.provider import Provider, Say, use
+from tests.support import until
+from tests.web import shop
+
+HOSTILE = """"'><img src=x onerror=alert(1)><b class=planted>{{ 7*7 }}"""
+
+
+def state(page):
+    return page.locator("h1 .badge").first
+
+
+def charges(desk):
+    return (desk.site.folder / "charges").read_text().split()
+
+
+def uncertain(desk, job=shop.order, item="lamp"):
+    """A run whose worker was killed just after the charge, and whose bank does not answer."""
+    run = desk.submit(job, item)
+    desk.crash("after_call:charge")
+    desk.app.reconcile()
+    assert run.status().reason == "uncertain_operation"
+    return run
+
+
+def tab_to(page, locator):
+    for _ in range(40):
+        page.keyboard.press("Tab")
+        if locator.evaluate("element => element === document.activeElement"):
+            return
+    raise AssertionError(f"Tab does not reach {locator}")
+
+
+def overflows(page):
+    """Whether anything is cut off or needs scrolling sideways, on a phone's screen."""
+    page.set_viewport_size({"width": 360, "height": 740})
+    return page.evaluate("[...document.querySelectorAll('html, .card')].some(e => e.scrollWidth > e.clientWidth)")
+
+
+def test_a_crashed_run_is_followed_from_the_first_page_to_its_end(any_desk, page):
+    desk = any_desk
+    run = desk.submit(shop.order, "lamp")
+    desk.crash("after_call:charge")
+    command = desk.site.spawn("--json", "dashboard", "--port", 0, stdout=subprocess.PIPE)
+    url = json.loads("".join(command.stdout.readline() for _ in range(3)))["url"]
+
+    page.goto(url)
+    expect(page.locator("#under-way")).to_contain_text("interrupted")
+    expect(page.locator("#no-worker")).to_be_visible()
+    expect(page.locator("#lower .badge")).to_have_text(["dead"])
+    assert "token" not in page.url
+
+    with desk.app.worker():
+        page.get_by_role("link", name="Resolve charge").click()  # appears with no reload
+        expect(state(page)).to_have_text("blocked")
+        expect(page.locator(".evidence")).to_contain_text("the bank does not answer")
+        expect(page.get_by_text(charges(desk)[0])).to_be_visible()
+        expect(page.locator("#lane-1 .crash, #step-2 .crash")).to_have_count(2)
+        page.get_by_label("It happened").check()
+        page.get_by_label("Result, as JSON").fill('"ch_17"')
+        page.get_by_label("How you know").fill("it is on the statement")
+        page.get_by_role("button", name="Resolve").click()
+        expect(state(page)).to_have_text("succeeded")
+
+    expect(page.locator("#result")).to_have_text('"receipt for ch_17"')
+    expect(page.locator(".lane")).to_contain_text(["Generation 1", "Generation 2"])
+    expect(page.locator("#operations")).to_contain_text("it is on the statement")
+    expect(page.locator("#log")).to_contain_text("pricing lamp")
+    evidence = run.info().operations[0].evidence[-1]
+    assert (evidence.source, evidence.verdict, len(charges(desk))) == ("person", "applied", 1)
+    page.get_by_role("link", name="Overview").click()
+    expect(page.get_by_text("Nothing needs you")).to_be_visible()
+
+    command.send_signal(signal.SIGINT)
+    assert (command.wait(), command.stdout.read()) == (130, "")
+    expect(page.get_by_role("alert")).to_contain_text("may be out of date")
+
+
+def test_an_operation_is_resolved_by_keyboard_alone_and_an_update_or_a_refusal_loses_nothing_typed(desk, page):
+    run = uncertain(desk, shop.basket)
+    page.goto(desk.url)
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")  # skips the navigation
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("link", name="Resolve charge")).to_be_focused()
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+
+    tab_to(page, page.get_by_label("It happened"))
+    page.keyboard.press("Space")
+    for text in ("ch_17", "I look"):
+        page.keyboard.press("Tab")
+        page.keyboard.type(text)
+    desk.app.get_run(run.info().steps[0].child).signal("news")
+    expect(page.locator("#signals")).to_contain_text("news")
+    page.keyboard.type("ed\n")
+    expect(page.get_by_role("alert")).to_contain_text("The result is not JSON")
+    expect(page.get_by_label("How you know")).to_have_value("I looked")
+    assert run.state == "blocked"
+
+    tab_to(page, page.get_by_label("It happened"))
+    page.keyboard.press("ArrowDown")
+    tab_to(page, page.get_by_label("How you know"))
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("kept as evidence")
+    with desk.app.worker():
+        assert run.result(60) == "receipt for ch_direct"
+
+    page.goto(f"{desk.base}/runs")
+    page.keyboard.type("/BASK\n")
+    expect(page.locator("tbody strong")).to_have_text(["basket"])
+
+
+def test_a_person_signals_cancels_and_resumes(desk, page):
+    approved, unwanted = desk.submit(shop.approval), desk.submit(shop.approval)
+    held, failed = desk.submit(shop.restock), desk.submit(shop.refunded, "lamp")
+    with desk.app.worker():
+        until(lambda: approved.state == "waiting" and held.status().held and failed.state == "failed")
+        page.goto(desk.url)
+        expect(page.locator("#needs li")).to_contain_text(["the shelves are empty", "no courier for lamp"])
+        for name in ("stock", "courier"):
+            (desk.site.folder / name).touch()
+
+        page.get_by_role("link", name="Review restock").click()
+        page.get_by_role("button", name="Resume").click()
+        expect(page.get_by_role("status")).to_be_visible()
+        assert held.result(60) == "stocked"
+
+        page.goto(f"{desk.base}/runs/{failed.id}")
+        page.get_by_role("button", name="Resume").click()
+        expect(page.get_by_role("alert")).to_contain_text("charge ran after the failure")
+        assert failed.state == "failed"
+        page.get_by_role("button", name="Resume anyway").click()
+        expect(page.get_by_role("status")).to_be_visible()
+        assert failed.result(60) == "shipped"
+
+        page.goto(f"{desk.base}/runs/{approved.id}")
+        page.get_by_text("Signal…").click()
+        expect(page.get_by_label("Name")).to_have_value("approve")
+        page.get_by_label("Value, as JSON").fill('{"ok": true}')
+        page.get_by_role("button", name="Send the signal").click()
+        assert approved.result(60) == {"ok": True}
+
+        page.goto(f"{desk.base}/runs/{unwanted.id}")
+        page.get_by_text("Cancel…").click()
+        page.keyboard.press("Escape")
+        expect(page.get_by_role("button", name="Cancel the run")).to_be_hidden()
+        page.keyboard.press("Enter")
+        page.get_by_role("button", name="Cancel the run").click()
+        until(lambda: unwanted.state == "cancelled")
+
+
+def test_hostile_names_are_text_on_every_page_and_every_page_fits_a_phone(desk, page):
+    long = HOSTILE + "W" * 120
+    blocked = uncertain(desk, item=long)
+    blocked.signal(HOSTILE, long)
+    failed = desk.submit(shop.ship, long + "\u202e\x1b[2J", key=HOSTILE)
+    folder = desk.site.folder / HOSTILE
+    (folder / long).mkdir(parents=True)
+    (folder / long / f"{HOSTILE}.txt").write_text(f"needle {long}")
+    (folder / os.fsdecode(b"two\nlines\xff")).touch()
+    scan = desk.app.include(inventory.scan).submit(folder, interpret="text")
+    with desk.app.worker():
+        listed = f"/inventories/{scan.result(90).inventory}"
+        until(lambda: failed.state == "failed")
+    with Provider() as provider:
+        provider.script(use("notebook_write", kind="goal", text=long, quote=HOSTILE), long)
+        Agent(desk.app, model="scripted", base_url=provider.url).chat(HOSTILE).send(long)
+
+    page.goto(desk.url)
+    page.goto(f"{desk.base}/chats")
+    chat = page.get_by_role("link", name=HOSTILE).get_attribute("href")
+    runs = [f"/runs/{blocked.id}", f"/runs/{blocked.id}/log", f"/runs/{failed.id}", f"/runs/{HOSTILE}"]
+    inventories = ["/inventories", listed, f"{listed}/files", f"{listed}/differences", f"{listed}/search?q=needle"]
+    seen = ""
+    for path in ["/", "/runs", "/operations", *runs, *inventories, "/chats", chat]:
+        page.goto(desk.base + path)
+        seen += (text := page.locator("main").text_content())
+        assert HOSTILE in text or json.dumps(HOSTILE)[1:-1] in text, path
+        assert page.locator("main img, .planted").count() == 0, path
+        assert not overflows(page), path
+    assert r"two\nlines\xff" in seen and r"\u202e\x1b[2J" in seen
+    assert "\u202e" not in seen and "\x1b" not in seen
+
+    page.goto(f"{desk.base}/runs")
+    page.get_by_label("Search runs").fill(HOSTILE)
+    page.keyboard.press("Enter")
+    expect(page.locator("tbody strong")).to_have_text(["ship"])
+    expect(page.get_by_label("Search runs")).to_have_value(HOSTILE)
+
+
+@contextlib.contextmanager
+def another_site(folder):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_a_browser_with_no_token_sees_nothing_and_another_origin_does_nothing(desk, page):
+    run = desk.submit(shop.approval)
+    assert page.goto(f"{desk.base}/runs/{run.id}").status == 401
+    expect(page.get_by_role("heading")).to_have_text("This page needs its token")
+
+    # Another port of this host is the hard case: the browser does send it the dashboard's cookie.
+    page.goto(desk.url)
+    action = f"{desk.base}/runs/{run.id}/cancel"
+    desk.site.write("index.html", f'<form method="post" action="{action}"><button>Go</button></form>')
+    with another_site(desk.site.folder) as other:
+        page.goto(other)
+        with page.expect_response(action) as answer:
+            page.get_by_role("button").click()
+        assert desk.token in answer.value.request.all_headers()["cookie"]
+    assert (answer.value.status, run.state) == (403, "queued")
+
+
+def test_a_chat_shows_its_branches_its_notebook_and_what_was_recovered(any_desk, page):
+    desk = any_desk
+    desk.site.write("terms.txt", "The warranty lasts twelve months.")
+    with Provider() as provider:
+
+        def send(text, *script, edit=None, **settings):
+            provider.script(*script)
+            agent = Agent(desk.app, model="scripted", base_url=provider.url, manuals=desk.site.folder, **settings)
+            return agent.chat("work").send(text, edit=edit)
+
+        entries = [use("notebook_write", kind="decision", text=said, quote=said) for said in ("keep it", "drop it")]
+        send("We keep it.", Say(calls=entries), "Noted.")
+        first = send("Tell a joke", "No joke today.")
+        send("Read the terms", use("read_manual", path="terms.txt"), edit=first.message, max_steps=1)
+        send("Finish that", use("chat_recovery"), "Twelve months.")
+
+    page.goto(desk.url)
+    page.get_by_role("link", name="Chats").click()
+    page.get_by_role("link", name="work", exact=True).click()
+    current = ["We keep it.", "Noted.", "Read the terms", "Finish that", "Twelve months."]
+    expect(page.locator(".messages .prose")).to_have_text(current)
+    expect(page.locator("#notebook .badge")).to_have_text(["person", "hypothesis"])
+    expect(page.locator(".messages .badge")).to_have_text(["failed"])
+    page.get_by_text("Recovered 1 source").click()
+    expect(page.get_by_text("The warranty lasts twelve months.")).to_be_visible()
+
+    page.get_by_role("link", name="Version 1").click()
+    expect(page.locator(".messages .prose")).to_have_text(["We keep it.", "Noted.", "Tell a joke", "No joke today."])
+    expect(page.locator("#branches a")).to_have_text(["Finish that", "Tell a joke"])
+    assert [message.text for message in history.messages(desk.app, "work")] == current
