@@ -106,10 +106,11 @@ def messages(app: App, chat: str) -> list[Message]:
     return [message for message in tree(app, chat) if message.current]
 
 
-def notebook(app: App, chat: str) -> list[Entry]:
-    """The open entries on the current branch, oldest first."""
+def notebook(app: App, chat: str, at: str | None = None) -> list[Entry]:
+    """The open entries on the current branch, or as the request of the message `at` left them. Oldest first."""
     with ledger_of(app).read() as tx:
-        return entries.open_entries(tx, chat, _chat(tx, chat).head)
+        head = _chat(tx, chat).head
+        return entries.open_entries(tx, chat, head if at is None else _turn_with(tx, chat, at).id)
 
 
 def recoveries(app: App, chat: str) -> list[Recovery]:

@@ -10,7 +10,7 @@ from tests.agent.provider import Provider
 
 OLD = "The warranty lasts twelve months."
 NEW = "The warranty lasts thirty months."
-MODELS = {"openai": "scripted", "anthropic": "anthropic:scripted", "responses": "openai-responses:gpt-6"}
+MODELS = {"openai": "scripted", "anthropic": "anthropic:scripted", "responses": "openai-responses:gpt-6.1-sol"}
 
 # The providers' clients take seconds to import. A fork server pays that once, and its children are real processes.
 _processes = multiprocessing.get_context("forkserver")

@@ -78,6 +78,7 @@ def test_requests_that_race_to_start_a_chat_leave_one_whole_branch(any_desk):
     assert texts(desk)[1::2] == ["seen 1", "seen 3", "seen 5", "seen 7"]
 
 
+@pytest.mark.timeout(900)
 def test_every_request_of_a_chat_of_500_turns_fits_and_the_ledger_grows_with_its_text(desk):
     def ledger_size():
         with closing(sqlite3.connect(ledger_of(desk.app).home / "ledger.db")) as database:

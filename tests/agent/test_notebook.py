@@ -67,6 +67,7 @@ def test_entries_outlast_their_attempt_and_follow_the_branch(any_desk):
     desk.send("paint it blue", Say(calls=elsewhere), "Ok.", edit=failed.message)
     assert "the first branch" not in desk.provider.requests[0].text
     assert history.notebook(desk.app, "work")[0] == trunk
+    assert [entry.text for entry in history.notebook(desk.app, "work", at=failed.message)] == ["the first branch"]
     assert bases(desk)[1:] == ["hypothesis"] * 3
 
 

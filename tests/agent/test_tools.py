@@ -139,6 +139,11 @@ def test_search_goes_through_an_inventory_and_sees_the_folder_as_it_is_now(any_d
     assert "third.txt" in recovered and "now: unchanged" in recovered and "new.txt" not in recovered
 
 
+def test_a_folder_that_cannot_be_scanned_is_named_and_the_others_are_searched(desk):
+    found = desk.result_of(use("search_documents", query="thirty"), read=desk.site.home)
+    assert "new.txt" in found and f"{desk.site.home.resolve()} was not searched" in found
+
+
 @pytest.mark.parametrize("step", ["inventory.acquire", "agent.search_documents"])
 def test_a_search_that_was_killed_does_not_stand_in_the_way_of_the_next(desk, step):
     desk.kill(f"after_call:{step}", "look", use("search_documents", query="thirty"))
