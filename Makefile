@@ -2,7 +2,7 @@ PYTHON ?= python3
 DIR ?= .
 BIN := .venv/bin
 
-.PHONY: run demo test lint bench schema
+.PHONY: run demo test lint bench schema bytecode
 
 # Inventories the checkout, or `make run DIR=...`. The folder goes through the environment, so any name is safe.
 run: export SCAN_DIR = $(value DIR)
@@ -12,7 +12,7 @@ run: .venv/core
 demo: .venv/core
 	@$(BIN)/python examples/demo.py
 
-test: .venv/dev
+test: .venv/dev bytecode
 	$(BIN)/pytest --numprocesses auto --dist worksteal -q -rfEs $(ARGS)
 
 lint: .venv/dev
@@ -21,11 +21,15 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/dev .venv-peers/ready
+bench: .venv/dev .venv-peers/ready bytecode
 	$(BIN)/python -m benchmarks $(ARGS)
 
 schema: .venv/core
 	$(BIN)/python -c "from orchestrator.ledger import migrations as m; m.SCHEMA.write_text(m.migrated_schema())"
+
+# As an ordinary install has it. Where Python may not write bytecode itself, every process would compile it again.
+bytecode: | $(BIN)/python
+	@$(BIN)/python -m compileall -q orchestrator
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12 ...")'

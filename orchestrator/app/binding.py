@@ -7,7 +7,7 @@ import time
 
 from orchestrator.errors import InvalidInput
 from orchestrator.ledger import Ledger, generations, open_ledger
-from orchestrator.ledger.settings import Location
+from orchestrator.ledger.settings import Location, anchored
 from orchestrator.workflows import calls
 from orchestrator.workflows.definitions import Definition
 
@@ -25,8 +25,8 @@ def refuse_in_workflow(what: str) -> None:
 class Binding:
     def __init__(self, name: str, home: Location, database: Location) -> None:
         self.name = name
-        self.home = home
-        self.database = database
+        self.home = anchored(home)
+        self.database = anchored(database)
         self.own: dict[str, Definition] = {}
         self.included: list[Binding] = []
         self.warns = True

@@ -125,9 +125,7 @@ def _remember(context: click.Context, option: click.Parameter, value: Any) -> No
     elif value and option.name == "json":
         call.json = True
     elif value and option.name:
-        settings.flags[option.name] = (
-            value if "://" in value or "=" in value else os.path.abspath(os.path.expanduser(value))
-        )
+        settings.flags[option.name] = settings.anchored(value) or ""
 
 
 def common_options() -> list[click.Parameter]:

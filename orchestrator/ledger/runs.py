@@ -63,8 +63,11 @@ def get(tx: Transaction, n: int) -> RunRow:
 
 def lock(tx: Transaction, n: int) -> RunRow:
     if tx.dialect == "postgresql":
-        # The root's lock stands for its whole tree: a child that ends and a parent that cancels cannot deadlock.
-        tx.run("SELECT 1 FROM runs WHERE n = (SELECT COALESCE(root, n) FROM runs WHERE n = :n) FOR UPDATE", n=n)
+        if row := tx.one(_GET + " AND root IS NULL FOR UPDATE", n=n):
+            return RunRow._make(row)
+        # The root first, so that a child that ends and a parent that cancels do not deadlock. Then the child's
+        # own row, which is all that the fast path locks.
+        tx.run("SELECT 1 FROM runs WHERE n IN (:n, (SELECT root FROM runs WHERE n = :n)) ORDER BY n FOR UPDATE", n=n)
     return get(tx, n)
 
 

@@ -34,6 +34,17 @@ def postgres_url(text: str) -> str | None:
     return f"postgresql://{rest}" if separator and scheme.partition("+")[0] in ("postgresql", "postgres") else None
 
 
+def anchored(location: Location) -> str | None:
+    """A path made absolute, so that a later change of the working folder does not lead to another ledger."""
+    text = os.fspath(location or "")
+    is_path = "://" not in text and text != ":memory:" and not _is_connection_string(text)
+    return os.path.abspath(os.path.expanduser(text)) if text and is_path else text or None
+
+
+def _is_connection_string(text: str) -> bool:
+    return bool(re.search(r"password=|dbname=|postgres(ql)?:", text))
+
+
 def locate(home: Location = None, database: Location = None) -> tuple[Path, str]:
     """The home folder, and the database: a PostgreSQL URL or the path of a SQLite file."""
     home = flags.get("home") or home or os.environ.get("ORCHESTRATOR_HOME")
@@ -48,7 +59,7 @@ def locate(home: Location = None, database: Location = None) -> tuple[Path, str]
     scheme, separator, rest = where.partition("://")
     if scheme == "sqlite" and rest.startswith("/"):
         where = rest[1:]
-    elif separator or re.search(r"password=|dbname=|postgres(ql)?:", where):
+    elif separator or _is_connection_string(where):
         # The text is left out of the message: it may hold a password.
         raise InvalidInput(
             "the database setting is neither SQLite nor a PostgreSQL URL",

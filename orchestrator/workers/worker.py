@@ -214,9 +214,9 @@ class Worker:
         self._look_at = float("inf") if due is None else time.monotonic() + due - now
         if due is not None and due <= now:
             self.ledger.write(queue.promote_due)
-        self._suspects.admit(specials)
         if not self._dispatcher.closed:
             self._timetable.fire_due(now)
+        self._suspects.admit(specials)  # last: a worker is not idle until this has ended its first pause
         if ready:
             self._dispatcher.wake()
 
