@@ -32,11 +32,8 @@ def free_port():
 class PostgresServer:
     PASSWORD = "swordfish-9d41"
 
-    def __init__(self, listen="127.0.0.1", prefix=()):
-        """`prefix` is a command that the server is started through, such as one that enters a network namespace."""
+    def __init__(self):
         self.port = free_port()
-        self.listen = listen
-        self._prefix = list(prefix)
         self._folder = Path(tempfile.mkdtemp(prefix="orchestrator-pg-"))
         self._names = itertools.count(1)
         self._process = None
@@ -50,16 +47,14 @@ class PostgresServer:
         options = ["-U", "tester", "--pwfile=password", "-A", "password", "-E", "UTF8", "--locale=C", "--no-sync"]
         command = [programs() / "initdb", "-D", "data", *options]
         subprocess.run(command, cwd=self._folder, check=True, capture_output=True, **self._as_user)
-        with (self._folder / "data/pg_hba.conf").open("a") as rules:
-            rules.write("host all all samenet password\n")
 
-    def url(self, database="postgres", host="127.0.0.1", port=None):
-        return f"postgresql://tester:{self.PASSWORD}@{host}:{port or self.port}/{database}"
+    def url(self, database="postgres"):
+        return f"postgresql://tester:{self.PASSWORD}@127.0.0.1:{self.port}/{database}"
 
     def start(self):
         import psycopg
 
-        settings = {"listen_addresses": self.listen, "unix_socket_directories": "", "max_connections": 200}
+        settings = {"listen_addresses": "127.0.0.1", "unix_socket_directories": "", "max_connections": 200}
         command = [programs() / "postgres", "-D", "data", "-p", str(self.port)]
         command += [f"--{name}={value}" for name, value in settings.items()]
         deadline = time.monotonic() + 90
@@ -67,7 +62,7 @@ class PostgresServer:
             if self._process is None or self._process.poll() is not None:  # it refuses while old backends linger
                 with (self._folder / "log").open("a") as log:
                     self._process = subprocess.Popen(
-                        [*self._prefix, *command],
+                        command,
                         cwd=self._folder,
                         stdout=log,
                         stderr=log,
