@@ -6,28 +6,23 @@ import json
 import os
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from tenacity import wait_exponential
 
 from orchestrator import (
-    Absent,
-    App,
     Call,
     Fail,
-    Found,
     InvalidInput,
-    Operation,
     Retry,
     RunFailed,
     StepFailed,
-    Unknown,
     current_step,
 )
-from orchestrator.agent import guard, notes, recovery, replies, tools
+from orchestrator.agent import guard, recovery, replies, tools
 from orchestrator.agent.documents import digest
-from orchestrator.agent.grants import ToolError, shown
+from orchestrator.agent.effects import ask_server, create_note, jobs, mcp_effect
+from orchestrator.agent.grants import ToolError
 from orchestrator.agent.replies import Plan
 from orchestrator.agent.session import Event, Session, session_of
 from orchestrator.agent.store import traffic
@@ -37,8 +32,6 @@ from orchestrator.agent.toolbox import Arguments, Offer, as_text
 from orchestrator.extension import commit
 from orchestrator.ledger import Transaction
 from orchestrator.ledger.system import host_name
-
-jobs = App("orchestrator.agent")
 
 _MODEL_RETRIES = 4
 _LONGEST_RETRY_AFTER = 300
@@ -203,36 +196,9 @@ def record(turn: str, position: int, slot: int, text: str, ok: bool) -> None:
         commit(lambda tx: traffic.finish(tx, place, [first], ok=True, whole=whole))
 
 
-# A local write cannot land after its process has died; the second is for a folder on a network.
-@jobs.effect(name="agent.create_note", settle=1)
-def create_note(op: Operation, folder: str, known_as: str, title: str, body: str) -> str:
-    return shown(notes.write(Path(folder), known_as, op.key, title, body))
-
-
-@create_note.reconciler
-def find_note(op: Operation, folder: str, known_as: str, title: str, body: str) -> Found[str] | Absent | Unknown:
-    try:
-        note = notes.find(Path(folder), known_as, op.key)
-    except (notes.NotTheSameFolder, OSError) as error:
-        return Unknown(str(error))
-    return Absent() if note is None else Found(shown(note))
-
-
-@jobs.effect(name="agent.mcp_effect")
-def mcp_effect(op: Operation, turn: str, tool: str, arguments: Arguments) -> str:
-    return _ask_server(session_of(turn), tool, arguments)
-
-
 @jobs.step(name="agent.mcp_read")
 def mcp_read(turn: str, tool: str, arguments: Arguments) -> str:
-    return _ask_server(session_of(turn), tool, arguments)
-
-
-def _ask_server(session: Session, tool: str, arguments: Arguments) -> str:
-    served_by = session.tools[tool].served_by
-    assert served_by is not None
-    server, name = served_by
-    return session.wait_for(partial(server.call, name, arguments))
+    return ask_server(turn, tool, arguments)
 
 
 def _announce(session: Session, place: Place) -> tuple[Offer, Arguments]:

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import errno
 import itertools
 import os
 import re
-import struct
-import sys
 import unicodedata
 from pathlib import Path
 
 from orchestrator.agent.grants import shown
 from orchestrator.errors import NotApplied
+from orchestrator.ledger.system import birth_time
 
 _NOT_IN_A_FILE_NAME = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|]+')
 _LONGEST_NAME = 180  # Bytes; most file systems allow 255, and a suffix may follow.
@@ -33,7 +31,7 @@ def target(folder: Path, title: str) -> str:
 def identity(folder: Path) -> str:
     """Tells this folder from a later one at its path. Inode numbers are reused at once, so its birth counts too."""
     status = folder.stat()
-    return f"{status.st_ino}/{_birth(folder, status) or status.st_dev}"
+    return f"{status.st_ino}/{birth_time(folder, status) or status.st_dev}"
 
 
 def write(folder: Path, known_as: str, key: str, title: str, body: str) -> Path:
@@ -107,17 +105,3 @@ def _move_without_replacing(draft: Path, note: Path) -> None:
             raise
         note.touch(exist_ok=False)
         draft.replace(note)
-
-
-def _birth(folder: Path, status: os.stat_result) -> str | None:
-    if sys.platform != "linux":
-        return str(getattr(status, "st_birthtime", "")) or None
-    # Python does not wrap statx(2), and only that gives a birth time on Linux.
-    at_fdcwd, statx_btime, btime_offset = -100, 0x800, 80
-    statx = getattr(ctypes.CDLL(None), "statx", None)
-    answer = ctypes.create_string_buffer(256)
-    if statx is None or statx(at_fdcwd, os.fsencode(folder), 0, statx_btime, answer) != 0:
-        return None
-    if not struct.unpack_from("I", answer)[0] & statx_btime:
-        return None
-    return "{}.{}".format(*struct.unpack_from("qI", answer, btime_offset))

@@ -14,7 +14,7 @@ from orchestrator import App
 from orchestrator.errors import InvalidInput
 from orchestrator.extension import serve
 
-_BUILT_IN = ("orchestrator.shell", "orchestrator.inventory.jobs", "orchestrator.agent.coordinator")
+_BUILT_IN = ("orchestrator.shell", "orchestrator.inventory.jobs", "orchestrator.agent.effects")
 
 
 def load_app(reference: str) -> App:

@@ -65,6 +65,8 @@ def commit_after_step(
 
     `run` is the row as the driver last saw it. Any change to the run since then has raised its version.
     """
+    if run.parent is not None and decision.ending is not None:
+        runs.lock(tx, run.n)  # its end changes its parent, and the root must be locked first
     if not tx.run(
         "UPDATE runs SET version = :version, calls = :calls WHERE n = :n AND version = :seen AND calls = :known",
         n=run.n,

@@ -97,3 +97,21 @@ def network_file_system(path: Path) -> str | None:
             kind = max(reversed(holding), key=lambda mount: len(mount[0]))[1]
             return kind if kind in _NETWORK else None
     return None
+
+
+def birth_time(path: Path, status: os.stat_result) -> str | None:
+    """When the file was made, as text to compare, if its file system knows."""
+    if sys.platform != "linux":
+        return str(getattr(status, "st_birthtime", "")) or None
+    import ctypes
+    import struct
+
+    # Python does not wrap statx(2), and only that gives a birth time on Linux.
+    at_fdcwd, statx_btime, btime_offset = -100, 0x800, 80
+    statx = getattr(ctypes.CDLL(None), "statx", None)
+    answer = ctypes.create_string_buffer(256)
+    if statx is None or statx(at_fdcwd, os.fsencode(path), 0, statx_btime, answer) != 0:
+        return None
+    if not struct.unpack_from("I", answer)[0] & statx_btime:
+        return None
+    return "{}.{}".format(*struct.unpack_from("qI", answer, btime_offset))
