@@ -5,10 +5,16 @@ import os
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
+import pydantic
+
+pydantic.TypeAdapter(list[str])  # the first one is the slow one: it searches the installed packages for plugins
+
 _WARM = [
+    "orchestrator.agent.coordinator",
     "orchestrator.app.application",
     "orchestrator.cli.loading",
     "orchestrator.cli.working",
+    "orchestrator.inventory.interpreters.isolation",
     "orchestrator.inventory.jobs",
     "orchestrator.ledger.postgres",
     "orchestrator.ledger.sqlite",

@@ -132,10 +132,10 @@ class Storm:
         raise TimeoutError("no worker is at work any more")
 
     def strike(self) -> None:
-        time.sleep(self.chance.expovariate(1 / 0.04))
+        time.sleep(self.chance.expovariate(1 / 0.02))
         target = self.next_at_work()
         time.sleep(self.chance.uniform(0, 0.04))
-        if self.chance.random() < 0.7:
+        if self.chance.random() < 0.75:
             self.replace(target)
             self.counts["kills"] += 1
         else:
