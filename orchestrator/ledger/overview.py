@@ -71,7 +71,7 @@ def throughput(tx: Transaction, width: int, count: int) -> list[Bucket]:
     """The runs that ended in each of the last `count` spans of `width` seconds. The last span is still filling."""
     first = (int(tx.now) // width - count + 1) * width
     starts = [first + index * width for index in range(count)]
-    ended = dict(
+    ended: dict[int, int] = dict(
         tx.all(
             f"""SELECT b.value, (SELECT COUNT(*) FROM runs WHERE ended_at >= b.value AND ended_at < b.value + {width:d})
             FROM NUMBERS(:starts) AS b""",
@@ -79,7 +79,7 @@ def throughput(tx: Transaction, width: int, count: int) -> list[Bucket]:
         )
     )
     whole = "CAST(ended_at AS BIGINT)" if tx.dialect == "sqlite" else "CAST(FLOOR(ended_at) AS BIGINT)"
-    failed = dict(
+    failed: dict[int, int] = dict(
         tx.all(
             f"""SELECT {whole} / {width:d} * {width:d}, COUNT(*) FROM runs
             WHERE state = 'failed' AND ended_at + 0 >= :first GROUP BY 1""",

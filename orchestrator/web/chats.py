@@ -41,7 +41,7 @@ def one() -> Response:
         later=end < len(branch),
         tip=branch[-1],
         branches=[(tip, requests.get(tip.id) or requests[tip.parent or ""]) for tip in tips],
-        notebook=history.notebook(app, name),
+        notebook=history.notebook(app, name, at=branch[-1].id),
         recoveries={each.message: each for each in history.recoveries(app, name)},
         unsettled=[action.operation for action in attempts.unfinished(app, name) if action.is_open],
     )

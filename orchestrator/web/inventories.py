@@ -87,5 +87,5 @@ def differences(id: str) -> Response:
 def search(id: str) -> Response:
     subject, words = _subject(id), pages.text("q").strip()
     inventory, number = subject["inventory"].id, subject["revision"].number
-    found = _catalog().search(inventory, words, revision=number, limit=_HITS) if words else None
+    found = _catalog().search(inventory, words, revision=number, limit=_HITS, recount=False) if words else None
     return pages.render("search.html", **subject, found=found, limit=_HITS)

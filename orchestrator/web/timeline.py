@@ -111,7 +111,7 @@ def lay_out(
 
     attempts = [(attempt, span_of(attempt)) for step in steps for attempt in step.attempts]
     children = {
-        step.position: until(step.created_at.timestamp(), step.ended_at and step.ended_at.timestamp())
+        step.position: until(step.created_at.timestamp(), step.ended_at.timestamp() if step.ended_at else None)
         for step in steps
         if step.child
     }

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import random
 import signal
 import subprocess
 import threading
@@ -125,6 +126,31 @@ def test_an_operation_is_resolved_by_keyboard_alone_and_an_update_or_a_refusal_l
     expect(page.locator("tbody strong")).to_have_text(["basket"])
 
 
+def test_an_update_makes_the_page_equal_to_the_new_one_and_keeps_the_focus(desk, page):
+    page.goto(f"{desk.base}/runs/none?token={desk.token}")
+    chance = random.Random(1)
+
+    def listing():
+        kept = [row for row in range(9) if row == 4 or chance.random() < 0.5]
+        rows = (f'<p id="r{row}"><a href="#{chance.random()}">{chance.random()}</a></p>' for row in kept)
+        return "".join(chance.choice(["", "\n", " text "]) + row for row in rows)
+
+    listings = [listing() for _ in range(200)]
+    shown = page.evaluate(
+        """listings => {
+            main.innerHTML = listings[0];
+            const link = main.querySelector("#r4 a");
+            link.focus();
+            return listings.map(html => {
+                update(main, Object.assign(main.cloneNode(), {innerHTML: html}));
+                return [main.innerHTML, document.activeElement === link];
+            });
+        }""",
+        listings,
+    )
+    assert shown == [[each, True] for each in listings]
+
+
 def test_a_person_signals_cancels_and_resumes(desk, page):
     approved, unwanted = desk.submit(shop.approval), desk.submit(shop.approval)
     held, failed = desk.submit(shop.restock), desk.submit(shop.refunded, "lamp")
@@ -240,7 +266,7 @@ def test_a_chat_shows_its_branches_its_notebook_and_what_was_recovered(any_desk,
 
         entries = [use("notebook_write", kind="decision", text=said, quote=said) for said in ("keep it", "drop it")]
         send("We keep it.", Say(calls=entries), "Noted.")
-        first = send("Tell a joke", "No joke today.")
+        first = send("Tell a joke", use("notebook_write", kind="goal", text="be funny"), "No joke today.")
         send("Read the terms", use("read_manual", path="terms.txt"), edit=first.message, max_steps=1)
         send("Finish that", use("chat_recovery"), "Twelve months.")
 
@@ -256,5 +282,6 @@ def test_a_chat_shows_its_branches_its_notebook_and_what_was_recovered(any_desk,
 
     page.get_by_role("link", name="Version 1").click()
     expect(page.locator(".messages .prose")).to_have_text(["We keep it.", "Noted.", "Tell a joke", "No joke today."])
+    expect(page.locator("#notebook .prose")).to_have_text(["keep it", "drop it", "be funny"])
     expect(page.locator("#branches a")).to_have_text(["Finish that", "Tell a joke"])
     assert [message.text for message in history.messages(desk.app, "work")] == current
