@@ -76,7 +76,7 @@ class Codec:
         return text
 
     def _plain(self, valid: Any) -> Any:
-        return self.adapter.dump_python(valid, round_trip=True, by_alias=True, warnings=False)
+        return self.adapter.dump_python(valid, round_trip=True, by_alias=False, warnings=False)
 
     def _unfaithful(self, value: Any, why: str) -> InvalidInput:
         kind = type(value).__name__
@@ -118,7 +118,7 @@ class Codec:
         from pydantic import PydanticUserError, ValidationError
 
         try:
-            return adapter.validate_python(value, strict=strict)
+            return adapter.validate_python(value, strict=strict, by_name=True)
         except PydanticUserError as error:
             raise InvalidInput(
                 f"{self.subject}: {str(error).splitlines()[0]}", "Define its types at module level."

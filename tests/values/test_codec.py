@@ -37,7 +37,7 @@ class Pair(NamedTuple):
 
 class Order(pydantic.BaseModel):
     item_id: int = pydantic.Field(alias="itemId")
-    at: dt.datetime
+    at: dt.datetime = pydantic.Field(serialization_alias="placedAt")
     tags: set[str]
 
 
