@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 import sys
 from collections.abc import Sequence
@@ -12,8 +11,8 @@ from typing import Any
 import click
 
 from orchestrator.errors import InvalidInput, seconds
-from orchestrator.values import MAX_BYTES
-from orchestrator.values.tagged import too_deep, too_large
+from orchestrator.values import MAX_BYTES, parse_json
+from orchestrator.values.tagged import too_large
 
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
@@ -29,26 +28,6 @@ class _Duration(click.ParamType[float]):
 
 
 DURATION = _Duration()
-
-
-def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    data = dict(pairs)
-    if len(data) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise ValueError(f"the key {next(key for key in data if keys.count(key) > 1)!r} is there twice")
-    return data
-
-
-def parse_json(text: str | bytes, what: str) -> Any:
-    """Bytes may be UTF-8, -16 or -32, with or without a byte order mark."""
-    try:
-        return json.loads(text, object_pairs_hook=_refuse_repeats)
-    except RecursionError:
-        raise too_deep() from None
-    except UnicodeDecodeError as error:
-        raise InvalidInput(f"{what} is not Unicode text at byte {error.start}", "Save it as UTF-8.") from None
-    except ValueError as error:
-        raise InvalidInput(f"{what} is not JSON: {error}", """Text needs double quotes, as in '"yes"'.""") from None
 
 
 def read_input(path: str) -> dict[str, Any]:

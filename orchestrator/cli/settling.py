@@ -9,13 +9,13 @@ import click
 from orchestrator.cli import telling
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.loading import with_built_in_jobs
-from orchestrator.cli.parameters import parse_json
 from orchestrator.cli.terminal import clock, table
 from orchestrator.errors import InvalidInput
 from orchestrator.ledger import operations as ledger_operations
 from orchestrator.ledger import stories
 from orchestrator.ledger.records import OPERATION_STATES, OperationInfo, document
 from orchestrator.ledger.standing import Standing
+from orchestrator.values import parse_json
 
 _SCREENFUL = 50
 

@@ -9,7 +9,7 @@ import click
 from orchestrator import Run
 from orchestrator.cli import telling
 from orchestrator.cli.invocation import Invocation, command
-from orchestrator.cli.parameters import parse_json
+from orchestrator.values import parse_json
 
 
 def _print(call: Invocation, run: Run[Any]) -> int:

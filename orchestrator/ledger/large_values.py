@@ -11,7 +11,7 @@ from orchestrator.ledger.database import Transaction
 
 _INLINE = 512
 # No value can look like this: a user's key `$` is stored under another tag, and quotes in text are escaped.
-_REFERENCE = re.compile(r'\{"\$":"large","v":"([0-9a-f]{64})"\}')
+REFERENCE = re.compile(r'\{"\$":"large","v":"([0-9a-f]{64})"\}')
 
 
 def joined(arguments: Mapping[str, str]) -> str:
@@ -44,9 +44,9 @@ def whole(tx: Transaction, text: str) -> str:
     """`text` with its references replaced by their values."""
     if '"$":"large"' not in text:
         return text
-    return _REFERENCE.sub(lambda m: tx.value("SELECT body FROM large_values WHERE hash = :hash", hash=m[1]), text)
+    return REFERENCE.sub(lambda m: tx.value("SELECT body FROM large_values WHERE hash = :hash", hash=m[1]), text)
 
 
 def abridged(text: str) -> str:
     """`text` with a note in place of each reference."""
-    return _REFERENCE.sub('"(a long value)"', text)
+    return REFERENCE.sub('"(a long value)"', text)

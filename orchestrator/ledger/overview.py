@@ -32,7 +32,7 @@ class Previews(Standing):
     def value(self, text: str | None) -> Any:
         if text is None:
             return None
-        return readable(large_values.abridged(large_values._REFERENCE.sub(self._preview, text)))
+        return readable(large_values.abridged(large_values.REFERENCE.sub(self._preview, text)))
 
     def _preview(self, reference: re.Match[str]) -> str:
         digest = reference[1]

@@ -3,5 +3,6 @@
 from orchestrator.values.codec import Codec, dump_untyped
 from orchestrator.values.signature import Signature, fingerprint
 from orchestrator.values.tagged import MAX_BYTES, MAX_DEPTH, readable
+from orchestrator.values.typed_in import parse_json
 
-__all__ = ["MAX_BYTES", "MAX_DEPTH", "Codec", "Signature", "dump_untyped", "fingerprint", "readable"]
+__all__ = ["MAX_BYTES", "MAX_DEPTH", "Codec", "Signature", "dump_untyped", "fingerprint", "parse_json", "readable"]

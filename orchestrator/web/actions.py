@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +10,7 @@ from werkzeug import Response
 
 from orchestrator.errors import InvalidInput, OrchestratorError, Refused
 from orchestrator.ledger import operations
+from orchestrator.values import parse_json
 from orchestrator.web import pages, runs
 
 routes = Blueprint("actions", __name__, url_prefix="/runs/<id>")
@@ -27,15 +27,7 @@ def _act(id: str, name: str, action: Callable[[], object]) -> Response:
 
 
 def _json(field: str, what: str) -> Any:
-    def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(dict(pairs)) < len(pairs):
-            raise ValueError("an object has one key twice")
-        return dict(pairs)
-
-    try:
-        return json.loads(request.form.get(field, "").strip() or "null", object_pairs_hook=once_each)
-    except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"{what} is not JSON: {error}", 'Text needs double quotes, as in `"yes"`.') from None
+    return parse_json(request.form.get(field, "").strip() or "null", what)
 
 
 @routes.post("/resolve")
