@@ -42,6 +42,7 @@ class Target:
     def __init__(self, start: Callable[[], BaseProcess], pulses: Path) -> None:
         self.process = start()
         self.thaw_at: float | None = None
+        self.awake_since = time.monotonic()
         self.doomed = False
         self.booted_into_outage = False
         self._pulse = pulses / str(self.process.pid)
@@ -99,7 +100,7 @@ class Storm:
                 self.faults.append(f"process {target.process.pid} exited by itself, with {target.process.exitcode}")
                 self.replace(target)
             elif target.thaw_at is not None and target.thaw_at <= time.monotonic():
-                target.thaw_at = None
+                target.thaw_at, target.awake_since = None, time.monotonic()
                 self.replace(target) if target.doomed else target.send(signal.SIGCONT)
 
     def tend_runs(self, keep_open: int) -> None:
@@ -126,8 +127,9 @@ class Storm:
             time.sleep(0.002)
             self.tend_workers()
             awake = [each for each in self.targets if each.thaw_at is None]
-            # One stays awake, to fence the frozen.
-            if len(awake) > 1 and (busy := [each for each in awake if each.has_begun_more()]):
+            if len(awake) < len(self.targets):  # one is spared, to live long enough to fence the frozen
+                awake.remove(min(awake, key=lambda each: each.awake_since))
+            if busy := [each for each in awake if each.has_begun_more()]:
                 return random.choice(busy)
         raise TimeoutError("no worker is at work any more")
 
@@ -200,7 +202,9 @@ class Storm:
         checked = subprocess.run(command, env={**os.environ, **self.settings}, capture_output=True, text=True)
         if checked.returncode:
             self.faults.append(f"check exited {checked.returncode}: {checked.stdout}{checked.stderr}")
-        if "Traceback" in (self.folder / "workers.log").read_text():
+        log = (self.folder / "workers.log").read_text()
+        self.counts["generations fenced"] = log.count("fenced it")
+        if "Traceback" in log:
             self.faults.append("a worker logged a traceback")
 
 
