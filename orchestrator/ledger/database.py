@@ -21,7 +21,7 @@ T = TypeVar("T")
 Row = tuple[Any, ...]
 
 # The ledger's format version is the revision of its latest migration.
-FORMAT = 3
+FORMAT = 1
 
 
 class Transaction(ABC):

@@ -12,12 +12,11 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
-
 SCHEMA = Path(__file__).with_name("schema.sql")
 
 
 def _heading() -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(SCHEMA.with_name("versions").glob("*.py")))
+    sources = b"".join(path.read_bytes() for path in sorted(SCHEMA.parent.glob("*/*.py")))
     return f"-- Written by `make schema` from the migrations, whose digest is {hashlib.sha256(sources).hexdigest()[:16]}.\n"
 
 

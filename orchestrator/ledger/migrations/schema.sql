@@ -1,4 +1,4 @@
--- Written by `make schema` from the migrations, whose digest is 06c732f6e1089f2c.
+-- Written by `make schema` from the migrations, whose digest is 8b91bf2778fcbc61.
 
 CREATE TABLE ledger_format (
     version_num VARCHAR(32) NOT NULL,
@@ -553,4 +553,4 @@ CREATE TABLE chat_notebook (
 
 CREATE INDEX ix_chat_notebook_chat ON chat_notebook (chat);
 
-INSERT INTO ledger_format VALUES ('3');
+INSERT INTO ledger_format VALUES ('1');

@@ -5,10 +5,8 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-revision = "1"
-down_revision = None
+from orchestrator.ledger.migrations.format_1.parts import SERIAL, partial_index
 
-SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 # Compared byte by byte on both databases, so that an index can find a prefix.
 KEY = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
@@ -38,11 +36,7 @@ def of_step() -> list[Any]:
     ]
 
 
-def index(name: str, table: str, columns: list[Any], where: str, unique: bool = False) -> None:
-    op.create_index(name, table, columns, unique=unique, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
-
-
-def upgrade() -> None:
+def create() -> None:
     runs()
     steps()
     queue()
@@ -99,11 +93,11 @@ def runs() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("runs_by_state", "runs", ["state", "n"])
-    index("runs_by_key", "runs", ["key", "app", "definition"], "key IS NOT NULL", unique=True)
-    index("runs_by_parent", "runs", ["parent", "parent_position"], "parent IS NOT NULL", unique=True)
+    partial_index("runs_by_key", "runs", ["key", "app", "definition"], "key IS NOT NULL", unique=True)
+    partial_index("runs_by_parent", "runs", ["parent", "parent_position"], "parent IS NOT NULL", unique=True)
     for column in ("root", "owner", "takeup", "held"):
-        index(f"runs_by_{column}", "runs", [column], f"{column} IS NOT NULL")
-    index("runs_by_end", "runs", ["ended_at"], "ended_at IS NOT NULL")
+        partial_index(f"runs_by_{column}", "runs", [column], f"{column} IS NOT NULL")
+    partial_index("runs_by_end", "runs", ["ended_at"], "ended_at IS NOT NULL")
 
 
 def steps() -> None:
@@ -131,7 +125,7 @@ def steps() -> None:
         check("steps_end_has_an_outcome", "(state = 'succeeded' OR state = 'failed') = (outcome IS NOT NULL)"),
         sqlite_with_rowid=False,
     )
-    index("steps_by_order", "steps", ["run", "ended_order"], "ended_order IS NOT NULL", unique=True)
+    partial_index("steps_by_order", "steps", ["run", "ended_order"], "ended_order IS NOT NULL", unique=True)
     op.create_table(
         "attempts",  # written once, when the attempt ends; until then it is its task's claim
         *of_step(),
@@ -167,8 +161,8 @@ def steps() -> None:
         sa.PrimaryKeyConstraint("run", "number"),
         one_of("signals", "state", "pending", "delivered", "set_aside"),
     )
-    index("signals_by_key", "signals", ["run", "key"], "key IS NOT NULL", unique=True)
-    index("signals_pending", "signals", ["run", "name", "number"], "state = 'pending'")
+    partial_index("signals_by_key", "signals", ["run", "key"], "key IS NOT NULL", unique=True)
+    partial_index("signals_pending", "signals", ["run", "name", "number"], "state = 'pending'")
 
 
 def queue() -> None:
@@ -189,7 +183,7 @@ def queue() -> None:
         check("generations_end_has_a_time", "(state = 'alive' OR state = 'silent') = (ended_at IS NULL)"),
         sqlite_autoincrement=True,
     )
-    index("generations_unended", "generations", ["id"], "ended_at IS NULL")
+    partial_index("generations_unended", "generations", ["id"], "ended_at IS NULL")
     op.create_table(
         "tasks",  # Huey's queue: only unfinished work
         sa.Column("id", SERIAL, primary_key=True),
@@ -226,13 +220,13 @@ def queue() -> None:
         check("tasks_advance_has_no_step", "(kind = 'advance') = (position = 0)"),
     )
     op.create_index("tasks_by_step", "tasks", ["run", "position"], unique=True)
-    index("tasks_ready", "tasks", ["lane", sa.text("priority DESC"), "root", "id"], "state = 'ready'")
-    index("tasks_delayed", "tasks", ["due"], "state = 'delayed'")
-    index("tasks_claimed", "tasks", ["generation"], "state = 'claimed'")
-    index("tasks_suspect", "tasks", ["lane"], "state = 'suspect'")
-    index("tasks_blocked", "tasks", ["blocked"], "blocked IS NOT NULL")
-    index("tasks_interrupted", "tasks", ["run"], "cause = 'interrupted'")
-    index("tasks_unmatched", "tasks", ["run", "cause"], "cause = 'unmatched'")
+    partial_index("tasks_ready", "tasks", ["lane", sa.text("priority DESC"), "root", "id"], "state = 'ready'")
+    partial_index("tasks_delayed", "tasks", ["due"], "state = 'delayed'")
+    partial_index("tasks_claimed", "tasks", ["generation"], "state = 'claimed'")
+    partial_index("tasks_suspect", "tasks", ["lane"], "state = 'suspect'")
+    partial_index("tasks_blocked", "tasks", ["blocked"], "blocked IS NOT NULL")
+    partial_index("tasks_interrupted", "tasks", ["run"], "cause = 'interrupted'")
+    partial_index("tasks_unmatched", "tasks", ["run", "cause"], "cause = 'unmatched'")
     op.create_table(
         "starts",  # the latest starts of each step that has a rate
         required("definition", sa.Text),
@@ -268,7 +262,7 @@ def operations() -> None:
         one_of("operations", "ending", "interrupted", "raised"),
         check("operations_doubt_follows_an_attempt", "state <> 'uncertain' OR ending IS NOT NULL"),
     )
-    index("operations_open", "operations", ["generation"], "state = 'prepared' OR state = 'uncertain'")
+    partial_index("operations_open", "operations", ["generation"], "state = 'prepared' OR state = 'uncertain'")
     op.create_table(
         "evidence",
         sa.Column("id", SERIAL, primary_key=True),

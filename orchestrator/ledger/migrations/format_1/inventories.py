@@ -3,13 +3,10 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "2"
-down_revision = "1"
-
-_SELF_NUMBERED = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+from orchestrator.ledger.migrations.format_1.parts import SERIAL, partial_index
 
 
-def upgrade() -> None:
+def create() -> None:
     _inventories()
     _scans()
     _revisions()
@@ -17,14 +14,10 @@ def upgrade() -> None:
     _texts()
 
 
-def _partial_index(name: str, table: str, columns: list[str], where: str, *, unique: bool = False) -> None:
-    op.create_index(name, table, columns, unique=unique, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
-
-
 def _inventories() -> None:
     op.create_table(
         "inventories",
-        sa.Column("key", _SELF_NUMBERED, primary_key=True),
+        sa.Column("key", SERIAL, primary_key=True),
         sa.Column("id", sa.Text, nullable=False, unique=True),
         sa.Column("name", sa.Text, unique=True),
         sa.Column("root", sa.LargeBinary, nullable=False),
@@ -39,7 +32,7 @@ def _inventories() -> None:
         sa.Column("created_at", sa.Double, nullable=False),
         sa.CheckConstraint("purpose IN ('kept', 'verification', 'forgotten')", name="inventories_purpose"),
     )
-    _partial_index(
+    partial_index(
         "inventories_one_for_a_folder",
         "inventories",
         ["host", "root"],
@@ -76,7 +69,7 @@ def _scans() -> None:
         sa.CheckConstraint("state IN ('open', 'interpreting', 'finished', 'given_up')", name="inventory_scans_state"),
         sa.CheckConstraint("verify IN ('bytes', 'stat')", name="inventory_scans_verify"),
     )
-    _partial_index("inventory_scans_one_open", "inventory_scans", ["inventory"], "state = 'open'", unique=True)
+    partial_index("inventory_scans_one_open", "inventory_scans", ["inventory"], "state = 'open'", unique=True)
     op.create_index("inventory_scans_by_run", "inventory_scans", ["run"])
 
 
@@ -136,8 +129,8 @@ def _entries() -> None:
         sa.CheckConstraint("(digest IS NOT NULL) = (kind = 0 AND error IS NULL)", name="inventory_entries_digest"),
         sqlite_with_rowid=False,
     )
-    _partial_index("inventory_entries_folders", "inventory_entries", ["inventory", "child"], "child IS NOT NULL")
-    _partial_index("inventory_entries_errors", "inventory_entries", ["inventory", "error"], "error IS NOT NULL")
+    partial_index("inventory_entries_folders", "inventory_entries", ["inventory", "child"], "child IS NOT NULL")
+    partial_index("inventory_entries_errors", "inventory_entries", ["inventory", "error"], "error IS NOT NULL")
 
 
 def _texts() -> None:
@@ -153,7 +146,7 @@ def _texts() -> None:
     # `words` is the body, folded and split by our own rules, so that both databases find the same files.
     op.create_table(
         "inventory_passages",
-        sa.Column("key", _SELF_NUMBERED, primary_key=True),
+        sa.Column("key", SERIAL, primary_key=True),
         sa.Column("digest", sa.LargeBinary, nullable=False),
         sa.Column("version", sa.Integer, nullable=False),
         sa.Column("number", sa.Integer, nullable=False),

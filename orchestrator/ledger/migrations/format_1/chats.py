@@ -3,11 +3,10 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "3"
-down_revision = "2"
+from orchestrator.ledger.migrations.format_1.parts import partial_index
 
 
-def upgrade() -> None:
+def create() -> None:
     op.create_table(
         "chats",
         sa.Column("name", sa.Text, primary_key=True),
@@ -42,10 +41,7 @@ def upgrade() -> None:
         sa.CheckConstraint("(answer IS NULL) = (answer_id IS NULL)", name="chat_answers_have_ids"),
         sa.CheckConstraint("answer IS NOT NULL OR NOT (succeeded OR asked)", name="chat_successes_have_answers"),
     )
-    unfinished = sa.text("NOT succeeded")
-    op.create_index(
-        "chat_turns_unfinished", "chat_turns", ["chat"], sqlite_where=unfinished, postgresql_where=unfinished
-    )
+    partial_index("chat_turns_unfinished", "chat_turns", ["chat"], "NOT succeeded")
     op.create_table(
         "chat_replies",
         sa.Column("turn", sa.Text, sa.ForeignKey("chat_turns.id"), primary_key=True),
@@ -80,10 +76,7 @@ def upgrade() -> None:
         sa.CheckConstraint("(ok IS NULL) = (passages IS NULL)", name="chat_results_are_whole"),
     )
     op.create_index("chat_calls_by_id", "chat_calls", ["call_id"])
-    repeating = sa.text("repeats IS NOT NULL")
-    op.create_index(
-        "chat_calls_repeating", "chat_calls", ["repeats"], sqlite_where=repeating, postgresql_where=repeating
-    )
+    partial_index("chat_calls_repeating", "chat_calls", ["repeats"], "repeats IS NOT NULL")
     op.create_table(
         "chat_notebook",
         sa.Column("id", sa.Text, primary_key=True),
