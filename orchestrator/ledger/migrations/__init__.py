@@ -17,7 +17,8 @@ SCHEMA = Path(__file__).with_name("schema.sql")
 
 def _heading() -> str:
     sources = b"".join(path.read_bytes() for path in sorted(SCHEMA.parent.glob("*/*.py")))
-    return f"-- Written by `make schema` from the migrations, whose digest is {hashlib.sha256(sources).hexdigest()[:16]}.\n"
+    digest = hashlib.sha256(sources).hexdigest()[:16]
+    return f"-- Written by `make schema` from the migrations, whose digest is {digest}.\n"
 
 
 def migrate_sqlite(connection: sqlite3.Connection) -> None:

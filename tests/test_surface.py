@@ -1,0 +1,113 @@
+"""What programs may rely on. A released line of `released/surface.txt` never goes; a new one is added on purpose."""
+
+import dataclasses
+import importlib
+import inspect
+
+import click
+import pytest
+
+from orchestrator.cli import root
+from tests.jobs import Jobs
+from tests.support import ROOT
+
+PINNED = ROOT / "tests/released/surface.txt"
+PACKAGES = ("orchestrator", "orchestrator.agent", "orchestrator.inventory", "orchestrator.testing")
+
+
+def call(name, fn):
+    marks = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
+    parameters = [each for each in inspect.signature(fn).parameters.values() if each.name != "self"]
+    yield name
+    for place, each in enumerate(parameters, 1):
+        where = f" #{place}" if each.kind <= each.POSITIONAL_OR_KEYWORD else ""
+        yield f"{name}({marks.get(each.kind, '')}{each.name}{'' if each.default is each.empty else '='}){where}"
+
+
+def of_class(name, cls):
+    yield name
+    if dataclasses.is_dataclass(cls):
+        yield from (f"{name}.{field.name}" for field in dataclasses.fields(cls) if field.name[0] != "_")
+    elif cls.__name__ in ("App", "Agent", "Harness", "Memory", "Inventories", "Retry", "NotApplied"):
+        yield from list(call(name, cls.__init__))[1:]
+    for member, value in inspect.getmembers_static(cls):
+        if member[0] != "_" and inspect.isfunction(value):
+            yield from call(f"{name}.{member}", value)
+        elif member[0] != "_" and isinstance(value, property):
+            yield f"{name}.{member}"
+
+
+def commands(command=root, path="orchestrator"):
+    yield path, command
+    for name in command.list_commands(None) if isinstance(command, click.Group) else ():
+        yield from commands(command.get_command(None, name), f"{path} {name}")
+
+
+def surface():
+    from orchestrator.app import application
+
+    for package in map(importlib.import_module, PACKAGES):
+        for name in package.__all__:
+            value, full = getattr(package, name), f"{package.__name__}.{name}"
+            yield from of_class(full, value) if inspect.isclass(value) else call(full, value)
+    for kind, (_, options) in application._KINDS.items():
+        yield from (f"orchestrator.App.{kind}({option}=)" for option in options.__optional_keys__)
+    for path, command in commands():
+        yield f"$ {path}"
+        common = {"--app", "--home", "--database", "--json"}
+        flags = {flag for param in command.params if isinstance(param, click.Option) for flag in param.opts}
+        assert common <= flags, path
+        yield from (f"$ {path} {flag}" for flag in flags - common)
+
+
+def test_the_public_names_arguments_and_flags_are_the_pinned_ones():
+    now, pinned = set(surface()), set(PINNED.read_text().splitlines())
+    assert sorted(pinned - now) == [], "these were released, and must keep working"
+    assert sorted(now - pinned) == [], f"if these are meant to be public, add them to {PINNED.name}"
+
+
+@pytest.mark.parametrize(("path", "command"), list(commands()), ids=lambda each: each if isinstance(each, str) else "")
+def test_every_commands_help_has_an_example(path, command):
+    assert path in (command.epilog or "").partition("Example:")[2]
+
+
+def test_the_shell_completes_commands_and_flags(site):
+    def offered(line):
+        words = {"COMP_WORDS": line, "COMP_CWORD": str(len(line.split()) - 1)}
+        return site.cli(env={"_ORCHESTRATOR_COMPLETE": "bash_complete", **words}).stdout.split()
+
+    assert offered("orchestrator res") == ["plain,resume", "plain,resolve"]
+    assert offered("orchestrator inventory scan --allow") == ["plain,--allow-empty"]
+    assert "complete " in site.cli(env={"_ORCHESTRATOR_COMPLETE": "bash_source"}).stdout
+
+
+RUN = "id app name state reason held waiting_for progress result error created_at ended_at key parent detail next"
+
+
+def test_the_json_documents_keep_their_fields(site):
+    def has(document, fields):
+        assert set(fields.split()) - set(document) == set()
+
+    Jobs(site, "app.effect(lambda op: current_step().progress(1), name='pay')")
+    has(run := site.json("run", "pay"), RUN)
+    has(run["progress"], "done total message")
+    has(shown := site.json("show", run["id"]), f"{RUN} arguments steps operations signals")
+    has(step := shown["steps"][0], "name label state attempts position kind arguments result error child")
+    has(step["attempts"][0], "number generation outcome started_at ended_at error")
+    has(operation := site.json("operations")[0], "id run name label key state evidence idempotent arguments result")
+    has(operation["evidence"][0], "at source verdict detail attempt contradicts")
+    has(site.json("workers")[0], "generation host pid state foreground started_at heartbeat_at")
+    has(site.json("check"), "ok problems would_block")
+
+    (site.folder / "files").mkdir()
+    (site.folder / "files/a.txt").write_text("word")
+    scan = "inventory run state revision checkpoint resumed_from generation digest files bytes bytes_read errors"
+    has(site.json("inventory", "scan", "files", "--interpret", "text"), f"{scan} interpreted interpreted_now")
+    has(site.json("inventory", "list")[0], "inventory name root rules revision state checkpoint")
+    has(
+        site.json("inventory", "checkpoints", "files")[0],
+        "id inventory revision sequence generation files bytes digest",
+    )
+    has(site.json("inventory", "files", "files")[0], "path kind size hash interpretation")
+    has(site.json("inventory", "verify", "files"), "added removed changed moved unreadable")
+    has(site.json("inventory", "search", "files", "word")[0], "path hash excerpt")
