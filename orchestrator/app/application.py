@@ -62,9 +62,7 @@ class StepDecorator(Protocol):
 
 class EffectDecorator(Protocol):
     @overload
-    def __call__(
-        self, fn: Callable[Concatenate[Operation, P], Later[R]], /
-    ) -> Effect[P, R, Later[R]]: ...
+    def __call__(self, fn: Callable[Concatenate[Operation, P], Later[R]], /) -> Effect[P, R, Later[R]]: ...
     @overload
     def __call__(self, fn: Callable[Concatenate[Operation, P], R], /) -> Effect[P, R, R]: ...
 
@@ -95,9 +93,7 @@ class App:
         return f"<App {self.name}>"
 
     @overload
-    def step(
-        self, fn: Callable[P, Later[R]], /, **options: Unpack[StepOptions]
-    ) -> Step[P, R, Later[R]]: ...
+    def step(self, fn: Callable[P, Later[R]], /, **options: Unpack[StepOptions]) -> Step[P, R, Later[R]]: ...
     @overload
     def step(self, fn: Callable[P, R], /, **options: Unpack[StepOptions]) -> Step[P, R, R]: ...
     @overload

@@ -181,6 +181,11 @@ def test_typed_text_is_read_by_its_parameter():
 
     texts = {"name": "007", "count": "3", "ids": "[1]", "flag": "no", "note": "null", "free": "5", "when": "2026-01-02"}
     assert Signature(job, "job").parse(texts, {})[1] == {
-        **{"name": "007", "count": 3, "ids": [1], "flag": False, "note": None, "free": 5},
+        "name": "007",
+        "count": 3,
+        "ids": [1],
+        "flag": False,
+        "note": None,
+        "free": 5,
         "when": dt.date(2026, 1, 2),
     }

@@ -118,7 +118,9 @@ def test_an_argument_that_differs_at_every_replay_blocks_until_a_person_answers(
         await c.pay(f"at {next(clock)}"), await c.read(), await pause()
 
     code.start(flow)
-    with pytest.raises(RunBlocked, match=r'calls pay\(text="at [12]"\), where the ledger has pay\(text="at 0"\)') as stop:
+    with pytest.raises(
+        RunBlocked, match=r'calls pay\(text="at [12]"\), where the ledger has pay\(text="at 0"\)'
+    ) as stop:
         code.finish()
     assert stop.value.reason == "history_mismatch"
     assert code.ran == ["pay at 0", "read "]
