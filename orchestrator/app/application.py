@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, Protocol, TypedDict, TypeVar, Unpack, overload
 
-from orchestrator.app.binding import Binding
+from orchestrator.app.binding import Binding, logger
 from orchestrator.app.jobs import Effect, Job, P, R, Step, Workflow
 from orchestrator.app.run import Run
 from orchestrator.errors import Duration, InvalidInput, seconds
@@ -19,7 +19,7 @@ from orchestrator.ledger.standing import Standing
 from orchestrator.tasks.context import Operation
 from orchestrator.values import dump_untyped
 from orchestrator.workers.sweep import sweep
-from orchestrator.workflows.definitions import Definition, RetryOn, checked_name, whole_number
+from orchestrator.workflows.definitions import Definition, RetryOn, checked_name, is_plain_text, whole_number
 
 if TYPE_CHECKING:
     from orchestrator.workers.timetable import Schedule
@@ -185,7 +185,7 @@ class App:
         """This app's runs, newest first."""
         if limit is not None:
             whole_number(limit, "limit", 0)
-        if not all(text is None or text.isprintable() for text in (name, key)):
+        if not all(text is None or is_plain_text(text) for text in (name, key)):
             return []
         ledger = self._binding.ledger()
         with ledger.read() as tx:
@@ -213,7 +213,8 @@ class App:
         definitions = self._binding.definitions()
         if unknown := set(queues) - {"default", *(each.queue for each in definitions.values())}:
             known = ", ".join(sorted({"default", *(each.queue for each in definitions.values())}))
-            raise InvalidInput(f"no step of {self.name} is on the queue {min(unknown)!r}", f"Its queues are: {known}.")
+            # Not an error: such a worker still advances workflows and serves the built-in jobs.
+            logger.warning("no step of %s is on the queue %r. Its queues are: %s.", self.name, min(unknown), known)
         # Workflows have no queue, and the built-in jobs are everyone's.
         takes = {
             key

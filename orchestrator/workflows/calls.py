@@ -6,7 +6,7 @@ import inspect
 import uuid
 from collections.abc import Awaitable, Callable, Coroutine, Generator, Mapping
 from contextvars import ContextVar
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, Literal, Self, TypeVar, overload
 
 from orchestrator.errors import Duration, InvalidInput, seconds
@@ -108,9 +108,15 @@ _ANY = Codec(Any, "the value")
 _ONLY_THERE = "Await it inside an `@app.workflow`."
 
 
+def _time_left(duration: Duration, what: str) -> float:
+    """`deadline - await now()` is negative once the deadline has passed, as after downtime: that is no wait."""
+    length = duration.total_seconds() if isinstance(duration, timedelta) else duration
+    return 0.0 if isinstance(length, int | float) and length < 0 else seconds(duration, what)
+
+
 def sleep(duration: Duration) -> Call[None]:
-    """Waits without holding a thread. The time survives restarts."""
-    length = seconds(duration, "the duration")
+    """Waits without holding a thread. The time survives restarts. A negative duration is no wait."""
+    length = _time_left(duration, "the duration")
     within = _scope_for("sleep", "In a step, use time.sleep or asyncio.sleep.")
     return Call(within, "sleep", "/sleep", {"seconds": repr(length)}, _ANY, {"seconds": length})
 
@@ -126,7 +132,7 @@ def wait_for_signal(name: str, timeout: Duration | None = None, *, type: Any = A
     """
     options = {
         "signal": checked_name(name, "the signal's name"),
-        "seconds": None if timeout is None else seconds(timeout, "timeout"),
+        "seconds": None if timeout is None else _time_left(timeout, "timeout"),
     }
     within = _scope_for("wait_for_signal", _ONLY_THERE)
     return Call(within, "signal", f"/signal {name}", {}, Codec(type, f"the signal {name!r}"), options)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,11 +21,18 @@ RetryOn = type[BaseException] | tuple[type[BaseException], ...] | Callable[[Base
 
 MAX_NAME = 200
 
+# Not `str.isprintable`, which also refuses the spaces and joiners that real names hold.
+_NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def is_plain_text(text: str) -> bool:
+    return _NOT_TEXT.search(text) is None
+
 
 def checked_name(text: Any, what: str, longest: int = MAX_NAME) -> str:
-    """Names, labels and keys are short, printable text."""
-    if not isinstance(text, str) or not 0 < len(text) <= longest or not text.isprintable():
-        raise InvalidInput(f"{what} is {text!r:.80}", f"Give 1 to {longest} printable characters.")
+    """Names, labels and keys are short text on one line."""
+    if not isinstance(text, str) or not 0 < len(text) <= longest or not is_plain_text(text):
+        raise InvalidInput(f"{what} is {text!r:.80}", f"Give 1 to {longest} characters, with no control codes.")
     return text
 
 

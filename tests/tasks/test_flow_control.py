@@ -1,9 +1,7 @@
 import itertools
 import threading
 
-import pytest
-
-from orchestrator import InvalidInput, gather
+from orchestrator import gather
 from tests.jobs import reach
 from tests.support import until
 
@@ -60,8 +58,12 @@ def test_a_worker_takes_only_its_queues_and_the_names_that_it_knows(any_site):
     with app.worker(queues=["gpu"]):
         assert waiting[0].result(60) == "gpu"
     assert waiting[1].state == "queued"
-    with pytest.raises(InvalidInput, match="Its queues are: default, gpu"), app.worker(queues=["gup"]):
-        pass
+
+
+def test_a_worker_on_a_queue_that_no_step_uses_says_so_and_serves_the_built_in_jobs(site):
+    run = site.cli("exec", "--detach", "--", "true").stdout.split()[0]
+    assert "Its queues are: default" in site.cli("worker", "--queue", "spare", "--until-idle").stderr
+    assert site.json("show", run)["state"] == "succeeded"
 
 
 def test_concurrency_holds_across_workers(any_site):

@@ -335,3 +335,31 @@ def test_a_call_outside_a_workflow_names_the_ways_to_run_it(site):
     with pytest.raises(InvalidInput, match=r"one\.run.*one\.submit.*one\.fn"):
         step()
     assert step.fn() == 1
+
+
+def test_a_deadline_that_has_passed_is_no_wait(site):
+    @site.app().workflow
+    async def flow(deadline: dt.datetime) -> str:
+        await sleep(deadline - await now())
+        try:
+            return await wait_for_signal("answer", timeout=-1)
+        except TimeoutError:
+            return "too late"
+
+    assert flow.run(dt.datetime(2001, 1, 1, tzinfo=dt.UTC)) == "too late"
+
+
+@pytest.mark.parametrize("name", ["Shot at 9.41\u202fAM.png", "山田\u3000花子", "a\xa0b", "👩\u200d🔧"])
+def test_keys_and_labels_take_the_spaces_and_joiners_of_real_names(site, name):
+    app = site.app()
+    step = app.step(lambda: 1, name="one")
+
+    @app.workflow
+    async def flow() -> int:
+        return await step().named(name)
+
+    assert flow.options(key=name).run() == 1
+    (run,) = app.runs(key=name)
+    assert [each.label for each in run.info().steps] == [name]
+    with pytest.raises(InvalidInput, match="no control codes"):
+        flow.options(key=name + "\0")
