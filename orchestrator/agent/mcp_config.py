@@ -13,6 +13,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from orchestrator.errors import InvalidInput
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+# Editors allow comments and trailing commas in this file. Strings are matched first, so that theirs are kept.
+_STRING = r'("(?:[^"\\]|\\.)*+"?)'
+_COMMENT = re.compile(_STRING + r"|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[\]}])", re.DOTALL)
 _SHAPE = 'It looks like {"mcpServers": {"time": {"command": "mcp-server-time", "args": []}}}.'
 _SHORTEST_SECRET = 8
 
@@ -50,7 +54,7 @@ class ServerConfig(BaseModel):
 
 def read_servers(path: str | os.PathLike[str]) -> dict[str, ServerConfig]:
     try:
-        document = json.loads(Path(path).expanduser().read_bytes())
+        document = json.loads(_strict_json(Path(path).expanduser().read_bytes()))
     except OSError as error:
         raise InvalidInput(f"{path} cannot be read: {error.strerror}", "Name an MCP configuration file.") from None
     except (ValueError, RecursionError) as error:
@@ -63,6 +67,14 @@ def read_servers(path: str | os.PathLike[str]) -> dict[str, ServerConfig]:
         for name, entry in servers.items()
         if not (isinstance(entry, dict) and entry.get("disabled") is True)
     }
+
+
+def _strict_json(content: bytes) -> str:
+    """Blanks keep the line and column of any error true."""
+    text = content.decode(json.detect_encoding(content))
+    for extra in (_COMMENT, _TRAILING_COMMA):
+        text = extra.sub(lambda match: match[1] or re.sub(r"\S", " ", match[0]), text)
+    return text
 
 
 def _server(subject: str, entry: Any) -> ServerConfig:

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from orchestrator.cli.invocation import Interrupted, Invocation, common_options
+from orchestrator.cli.invocation import Interrupted, Invocation, SystemFailure, common_options
 from orchestrator.errors import InvalidInput, OrchestratorError
 
 __all__ = ["main"]
@@ -99,9 +99,28 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         code = _run(call, words)
         sys.stdout.flush()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         code = 0
+    except OSError as error:
+        code = _report_system_error(call, error)
     sys.exit(code)
+
+
+def _drop_output() -> None:
+    """Or Python would try what is still buffered again as it exits, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _report_system_error(call: Invocation, error: OSError) -> int:
+    """What no command foresaw. It may be stdout itself that cannot be written."""
+    failure = SystemFailure(str(error), "Check free space, permissions and limits, then try again.")
+    try:
+        sys.stdout.flush()
+        return call.report(failure)
+    except OSError:
+        _drop_output()
+        call.json = False
+        return call.report(failure)
 
 
 def _run(call: Invocation, words: list[str]) -> int:

@@ -28,6 +28,11 @@ class Interrupted(OrchestratorError):
     exit_code = 130
 
 
+class SystemFailure(OrchestratorError):
+    code = "system_error"
+    exit_code = 1  # not 2, since something may have been changed by then
+
+
 class _Remarks(logging.Handler):
     """The engine's warnings, as plain lines."""
 

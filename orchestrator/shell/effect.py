@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from orchestrator import Absent, App, Found, Operation, StepStopped, Unknown, current_run, current_step, extension
-from orchestrator.errors import Fail, FailedTry, InvalidInput, LedgerUnavailable
+from orchestrator.errors import Fail, FailedTry, InvalidInput, LedgerUnavailable, NotApplied
 from orchestrator.ledger import system
 from orchestrator.shell.command import Command, PassedValues
 from orchestrator.shell.output import Excerpt
@@ -80,7 +80,10 @@ def _execute(op: Operation, command: Command) -> Any:
         except InvalidInput as error:
             raise Fail(str(error)) from None
         launch = launches.Launch(home, op.key, step.attempt)
-        keeper = launch.start(command, env, lock)
+        try:
+            keeper = launch.start(command, env, lock)
+        except OSError as error:  # a full disk, or no process to be had: with no keeper, nothing ran
+            raise NotApplied(f"the command could not be started: {error}") from None
     finally:
         lock.close()
     return _conclude(op, command, launch, _watch(launch, keeper))
@@ -141,7 +144,7 @@ def _reconcile(op: Operation, command: Command) -> Found[Any] | Absent | Unknown
 
 
 # Whether an effect is idempotent belongs to its definition, and an app has one of each name: hence two apps.
-# Their own `retries` serve only for a lost keeper; a command that fails brings the number from `--retries`.
+# Their own `retries` serve only for a keeper's mishap; a command that fails brings the number from `--retries`.
 jobs = App("orchestrator.shell")
 execute = jobs.effect(_execute, name="exec", local=True, retries=2)
 execute.reconciler(_reconcile)

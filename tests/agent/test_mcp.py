@@ -96,3 +96,14 @@ def test_the_file_is_read_as_editors_save_it(tmp_path, encoding):
         json.dumps({"mcpServers": servers}, indent=2, ensure_ascii=False), encoding, newline="\r\n"
     )
     assert [(s.command, s.env) for s in read_servers(tmp_path / "mcp.json").values()] == [("é", {"PORT": "80"})]
+
+
+def test_the_file_may_have_comments_and_trailing_commas(tmp_path):
+    (tmp_path / "mcp.json").write_text(
+        r"""// my "servers
+        {"servers": { /* one, for now */
+            "a": {"command": "c", "args": ["//x", "/*y*/", "\\", "\",]",], // last
+            },
+        }}"""
+    )
+    assert read_servers(tmp_path / "mcp.json")["a"].args == ["//x", "/*y*/", "\\", '",]']

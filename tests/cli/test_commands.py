@@ -141,3 +141,13 @@ def test_check_with_an_app_names_the_runs_that_its_code_would_block_and_runs_not
     jobs.edit(source.replace("10", "20"))
     (stuck,) = site.json("check", code=3)["would_block"]
     assert (stuck["run"], stuck["reason"], run.state, jobs.marks) == (run.id, "history_mismatch", "waiting", ["10"])
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_output_that_cannot_be_written_is_one_line_and_exit_1(site, flags):
+    site.app().step(lambda: 1, name="one").submit()
+    with open("/dev/full", "w") as full:
+        command = site.spawn("runs", *flags, stdout=full, stderr=subprocess.PIPE)
+    (line,) = command.communicate()[1].splitlines()
+    assert ("No space left" in line, command.returncode) == (True, 1)

@@ -175,6 +175,25 @@ def test_a_command_killed_with_its_worker_runs_again_only_on_evidence(site, opti
     assert (the_run(site).info().operations[0].state, len(starts(site))) == (state, copies)
 
 
+def test_a_command_that_was_cut_short_says_why_nobody_knows_and_how_to_run_it_again(site):
+    os.killpg(outlive(site), signal.SIGKILL)
+    until_it_ends(site)
+    site.write("gate", "0")
+    said = site.cli("exec", "--", "sh", "-c", GATED, code=3).stderr
+    assert "there is no --check. To run it again, add --fresh." in said
+    site.cli("exec", "--fresh", "--", "sh", "-c", GATED)
+    assert len(starts(site)) == 2
+
+
+def test_the_output_of_each_attempt_is_set_apart(site):
+    said = site.cli("exec", "--retries", 1, "--", "sh", "-c", "echo trying >&2; exit 1", code=1).stderr
+    assert [line[:9] for line in said.splitlines() if line.startswith(("trying", "Attempt"))] == [
+        "trying",
+        "Attempt 2",
+        "trying",
+    ]
+
+
 def test_an_earlier_trys_status_does_not_speak_for_a_later_one(site):
     site.write("gate", "1")
     words = ["exec", "--retries=1", "--", "sh", "-c", GATED]
@@ -232,3 +251,15 @@ def test_long_output_is_whole_on_disk_and_has_both_ends_in_the_log(site):
     assert (lines[0], lines[-1]) == ("1", "300000")
     assert [line for line in lines if str(whole) in line]
     assert sum(map(len, lines)) < 2**20
+
+
+def test_a_command_that_was_never_started_is_not_uncertain(site):
+    id = site.cli("exec", "--detach", "--", "true").stdout.split()[0]
+    (site.home / "commands").symlink_to("nowhere")  # so that the command's folder cannot be made
+    site.cli("worker", "--until-idle")
+    shown = site.json("show", id)
+    assert (shown["state"], shown["operations"][0]["state"]) == ("failed", "not_applied")
+    (site.home / "commands").unlink()
+    site.cli("resume", id)
+    site.cli("worker", "--until-idle")
+    assert site.json("show", id)["state"] == "succeeded"
