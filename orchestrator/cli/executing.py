@@ -27,6 +27,8 @@ class _Relay:
     def __init__(self, call: Invocation, run: Run[Any]) -> None:
         self._home = call.ledger.home
         self._run = run
+        self._say = call.say
+        self._attempt = 0
         self._targets = {"stdout": 2 if call.json else 1, "stderr": 2}
         self._offsets: dict[Path, int] = {}
         self._key: str | None = None
@@ -41,6 +43,9 @@ class _Relay:
 
     def __call__(self) -> None:
         for launch in launches.launches(self._home, key) if (key := self._find_key()) else []:
+            if 0 < self._attempt < launch.attempt:
+                self._say(f"Attempt {launch.attempt} of the command; the output above is from before it.")
+            self._attempt = max(self._attempt, launch.attempt)
             for stream, target in self._targets.items():
                 if (path := launch.folder / stream).exists():
                     self._pass_on(path, target)
@@ -77,6 +82,10 @@ def _follow(call: Invocation, run: Run[Any]) -> RunStatus:
         if not relay.is_running():
             break
     relay.finish()
+    if status.reason == "uncertain_operation":
+        found = [evidence.detail for operation in run.info().operations for evidence in operation.evidence]
+        again = "" if status.key else " If it is safe to repeat, add --fresh."
+        call.say(f"The command may not have finished: {found[-1]}.{again}")
     return status
 
 

@@ -180,7 +180,7 @@ def test_a_command_that_was_cut_short_says_why_nobody_knows_and_how_to_run_it_ag
     until_it_ends(site)
     site.write("gate", "0")
     said = site.cli("exec", "--", "sh", "-c", GATED, code=3).stderr
-    assert "there is no --check. To run it again, add --fresh." in said
+    assert "there is no --check. If it is safe to repeat, add --fresh." in said
     site.cli("exec", "--fresh", "--", "sh", "-c", GATED)
     assert len(starts(site)) == 2
 
