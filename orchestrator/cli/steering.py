@@ -61,7 +61,7 @@ def signal(call: Invocation, run: str, name: str, value: str, key: str | None) -
     type=click.Choice(["same", "new"]),
     help="For a history mismatch: the call takes the recorded one's outcome, or runs.",
 )
-@click.option("--drop-checkpoint", is_flag=True, help="Start a blocked or failed step without its saved state.")
+@click.option("--drop-checkpoint", is_flag=True, help="Start a blocked, failed or held step without its saved state.")
 @click.option("--force", is_flag=True, help="Go on even though an effect ran after the failure.")
 def resume(
     call: Invocation, run: str, treat_as: Literal["same", "new"] | None, drop_checkpoint: bool, force: bool

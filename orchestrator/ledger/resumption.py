@@ -41,6 +41,8 @@ def resume(
         failed = [run]
         while failed:
             failed += _reopen(tx, failed.pop(), drop_checkpoint, force)
+    elif drop_checkpoint:
+        _drop_unless_blocked(tx, n)
     holds.release_tree(tx, run)
     answered = [_unblock(tx, each, treat_as, drop_checkpoint) for each in runs.subtree(tx, n) if each.state == "open"]
     if treat_as is not None and not any(answered):
@@ -77,6 +79,15 @@ def _unblock(tx: Transaction, run: RunRow, treat_as: str | None, drop_checkpoint
             task = task._replace(kind="step")
         queue.put_back(tx, run, task._replace(interruptions=0))
     return mismatched
+
+
+def _drop_unless_blocked(tx: Transaction, n: int) -> None:
+    """With no blocked task to be about, `--drop-checkpoint` is about every step that waits to start again."""
+    tasks = [(run, task) for run in runs.subtree(tx, n) for task in queue.of_run(tx, run.n)]
+    if all(task.blocked is None for _, task in tasks):
+        for run, task in tasks:
+            if task.kind == "step" and task.state != "claimed":
+                _drop_checkpoint(tx, run, task.position)
 
 
 def _drop_checkpoint(tx: Transaction, run: RunRow, position: int) -> None:

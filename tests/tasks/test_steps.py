@@ -168,6 +168,15 @@ def test_a_held_step_goes_on_from_its_saved_state_when_it_is_run_again(any_site)
     assert count.run() == 41
 
 
+def test_a_held_step_starts_over_if_its_saved_state_is_dropped(any_site):
+    app = any_site.app()
+    with counting(app, 1).foreground() as run, pytest.raises(RunBlocked):
+        run.result()
+    run.resume(drop_checkpoint=True)
+    with app.worker():
+        assert run.result(60) == 0
+
+
 def test_progress_and_logs_are_seen_while_a_step_runs_and_logs_stop_at_their_limit(any_site, monkeypatch):
     monkeypatch.setattr(attempt, "MAX_LOG", 50)
     app, release = any_site.app(), threading.Event()
