@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -9,6 +10,9 @@ from tests.support import Site, missing
 # Whatever the developer's shell says, no test may reach a ledger that it did not make.
 for variable in [name for name in os.environ if name.startswith("ORCHESTRATOR_")]:
     del os.environ[variable]
+
+# A shell's background job ignores Ctrl-C, and the processes that tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

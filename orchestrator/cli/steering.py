@@ -20,7 +20,7 @@ def _print(call: Invocation, run: Run[Any]) -> int:
             if operation.state in ("prepared", "uncertain"):
                 call.say(f"Its operation {operation.id} is still {operation.state}: orchestrator show {run.id}")
     elif not status.next and not run._is_served():
-        call.say("No live worker can go on with it. Start one: orchestrator worker --app MODULE")
+        call.say(f"No live worker can go on with it. Start one: {telling.worker_command(status)}")
     return 0
 
 

@@ -24,6 +24,10 @@ def state_of(status: RunStatus) -> str:
     return f"{status.state} ({', '.join(notes)})" if notes else status.state
 
 
+def worker_command(status: RunStatus) -> str:
+    return "orchestrator worker" + ("" if status.app == "orchestrator" else " --app MODULE")
+
+
 def brief(value: Any, longest: int = 100) -> str:
     text = json.dumps(value, ensure_ascii=False)
     return plain(text if len(text) <= longest else text[: longest - 3] + "...")
@@ -120,7 +124,7 @@ def story(info: RunInfo, extras: dict[str, Any]) -> Iterator[str]:
         yield "\n" + textwrap.indent(plain(info.error.traceback.rstrip(), lines=True), "  ")
     commands = [*(command for operation in info.operations for command in resolve_commands(operation)), *info.next]
     if not commands and info.state in ("interrupted", "queued"):
-        commands = ["orchestrator worker" + ("" if info.app == "orchestrator" else " --app MODULE")]
+        commands = [worker_command(info)]
     if commands:
         yield ""
     yield from _next(list(dict.fromkeys(commands)))

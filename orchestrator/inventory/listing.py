@@ -67,7 +67,7 @@ class Tree:
         except OSError as error:
             raise self._lost(f"cannot be read ({reason(error)})") from None
         if populated and self.is_empty():
-            raise self._lost("is empty, and may be unmounted (--allow-empty accepts that)")
+            raise self._lost("is empty, and may be unmounted (`scan --allow-empty` accepts that)")
 
     def is_empty(self) -> bool:
         try:

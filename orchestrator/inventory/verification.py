@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator import checkpoints
-from orchestrator.errors import Fail, InvalidInput
+from orchestrator.errors import Fail, InvalidInput, Refused
 from orchestrator.inventory import changes, targets
 from orchestrator.inventory.acquisition import Acquisition
 from orchestrator.inventory.claim import Claim
@@ -18,6 +18,7 @@ from orchestrator.inventory.listing import Tree
 from orchestrator.inventory.manifests import Manifest, read_manifest
 from orchestrator.inventory.manifests.entries import DIGEST_BYTES
 from orchestrator.inventory.model import Rules, Verification
+from orchestrator.inventory.names import shown
 from orchestrator.inventory.opening import require_installed
 from orchestrator.inventory.reading import stretches
 from orchestrator.inventory.store import differences, scans
@@ -45,19 +46,23 @@ def plan(
     if manifest is not None:
         if folder is None or inventory is not None or revision is not None:
             raise InvalidInput("A manifest is compared with a folder, not with a revision", "Give just the folder.")
-        root = Folder.inspect(ledger, targets.real_path(folder)).path
+        found = Folder.inspect(ledger, targets.real_path(folder))
         listed = read_manifest(Path(manifest))
-        for _ in listed.entries_under(root):
-            pass
-        made = Plan(root, "+".join(listed.algorithms) or "sha256", Rules(), None, None, os.fspath(manifest))
+        expected = sum(1 for _ in listed.entries_under(found.path))
+        made = Plan(found.path, "+".join(listed.algorithms) or "sha256", Rules(), None, None, os.fspath(manifest))
     elif target := inventory or (folder and Path(folder)):
         with ledger.read() as tx:
             owner = targets.require(tx, target)
             sealed = targets.require_revision(tx, owner, revision)
-        root = Folder.inspect(ledger, targets.real_path(folder) if folder else owner.root).path
-        made = Plan(root, owner.algorithm, sealed.rules, owner.id, sealed.number, None)
+        found, expected = Folder.inspect(ledger, targets.real_path(folder) if folder else owner.root), sealed.files
+        made = Plan(found.path, owner.algorithm, sealed.rules, owner.id, sealed.number, None)
     else:
         raise InvalidInput("There is nothing to verify", "Give a folder, or an inventory.")
+    if found.empty and expected:
+        raise Refused(
+            f"{shown(found.path)} is empty, and should hold {expected:,} files: its drive may be unmounted",
+            "Mount it, or name the folder where the files are now.",
+        )
     require_installed(made.algorithm)
     return made
 
@@ -78,6 +83,7 @@ def carry_out(claim: Claim, wanted: Plan) -> None:
             sealed = targets.require_revision(tx, owner, wanted.revision)
         old, expected = items_of(stretches(ledger, owner.key, sealed.number)), sealed.bytes
     with Tree(wanted.root, wanted.rules, ledger, "When it is back, run the same command again.") as tree:
+        tree.require_present(populated=bool(expected))
         Acquisition(claim, tree, expected).run()
         tree.require_present()
     new = items_of(stretches(ledger, claim.inventory.key, claim.scan.revision, sealed=False))

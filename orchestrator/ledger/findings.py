@@ -9,6 +9,7 @@ from orchestrator.errors import Refused
 from orchestrator.ledger import large_values, operations, outcomes, queue, runs
 from orchestrator.ledger.claims import Claimer
 from orchestrator.ledger.database import Transaction
+from orchestrator.ledger.holds import storable
 from orchestrator.ledger.operations import Evidence, OperationRow
 from orchestrator.ledger.queue import Task
 from orchestrator.ledger.runs import RunRow
@@ -87,7 +88,8 @@ def apply(tx: Transaction, asked: Question, finding: Finding) -> float | None:
             operations.set_state(tx, operation, "uncertain")
         queue.block(tx, run, task, "uncertain_operation", _doubt(task, "it has no reconciler"))
     else:
-        _stay_uncertain(tx, run, task, operation, evidence, "its reconciler cannot tell")
+        why = storable((finding.detail or "its reconciler cannot tell")[:500])
+        _stay_uncertain(tx, run, task, operation, evidence, why)
     return None
 
 

@@ -117,6 +117,8 @@ def _reopen(tx: Transaction, run: RunRow, drop_checkpoint: bool, force: bool) ->
         assert row is not None
         if row[0] == "child":
             children.append(_failed_child(tx, run, position))
+        elif row[0] == "signal":  # the replay then makes the call anew, with its whole timeout
+            tx.run("UPDATE steps SET state = 'dropped' WHERE run = :run AND position = :at", run=run.n, at=position)
         else:
             steps.append((position, row[1]))
             if drop_checkpoint:

@@ -36,7 +36,7 @@ class LedgerStorage(BaseStorage):
     blocking = True  # `reserve` waits for a wake-up; Huey's own polling would back off to ten seconds
 
     def __init__(self, name: str, dispatcher: Dispatcher, on_error: Callable[[LedgerError], None]) -> None:
-        super().__init__(name)
+        super().__init__(name)  # type: ignore[no-untyped-call]
         self._dispatcher = dispatcher
         self._on_error = on_error
         self.local = threading.local()
@@ -92,21 +92,21 @@ class TaskConsumer(Consumer):
         huey = Huey(
             "orchestrator",
             results=False,
-            serializer=_IdsOnly(),
+            serializer=_IdsOnly(),  # type: ignore[no-untyped-call]
             storage_class=LedgerStorage,
             dispatcher=dispatcher,
             on_error=on_error,
         )
         for kind, handler in handlers.items():
             huey._registry.register(_task_class(kind, handler, huey.storage))
-        super().__init__(huey, workers=0, periodic=False, check_worker_health=False)
+        super().__init__(huey, workers=0, periodic=False, check_worker_health=False)  # type: ignore[no-untyped-call]
         self._dispatcher = dispatcher
 
     def add_thread(self) -> None:
         desk = self._dispatcher.add_desk()
-        worker = self._create_worker()
+        worker = self._create_worker()  # type: ignore[no-untyped-call]
         worker.initialize = lambda: setattr(self.huey.storage.local, "desk", desk)
-        self._create_process(worker, _THREAD).start()
+        self._create_process(worker, _THREAD).start()  # type: ignore[no-untyped-call]
 
 
 def _task_class(kind: str, handler: Handler, storage: LedgerStorage) -> type:

@@ -11,7 +11,7 @@ from typing import Any, Generic, Literal, Self, TypeVar, overload
 
 from orchestrator.errors import Duration, InvalidInput, seconds
 from orchestrator.values import Codec, fingerprint
-from orchestrator.workflows.definitions import Definition, checked_name, whole_number
+from orchestrator.workflows.definitions import Definition, checked_name, is_plain_text, whole_number
 
 R = TypeVar("R", covariant=True)
 A = TypeVar("A")
@@ -85,6 +85,8 @@ class Call(_Request[R]):
 
     def named(self, label: str) -> Self:
         """Makes replay know this call by `label` instead of by its arguments, so that those may change."""
+        if isinstance(label, str) and not is_plain_text(label):  # such as a file's name, which may hold anything
+            label = ascii(label)
         self.label = checked_name(label, "the label", 1000)
         return self
 

@@ -190,12 +190,12 @@ class Driver:
                 # Raised in the workflow, this could be caught and send it down a path that it never took.
                 why = error.message if isinstance(error, InvalidInput) else repr(error)
                 self._unreadable = self._unreadable or Conflict(outcome.position, unreadable=why)
-        elif call.kind == "signal":
-            self._runnable.append((branch, None, TimeoutError(json.loads(outcome.text)["message"])))
         else:
-            failure = StepFailed(**json.loads(outcome.text))
+            fields = json.loads(outcome.text)
+            failure = TimeoutError(fields["message"]) if call.kind == "signal" else StepFailed(**fields)
             vars(failure)["_position"] = outcome.position
-            self._failed.append(outcome.position)
+            if call.kind != "signal":
+                self._failed.append(outcome.position)
             branch.failures = Failures([outcome.position], branch.failures)
             self._runnable.append((branch, None, failure))
 

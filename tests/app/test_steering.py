@@ -5,7 +5,18 @@ import threading
 
 import pytest
 
-from orchestrator import Cancelled, Fail, Refused, RunCancelled, RunFailed, StepFailed, current_step, gather, sleep
+from orchestrator import (
+    Cancelled,
+    Fail,
+    Refused,
+    RunCancelled,
+    RunFailed,
+    StepFailed,
+    current_step,
+    gather,
+    sleep,
+    wait_for_signal,
+)
 from tests.jobs import assert_sound, operation, outcomes, reach
 from tests.support import until
 
@@ -203,4 +214,22 @@ def test_resume_follows_code_that_was_mended(any_site):
     with deploy(2)[0].worker():
         assert run.result(60) == 5
     assert outcomes(run) == ["failed"]
+    assert_sound(any_site)
+
+
+def test_resume_waits_again_for_a_signal_whose_timeout_failed_the_run(any_site):
+    app = any_site.app()
+
+    @app.workflow
+    async def flow() -> str:
+        return await wait_for_signal("go", 1000)
+
+    with app.worker():
+        run = flow.submit()
+        reach(run, "waiting")
+        any_site.ledger.skew = 1001
+        reach(run, "failed")
+        run.resume()
+        run.signal("go", "late")
+        assert run.result(60) == "late"
     assert_sound(any_site)

@@ -203,3 +203,23 @@ def test_a_verification_resumes_and_leaves_the_open_scan_alone(anywhere, hold_at
     assert (differences(resumed), resumed["files"], resumed["bytes_read"]) == ({"changed": ["d0/f0"]}, 12, 10)
     assert resumed["resumed_from"] and len(anywhere.app.runs(name="inventory.verify")) == 1
     assert anywhere.json("list") == before
+
+
+def test_a_verification_that_was_cut_short_long_ago_is_not_trusted(desk, hold_at):
+    root = write(desk.root, FILES)
+    whole = desk.json("scan", root)["bytes"]
+    with hold_at(files_done=12):
+        desk.run("verify", root, code=3)
+    desk.ledger.write(lambda tx: tx.run("UPDATE runs SET created_at = created_at - 8 * 86400"))
+    assert desk.json("verify", root)["bytes_read"] == whole
+    assert [run.state for run in desk.app.runs(name="inventory.verify")] == ["succeeded", "cancelled"]
+
+
+def test_verifying_an_empty_mount_point_is_refused_and_not_reported_as_damage(desk):
+    root = write(desk.root, FILES)
+    desk.json("scan", root)
+    desk.json("export", root, "--output", root.with_name("sums"))
+    root.rename(root.with_name("unmounted"))
+    root.mkdir()
+    for against in ((), ("--manifest", root.with_name("sums"))):
+        assert "unmounted" in desk.json("verify", root, *against, code=2)["error"]["message"]

@@ -82,6 +82,7 @@ def test_doubt_clears_by_itself_when_the_destination_is_back(any_site):
     with app.worker():
         run = send.submit()
         reach(run, "blocked")
+        assert "ConnectionError: down" in run.status().detail
         with pytest.raises(Refused, match="resolve"):
             run.resume()
         finds[0] = Found("there")

@@ -86,10 +86,10 @@ def test_a_step_may_be_added_or_removed(code):
 
 def test_a_label_lets_arguments_change(code):
     async def old(c):
-        await c.pay("9:00").named("rent"), await pause()
+        await c.pay("9:00").named("rent\n\udce9"), await pause()
 
     async def new(c):
-        return await c.pay("9:05").named("rent")
+        return await c.pay("9:05").named("rent\n\udce9")
 
     code.start(old)
     assert code.finish(new) == "9:00:1"

@@ -8,6 +8,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -21,6 +22,7 @@ from orchestrator.errors import InvalidInput, NotFound
 if TYPE_CHECKING:
     from orchestrator.inventory import Difference
 
+_STALE = timedelta(days=7)
 _LISTS = ("added", "removed", "changed", "moved", "unreadable", "unicode_normalisation", "not_utf8")
 
 
@@ -65,6 +67,7 @@ def verify(
     wanted = plan(call.ledger, folder, baseline, revision, manifest)
     job = call.app.include(inventory.verify).options(fresh=fresh)
     arguments: dict[str, Any] = {"inventory": baseline, "revision": wanted.revision, "manifest": manifest}
+    _give_up_stale(call, {"folder": os.fsdecode(wanted.root), **arguments}, timedelta(0) if fresh else _STALE)
     with job.foreground(os.fsdecode(wanted.root), **arguments) as run:
         call.how_to_go_on = "What was read is kept. Go on by running the same command again, from this folder."
         if run.state == "blocked":
@@ -75,6 +78,17 @@ def verify(
     against = f"revision {wanted.revision}" if manifest is None else plain(manifest)
     call.say(f"Compared {output.counted(result.files, 'file')} with {against}: {_summary(counts)}.")
     return int(bool(counts))
+
+
+def _give_up_stale(call: Invocation, arguments: dict[str, Any], age: timedelta) -> None:
+    """Ends this check's cut-short runs of that age, whose readings no longer say that the files are intact."""
+    for state in ("interrupted", "blocked"):
+        for run in call.app.runs(state=state, name="inventory.verify"):
+            info = run.info()
+            same = all(info.arguments.get(name) == arguments[name] for name in ("folder", "inventory"))
+            if same and info.parent is None and datetime.now(UTC) - info.created_at >= age:
+                run.cancel(force=True)
+                call.say(f"Gave up {run.id}, which was cut short; every file is read again.")
 
 
 def _summary(counts: Counter[str]) -> str:
