@@ -10,7 +10,7 @@ import pydantic
 pydantic.TypeAdapter(list[str])  # the first one is the slow one: it searches the installed packages for plugins
 
 _WARM = [
-    "orchestrator.agent.coordinator",
+    "orchestrator.agent.effects",
     "orchestrator.app.application",
     "orchestrator.cli.loading",
     "orchestrator.cli.working",

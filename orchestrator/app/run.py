@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 R = TypeVar("R", covariant=True)
 
+_FIRST_PAUSE = 0.002
 _LONGEST_PAUSE = 0.1
 
 
@@ -79,7 +80,7 @@ class Run(Generic[R]):
         with self._ledger.watch(self._n) as changed:
             for pause in self._pauses(timeout):
                 changed.clear()
-                if (found := self._poll()) is not None:
+                if (found := self._poll(pause != _FIRST_PAUSE)) is not None:
                     return found[0]
                 changed.wait(pause)
         raise self._timed_out(timeout)
@@ -90,7 +91,7 @@ class Run(Generic[R]):
 
         refuse_in_workflow("result_async()")
         for pause in self._pauses(timeout):
-            if (found := await asyncio.to_thread(self._poll)) is not None:
+            if (found := await asyncio.to_thread(self._poll, pause != _FIRST_PAUSE)) is not None:
                 return found[0]
             await asyncio.sleep(pause)
         raise self._timed_out(timeout)
@@ -98,7 +99,7 @@ class Run(Generic[R]):
     @staticmethod
     def _pauses(timeout: Duration | None) -> Iterator[float]:
         deadline = float("inf") if timeout is None else time.monotonic() + seconds(timeout, "timeout")
-        pause = 0.002
+        pause = _FIRST_PAUSE
         while (left := deadline - time.monotonic()) > 0:
             yield min(pause, left)
             pause = min(pause * 2, _LONGEST_PAUSE)
@@ -107,20 +108,20 @@ class Run(Generic[R]):
     def _timed_out(self, timeout: Duration | None) -> TimeoutError:
         return TimeoutError(f"{self.id} has not ended after {seconds(timeout, 'timeout'):g} s; it is {self.state}")
 
-    def _poll(self) -> tuple[R] | None:
+    def _poll(self, closely: bool) -> tuple[R] | None:
+        """Unless `closely`, it looks only for a result, which is much cheaper than working out how a run stands."""
         if self._worker is not None and self._worker.failure is not None:
             raise self._worker.failure
         try:
             with self._ledger.read() as tx:
-                standing = Standing(tx, self._ledger, whole=False)
-                status = standing.of(self._n)
-                stored = stories.stored_result(standing, self._n) if status.state == "succeeded" else None
+                stored = stories.stored_result(tx, self._n)
+                status = Standing(tx, self._ledger, whole=False).of(self._n) if closely and stored is None else None
         except LedgerUnavailable:  # the run outlasts a lost server, and so does whoever waits for it
             return None
         if stored is not None:
             definition = self._binding.definitions().get(self._definition)
             return ((definition.signature.result if definition else Codec(Any, "the result")).load(stored),)
-        if is_at_rest(status):
+        if status is not None and is_at_rest(status):
             raise _why_no_result(status)
         return None
 

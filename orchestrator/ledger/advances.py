@@ -24,10 +24,6 @@ class Advanced(NamedTuple):
     next: Claim | None = None
 
 
-class Overtaken(Exception):
-    """Rolls back a fast commit: its coroutine has seen an order of events that did not happen."""
-
-
 def commit(tx: Transaction, claim: Claim, decision: Decision, claimer: Claimer | None) -> Advanced | None:
     """Commits a decision under the claim on the run's mark. None means that the coroutine must be thrown away."""
     found = claims.standing(tx, claim)
@@ -52,9 +48,9 @@ def commit(tx: Transaction, claim: Claim, decision: Decision, claimer: Claimer |
             mismatches.block(tx, run, mark, decision.conflicts)
         return None
     if decision.calls:
-        tx.run("UPDATE runs SET calls = :calls WHERE n = :n", n=run.n, calls=decision.calls[-1].position)
+        tx.put("UPDATE runs SET calls = :calls WHERE n = :n", n=run.n, calls=decision.calls[-1].position)
     if mark.blocked:
-        tx.run("UPDATE tasks SET blocked = NULL, detail = NULL WHERE id = :id", id=mark.id)
+        tx.put("UPDATE tasks SET blocked = NULL, detail = NULL WHERE id = :id", id=mark.id)
     return Advanced(run, _carry_out(tx, run, claim, decision, claimer, stale))
 
 
@@ -63,28 +59,27 @@ def commit_after_step(
 ) -> Advanced:
     """The fast path: a step's outcome and what the workflow did next, in one commit.
 
-    `run` is the row as the driver last saw it. Any change to the run since then has raised its version.
+    `run` is the row as the driver last saw it. Any change to the run since then has raised its version, and
+    then this raises `Overtaken`: the coroutine has seen an order of events that did not happen.
     """
     if run.parent is not None and decision.ending is not None:
         runs.lock(tx, run.n)  # its end changes its parent, and the root must be locked first
-    if not tx.run(
+    tx.must(
         "UPDATE runs SET version = :version, calls = :calls WHERE n = :n AND version = :seen AND calls = :known",
         n=run.n,
         version=decision.version,
         calls=decision.known_calls + len(decision.calls),
         seen=decision.version - 1,
         known=decision.known_calls,
-    ):
-        raise Overtaken
-    if not tx.run(
+    )
+    tx.must(
         """INSERT INTO attempts SELECT run, position, attempt, generation, started_at, :now, 'succeeded', NULL
         FROM tasks WHERE id = :id AND generation = :generation AND ticket = :ticket""",
         id=claim.task,
         generation=claim.generation,
         ticket=claim.ticket,
         now=tx.now,
-    ):
-        raise Overtaken
+    )
     outcomes.write(tx, run.n, claim.position, decision.version, "succeeded", result)
     return Advanced(run, _carry_out(tx, run, claim, decision, claimer, False))
 
@@ -94,7 +89,7 @@ def _carry_out(
 ) -> Claim | None:
     """Applies the decision, and disposes of the claim's row: it becomes the next step's, or goes."""
     if decision.ending is not None:
-        tx.run("DELETE FROM tasks WHERE run = :run AND (position = 0 OR id = :id)", run=run.n, id=claim.task)
+        tx.put("DELETE FROM tasks WHERE run = :run AND (position = 0 OR id = :id)", run=run.n, id=claim.task)
         _end(tx, run, decision.ending, decision.has_open_calls)
         return None
     steps = _record_calls(tx, run, decision)
@@ -167,7 +162,7 @@ def _unpark(tx: Transaction, run: RunRow, position: int, generation: int) -> Non
     task = queue.at(tx, run.n, position)
     if task is not None and task.cause == "unmatched":
         queue.put_back(tx, run, task)
-        tx.run("UPDATE tasks SET vetted_by = :generation WHERE id = :id", id=task.id, generation=generation)
+        tx.put("UPDATE tasks SET vetted_by = :generation WHERE id = :id", id=task.id, generation=generation)
 
 
 def _hand_over(tx: Transaction, run: RunRow, claim: Claim, call: NewCall, claimer: Claimer) -> Claim | None:
@@ -183,7 +178,7 @@ def _hand_over(tx: Transaction, run: RunRow, claim: Claim, call: NewCall, claime
     )
     following.started_at = tx.now
     following.arguments = large_values.joined(call.arguments)
-    tx.run(
+    tx.put(
         """UPDATE tasks SET position = :position, kind = 'step', definition = :definition, lane = :lane,
             ticket = :ticket, started_at = :now, attempt = 1, failures = 0, interruptions = 0, vetted_by = generation
         WHERE id = :id""",

@@ -24,6 +24,10 @@ Row = tuple[Any, ...]
 FORMAT = 1
 
 
+class Overtaken(Exception):
+    """A statement given to `Transaction.must` changed no row. The transaction is rolled back."""
+
+
 class Transaction(ABC):
     """Valid only inside `Ledger.read` or `Ledger.write`."""
 
@@ -42,6 +46,15 @@ class Transaction(ABC):
         """The number of rows that the statement changed."""
         count: int = self._execute(sql, params).rowcount
         return count
+
+    def put(self, sql: str, /, **params: Any) -> None:
+        """A statement whose answer is not needed, so that it may travel to the server with a later one."""
+        self._execute(sql, params)
+
+    def must(self, sql: str, /, **params: Any) -> None:
+        """Like `put`, but unless it changes a row, the write raises `Overtaken`, now or later."""
+        if not self._execute(sql, params).rowcount:
+            raise Overtaken
 
     def all(self, sql: str, /, **params: Any) -> list[Row]:
         rows: list[Row] = self._execute(sql, params).fetchall()
@@ -111,6 +124,10 @@ class Ledger(ABC):
 
         `work` may run on another thread, and again after a rollback, so it must touch only the database.
         """
+
+    def write_in_company(self, work: Callable[[Transaction], T]) -> T:
+        """`write`, for work that seldom waits for a lock, and so may share a transaction with other threads' work."""
+        return self.write(work)
 
     @abstractmethod
     def listen(self, wake: Callable[[bool], None]) -> AbstractContextManager[None]:

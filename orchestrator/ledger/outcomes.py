@@ -19,9 +19,9 @@ def failure(type: str, message: str, traceback: str = "") -> str:
     return json.dumps({"type": type, "message": message[:16_000], "traceback": traceback})
 
 
-def write(tx: Transaction, run: int, position: int, order: int, state: str, outcome: str | None) -> bool:
-    """Gives an open call its outcome and its place in the order, and does no more."""
-    changed = tx.run(
+def write(tx: Transaction, run: int, position: int, order: int, state: str, outcome: str | None) -> None:
+    """Gives a call its outcome and its place in the order, if it is still open, and does no more."""
+    tx.put(
         """UPDATE steps SET state = :state, outcome = :outcome, ended_order = :order, ended_at = :now
         WHERE run = :run AND position = :position AND state = 'open'""",
         run=run,
@@ -31,12 +31,12 @@ def write(tx: Transaction, run: int, position: int, order: int, state: str, outc
         outcome=outcome and large_values.store(tx, run, outcome),
         now=tx.now,
     )
-    return changed == 1
 
 
 def record(tx: Transaction, run: RunRow, position: int, state: str, outcome: str | None) -> None:
     """Records an outcome together with what must follow it: a mark to advance, or the end of a job of one step."""
-    if not write(tx, run.n, position, runs.next_order(tx, run.n), state, outcome) or run.state != "open":
+    write(tx, run.n, position, runs.next_order(tx, run.n), state, outcome)
+    if run.state != "open":
         return
     if run.kind == "workflow":
         queue.mark_advance(tx, run)
@@ -65,7 +65,7 @@ def retry_or_fail(tx: Transaction, run: RunRow, task: Task, error: str, retry_in
 def end(tx: Transaction, run: RunRow, state: str, outcome: str | None = None, detail: str | None = None) -> None:
     """`outcome` is the result of a success, and otherwise the error."""
     result, error = (outcome, None) if state == "succeeded" else (None, outcome)
-    tx.run(
+    tx.put(
         """UPDATE runs SET state = :state, result = :result, error = :error, detail = :detail, ended_at = :now,
             held = NULL, held_because = NULL, version = version + 1
         WHERE n = :n""",

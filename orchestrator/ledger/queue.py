@@ -140,7 +140,7 @@ def put_back(
     """Ends any claim on the task and queues it again, with the kind and the counts that `task` has now."""
     if blocked:
         tx.changed += (run.n, run.root)
-    tx.run(
+    tx.put(
         """UPDATE tasks SET kind = :kind, lane = :lane, state = :state, due = :due, cause = :cause, blocked = :blocked,
             detail = :detail, failures = :failures, interruptions = :interruptions, cancelled = :cancelled,
             generation = NULL, ticket = NULL, started_at = NULL
@@ -169,7 +169,7 @@ def block_crash_loop(tx: Transaction, run: RunRow, task: Task) -> None:
 
 
 def remove(tx: Transaction, task: int) -> None:
-    tx.run("DELETE FROM tasks WHERE id = :id", id=task)
+    tx.put("DELETE FROM tasks WHERE id = :id", id=task)
 
 
 def next_due(tx: Transaction) -> float | None:
@@ -192,7 +192,7 @@ def promote_due(tx: Transaction) -> None:
 def close_attempt(tx: Transaction, task: Task, outcome: str, error: str | None = None) -> None:
     """Writes the row of the attempt that is under way, if one is."""
     if task.started_at is not None:
-        tx.run(
+        tx.put(
             "INSERT INTO attempts VALUES (:run, :position, :number, :generation, :started, :now, :outcome, :error)",
             run=task.run,
             position=task.position,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import threading
@@ -52,8 +53,13 @@ def locate(home: Location = None, database: Location = None) -> tuple[Path, str]
         import platformdirs
 
         home = platformdirs.user_data_path("orchestrator")
-    folder = Path(os.path.realpath(os.path.expanduser(home)))
-    where = os.fspath(flags.get("database") or database or os.environ.get("ORCHESTRATOR_DATABASE") or "")
+    where = flags.get("database") or database or os.environ.get("ORCHESTRATOR_DATABASE")
+    return _resolved(anchored(home) or "", anchored(where) or "")
+
+
+@functools.lru_cache(maxsize=64)  # every submit comes through here
+def _resolved(home: str, where: str) -> tuple[Path, str]:
+    folder = Path(os.path.realpath(home))
     if url := postgres_url(where):
         return folder, url
     scheme, separator, rest = where.partition("://")

@@ -23,7 +23,8 @@ from orchestrator.ledger.database import FORMAT, Ledger, Row, T, Transaction
 from orchestrator.ledger.write_lock import WriteLock
 
 PAGE_SIZE = 2048
-_WAL_BYTES = 4 * 1024 * 1024
+# A small log is soon reused, and a sync of bytes that are overwritten is cheaper than one that grows the file.
+_WAL_BYTES = 1024 * 1024
 
 
 class _Statements(dict[str, str]):
@@ -105,7 +106,7 @@ class SqliteLedger(Ledger):
         try:
             connection.executescript(
                 "PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA foreign_keys=ON;"
-                f"PRAGMA wal_autocheckpoint={_WAL_BYTES // PAGE_SIZE}; PRAGMA journal_size_limit={4 * _WAL_BYTES}"
+                f"PRAGMA wal_autocheckpoint={_WAL_BYTES // PAGE_SIZE}; PRAGMA journal_size_limit={16 * _WAL_BYTES}"
             )
         except sqlite3.Error:
             connection.close()

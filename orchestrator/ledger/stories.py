@@ -6,6 +6,7 @@ import json
 from typing import Any
 
 from orchestrator.ledger import generations, large_values, runs
+from orchestrator.ledger.database import Transaction
 from orchestrator.ledger.generations import GenerationRow
 from orchestrator.ledger.records import (
     AttemptInfo,
@@ -178,8 +179,10 @@ def workers(standing: Standing, limit: int | None = None) -> list[WorkerInfo]:
     ]
 
 
-def stored_result(standing: Standing, n: int) -> str:
-    return large_values.whole(standing.tx, standing.tx.value("SELECT result FROM runs WHERE n = :n", n=n))
+def stored_result(tx: Transaction, n: int) -> str | None:
+    """None unless the run has succeeded."""
+    text = tx.value("SELECT result FROM runs WHERE n = :n", n=n)
+    return None if text is None else large_values.whole(tx, text)
 
 
 def calls_done(standing: Standing, n: int) -> tuple[int, int]:

@@ -9,6 +9,7 @@ from orchestrator.errors import InvalidInput, RunNotFound
 from orchestrator.ledger import Transaction, advances, attempts, history, runs, waits
 from orchestrator.ledger.advances import Advanced
 from orchestrator.ledger.claims import Claim
+from orchestrator.ledger.database import Overtaken
 from orchestrator.ledger.history import Decision
 from orchestrator.tasks.dispatch import Desk, Dispatcher
 from orchestrator.tasks.drivers import Drivers, Slot
@@ -61,9 +62,11 @@ class Advancer:
                     also(tx)
                 return advances.commit_after_step(tx, driver.run, claim, result, decision, claimer)
 
+            # Going straight on to one next call locks nothing but this run.
+            simple = claimer is not None and len(decision.calls) == 1
             try:
-                advanced = None if decision.conflicts else self._dispatcher.settle(desk, commit, _its_next)
-            except advances.Overtaken:
+                advanced = None if decision.conflicts else self._dispatcher.settle(desk, commit, _its_next, simple)
+            except Overtaken:
                 advanced = None
             self._keep_or_discard(slot, driver, decision, advanced)
             return advanced is not None

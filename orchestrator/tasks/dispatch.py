@@ -17,7 +17,7 @@ from orchestrator.tasks.attempt import Attempt
 logger = logging.getLogger("orchestrator")
 
 # For this long a thread goes straight on with its run; then it looks whether something more urgent is ready.
-_SLICE = 0.02
+_SLICE = 0.2
 
 
 class Desk:
@@ -158,7 +158,13 @@ class Dispatcher:
         """The claimer, if this thread may claim its run's next step without looking at the rest of the queue."""
         return self._claimer_for(desk) if time.monotonic() - desk.since < _SLICE else None
 
-    def settle(self, desk: Desk, work: Callable[[Transaction], T], own: Callable[[T], Claim | None] | None = None) -> T:
+    def settle(
+        self,
+        desk: Desk,
+        work: Callable[[Transaction], T],
+        own: Callable[[T], Claim | None] | None = None,
+        in_company: bool = False,
+    ) -> T:
         """Commits the end of the desk's claim, and with it the next: `own(result)` if any, else the queue's first."""
         claim = desk.claim
         assert claim is not None
@@ -175,7 +181,8 @@ class Dispatcher:
                 tx.ready = ready  # what this commit queued is still there, perhaps for another worker
             return result, following, True
 
-        result, desk.next, searched = self.write(both)
+        write = self.ledger.write_in_company if in_company else self.ledger.write
+        result, desk.next, searched = self.patiently(lambda: write(both))
         desk.settled = True
         if searched:
             desk.since = time.monotonic()

@@ -13,7 +13,6 @@ from typing import Any
 
 from huey import Huey
 from huey.api import Task
-from huey.constants import EmptyData
 from huey.consumer import Consumer
 from huey.registry import Message
 from huey.serializer import Serializer
@@ -25,6 +24,7 @@ from orchestrator.ledger.claims import Claim
 from orchestrator.tasks.dispatch import Desk, Dispatcher
 
 Handler = Callable[[Desk, Claim], None]
+_decode = json.JSONDecoder().raw_decode
 _THREAD = "orchestrator-task"
 
 
@@ -65,21 +65,20 @@ class LedgerStorage(BaseStorage):
         except LedgerError as error:
             self._on_error(error)
 
-    # Huey asks its key-value store about revocations. Cancellation is in the ledger, so that store is always empty.
 
-    def peek_data(self, key: str) -> Any:
-        return EmptyData
+class _LedgerHuey(Huey):
+    """Cancellation is in the ledger, so there are no revocations to look up or to clear."""
 
-    def peek_many(self, keys: Any) -> dict[str, Any]:
-        return {}
+    def is_revoked(self, task: Any, timestamp: Any = None, peek: bool = True) -> bool:
+        return False
 
-    def delete_data(self, key: str) -> bool:
+    def delete(self, key: str) -> bool:
         return False
 
 
 class _IdsOnly(Serializer):
     def deserialize(self, data: str) -> Message:
-        kind, task, ticket = json.loads(data)
+        kind, task, ticket = _decode(data)[0]
         return Message(f"{task}.{ticket}", f"{__name__}.{kind}")  # type: ignore[call-arg]  # the rest have defaults
 
 
@@ -89,7 +88,7 @@ class TaskConsumer(Consumer):
     def __init__(
         self, dispatcher: Dispatcher, handlers: Mapping[str, Handler], on_error: Callable[[LedgerError], None]
     ) -> None:
-        huey = Huey(
+        huey = _LedgerHuey(  # type: ignore[no-untyped-call]
             "orchestrator",
             results=False,
             serializer=_IdsOnly(),  # type: ignore[no-untyped-call]

@@ -139,12 +139,12 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "complex": complex,
 }
 
-_plain = json.JSONDecoder().decode
-_untag = json.JSONDecoder(object_hook=lambda node: _READERS[node["$"]](node["v"]) if "$" in node else node).decode
+_plain = json.JSONDecoder().raw_decode
+_untag = json.JSONDecoder(object_hook=lambda node: _READERS[node["$"]](node["v"]) if "$" in node else node).raw_decode
 
 
 def loads(text: str) -> Any:
-    return _untag(text) if '"$"' in text else _plain(text)
+    return (_untag if '"$"' in text else _plain)(text)[0]
 
 
 def _readable(node: dict[str, Any]) -> Any:

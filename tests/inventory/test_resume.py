@@ -205,21 +205,21 @@ def test_a_verification_resumes_and_leaves_the_open_scan_alone(anywhere, hold_at
     assert anywhere.json("list") == before
 
 
-def test_a_verification_that_was_cut_short_long_ago_is_not_trusted(desk, hold_at):
-    root = write(desk.root, FILES)
-    whole = desk.json("scan", root)["bytes"]
+def test_a_verification_that_was_cut_short_long_ago_is_not_trusted(here, hold_at):
+    root = write(here.root, FILES)
+    whole = here.json("scan", root)["bytes"]
     with hold_at(files_done=12):
-        desk.run("verify", root, code=3)
-    desk.ledger.write(lambda tx: tx.run("UPDATE runs SET created_at = created_at - 8 * 86400"))
-    assert desk.json("verify", root)["bytes_read"] == whole
-    assert [run.state for run in desk.app.runs(name="inventory.verify")] == ["succeeded", "cancelled"]
+        here.run("verify", root, code=3)
+    here.ledger.write(lambda tx: tx.run("UPDATE runs SET created_at = created_at - 8 * 86400"))
+    assert here.json("verify", root)["bytes_read"] == whole
+    assert [run.state for run in here.app.runs(name="inventory.verify")] == ["succeeded", "cancelled"]
 
 
-def test_verifying_an_empty_mount_point_is_refused_and_not_reported_as_damage(desk):
-    root = write(desk.root, FILES)
-    desk.json("scan", root)
-    desk.json("export", root, "--output", root.with_name("sums"))
+def test_verifying_an_empty_mount_point_is_refused_and_not_reported_as_damage(here):
+    root = write(here.root, FILES)
+    here.json("scan", root)
+    here.json("export", root, "--output", root.with_name("sums"))
     root.rename(root.with_name("unmounted"))
     root.mkdir()
     for against in ((), ("--manifest", root.with_name("sums"))):
-        assert "unmounted" in desk.json("verify", root, *against, code=2)["error"]["message"]
+        assert "unmounted" in here.json("verify", root, *against, code=2)["error"]["message"]

@@ -53,7 +53,7 @@ class Relay:
     def _pass_on(self, source, sink, from_client):
         with contextlib.suppress(OSError):
             while data := source.recv(65536):
-                if from_client and self._fault is not None and b"; COMMIT" in data:
+                if from_client and self._fault is not None and b";COMMIT" in data:
                     fault, self._fault = self._fault, None
                     self._silenced.add(source)
                     fault(Commit(data, source, sink))

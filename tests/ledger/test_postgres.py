@@ -15,6 +15,7 @@ import pytest
 from orchestrator import LedgerError, OrchestratorError
 from orchestrator.ledger import attempts, queue, runs
 from orchestrator.ledger.backups import back_up
+from orchestrator.ledger.database import Overtaken
 from orchestrator.ledger.postgres import pool
 from orchestrator.ledger.settings import connect
 from orchestrator.workers.worker import Worker
@@ -336,3 +337,24 @@ def test_a_childs_step_that_returns_while_it_is_being_fenced_loses_in_good_order
     assert outcomes(app.runs(name="child")[0]) == ["stopped", "succeeded"]
     assert [record.getMessage() for record in caplog.records if record.levelno >= logging.ERROR] == []
     assert_sound(postgres_site)
+
+
+def test_a_write_that_is_overtaken_in_company_is_undone_alone(any_site):
+    ledger, together = any_site.ledger, threading.Barrier(6)
+
+    def add(number):
+        def work(tx):
+            tx.put("INSERT INTO schedules VALUES (:id, 0)", id=f"it's \\{number}")
+            tx.must("UPDATE schedules SET fired_for = 1 WHERE id = :id AND :n > 0", id=f"it's \\{number}", n=number % 3)
+
+        together.wait()
+        try:
+            ledger.write_in_company(work)
+        except Overtaken:
+            return False
+        return True
+
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(add, range(18))) == [number % 3 > 0 for number in range(18)]
+    with ledger.read() as tx:
+        assert sorted(tx.all("SELECT id FROM schedules")) == sorted((f"it's \\{n}",) for n in range(18) if n % 3)

@@ -1,4 +1,4 @@
--- Written by `make schema` from the migrations, whose digest is 8b91bf2778fcbc61.
+-- Written by `make schema` from the migrations, whose digest is 8cbb453520bf3728.
 
 CREATE TABLE ledger_format (
     version_num VARCHAR(32) NOT NULL,

@@ -12,33 +12,25 @@ from pathlib import Path
 
 import psycopg
 from psycopg import errors
-from psycopg.pq import ExecStatus, TransactionStatus
+from psycopg.pq import TransactionStatus
 
 from orchestrator.errors import LedgerError
+from orchestrator.ledger.commits import SharedCommits, Write
 from orchestrator.ledger.database import FORMAT, Ledger, T, Transaction
 from orchestrator.ledger.postgres.bell import Bell
 from orchestrator.ledger.postgres.pool import Pool, Session
 from orchestrator.ledger.postgres.server import PATIENCE, Connection, Server, is_passing
 from orchestrator.ledger.postgres.statements import PostgresTransaction
 
-_CLOCK = "date_part('epoch', clock_timestamp())"
-_BEGIN_READ = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off; SELECT {_CLOCK}"
-_BEGIN_WRITE = (
-    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL jit = off;"
-    # The queue swings between empty and huge, so a plan made while it was empty must still use its indexes.
-    "SET LOCAL enable_seqscan = off;"
-    # Frees the row locks of a worker that froze, or was cut off, inside a write.
-    "SET LOCAL idle_in_transaction_session_timeout = 10000;"
-    # The lock is for `_has_committed`.
-    f"SELECT {_CLOCK}, pg_advisory_xact_lock({{session}}),"
-    # A server may be set to answer before its commit is on disk. A stricter setting is left alone.
-    "CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"
+_BEGIN_READ = (
+    b"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+    b"SET LOCAL enable_seqscan = on; SET LOCAL idle_in_transaction_session_timeout = 0"
 )
+_BEGIN_WRITE = b"BEGIN ISOLATION LEVEL READ COMMITTED"
 # A transaction that changed nothing leaves no receipt, and so waits for no disk: it is as good as not committed.
-_COMMIT = (
-    "INSERT INTO receipts SELECT {session}, {number}, {now!r} WHERE pg_current_xact_id_if_assigned() IS NOT NULL"
-    " ON CONFLICT (session) DO UPDATE SET number = excluded.number, at = excluded.at; COMMIT"
-)
+_RECEIPT = """
+    INSERT INTO receipts SELECT :session, :number, :now WHERE pg_current_xact_id_if_assigned() IS NOT NULL
+    ON CONFLICT (session) DO UPDATE SET number = excluded.number, at = excluded.at"""
 # Those of the schema in use, apart from any that an extension has brought.
 _TABLES = """
     SELECT relname FROM pg_class c JOIN pg_namespace s ON s.oid = relnamespace
@@ -72,6 +64,7 @@ class PostgresLedger(Ledger):
     def _start_afresh(self) -> None:
         self._pool = Pool(self._server)
         self._bell = Bell(self._server)
+        self._commits = SharedCommits(self._commit_together)
         self._watching = threading.Lock()
 
     def _open(self, connection: Connection) -> None:
@@ -135,19 +128,19 @@ class PostgresLedger(Ledger):
         except _Lost as lost:
             raise self._server.explained(lost.__cause__) from None
 
-    def _begin(self, statement: str) -> tuple[Session, PostgresTransaction]:
+    def _begin(self, statement: bytes) -> tuple[Session, PostgresTransaction]:
+        """Sends nothing if it can help it: the beginning travels with the transaction's first statement."""
         try:
             session = self._pool.take()
             try:
-                answer = session.connection.pgconn.exec_(statement.format(session=session.id).encode())
-                if answer.status != ExecStatus.TUPLES_OK:
-                    raise psycopg.OperationalError(answer.error_message.decode(errors="replace"))
-                return session, PostgresTransaction(session.cursor, float(answer.get_value(0, 0) or 0) + self.skew)
+                now = session.now()
             except BaseException:
                 self._pool.give_back(session)
                 raise
         except psycopg.Error as error:
             raise _Lost from error
+        session.flights.waiting.append(statement)
+        return session, PostgresTransaction(session, now + self.skew)
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -169,11 +162,33 @@ class PostgresLedger(Ledger):
             self._tell_watchers(tx.changed)
         return result
 
+    def write_in_company(self, work: Callable[[Transaction], T]) -> T:
+        result: T = self._commits.write(work)
+        return result
+
+    def _commit_together(self, batch: list[Write]) -> None:
+        def run_all(tx: Transaction) -> None:
+            for each in batch:
+                each.result = each.work(tx)
+
+        try:
+            self.write(run_all)
+        except Exception as error:
+            if len(batch) == 1 or isinstance(error, LedgerError):
+                raise
+            # The statements travelled together, so only trying each alone tells whose failed.
+            for each in batch:
+                try:
+                    each.result = self.write(each.work)
+                except Exception as own:
+                    each.error = own
+
     def _try(self, work: Callable[[Transaction], T]) -> tuple[T, Transaction]:
         while True:
             session, tx = self._begin(_BEGIN_WRITE)
             try:
                 try:
+                    tx.put("SELECT pg_advisory_xact_lock(:session)", session=session.id)  # for `_has_committed`
                     result = work(tx)
                     self._commit(session, tx)
                 finally:
@@ -191,24 +206,22 @@ class PostgresLedger(Ledger):
                     raise _Lost from error
             return result, tx
 
-    def _commit(self, session: Session, tx: Transaction) -> None:
-        link = session.connection.pgconn
-        if link.transaction_status == TransactionStatus.INERROR:
+    def _commit(self, session: Session, tx: PostgresTransaction) -> None:
+        # The commit goes by itself: if its answer is lost, the server must already hold this transaction's lock.
+        tx.flush()
+        if session.connection.pgconn.transaction_status == TransactionStatus.INERROR:
             raise LedgerError("a statement failed inside a write, and its error was swallowed", "Report this.")
         session.commits += 1
-        statement = _COMMIT.format(session=session.id, number=session.commits, now=tx.now)
+        tx.put(_RECEIPT, session=session.id, number=session.commits, now=tx.now)
+        session.flights.waiting.append(b"COMMIT")
         if tx.ready > 0 or tx.news:
             # After the commit: the server lets transactions that notify wait for the disk only one at a time.
-            statement += "; " + self._bell.statement(tx.news)
+            session.flights.waiting.append(self._bell.statement(tx.news).encode())
         try:
-            answer = link.exec_(statement.encode())
-            if answer.status == ExecStatus.COMMAND_OK:
-                return
-            why = answer.error_message.decode(errors="replace")
+            session.flights.send()
         except psycopg.Error as error:
-            why = str(error)
-        session.connection.close()
-        raise _Unanswered(why)
+            session.connection.close()
+            raise _Unanswered(str(error)) from None
 
     def _has_committed(self, session: Session) -> bool:
         """Guessing either way could repeat or lose work, so this waits for as long as the server is away.

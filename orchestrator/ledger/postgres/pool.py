@@ -5,14 +5,27 @@ from __future__ import annotations
 import contextlib
 import queue
 import secrets
+import time
 
 import psycopg
 from psycopg.pq import TransactionStatus
 
+from orchestrator.ledger.postgres.flights import Flights
 from orchestrator.ledger.postgres.server import Connection, Server
 
 SIZE = 10
 _TURN = 2.0
+_CLOCK_IS_GOOD_FOR = 0.25
+_CLOCK_ERROR = 0.01
+_SET_UP = (
+    b"SET jit = off;"
+    # The queue swings between empty and huge, so a plan made while it was empty must still use its indexes.
+    b"SET enable_seqscan = off;"
+    # Frees the row locks of a worker that froze, or was cut off, inside a write.
+    b"SET idle_in_transaction_session_timeout = 10000;"
+    # A server may be set to answer before its commit is on disk. A stricter setting is left alone.
+    b"SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
+)
 
 
 class Session:
@@ -21,9 +34,26 @@ class Session:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.cursor = psycopg.RawCursor(connection)
+        self.flights = Flights(connection)
+        self._clock: tuple[float, float, float] | None = None  # the server's, our monotonic and our wall clock
+        self._is_set_up = False
         self.id = secrets.randbits(63)
         self.commits = 0
         self.had_turn = False
+
+    def now(self) -> float:
+        """The server's time. Just after a reading it is worked out, unless this machine has slept meanwhile."""
+        steady, wall = time.monotonic(), time.time()
+        if self._clock is not None:
+            server, since = self._clock[0], steady - self._clock[1]
+            if since < _CLOCK_IS_GOOD_FOR and abs(wall - self._clock[2] - since) < _CLOCK_ERROR:
+                return server + since
+        self.flights.waiting += [] if self._is_set_up else [_SET_UP]
+        self.flights.waiting.append(b"SELECT date_part('epoch', clock_timestamp())")
+        server = self.flights.send().fetchall()[0][0]
+        self._is_set_up = True
+        self._clock = (server, steady, wall) if time.monotonic() - steady < _CLOCK_ERROR else None
+        return float(server)
 
 
 class Pool:
@@ -53,6 +83,7 @@ class Pool:
 
     def give_back(self, session: Session) -> None:
         had_turn, link = session.had_turn, session.connection.pgconn
+        session.flights.waiting.clear()
         try:
             if link.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
                 with contextlib.suppress(psycopg.Error):

@@ -10,7 +10,9 @@ from typing import Any
 
 import psycopg
 
-from orchestrator.ledger.database import Row, Transaction
+from orchestrator.ledger.database import Overtaken, Row, Transaction
+from orchestrator.ledger.postgres.flights import Answer
+from orchestrator.ledger.postgres.pool import Session
 
 _ELEMENTS = r"json_array_elements_text(CAST(\1 AS json))"
 _MARKS = re.compile(r"'[^']*'|(?<![:\w]):([A-Za-z_]\w*)|\?")
@@ -34,16 +36,55 @@ def _compiled(sql: str) -> tuple[bytes, list[str]]:
     return _MARKS.sub(numbered, sql).encode(), list(numbers)
 
 
+@functools.lru_cache(maxsize=2000)
+def _can_be_prepared(sql: str) -> bool:
+    return sql.split(None, 1)[0] in ("SELECT", "INSERT", "UPDATE", "DELETE", "WITH")
+
+
 class PostgresTransaction(Transaction):
     dialect = "postgresql"
 
-    def __init__(self, cursor: psycopg.RawCursor[Row], now: float) -> None:
+    def __init__(self, session: Session, now: float) -> None:
         super().__init__(now)
-        self.cursor = cursor
+        self._session = session
+        self._flights = session.flights
+        self._guarded = False
+
+    @property
+    def cursor(self) -> psycopg.RawCursor[Row]:
+        """For a statement that goes alone, after all that were waiting."""
+        self.flush()
+        return self._session.cursor
+
+    def flush(self) -> Answer | None:
+        guarded, self._guarded = self._guarded, False
+        try:
+            return self._flights.send() if self._flights.waiting else None
+        except psycopg.errors.DivisionByZero:
+            if guarded:
+                raise Overtaken from None
+            raise
+
+    def _add(self, sql: str, params: dict[str, Any]) -> bool:
+        text, names = _compiled(sql)
+        return _can_be_prepared(sql) and self._flights.add(text, [params[name] for name in names])
 
     def _execute(self, sql: str, params: dict[str, Any]) -> Any:
+        if self._add(sql, params):
+            return self.flush()
         text, names = _compiled(sql)
         return self.cursor.execute(text, [params[name] for name in names])
+
+    def put(self, sql: str, /, **params: Any) -> None:
+        if not self._add(sql, params):
+            self._execute(sql, params)
+
+    def must(self, sql: str, /, **params: Any) -> None:
+        # Only an error stops the statements that travel behind it.
+        if self._add(f"WITH changed AS ({sql} RETURNING 1) SELECT 1 / COUNT(*) AS not_overtaken FROM changed", params):
+            self._guarded = True
+        else:
+            super().must(sql, **params)
 
     def stream(self, sql: str, /, **params: Any) -> Iterator[Row]:
         text, names = _compiled(sql)
@@ -56,9 +97,7 @@ class PostgresTransaction(Transaction):
 
     def many(self, sql: str, rows: Iterable[Row]) -> None:
         text = _compiled(sql)[0]
-        if isinstance(rows, list) and len(rows) == 1:  # the usual case, for which a pipeline costs more than it saves
-            self.cursor.execute(text, rows[0])
-        else:
+        if not (isinstance(rows, list) and len(rows) == 1 and self._flights.add(text, rows[0])):
             self.cursor.executemany(text, rows)
 
     def lock(self, name: str) -> None:

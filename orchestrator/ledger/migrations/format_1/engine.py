@@ -20,7 +20,13 @@ def check(name: str, condition: str) -> sa.CheckConstraint:
 
 
 def one_of(table: str, column: str, *choices: str) -> sa.CheckConstraint:
-    # Not `IN`: SQLite builds a temporary table for a longer list each time that it checks a row.
+    """In the form that is cheapest to check.
+
+    PostgreSQL reads a constraint anew for each statement, so it should be short. SQLite builds a temporary table for
+    an `IN` list each time that it checks a row.
+    """
+    if op.get_bind().dialect.name == "postgresql":
+        return check(f"{table}_{column}_known", f"{column} = ANY ('{{{','.join(choices)}}}')")
     return check(f"{table}_{column}_known", " OR ".join(f"{column} = '{choice}'" for choice in choices))
 
 
