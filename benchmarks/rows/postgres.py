@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 
 from benchmarks.bench import OURS, Bench, Line, Place, Unavailable, per_second
 from tests import postgres_server
 
 
-def _rate(bench: Bench, place: Place, workers: int, runs: int) -> float:
-    """One engine at a time: the other's idle workers would poll meanwhile."""
+def _rate(place: Place, workers: int, runs: int) -> float:
+    """Each engine's workers live only for its turn, since idle ones would poll. The first batch warms them up."""
     with ExitStack() as stack:
         for _ in range(workers):
             stack.enter_context(place.worker())
-        return bench.medians({"rate": lambda: place.act("through_workers", runs, 10)["rate"]})["rate"]
+        place.act("through_workers", runs // 2, 10)
+        return place.act("through_workers", runs, 10)["rate"]
 
 
 def postgres(bench: Bench) -> Iterator[Line]:
@@ -22,10 +24,8 @@ def postgres(bench: Bench) -> Iterator[Line]:
     try:
         server.start()
         for workers in (1, 2, 4):
-            dbos, ours = (
-                _rate(bench, bench.place(engine, server.url(server.new_database())), workers, runs)
-                for engine in ("dbos", OURS)
-            )
+            places = [bench.place(engine, server.url(server.new_database())) for engine in ("dbos", OURS)]
+            dbos, ours = bench.medians({each.engine: partial(_rate, each, workers, runs) for each in places}).values()
             work = f"PostgreSQL: {runs:,} runs of 10 steps, {workers} worker{'s' * (workers > 1)} of 8 threads"
             yield Line(work, per_second(ours), per_second(dbos), comparison=f"{ours / dbos:.2f} times DBOS")
     finally:
