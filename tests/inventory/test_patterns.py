@@ -4,10 +4,10 @@ import re
 import subprocess
 
 import pytest
-from tests.support import require_program
 
 from orchestrator.errors import InvalidInput
 from orchestrator.inventory.patterns import Patterns, read_pattern_file
+from tests.support import require_program
 
 FILE = "# scratch files\n*.tmp\n\n  \nbuild/\n!keep.tmp\ncafé\n\\#notes  \nspace\\ \n"
 PATTERNS = ["*.tmp", "build/", "!keep.tmp", "café", "\\#notes", "space\\ "]

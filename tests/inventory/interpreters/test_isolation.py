@@ -4,11 +4,11 @@ import subprocess
 import sys
 
 import pytest
-from tests.support import until
 
 from orchestrator.errors import OrchestratorError
 from orchestrator.inventory.interpreters import Interpreter, extract_text
 from tests.inventory.interpreters.samples import docx, paragraph, pdf, slow_pdf
+from tests.support import until
 
 PARENT = """
 import sys

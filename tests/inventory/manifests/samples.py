@@ -1,9 +1,8 @@
 import hashlib
 import subprocess
 
-from tests.support import require_program
-
 from orchestrator.inventory.manifests import FileRecord, read_manifest
+from tests.support import require_program
 
 ORDINARY = [b"a.txt", b"sub/b, (c) = d.txt", "sub/deep/жук.txt".encode(), b" lead", b"*star", b"#hash", b"-n"]
 AWKWARD = [b"new\nline", b"back\\slash", b"mid\rdle", b"end\r", b"-", b"caf\xe9", b"trail ", b"100%0A%"]
