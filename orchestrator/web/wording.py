@@ -12,6 +12,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from orchestrator.inventory.sizes import size as size
 from orchestrator.ledger.records import EvidenceInfo, Progress, moment
 
 # Controls, marks that turn the text after them around, and what UTF-8 cannot carry.
@@ -44,14 +45,6 @@ def figure(number: float) -> str:
 
 def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def size(amount: float) -> str:
-    for unit in ("B", "KiB", "MiB", "GiB", "TiB"):
-        if amount < 1024:
-            return f"{amount:.0f} B" if unit == "B" else f"{amount:.1f} {unit}"
-        amount /= 1024
-    return f"{amount:,.1f} PiB"
 
 
 def duration(seconds: float) -> str:

@@ -10,19 +10,12 @@ from itertools import islice
 from typing import Any
 
 from orchestrator.inventory.names import path_fields
+from orchestrator.inventory.sizes import size as size
 
 
 def fields(path: str) -> dict[str, str]:
     """`path`, and `path_base64` if need be, for a path inside a folder."""
     return path_fields(os.fsencode(path).rstrip(b"/"))
-
-
-def size(count: float) -> str:
-    for unit in ("B", "KiB", "MiB", "GiB", "TiB"):
-        if count < 1024:
-            return f"{count:,.0f} B" if unit == "B" else f"{count:,.1f} {unit}"
-        count /= 1024
-    return f"{count:,.1f} PiB"
 
 
 def counted(count: int, noun: str) -> str:
