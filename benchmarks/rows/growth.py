@@ -22,27 +22,29 @@ def long(bench: Bench) -> Iterator[Line]:
     yield Line(f"One run of {steps:,} steps", per_second(rates[steps]), comparison=ratio)
 
 
-def _filled(bench: Bench) -> tuple[Place, int, list[float]]:
-    """A ledger, the steps that one worker put in it, and that worker's memory after each tenth of them."""
-    if "filled" not in bench.kept:
-        place, runs, steps, sizes = bench.place(), 100, bench.scaled(1000), []
-        chain = place.app().include(jobs.chain)
-        with place.worker() as worker:
-            for _ in range(10):
-                assert [run.result() for run in [chain.submit(steps) for _ in range(runs)]] == [steps] * runs
-                sizes.append(megabytes(worker.pid))
-        bench.kept["filled"] = place, 10 * runs * steps, sizes
-    return bench.kept["filled"]
+def _fill(bench: Bench) -> list[float]:
+    """Has one worker fill a new ledger, which is kept for `full`. Returns its memory after each tenth of the steps."""
+    place, runs, steps, sizes = bench.place(), 100, bench.scaled(1000), []
+    chain = place.app().include(jobs.chain)
+    with place.worker() as worker:
+        for _ in range(10):
+            assert [run.result() for run in [chain.submit(steps) for _ in range(runs)]] == [steps] * runs
+            sizes.append(megabytes(worker.pid))
+    bench.kept["filled"] = place, 10 * runs * steps
+    return sizes
 
 
 def memory(bench: Bench) -> Iterator[Line]:
-    _, steps, sizes = _filled(bench)
-    earlier = f"{sizes[0]:.1f} MB after a tenth of them, {sizes[4]:.1f} MB after half; one run"
+    sizes = [statistics.median(tenth) for tenth in zip(*[_fill(bench) for _ in range(bench.repeats)], strict=True)]
+    _, steps = bench.kept["filled"]
+    earlier = f"{sizes[0]:.1f} MB after a tenth of them, {sizes[4]:.1f} MB after half"
     yield Line(f"A worker's memory after {steps:,} steps", f"{sizes[-1]:.1f} MB", comparison=earlier)
 
 
 def full(bench: Bench) -> Iterator[Line]:
-    (place, held, _), steps = _filled(bench), bench.scaled(1000)
+    if "filled" not in bench.kept:
+        _fill(bench)
+    (place, held), steps = bench.kept["filled"], bench.scaled(1000)
     rates = bench.medians(
         {
             "full": lambda: place.act("side_by_side", 1, steps)["rate"],
