@@ -32,7 +32,7 @@ from orchestrator.inventory.interpreters import VERSION
 from orchestrator.inventory.model import CHANGES, FolderTotal
 from orchestrator.inventory.store import differences, entries, scans, texts
 from orchestrator.ledger import Transaction, submission
-from orchestrator.ledger.ids import new_id
+from orchestrator.ledger.ids import random_id
 
 GOAL_MS = 200
 STEPS = 10
@@ -64,7 +64,7 @@ def add_history(tx: Transaction, runs: int) -> None:
     for index in range(1, runs + 1):
         at, failed = tx.now - 80_000 * (1 - index / runs) - 60, index % 50 == 25
         outcome = ("failed", None, ERROR) if failed else ("succeeded", "1", None)
-        rows.append((new_id("run"), f"order-{index}", runs if index == runs else STEPS, at, at + 2, *outcome))
+        rows.append((random_id("run"), f"order-{index}", runs if index == runs else STEPS, at, at + 2, *outcome))
     tx.many(
         """INSERT INTO runs (id, key, calls, created_at, ended_at, state, result, error, app, name, definition, kind,
             on_interrupt, host, local, priority, fingerprint, arguments)
@@ -156,9 +156,9 @@ def add_inventory(tx: Transaction, files: int) -> str:
 def add_chat(tx: Transaction) -> None:
     parent = None
     for _ in range(TURNS):
-        id, seen, said = new_id("msg"), turns.chat(tx, "long"), "Some words of a message. " * 20
-        turns.append(tx, name="long", seen=seen, id=id, parent=parent, run=new_id("run"), text=said, candidate=None)
-        turns.answer(tx, id, new_id("msg"), said, asked=False)
+        id, seen, said = random_id("msg"), turns.chat(tx, "long"), "Some words of a message. " * 20
+        turns.append(tx, name="long", seen=seen, id=id, parent=parent, run=random_id("run"), text=said, candidate=None)
+        turns.answer(tx, id, random_id("msg"), said, asked=False)
         turns.mark_succeeded(tx, id)
         parent = turns.get(tx, id)
 

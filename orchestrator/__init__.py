@@ -11,6 +11,7 @@ from orchestrator.errors import (
     InvalidInput,
     LedgerError,
     NotApplied,
+    NotFound,
     OrchestratorError,
     Refused,
     Retry,
@@ -21,17 +22,31 @@ from orchestrator.errors import (
     StepFailed,
     StepStopped,
 )
-from orchestrator.ledger.records import OperationInfo, RunInfo, RunStatus, StepInfo
+from orchestrator.ledger.views.records import (
+    AttemptInfo,
+    ErrorInfo,
+    EvidenceInfo,
+    OperationInfo,
+    Progress,
+    RunInfo,
+    RunStatus,
+    SignalInfo,
+    StepInfo,
+)
 from orchestrator.reconcile import Absent, Found, Unknown
-from orchestrator.tasks.context import Operation, StepContext, current_run, current_step
+from orchestrator.tasks.context import CurrentRun, Operation, StepContext, current_run, current_step
 from orchestrator.workflows.calls import Call, gather, new_id, now, sleep, wait_for_signal
 
 __all__ = [
     "Absent",
     "App",
+    "AttemptInfo",
     "Call",
     "Cancelled",
+    "CurrentRun",
     "Effect",
+    "ErrorInfo",
+    "EvidenceInfo",
     "Fail",
     "Found",
     "Hold",
@@ -39,9 +54,11 @@ __all__ = [
     "Job",
     "LedgerError",
     "NotApplied",
+    "NotFound",
     "Operation",
     "OperationInfo",
     "OrchestratorError",
+    "Progress",
     "Refused",
     "Retry",
     "Run",
@@ -51,6 +68,7 @@ __all__ = [
     "RunInfo",
     "RunNotFound",
     "RunStatus",
+    "SignalInfo",
     "Step",
     "StepContext",
     "StepFailed",

@@ -11,7 +11,9 @@ Duration = float | timedelta
 class OrchestratorError(Exception):
     """An error with a cause (`message`), a next step (`hint`) and a stable `code` for programs."""
 
-    code = "error"
+    message: str
+    hint: str | None
+    code: str = "error"
     exit_code = 2
 
     def __init__(self, message: str, hint: str | None = None, *, code: str | None = None) -> None:
@@ -83,6 +85,8 @@ class IncompatibleCheckpoint(Refused):
 class RunFailed(OrchestratorError):
     """The run ended with an error, whose class name is `type`."""
 
+    type: str
+    traceback: str
     code = "run_failed"
     exit_code = 1
 
@@ -102,6 +106,7 @@ class RunCancelled(OrchestratorError):
 class RunBlocked(OrchestratorError):
     """The run needs evidence or a person. `reason` is the run's, or "held" for one that is only held."""
 
+    reason: str
     code = "run_blocked"
     exit_code = 3
 
@@ -112,6 +117,10 @@ class RunBlocked(OrchestratorError):
 
 class StepFailed(Exception):
     """What a workflow sees of a step whose retries are spent: the same on first execution and on replay."""
+
+    type: str
+    message: str
+    traceback: str
 
     def __init__(self, type: str, message: str, traceback: str = "") -> None:
         super().__init__(type, message, traceback)

@@ -3,29 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, TypeVar
 
 from orchestrator.app import App, Job
 from orchestrator.checkpoints import Checkpoint
-from orchestrator.errors import InvalidInput
+from orchestrator.errors import InvalidInput, RunNotFound
 from orchestrator.ledger import Ledger, Transaction, operations, reports, runs
 from orchestrator.ledger.hooks import register_hooks
+from orchestrator.ledger.ids import random_id
+from orchestrator.ledger.operations import lock_path as operation_lock
+from orchestrator.ledger.views.records import RunStatus, moment
+from orchestrator.ledger.views.standing import Standing
 from orchestrator.tasks import context
 from orchestrator.tasks.attempt import Attempt, ledger_in_use
-from orchestrator.workflows.definitions import Definition
+from orchestrator.tasks.crash_points import VARIABLE as CRASH_VARIABLE
 
 __all__ = [
+    "CRASH_VARIABLE",
+    "Ledger",
+    "Transaction",
     "alongside",
     "checkpoint",
     "commit",
-    "definition_of",
     "keep_output",
     "ledger_of",
+    "moment",
     "operation_course",
     "operation_lock",
+    "random_id",
     "register_hooks",
-    "serve",
+    "run_status",
     "step_generation",
     "step_ledger",
 ]
@@ -49,15 +56,12 @@ def ledger_of(app: App) -> Ledger:
     return app._binding.ledger()
 
 
-def serve(app: App, other: App) -> None:
-    """Makes `app`'s workers serve every definition of `other`."""
-    for job in other._jobs.values():
-        app.include(job)
-
-
-def definition_of(job: Job[..., Any]) -> Definition:
-    """What its decorator declared: its kind, its function, its signature and its options."""
-    return job._definition
+def run_status(tx: Transaction, ledger: Ledger, id: str) -> RunStatus | None:
+    """`Run.status`, inside a transaction. None if the run was pruned."""
+    try:
+        return Standing(tx, ledger, whole=False).of(runs.find(tx, id).n)
+    except RunNotFound:
+        return None
 
 
 def step_ledger() -> Ledger:
@@ -87,11 +91,6 @@ def checkpoint(
 def alongside(job: J, work: Callable[[Transaction, str], None]) -> J:
     """`job`, such that `work(tx, run_id)` runs in the commit that stores a new run. If it raises, nothing is stored."""
     return job._with(alongside=work)
-
-
-def operation_lock(key: str) -> Path:
-    """While any process holds this lock, the operation's executor counts as able to act."""
-    return operations.lock_path(step_ledger().home, key)
 
 
 def operation_course(key: str) -> operations.Course:

@@ -83,6 +83,6 @@ def reach(run, state):
 
 
 def assert_sound(site):
-    from orchestrator.ledger import invariants
+    from orchestrator.ledger.upkeep import invariants
 
     assert invariants.problems(site.ledger) == []

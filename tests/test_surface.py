@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 import inspect
+import typing
 
 import click
 import pytest
@@ -12,7 +13,14 @@ from tests.jobs import Jobs
 from tests.support import ROOT
 
 PINNED = ROOT / "tests/released/surface.txt"
-PACKAGES = ("orchestrator", "orchestrator.agent", "orchestrator.inventory", "orchestrator.testing")
+PACKAGES = (
+    "orchestrator",
+    "orchestrator.agent",
+    "orchestrator.agent.history",
+    "orchestrator.inventory",
+    "orchestrator.testing",
+)
+MADE_BY_USERS = "App Agent Found Harness Inventories Memory NotApplied Operation Retry Rules Tool Unknown"
 
 
 def call(name, fn):
@@ -26,9 +34,8 @@ def call(name, fn):
 
 def of_class(name, cls):
     yield name
-    if dataclasses.is_dataclass(cls):
-        yield from (f"{name}.{field.name}" for field in dataclasses.fields(cls) if field.name[0] != "_")
-    elif cls.__name__ in ("App", "Agent", "Harness", "Memory", "Inventories", "Retry", "NotApplied"):
+    yield from (f"{name}.{field}" for each in cls.__mro__ for field in inspect.get_annotations(each) if field[0] != "_")
+    if cls.__name__ in MADE_BY_USERS.split():
         yield from list(call(name, cls.__init__))[1:]
     for member, value in inspect.getmembers_static(cls):
         if member[0] != "_" and inspect.isfunction(value):
@@ -64,6 +71,20 @@ def test_the_public_names_arguments_and_flags_are_the_pinned_ones():
     now, pinned = set(surface()), set(PINNED.read_text().splitlines())
     assert sorted(pinned - now) == [], "these were released, and must keep working"
     assert sorted(now - pinned) == [], f"if these are meant to be public, add them to {PINNED.name}"
+
+
+def test_a_public_record_holds_only_public_types():
+    public = {getattr(package, name) for package in map(importlib.import_module, PACKAGES) for name in package.__all__}
+
+    def ours(hint):
+        yield from [hint] if inspect.isclass(hint) and hint.__module__.startswith("orchestrator") else ()
+        for inner in typing.get_args(hint):
+            yield from ours(inner)
+
+    hints = [hint for each in filter(dataclasses.is_dataclass, public) for hint in typing.get_type_hints(each).values()]
+    held = {each for hint in hints for each in ours(hint)}
+    assert held
+    assert held - public == set()
 
 
 @pytest.mark.parametrize(("path", "command"), list(commands()), ids=lambda each: each if isinstance(each, str) else "")

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from benchmarks.bench import OURS, Bench, Line, Place, per_second, until
+from benchmarks.bench import OURS, Bench, Line, per_second, until
 from benchmarks.subjects import on_orchestrator as jobs
 from benchmarks.usage import megabytes, percent_of_a_core
 from orchestrator import App

@@ -13,12 +13,13 @@ from orchestrator.agent import hooks
 
 if TYPE_CHECKING:
     from orchestrator.agent.assistant import Agent
-    from orchestrator.agent.chat import Chat, Reply
-    from orchestrator.agent.memory import Memory
+    from orchestrator.agent.chat import Action, Chat, Reply
+    from orchestrator.agent.memory import Memory, Remembered
     from orchestrator.agent.session import Event
     from orchestrator.agent.toolbox import Tool
 
-__all__ = ["Agent", "Chat", "Event", "Memory", "Reply", "Tool"]
+__all__ = ["Action", "Agent", "Chat", "Event", "Memory", "Remembered", "Reply", "Tool"]
+_MODULES = {"Agent": "assistant", "Event": "session", "Memory": "memory", "Remembered": "memory", "Tool": "toolbox"}
 
 hooks.register()
 
@@ -28,5 +29,4 @@ if not TYPE_CHECKING:
         # `show`, `check` and `prune` import this package for its hooks alone.
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = {"Agent": "assistant", "Event": "session", "Memory": "memory", "Tool": "toolbox"}.get(name, "chat")
-        return getattr(import_module(f"{__name__}.{module}"), name)
+        return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'chat')}"), name)

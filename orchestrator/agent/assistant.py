@@ -5,9 +5,9 @@ from __future__ import annotations
 import importlib.util
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from orchestrator import App, Effect, Step, inventory
+from orchestrator import App, inventory
 from orchestrator.agent import coordinator
 from orchestrator.agent.chat import Chat, Setup
 from orchestrator.agent.context import Budget
@@ -15,7 +15,7 @@ from orchestrator.agent.grants import Folder, Grants
 from orchestrator.agent.mcp_config import read_servers
 from orchestrator.agent.providers import ModelChoice
 from orchestrator.agent.text import is_storable
-from orchestrator.agent.toolbox import Offer, Tool
+from orchestrator.agent.toolbox import AnyTool, own_offers
 from orchestrator.agent.tools import NAMES
 from orchestrator.errors import InvalidInput, MissingExtra
 from orchestrator.extension import ledger_of
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
 _LONGEST_NAME = 200
-
-AnyTool = Tool | Step[..., Any, Any] | Effect[..., Any, Any]
 
 
 class Agent:
@@ -52,14 +50,14 @@ class Agent:
         instructions: str = "",
     ) -> None:
         if importlib.util.find_spec("pydantic_ai") is None:
-            raise MissingExtra("The agent", "agent")
+            raise MissingExtra("the agent", "agent")
         for name, number in (("context", context), ("max_steps", max_steps)):
             if not isinstance(number, int) or number < 1:
                 raise InvalidInput(f"{name} is {number!r}", "Give a whole number above zero.")
         self._setup = Setup(
             app=app,
             model=ModelChoice.parse(model, base_url) if model is None or isinstance(model, str) else model,
-            offers=_own_tools(app, tools),
+            offers=own_offers(app, tools, NAMES),
             servers={} if mcp is None else read_servers(mcp),
             grants=Grants.of(_several(read), _several(manuals), notes, ledger_of(app).home),
             request=app.include(coordinator.request),
@@ -74,20 +72,9 @@ class Agent:
     def chat(self, name: str = "default") -> Chat:
         """The chat of that name, which begins with its first request."""
         if not name.strip() or len(name) > _LONGEST_NAME or not is_storable(name):
-            raise InvalidInput(f"A chat's name is text of 1 to {_LONGEST_NAME} characters")
+            raise InvalidInput(f"the chat's name is {name!r:.80}", f"Give 1 to {_LONGEST_NAME} characters of text.")
         return Chat(self._setup, name)
 
 
 def _several(folders: Folder | Iterable[Folder] | None) -> list[Folder]:
     return [folders] if isinstance(folders, str | os.PathLike) else list(folders or ())
-
-
-def _own_tools(app: App, given: Iterable[AnyTool]) -> list[Offer]:
-    offers: dict[str, Offer] = {}
-    for tool in (item if isinstance(item, Tool) else Tool(item) for item in given):
-        name = tool.offer.spec.name
-        if name in offers or name in NAMES:
-            raise InvalidInput(f"Two tools are called {name}", 'Give yours another: @app.step(name="…").')
-        app.include(tool.definition)
-        offers[name] = tool.offer
-    return list(offers.values())

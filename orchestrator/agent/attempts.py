@@ -8,10 +8,9 @@ from functools import partial
 
 from orchestrator import App, OperationInfo, RunInfo, RunNotFound
 from orchestrator.agent.store import traffic, turns
-from orchestrator.agent.store.traffic import Call
+from orchestrator.agent.store.traffic import ToolCall
 from orchestrator.agent.store.turns import Turn
 from orchestrator.extension import ledger_of
-from orchestrator.ledger.records import ENDED
 
 
 @dataclass(frozen=True)
@@ -33,11 +32,11 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Action:
+class AimedCall:
     """An operation, with the tool call that it was for."""
 
     operation: OperationInfo
-    call: Call
+    call: ToolCall
 
     @property
     def is_open(self) -> bool:
@@ -64,7 +63,7 @@ def under_way(app: App, turn: Turn) -> bool:
     if status is not None and status.state in ("blocked", "cancelling") and not status.held:
         # These states hide whether its process lives, until a sweep has looked. Reconciling begins with one.
         app.reconcile(runs=[], wait=False)
-    return status is not None and not status.held and status.state not in (*ENDED, "interrupted")
+    return status is not None and not status.held and status.ended_at is None and status.state != "interrupted"
 
 
 def settle(app: App, turn: Turn) -> Turn:
@@ -89,21 +88,21 @@ def candidate(app: App, before: Turn | None) -> list[Attempt]:
     return row[::-1]
 
 
-def actions(app: App, of: Iterable[Turn]) -> list[Action]:
+def actions(app: App, of: Iterable[Turn]) -> list[AimedCall]:
     """The operations of these turns, in order."""
     with ledger_of(app).read() as tx:
         aimed = [(turn, {call.place.label: call for call in traffic.aimed(tx, turn.id)}) for turn in of]
-    found: list[Action] = []
+    found: list[AimedCall] = []
     for turn, calls in aimed:
         try:
             operations = app.get_run(turn.run).info().operations if calls else ()
         except RunNotFound:
             continue
-        found += [Action(operation, calls[operation.label]) for operation in operations if operation.label in calls]
+        found += [AimedCall(operation, calls[operation.label]) for operation in operations if operation.label in calls]
     return found
 
 
-def unfinished(app: App, chat: str, *, before: Turn | None = None) -> list[Action]:
+def unfinished(app: App, chat: str, *, before: Turn | None = None) -> list[AimedCall]:
     """The operations of the chat's attempts that did not succeed, on any branch."""
     with ledger_of(app).read() as tx:
         unmarked = turns.unmarked(tx, chat)

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from orchestrator.agent import notebook
-from orchestrator.agent.attempts import Action, Attempt
-from orchestrator.agent.grants import Grants, listed, shown
+from orchestrator.agent.attempts import AimedCall, Attempt
+from orchestrator.agent.grants import Grants, listed
 from orchestrator.agent.memory import Remembered
 from orchestrator.agent.store.notebook import Entry
-from orchestrator.agent.text import moment, shorten, size
+from orchestrator.agent.text import shorten, size, stamp
+from orchestrator.wording import shown
 
 _CONDUCT = """\
 You are a careful assistant whose work may be interrupted. Answer in the person's language.
@@ -33,7 +34,7 @@ def compose(
     memories: Sequence[Remembered],
     entries: Sequence[Entry],
     candidate: Sequence[Attempt],
-    actions: Sequence[Action],
+    actions: Sequence[AimedCall],
     recover: bool,
 ) -> str:
     """`room` is the most bytes that each list may take."""
@@ -81,13 +82,13 @@ def _section(title: str, lines: Sequence[str], room: int) -> str:
 def _attempt(attempt: Attempt, room: int) -> str:
     turn = attempt.turn
     request = shorten(" ".join(turn.text.split()), room)
-    return f'{turn.run}, begun {moment(turn.created_at)}, {shorten(attempt.ending, 250)}. [{turn.id}] "{request}"'
+    return f'{turn.run}, begun {stamp(turn.created_at)}, {shorten(attempt.ending, 250)}. [{turn.id}] "{request}"'
 
 
-def _operation(action: Action) -> str:
+def _operation(action: AimedCall) -> str:
     target = shorten(" ".join((action.call.target or "").split()), _LONGEST_TARGET)
     return f"{action.operation.state}: {action.call.tool} [{action.call.call_id}] on {target}"
 
 
-def _open_elsewhere(action: Action) -> str:
+def _open_elsewhere(action: AimedCall) -> str:
     return f"{action.operation.state}: an earlier {action.call.tool}, which may or may not have happened"

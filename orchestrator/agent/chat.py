@@ -20,7 +20,6 @@ from orchestrator import (
     Workflow,
 )
 from orchestrator.agent import attempts, briefing, context, history, replies, toolbox, tools, transcript
-from orchestrator.agent.attempts import Action
 from orchestrator.agent.connections import Connections, connect
 from orchestrator.agent.context import Budget
 from orchestrator.agent.grants import Grants
@@ -32,9 +31,7 @@ from orchestrator.agent.store import notebook, traffic, turns
 from orchestrator.agent.store.turns import ChatRow, Turn
 from orchestrator.agent.text import is_storable, redact
 from orchestrator.agent.toolbox import Offer
-from orchestrator.extension import alongside, ledger_of
-from orchestrator.ledger import Transaction
-from orchestrator.ledger.ids import new_id
+from orchestrator.extension import Transaction, alongside, ledger_of, random_id
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -44,11 +41,25 @@ _LOOK_AGAIN = 0.1
 
 
 @dataclass(frozen=True)
+class Action:
+    """An operation, with the tool whose call it was and that call's target."""
+
+    operation: OperationInfo
+    tool: str
+    target: str
+
+    @property
+    def is_uncertain(self) -> bool:
+        """Whether it may or may not have happened."""
+        return self.operation.state in ("prepared", "uncertain")
+
+
+@dataclass(frozen=True)
 class Reply:
     """How a request ended. `answer` is None unless it succeeded, and `error` says why if it failed.
 
     `message` is the id of the person's message. `candidate` is the run that was offered for recovery. `actions` holds
-    this run's operations and those of the chat's unfinished attempts, each with its tool call.
+    this run's operations and those of the chat's unfinished attempts.
     """
 
     chat: str
@@ -69,7 +80,7 @@ class Reply:
     @property
     def uncertain(self) -> list[OperationInfo]:
         """The operations that may or may not have happened. Tell the person, whatever the answer says."""
-        return [action.operation for action in self.actions if action.is_open]
+        return [action.operation for action in self.actions if action.is_uncertain]
 
 
 @dataclass(frozen=True)
@@ -95,6 +106,8 @@ class _Overtaken(Exception):
 class Chat:
     """One conversation. Requests to it are worked one at a time, whichever processes send them."""
 
+    name: str
+
     def __init__(self, setup: Setup, name: str) -> None:
         self._setup = setup
         self._app = setup.app
@@ -114,9 +127,9 @@ class Chat:
         about the candidate, which the model otherwise decides. `on_event` is called from other threads.
         """
         if not text.strip():
-            raise InvalidInput("The request is empty", "Say what you want done.")
+            raise InvalidInput("the request is empty", "Say what you want done.")
         if not is_storable(text):
-            raise InvalidInput("The request holds a NUL, or bytes that are not UTF-8", "Send it as UTF-8 text.")
+            raise InvalidInput("the request holds a NUL, or bytes that are not UTF-8", "Send it as UTF-8 text.")
         text = redact(text)
         edited = None if edit is None else history.request_named(self._app, self.name, edit)
         with connect(self._setup.model, self._setup.servers) as connections:
@@ -161,7 +174,7 @@ class Chat:
         candidate = attempts.candidate(self._app, parent)
         if recover and not candidate:
             hint = "Only a failed, interrupted or blocked request just before this one can be. Send it without that."
-            raise Refused(f"The chat {self.name!r} has nothing to recover here", hint)
+            raise Refused(f"the chat {self.name!r} has nothing to recover here", hint)
         memory = Memory(ledger.home)
         remembers = setup.memory and memory.enabled
         with ledger.read() as tx:
@@ -170,7 +183,7 @@ class Chat:
         others = [*setup.offers, *served]
         built_in = tools.offers(setup.grants, memory=remembers, candidate=bool(candidate), others=bool(others))
         offers = {offer.spec.name: offer for offer in (*built_in, *others)}
-        id = new_id("msg")
+        id = random_id("msg")
         compose = partial(
             briefing.compose,
             instructions=setup.instructions,
@@ -190,7 +203,7 @@ class Chat:
                 break
         if room < 0:
             raise InvalidInput(
-                f"The request, the instructions and the tools do not fit a context of {setup.budget.tokens:,} tokens",
+                f"the request, the instructions and the tools do not fit a context of {setup.budget.tokens:,} tokens",
                 "Raise --context if the model has room, or put long text in a file and grant its folder with --read.",
             )
         return Session(
@@ -229,6 +242,7 @@ class Chat:
         turn = attempts.settle(self._app, session.turn)
         with session.ledger.read() as tx:
             recovered = any(call.identity == "chat_recovery" and call.ok for call in traffic.calls(tx, turn.id))
+        aimed = [*attempts.unfinished(self._app, self.name, before=turn), *attempts.actions(self._app, [turn])]
         return Reply(
             chat=self.name,
             run=run.id,
@@ -239,5 +253,5 @@ class Chat:
             error=status.error.message if status.error else None,
             candidate=candidate,
             recovered=recovered,
-            actions=(*attempts.unfinished(self._app, self.name, before=turn), *attempts.actions(self._app, [turn])),
+            actions=tuple(Action(each.operation, each.call.tool, each.call.target or "") for each in aimed),
         )

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from orchestrator.agent.messages import Message, Part, Prompt, Replied, Returned, Said, ToolSpec
+from orchestrator.agent.messages import Message, Part, Prompt, Replied, Returned, Said, ToolSpec, wire_name
 from orchestrator.agent.text import BYTES_PER_TOKEN, head, size
 
 _FRAMING = 100  # Bytes around each message, call and tool on the wire.
@@ -16,7 +15,6 @@ _NEARLY_FULL = 0.85
 _STUB = "[This call returned. Its result is left out to save room.]"
 _CUT = "\n[The rest is left out to save room.]"
 _INVITATION = "[Older context is being dropped: put what must be kept in the notebook.]"
-_NOT_IN_AN_ID = re.compile(r"[^A-Za-z0-9_-]")
 
 
 @dataclass(frozen=True)
@@ -175,8 +173,8 @@ def _with_distinct_ids(messages: Sequence[Message]) -> tuple[Message, ...]:
     for message in reversed(messages):
         if isinstance(message, Returned):
             name = message.call_id
-            if name in taken or (earlier_turn and _NOT_IN_AN_ID.search(name)):
-                name = f"call_{len(taken)}_{_NOT_IN_AN_ID.sub('_', name)[:20]}"
+            if name in taken or (earlier_turn and wire_name(name) != name):
+                name = f"call_{len(taken)}_{wire_name(name)[:20]}"
             taken.add(name)
             renamed[message.call_id] = name
             message = replace(message, call_id=name)

@@ -29,9 +29,8 @@ from orchestrator.agent.store import traffic
 from orchestrator.agent.store.traffic import Passage, Place
 from orchestrator.agent.text import clean, shorten, size
 from orchestrator.agent.toolbox import Arguments, Offer, as_text
-from orchestrator.extension import commit
-from orchestrator.ledger import Transaction
-from orchestrator.ledger.system import host_name
+from orchestrator.extension import Transaction, commit
+from orchestrator.system import host_name
 
 _MODEL_RETRIES = 4
 _LONGEST_RETRY_AFTER = 300

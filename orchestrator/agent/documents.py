@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from orchestrator.agent.grants import ToolError, shown
+from orchestrator.agent.grants import ToolError
 from orchestrator.agent.text import clean
 from orchestrator.inventory.interpreters import MAX_BYTES, Interpreter
+from orchestrator.wording import shown
 
 Freshness = Literal["unchanged", "changed", "missing"]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from orchestrator import Absent, App, Found, Operation, Unknown
 from orchestrator.agent import notes
-from orchestrator.agent.grants import shown
+from orchestrator.wording import shown
 
 jobs = App("orchestrator.agent")
 

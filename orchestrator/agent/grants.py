@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.errors import InvalidInput
+from orchestrator.wording import shown
 
 Folder = str | os.PathLike[str]
 
@@ -64,16 +65,12 @@ class Grants:
         raise refusal
 
 
-def shown(path: Folder) -> str:
-    """A path as valid text; `Grants.locate` reads its escapes back."""
-    return os.fsencode(path).decode(errors="backslashreplace")
-
-
 def listed(paths: Iterable[Path]) -> str:
     return ", ".join(map(shown, paths))
 
 
 def _unescaped(path: str) -> str:
+    """Reads back the escapes of `shown`."""
     pieces = path.split("\\x")
     try:
         return os.fsdecode(pieces[0].encode() + b"".join(bytes.fromhex(p[:2]) + p[2:].encode() for p in pieces[1:]))
@@ -91,7 +88,7 @@ def _real(path: Folder) -> Path:
 def _granted(folder: Folder, purpose: str) -> Path:
     if not os.fspath(folder):
         # An unset shell variable must not grant the working folder.
-        raise InvalidInput(f"The folder {purpose} has an empty name", 'Write "." for the working folder.')
+        raise InvalidInput(f"the folder {purpose} has an empty name", 'Write "." for the working folder.')
     return _real(os.path.expanduser(folder))
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from orchestrator.agent import attempts
-from orchestrator.agent.attempts import Action
+from orchestrator.agent.attempts import AimedCall
 from orchestrator.agent.grants import ToolError
 from orchestrator.agent.session import Session
 from orchestrator.agent.store import traffic
 
 
-def earlier_calls(session: Session, identity: str) -> list[Action]:
+def earlier_calls(session: Session, identity: str) -> list[AimedCall]:
     """The operations of this effect in unfinished attempts. Refuses while one of them may or may not have happened."""
     turn = session.turn
     earlier = [a for a in attempts.unfinished(session.app, turn.chat, before=turn) if a.call.identity == identity]
@@ -22,7 +22,7 @@ def earlier_calls(session: Session, identity: str) -> list[Action]:
     return earlier
 
 
-def already_done(session: Session, earlier: list[Action], target: str) -> Action | None:
+def already_done(session: Session, earlier: list[AimedCall], target: str) -> AimedCall | None:
     """The confirmed operation with this target, until a request that was told of it has succeeded."""
     with session.ledger.read() as tx:
         for action in earlier:

@@ -4,20 +4,32 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal
 
 from orchestrator import App
 from orchestrator.agent import attempts
-from orchestrator.agent.grants import shown
 from orchestrator.agent.store import notebook as entries
 from orchestrator.agent.store import traffic, turns
 from orchestrator.agent.store.notebook import Entry
 from orchestrator.agent.store.turns import ChatRow, Turn
 from orchestrator.agent.text import is_storable
 from orchestrator.errors import InvalidInput, NotFound
-from orchestrator.extension import ledger_of
-from orchestrator.ledger import Transaction
+from orchestrator.extension import Transaction, ledger_of, moment
+from orchestrator.wording import shown
+
+__all__ = [
+    "ChatSummary",
+    "Entry",
+    "Message",
+    "Recovery",
+    "chats",
+    "messages",
+    "notebook",
+    "recoveries",
+    "switch",
+    "tree",
+]
 
 
 @dataclass(frozen=True)
@@ -70,7 +82,7 @@ def chats(app: App) -> list[ChatSummary]:
     with ledger_of(app).read() as tx:
         heads = [(row, turns.get(tx, row.head)) for row in turns.chats(tx)]
     return [
-        ChatSummary(row.name, row.turns, _time(row.updated_at), head.run, attempts.state_of(app, head))
+        ChatSummary(row.name, row.turns, moment(row.updated_at), head.run, attempts.state_of(app, head))
         for row, head in heads
     ]
 
@@ -91,7 +103,7 @@ def tree(app: App, chat: str) -> list[Message]:
     last_of: dict[str | None, str] = {}
     for turn in by_id.values():
         state = attempts.state_of(app, turn)
-        shared = (turn.id in current, turn.run, state, _time(turn.created_at))
+        shared = (turn.id in current, turn.run, state, moment(turn.created_at))
         messages.append(
             Message(turn.id, "user", turn.text, last_of.get(turn.parent), tuple(siblings[turn.parent]), *shared)
         )
@@ -160,22 +172,18 @@ def request_named(app: App, chat: str, message: str) -> Turn:
 def _chat(tx: Transaction, name: str) -> ChatRow:
     row = turns.chat(tx, name) if is_storable(name) else None
     if row is None:
-        raise NotFound(f"There is no chat called {name!r}", "List them with: orchestrator chats")
+        raise NotFound(f"there is no chat called {name!r}", "List them with: orchestrator chats")
     return row
 
 
 def _turn_with(tx: Transaction, chat: str, message: str) -> Turn:
     found = turns.by_message(tx, chat, _with_kind(message)) if message.strip() and is_storable(message) else []
     if not found:
-        raise NotFound(f"The chat {chat!r} has no message {message!r}", "See its ids with: orchestrator chats show")
+        raise NotFound(f"the chat {chat!r} has no message {message!r}", "See its ids with: orchestrator chats show")
     if len(found) > 1:
-        raise InvalidInput(f"More than one message's id begins with {message}", "Type more of it.", code="ambiguous_id")
+        raise InvalidInput(f"more than one message's id begins with {message}", "Type more of it.", code="ambiguous_id")
     return found[0]
 
 
 def _with_kind(message: str) -> str:
     return f"msg_{message.strip().removeprefix('msg_')}"
-
-
-def _time(timestamp: float) -> datetime:
-    return datetime.fromtimestamp(timestamp, UTC)

@@ -6,8 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from orchestrator.agent.store import traffic, turns
-from orchestrator.extension import register_hooks
-from orchestrator.ledger import Transaction
+from orchestrator.extension import Transaction, register_hooks
 
 
 def register() -> None:

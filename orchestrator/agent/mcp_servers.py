@@ -76,7 +76,7 @@ async def connect(name: str, config: ServerConfig) -> AsyncIterator[Server]:
             log.seek(0)
             said = redact(" ".join(log.read().strip().splitlines()[-1:]), config.secrets)
             cause += f" (it said: {shorten(said, 300)})" if said else ""
-            raise InvalidInput(f"The MCP server {name!r} did not start: {cause}", "Check its entry in the MCP file.")
+            raise InvalidInput(f"the MCP server {name!r} did not start: {cause}", "Check its entry in the MCP file.")
 
 
 async def _transport(stack: AsyncExitStack, config: ServerConfig, log: TextIO) -> Transport:

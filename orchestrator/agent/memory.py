@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import secrets
 import sqlite3
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ _SCHEMA = (
 
 @dataclass(frozen=True)
 class Remembered:
+    """One memory."""
+
     id: str
     text: str
 
@@ -30,12 +33,12 @@ class Remembered:
 class Memory:
     """The file `memory.db` in a ledger's home. It is made by the first write."""
 
-    def __init__(self, home: Path) -> None:
-        self.path = home / "memory.db"
+    def __init__(self, home: str | os.PathLike[str]) -> None:
+        self._path = Path(home, "memory.db").expanduser()
 
     @property
     def enabled(self) -> bool:
-        if not self.path.exists():
+        if not self._path.exists():
             return True
         with self._open() as database:
             return _enabled(database)
@@ -46,7 +49,7 @@ class Memory:
 
     def entries(self) -> list[Remembered]:
         """Oldest first. A person may look, and forget, while memory is off."""
-        if not self.path.exists():
+        if not self._path.exists():
             return []
         with self._open() as database:
             return [Remembered(*row) for row in database.execute("SELECT id, text FROM memories ORDER BY rowid")]
@@ -55,17 +58,17 @@ class Memory:
         """Keeps `text` once, however often it is added."""
         text = clean(text).strip()
         if not 0 < len(text) <= LONGEST:
-            raise InvalidInput(f"A memory has 1 to {LONGEST:,} characters, and this has {len(text):,}")
+            raise InvalidInput(f"the memory has {len(text):,} characters", f"Give 1 to {LONGEST:,}.")
         with self._open() as database:
             if not _enabled(database):
-                raise Refused("Memory is off", "Turn it on with: orchestrator memory on")
+                raise Refused("memory is off", "Turn it on with: orchestrator memory on")
             database.execute("INSERT OR IGNORE INTO memories VALUES (?, ?)", (f"mem_{secrets.token_hex(6)}", text))
             return Remembered(*database.execute("SELECT id, text FROM memories WHERE text = ?", (text,)).fetchone())
 
     def forget(self, id: str) -> Remembered:
         matches = [entry for entry in self.entries() if id and entry.id.startswith(id)]
         if not matches:
-            raise NotFound(f"No memory has the id {id!r}", "List them with: orchestrator memory")
+            raise NotFound(f"no memory has the id {id!r}", "List them with: orchestrator memory")
         if len(matches) > 1:
             raise InvalidInput(f"{len(matches)} memories have an id that begins with {id!r}", "Give more of it.")
         with self._open() as database:
@@ -75,20 +78,20 @@ class Memory:
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
         try:
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.path, timeout=30, isolation_level=None)) as database:
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self._path, timeout=30, isolation_level=None)) as database:
                 database.execute("PRAGMA secure_delete = ON")  # What is forgotten leaves the file too.
                 database.execute("BEGIN IMMEDIATE")
                 (found,) = database.execute("PRAGMA user_version").fetchone()
                 if found > _FORMAT:
-                    raise Refused(f"{self.path} was written by a newer release", "Upgrade the orchestrator.")
+                    raise Refused(f"{self._path} was written by a newer release", "Upgrade the orchestrator.")
                 for statement in _SCHEMA if found < _FORMAT else ():
                     database.execute(statement)
                 yield database
                 database.execute("COMMIT")
         except (sqlite3.Error, OSError) as error:
             hint = "Chat with --no-memory, or move the file away to start afresh."
-            raise LedgerError(f"The memory in {self.path} cannot be used: {error}", hint) from None
+            raise LedgerError(f"the memory in {self._path} cannot be used: {error}", hint) from None
 
 
 def _enabled(database: sqlite3.Connection) -> bool:

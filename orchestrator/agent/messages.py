@@ -6,12 +6,14 @@ Providers' ids and signatures travel in `opaque`: stored and sent back, never in
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from orchestrator.errors import Refused
 
 FORMAT = 1
+LONGEST_NAME = 64
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,11 @@ class Prompt:
     messages: tuple[Message, ...]
 
 
+def wire_name(name: str) -> str:
+    """A tool's name or a call's id, in the form that every provider accepts."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:LONGEST_NAME]
+
+
 def dump_reply(reply: Replied) -> str:
     parts = [{name: value for name, value in asdict(part).items() if value} for part in reply.parts]
     document = {"format": FORMAT, "provider": reply.provider, "model": reply.model, "parts": parts}
@@ -90,7 +97,7 @@ def load_reply(stored: str) -> Replied:
     document = json.loads(stored)
     if document["format"] != FORMAT:
         raise Refused(
-            f"This chat holds a message in format {document['format']}, and this release reads format {FORMAT}",
+            f"this chat holds a message in format {document['format']}, and this release reads format {FORMAT}",
             "Upgrade the orchestrator.",
         )
     return Replied(tuple(Part(**part) for part in document["parts"]), document["provider"], document["model"])

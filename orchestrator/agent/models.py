@@ -17,7 +17,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 from pydantic_core import to_jsonable_python
 
-from orchestrator.agent.messages import Message, Part, Prompt, Replied, Returned, Said
+from orchestrator.agent.messages import Message, Part, Prompt, Replied, Returned, Said, wire_name
 from orchestrator.agent.text import clean, redact, shorten
 
 _TIMEOUT = 600
@@ -25,7 +25,6 @@ _LONGEST_REPLY = 8192
 _DEEPEST_ARGUMENTS = 50
 _PASSING_STATUSES = (408, 409, 425, 429)
 _OPAQUE = ("id", "signature", "provider_name", "provider_details")
-_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
 
 class ModelUnavailable(Exception):
@@ -183,7 +182,7 @@ def _from_wire(response: wire.ModelResponse) -> Completion:
             elif arguments is None:
                 broken[call_id] = "The arguments were not a valid JSON object, so this call was not run."
             # An invented name goes back to the provider too, which checks its form.
-            tool = _NOT_IN_A_NAME.sub("_", part.tool_name)[:64] or "unnamed"
+            tool = wire_name(part.tool_name) or "unnamed"
             parts.append(Part("call", call_id=call_id, tool=tool, arguments=arguments or {}, opaque=opaque))
     reply = Replied(tuple(parts), response.provider_name, clean(response.model_name or ""))
     if not reply.text and not reply.calls:

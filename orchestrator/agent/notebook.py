@@ -7,7 +7,7 @@ from collections.abc import Collection
 from orchestrator.agent.store import traffic, turns
 from orchestrator.agent.store.notebook import Basis, Entry, Kind
 from orchestrator.agent.store.traffic import Place
-from orchestrator.ledger import Transaction
+from orchestrator.extension import Transaction
 
 _NEEDS = {
     "decision": "a decision needs an exact quote of the person",

@@ -10,9 +10,9 @@ import re
 import unicodedata
 from pathlib import Path
 
-from orchestrator.agent.grants import shown
 from orchestrator.errors import NotApplied
-from orchestrator.ledger.system import birth_time
+from orchestrator.system import birth_time, sync
+from orchestrator.wording import shown
 
 _NOT_IN_A_FILE_NAME = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|]+')
 _LONGEST_NAME = 180  # Bytes; most file systems allow 255, and a suffix may follow.
@@ -51,11 +51,7 @@ def write(folder: Path, known_as: str, key: str, title: str, body: str) -> Path:
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    sync(folder)
     return note
 
 

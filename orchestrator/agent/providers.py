@@ -57,13 +57,13 @@ class ModelChoice:
             base_url = os.environ.get("ORCHESTRATOR_BASE_URL")
         model = model.strip()
         if not model:
-            raise InvalidInput("No model is set", HOW_TO_SET_A_MODEL)
+            raise InvalidInput("no model is set", HOW_TO_SET_A_MODEL)
         provider, _, name = model.partition(":")
         if base_url:
             _require_http(base_url)
             return cls(provider, name, base_url) if name and provider in _WIRE_FORMATS else cls("", model, base_url)
         if not provider or not name:
-            raise InvalidInput(f"The model {model!r} needs a provider or a base URL", HOW_TO_SET_A_MODEL)
+            raise InvalidInput(f"the model {model!r} needs a provider or a base URL", HOW_TO_SET_A_MODEL)
         return cls(provider, name, None)
 
     @property
@@ -80,7 +80,7 @@ class ModelChoice:
             return self._at_server(self.base_url) if self.base_url else self._at_provider()
         except (UserError, ImportError, ValueError) as error:
             cause = redact(str(error), self.secrets).partition(" or pass it via")[0].splitlines()[0]
-        raise InvalidInput(f"The model {self.provider}:{self.name} cannot be used: {cause}", HOW_TO_SET_A_MODEL)
+        raise InvalidInput(f"the model {self.provider}:{self.name} cannot be used: {cause}", HOW_TO_SET_A_MODEL)
 
     def _at_provider(self) -> Model:
         from pydantic_ai.models import infer_model
@@ -155,4 +155,4 @@ def _require_http(url: str) -> None:
     except ValueError:
         sound = False
     if not sound:
-        raise InvalidInput("The base URL is not an http or https URL", "It looks like http://localhost:8080/v1.")
+        raise InvalidInput("the base URL is not an http or https URL", "It looks like http://localhost:8080/v1.")

@@ -13,9 +13,8 @@ from orchestrator.agent.grants import ToolError
 from orchestrator.agent.messages import Part, Prompt, Replied
 from orchestrator.agent.session import Event, Session
 from orchestrator.agent.store import traffic, turns
-from orchestrator.agent.store.traffic import Call, Passage, Place
-from orchestrator.ledger import Transaction
-from orchestrator.ledger.ids import new_id
+from orchestrator.agent.store.traffic import Passage, Place, ToolCall
+from orchestrator.extension import Transaction, random_id
 
 if TYPE_CHECKING:
     from orchestrator.agent.models import Completion
@@ -64,9 +63,9 @@ def store(tx: Transaction, session: Session, position: int, completion: Completi
     if not reply.calls:
         traffic.add_reply(tx, turn, position, None, [], tokens)
         answer = _ECHOED_ID.sub("", reply.text) + (_CUT_OFF if completion.cut_off else "")
-        turns.answer(tx, turn, new_id("msg"), answer, asked=False)
+        turns.answer(tx, turn, random_id("msg"), answer, asked=False)
         return
-    calls: list[Call] = []
+    calls: list[ToolCall] = []
     for slot, part in enumerate(reply.calls):
         asked = any(call.tool == "ask_user" and call.ok is None for call in calls)
         fault = "Not run: your turn ended with ask_user." if asked else completion.broken.get(part.call_id)
@@ -90,14 +89,14 @@ def plan(tx: Transaction, turn: str, position: int) -> Plan:
     return Plan([(call.place.slot, call.tool) for call in calls], answer)
 
 
-def _screened(session: Session, place: Place, part: Part, fault: str | None) -> Call:
+def _screened(session: Session, place: Place, part: Part, fault: str | None) -> ToolCall:
     """A call that must not run gets its error result at once, and never becomes a step."""
     offer = session.tools.get(part.tool)
     if offer is None:
-        call = Call(place, part.call_id, part.tool, "", "own", False)
+        call = ToolCall(place, part.call_id, part.tool, "", "own", False)
         fault = f"Refused: {part.tool} is not available in this request. The tools are: {', '.join(session.tools)}."
     else:
-        call = Call(place, part.call_id, part.tool, offer.identity, offer.nature, offer.recoverable)
+        call = ToolCall(place, part.call_id, part.tool, offer.identity, offer.nature, offer.recoverable)
         try:
             offer.parse(part.arguments)
         except ToolError as error:

@@ -21,8 +21,7 @@ from orchestrator.agent.memory import Memory
 from orchestrator.agent.store import turns
 from orchestrator.agent.store.turns import Turn
 from orchestrator.agent.toolbox import Offer
-from orchestrator.extension import ledger_of
-from orchestrator.ledger import Ledger
+from orchestrator.extension import Ledger, ledger_of
 
 T = TypeVar("T")
 

@@ -63,5 +63,5 @@ def page(text: str, offset: int, room: int, tool: str) -> str:
     return f"{part}\n[Characters {offset} to {end} of {len(text)}. For more, call {tool} with offset={end}.]"
 
 
-def moment(timestamp: float) -> str:
+def stamp(timestamp: float) -> str:
     return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="seconds")

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
@@ -13,9 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, Validation
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_jsonable_python
 
-from orchestrator import Call, Effect, Step
+from orchestrator import App, Call, Effect, Step
 from orchestrator.agent.grants import ToolError
-from orchestrator.agent.messages import ToolSpec
+from orchestrator.agent.messages import LONGEST_NAME, ToolSpec, wire_name
 from orchestrator.agent.store.traffic import Nature
 from orchestrator.agent.text import clean
 from orchestrator.errors import InvalidInput
@@ -24,9 +23,6 @@ if TYPE_CHECKING:
     from orchestrator.agent.mcp_servers import Server
 
 Arguments = dict[str, Any]
-
-_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
-_LONGEST_NAME = 64
 
 
 @dataclass(frozen=True)
@@ -67,12 +63,14 @@ class Tool:
             raise InvalidInput(f"{definition!r} is neither a step nor an effect", hint)
         effect = isinstance(definition, Effect)
         if effect and recoverable:
-            raise InvalidInput(f"{definition.name} is an effect, and only a step's results can be recovered")
+            raise InvalidInput(
+                f"{definition.name} is an effect, and only a step's results can be recovered", "Leave out recoverable=."
+            )
         if target is not None and not effect:
-            raise InvalidInput(f"{definition.name} is a step, and only an effect has a target")
-        signature = Signature(definition.fn, skip=int(effect))
-        self.definition = definition
-        self.offer = Offer(
+            raise InvalidInput(f"{definition.name} is a step, and only an effect has a target", "Leave out target=.")
+        signature = Parameters(definition.fn, skip=int(effect))
+        self._job = definition
+        self._offer = Offer(
             ToolSpec(wire_name(definition.name), inspect.getdoc(definition.fn) or "", signature.schema),
             f"step:{definition.name}",
             "effect" if effect else "source",
@@ -83,7 +81,22 @@ class Tool:
         )
 
 
-class Signature:
+AnyTool = Tool | Step[..., Any, Any] | Effect[..., Any, Any]
+
+
+def own_offers(app: App, given: Iterable[AnyTool], taken: Collection[str]) -> list[Offer]:
+    """A user's tools, which `app` is made to serve."""
+    offers: dict[str, Offer] = {}
+    for tool in (item if isinstance(item, Tool) else Tool(item) for item in given):
+        name = tool._offer.spec.name
+        if name in offers or name in taken:
+            raise InvalidInput(f"two tools are called {name}", 'Give yours another: @app.step(name="…").')
+        app.include(tool._job)
+        offers[name] = tool._offer
+    return list(offers.values())
+
+
+class Parameters:
     """A function's parameters, after the first `skip`, as a JSON schema and a check."""
 
     def __init__(self, function: Callable[..., Any], skip: int, *, strict: bool = True) -> None:
@@ -107,7 +120,10 @@ class Signature:
             self.schema = self._model.model_json_schema(schema_generator=_Untitled)
         except (NameError, PydanticUserError) as error:
             cause = str(error).splitlines()[0]
-            raise InvalidInput(f"The parameters of {function.__name__} have no JSON schema: {cause}") from None
+            raise InvalidInput(
+                f"the parameters of {function.__name__} have no JSON schema: {cause}",
+                "Use plain data, a dataclass or a pydantic model.",
+            ) from None
         del self.schema["title"]
 
     def parse(self, arguments: Arguments) -> Arguments:
@@ -140,7 +156,7 @@ def served(servers: Iterable[Server], taken: Iterable[str]) -> list[Offer]:
         if names.count(name) > 1:
             name = wire_name(f"{server.name}_{tool.name}")
             while name in names:
-                name = f"{name[: _LONGEST_NAME - 6]}_{len(names)}"
+                name = f"{name[: LONGEST_NAME - 6]}_{len(names)}"
             names.append(name)
         offers.append(
             Offer(
@@ -153,10 +169,6 @@ def served(servers: Iterable[Server], taken: Iterable[str]) -> list[Offer]:
             )
         )
     return offers
-
-
-def wire_name(name: str) -> str:
-    return _NOT_IN_A_NAME.sub("_", name)[:_LONGEST_NAME]
 
 
 def as_text(value: object) -> str:
@@ -178,7 +190,7 @@ def _targeting(
     else:
         names = list(defaults) if target is None else [target] if isinstance(target, str) else list(target)
     if unknown := [name for name in names if name not in defaults]:
-        raise InvalidInput(f"The target names {unknown[0]!r}", f"The effect's parameters are: {', '.join(defaults)}.")
+        raise InvalidInput(f"the target names {unknown[0]!r}", f"The effect's parameters are: {', '.join(defaults)}.")
 
     def of(arguments: Arguments) -> object:
         chosen = {name: _in_order(arguments.get(name, defaults[name])) for name in names}

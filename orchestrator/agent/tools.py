@@ -13,7 +13,7 @@ from pydantic import Field
 from orchestrator import OrchestratorError, current_step
 from orchestrator.agent import attempts, documents, notebook, notes, recovery
 from orchestrator.agent.documents import Document
-from orchestrator.agent.grants import Grants, ToolError, shown
+from orchestrator.agent.grants import Grants, ToolError
 from orchestrator.agent.messages import ToolSpec
 from orchestrator.agent.session import Session
 from orchestrator.agent.store import notebook as entries
@@ -21,10 +21,10 @@ from orchestrator.agent.store import traffic, turns
 from orchestrator.agent.store.notebook import Entry, Kind
 from orchestrator.agent.store.traffic import Nature, Passage, Place
 from orchestrator.agent.text import clean, page, shorten, size
-from orchestrator.agent.toolbox import Arguments, Offer, Signature
+from orchestrator.agent.toolbox import Arguments, Offer, Parameters
 from orchestrator.errors import InvalidInput, NotFound
-from orchestrator.extension import commit
-from orchestrator.ledger.ids import new_id
+from orchestrator.extension import commit, random_id
+from orchestrator.wording import shown
 
 Offset = Annotated[int, Field(ge=0)]
 Words = Annotated[str, Field(pattern=r"\S")]
@@ -137,12 +137,12 @@ def memory_save(session: Session, place: Place, text: Words) -> list[Passage]:
     try:
         return [Passage(f"Remembered as {session.memory.add(text).id}.")]
     except OrchestratorError as error:
-        raise ToolError(f"{error.message}.") from None
+        raise ToolError(str(error)) from None
 
 
 def ask_user(session: Session, place: Place, question: Words) -> list[Passage]:
     """End your turn with a question to the person."""
-    commit(lambda tx: turns.answer(tx, place.turn, new_id("msg"), question, asked=True))
+    commit(lambda tx: turns.answer(tx, place.turn, random_id("msg"), question, asked=True))
     return [Passage("The question was put to the person.")]
 
 
@@ -201,7 +201,7 @@ def offers(grants: Grants, *, memory: bool, candidate: bool, others: bool) -> It
 
 @cache
 def _offer(tool: Callable[..., object], nature: Nature, recoverable: bool) -> Offer:
-    signature = Signature(tool, skip=2, strict=False)
+    signature = Parameters(tool, skip=2, strict=False)
     for described in signature.schema["properties"].values():
         # They cost tokens in every call, and some servers cannot turn a pattern into a grammar.
         described.pop("default", None)

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from orchestrator.agent.context import Exchange, Round
 from orchestrator.agent.messages import Part, Replied, Returned, Said
 from orchestrator.agent.store import traffic, turns
-from orchestrator.agent.store.traffic import Call
+from orchestrator.agent.store.traffic import ToolCall
 from orchestrator.agent.store.turns import Turn
-from orchestrator.ledger import Transaction
+from orchestrator.extension import Transaction
 
 _TURNS_A_READ = 16
 _UNANSWERED = "[This request was not finished, and got no answer.]"
@@ -32,7 +32,7 @@ def earlier(tx: Transaction, turn: Turn) -> Iterator[Exchange]:
     for stop in range(turn.depth, 0, -_TURNS_A_READ):
         depths = range(max(stop - _TURNS_A_READ, 0), stop)
         replies: dict[str, dict[int, Replied]] = defaultdict(dict)
-        calls: dict[str, list[Call]] = defaultdict(list)
+        calls: dict[str, list[ToolCall]] = defaultdict(list)
         said, done = traffic.history(tx, turn.id, depths)
         for of, position, reply in said:
             replies[of][position] = reply
@@ -45,7 +45,7 @@ def earlier(tx: Transaction, turn: Turn) -> Iterator[Exchange]:
             yield Exchange(request(past.id, past.text), (*rounds, Round(Replied((Part("text", answer),)))))
 
 
-def _rounds(replies: Mapping[int, Replied], calls: Iterable[Call], *, invite: bool) -> tuple[Round, ...]:
+def _rounds(replies: Mapping[int, Replied], calls: Iterable[ToolCall], *, invite: bool) -> tuple[Round, ...]:
     results: dict[int, list[Returned]] = defaultdict(list)
     for call in calls:
         text = f"[{call.call_id}] {'' if call.ok else 'Error: '}{call.text}"

@@ -6,24 +6,21 @@ import contextlib
 import copy
 import itertools
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Concatenate, Literal, Protocol, TypedDict, TypeVar, Unpack, overload
+from typing import Any, Concatenate, Literal, Protocol, TypedDict, TypeVar, Unpack, overload
 
-from orchestrator.app.binding import Binding, logger
+from orchestrator.app.binding import Binding
 from orchestrator.app.jobs import Effect, Job, P, R, Step, Workflow
 from orchestrator.app.run import Run
 from orchestrator.errors import Duration, InvalidInput, seconds
-from orchestrator.ledger import findings, operations, runs, stories
-from orchestrator.ledger.records import OperationInfo
+from orchestrator.ledger import findings, operations, runs
 from orchestrator.ledger.settings import Location
-from orchestrator.ledger.standing import Standing
+from orchestrator.ledger.views import stories
+from orchestrator.ledger.views.records import OperationInfo
+from orchestrator.ledger.views.standing import Standing
 from orchestrator.tasks.context import Operation
 from orchestrator.values import dump_untyped
 from orchestrator.workers.sweep import sweep
 from orchestrator.workflows.definitions import Definition, RetryOn, checked_name, is_plain_text, whole_number
-
-if TYPE_CHECKING:
-    from orchestrator.workers.timetable import Schedule
-    from orchestrator.workers.worker import Worker
 
 J = TypeVar("J", bound=Job[..., Any])
 Later = Coroutine[Any, Any, R]
@@ -81,13 +78,14 @@ class App:
     in the user's data folder.
     """
 
+    name: str
+
     def __init__(self, name: str, home: Location = None, database: Location = None) -> None:
         if "/" in checked_name(name, "the app's name") or "|" in name:
             raise InvalidInput(f"the app's name is {name!r}", "Choose one without / or |.")
         self.name = name
         self._binding = Binding(name, home, database)
         self._jobs: dict[str, Job[..., Any]] = {}
-        self._schedules: list[Schedule] = []
 
     def __repr__(self) -> str:
         return f"<App {self.name}>"
@@ -171,7 +169,7 @@ class App:
             raise InvalidInput("a scheduled job cannot have a key", "Leave it out: each due time is one run already.")
         times = Cron(cron, tz)
         id = " ".join([self.name, new.definition, new.fingerprint, tz, *cron.split()])
-        self._schedules.append(Schedule(id, times, new))
+        self._binding.schedules.append(Schedule(id, times, new))
 
     def get_run(self, id: str) -> Run[Any]:
         """The run whose id is, or begins with, `id`. Raises `RunNotFound`."""
@@ -199,36 +197,13 @@ class App:
     ) -> Iterator[None]:
         """A worker inside this process while the block lasts. Leaving the block drains it for up to `grace`."""
         patience = seconds(grace, "grace")
-        worker = self._worker(threads, [queues] if isinstance(queues, str) else list(queues), seconds(lease, "lease"))
+        named = [queues] if isinstance(queues, str) else list(queues)
+        worker = self._binding.worker(threads, named, seconds(lease, "lease"))
         worker.start()
         try:
             yield
         finally:
             worker.stop(patience)
-
-    def _worker(self, threads: int, queues: Sequence[str], lease: float, refuses: Sequence[str] = ()) -> Worker:
-        """`refuses` holds the beginnings of the names of included apps whose tasks it must not take."""
-        from orchestrator.workers.worker import Worker
-
-        definitions = self._binding.definitions()
-        if unknown := set(queues) - {"default", *(each.queue for each in definitions.values())}:
-            known = ", ".join(sorted({"default", *(each.queue for each in definitions.values())}))
-            # Not an error: such a worker still advances workflows and serves the built-in jobs.
-            logger.warning("no step of %s is on the queue %r. Its queues are: %s.", self.name, min(unknown), known)
-        # Workflows have no queue, and the built-in jobs are everyone's.
-        takes = {
-            key
-            for key, each in definitions.items()
-            if not queues or each.queue in queues or each.kind == "workflow" or each.app.startswith("orchestrator.")
-        }
-        return Worker(
-            self._binding.ledger(),
-            definitions,
-            threads=threads,
-            takes={key for key in takes if not definitions[key].app.startswith(tuple(refuses))},
-            lease=lease,
-            schedules=self._schedules,
-        )
 
     def reconcile(self, runs: Iterable[Run[Any] | str] | None = None, *, wait: bool = True) -> list[OperationInfo]:
         """Asks the reconcilers now about the open operations of `runs`, or of all runs whose effects this app has.
@@ -239,22 +214,11 @@ class App:
         wanted = None if runs is None else [(self.get_run(run) if isinstance(run, str) else run)._n for run in runs]
         with ledger.read() as tx:
             open_operations = operations.all_open(tx, wanted)
-        answered = self._ask(open_operations, wait)
+        answered = self._binding.ask_reconcilers(open_operations, wait)
         if runs is not None:
             return answered
         names = {each.name for each in self._binding.definitions().values()}
         return [each for each in answered if each.name in names]
-
-    def _ask(self, wanted: list[operations.OperationRow], wait: bool) -> list[OperationInfo]:
-        from orchestrator.reconcile.asking import Asker
-        from orchestrator.tasks.event_loop import EventLoop
-
-        ledger = self._binding.ledger()
-        sweep(ledger)
-        with contextlib.closing(EventLoop()) as loop:
-            Asker(ledger, self._binding.definitions(), loop).ask_now(wanted, wait)
-        with ledger.read() as tx:
-            return stories.operations_by_id(Standing(tx, ledger), [each.id for each in wanted])
 
     def resolve(self, operation: str, *, applied: bool, result: Any = ..., why: str | None = None) -> OperationInfo:
         """A person's verdict on an operation, kept as evidence, as `orchestrator resolve` gives it.

@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import time
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger import Ledger, generations, open_ledger
+from orchestrator.ledger import Ledger, generations, open_ledger, operations
 from orchestrator.ledger.settings import Location, anchored
+from orchestrator.ledger.views import stories
+from orchestrator.ledger.views.records import OperationInfo
+from orchestrator.ledger.views.standing import Standing
+from orchestrator.workers.sweep import sweep
 from orchestrator.workflows import calls
 from orchestrator.workflows.definitions import Definition
+
+if TYPE_CHECKING:
+    from orchestrator.workers.timetable import Schedule
+    from orchestrator.workers.worker import Worker
 
 logger = logging.getLogger("orchestrator")
 
@@ -29,6 +40,7 @@ class Binding:
         self.database = anchored(database)
         self.own: dict[str, Definition] = {}
         self.included: list[Binding] = []
+        self.schedules: list[Schedule] = []
         self.warns = True
         self._served_until: dict[str, float] = {}
 
@@ -43,6 +55,36 @@ class Binding:
             found = {**binding.own, **found}
             bindings += [other for other in binding.included if other not in bindings]
         return found
+
+    def worker(self, threads: int, queues: Sequence[str], lease: float, refuses: Collection[str] = ()) -> Worker:
+        """One that has not been started. `refuses` holds the keys of definitions whose tasks it must not take."""
+        from orchestrator.workers.worker import Worker
+
+        definitions = self.definitions()
+        known = {"default", *(each.queue for each in definitions.values())}
+        if unknown := set(queues) - known:
+            # Not an error: such a worker still advances workflows and serves the built-in jobs.
+            listed = ", ".join(sorted(known))
+            logger.warning("no step of %s is on the queue %r. Its queues are: %s.", self.name, min(unknown), listed)
+        # Workflows have no queue, and the built-in jobs are everyone's.
+        takes = {
+            key
+            for key, each in definitions.items()
+            if not queues or each.queue in queues or each.kind == "workflow" or each.app.startswith("orchestrator.")
+        }
+        takes.difference_update(refuses)
+        return Worker(self.ledger(), definitions, threads=threads, takes=takes, lease=lease, schedules=self.schedules)
+
+    def ask_reconcilers(self, wanted: list[operations.OperationRow], wait: bool) -> list[OperationInfo]:
+        from orchestrator.reconcile.asking import Asker
+        from orchestrator.tasks.event_loop import EventLoop
+
+        ledger = self.ledger()
+        sweep(ledger)
+        with contextlib.closing(EventLoop()) as loop:
+            Asker(ledger, self.definitions(), loop).ask_now(wanted, wait)
+        with ledger.read() as tx:
+            return stories.operations_by_id(Standing(tx, ledger), [each.id for each in wanted])
 
     def warn_if_unserved(self, ledger: Ledger, definition: Definition, local: bool) -> None:
         if not self.warns or self._served_until.get(definition.key, 0) > time.monotonic():

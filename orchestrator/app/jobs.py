@@ -10,10 +10,11 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from dataclasses import dataclass
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
+from orchestrator import system
 from orchestrator.app.binding import Binding, refuse_in_workflow
 from orchestrator.app.run import Run
 from orchestrator.errors import Duration, InvalidInput, seconds
-from orchestrator.ledger import Transaction, submission, system
+from orchestrator.ledger import Transaction, submission
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.submission import Submission
 from orchestrator.reconcile import Absent, Found, Unknown

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
 from orchestrator.app.binding import Binding, refuse_in_workflow
 from orchestrator.errors import Duration, InvalidInput, LedgerUnavailable, RunBlocked, RunCancelled, RunFailed, seconds
-from orchestrator.ledger import Ledger, cancellation, generations, resumption, runs, stories, waits
-from orchestrator.ledger.records import ENDED, RunInfo, RunStatus
+from orchestrator.ledger import Ledger, cancellation, resumption, waits
 from orchestrator.ledger.runs import RunRow
-from orchestrator.ledger.standing import Standing
+from orchestrator.ledger.views import stories
+from orchestrator.ledger.views.records import ENDED, RunInfo, RunStatus
+from orchestrator.ledger.views.standing import Standing
 from orchestrator.values import Codec, dump_untyped
 from orchestrator.workers.sweep import sweep
 from orchestrator.workflows.definitions import checked_name
@@ -33,6 +34,8 @@ def is_at_rest(status: RunStatus) -> bool:
 
 class Run(Generic[R]):
     """A run in the ledger. Any process may hold one, and every method reads or writes the ledger."""
+
+    id: str
 
     def __init__(self, binding: Binding, ledger: Ledger, row: RunRow) -> None:
         self.id = row.id
@@ -64,15 +67,6 @@ class Run(Generic[R]):
         """Its whole story: what `orchestrator show` prints."""
         with self._ledger.read() as tx:
             return stories.run_info(Standing(tx, self._ledger), self._n)
-
-    def _calls_done(self) -> tuple[int, int]:
-        with self._ledger.read() as tx:
-            return stories.calls_done(Standing(tx, self._ledger), self._n)
-
-    def _is_served(self) -> bool:
-        with self._ledger.read() as tx:
-            row = runs.get(tx, self._n)
-            return row.owner is not None or generations.can_serve(tx, self._ledger, row.definition, bool(row.local))
 
     def result(self, timeout: Duration | None = None) -> R:
         """Waits for the result. Raises `RunFailed`, `RunCancelled`, `RunBlocked` (also when held) or `TimeoutError`."""

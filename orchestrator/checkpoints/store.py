@@ -33,7 +33,7 @@ def write(
     """The owner's next checkpoint. The caller has checked the fence."""
     sequence = tx.value("SELECT COALESCE(MAX(sequence), 0) + 1 FROM checkpoints WHERE owner = :owner", owner=owner)
     texts = {"rules": json.dumps(dict(rules)), "state": json.dumps(dict(state))}
-    new = _checkpoint((ids.new_id("ckp"), owner, sequence, generation, format, *texts.values(), "", tx.now))
+    new = _checkpoint((ids.random_id("ckp"), owner, sequence, generation, format, *texts.values(), "", tx.now))
     new = dataclasses.replace(new, digest=new.expected_digest())
     tx.run(
         """INSERT INTO checkpoints (id, owner, sequence, generation, format, rules, state, digest, created_at)

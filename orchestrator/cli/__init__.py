@@ -12,6 +12,7 @@ from typing import NoReturn
 import click
 
 from orchestrator.cli.invocation import Interrupted, Invocation, SystemFailure, common_options
+from orchestrator.cli.terminal import drop_output
 from orchestrator.errors import InvalidInput, OrchestratorError
 
 __all__ = ["main"]
@@ -54,6 +55,7 @@ _SECTIONS = {
         "copy": ("upkeep", "Move a SQLite ledger into an empty PostgreSQL database."),
     },
 }
+_COMPLETE = "_ORCHESTRATOR_COMPLETE"
 _MODULES = {name: module for section in _SECTIONS.values() for name, (module, _) in section.items()}
 
 
@@ -99,16 +101,11 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         code = _run(call, words)
         sys.stdout.flush()
     except BrokenPipeError:
-        _drop_output()
+        drop_output()
         code = 0
     except OSError as error:
         code = _report_system_error(call, error)
     sys.exit(code)
-
-
-def _drop_output() -> None:
-    """Or Python would try what is still buffered again as it exits, and complain."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _report_system_error(call: Invocation, error: OSError) -> int:
@@ -118,14 +115,17 @@ def _report_system_error(call: Invocation, error: OSError) -> int:
         sys.stdout.flush()
         return call.report(failure)
     except OSError:
-        _drop_output()
+        drop_output()
         call.json = False
         return call.report(failure)
 
 
 def _run(call: Invocation, words: list[str]) -> int:
     try:
-        root._main_shell_completion({"obj": call}, "orchestrator")
+        if instruction := os.environ.get(_COMPLETE):
+            from click.shell_completion import shell_complete
+
+            return shell_complete(root, {"obj": call}, "orchestrator", _COMPLETE, instruction)
         with root.make_context("orchestrator", words or ["--help"], obj=call) as context:
             return int(root.invoke(context) or 0)
     except click.exceptions.Exit as leaving:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from orchestrator.app.rehearsal import obstacles
 from orchestrator.cli.invocation import Invocation, command
-from orchestrator.cli.loading import with_built_in_jobs
 from orchestrator.cli.terminal import plain
+from orchestrator.controls import binding_of, with_built_in_jobs
 from orchestrator.errors import LedgerError
-from orchestrator.ledger import invariants
+from orchestrator.ledger.upkeep import invariants
 
 
 @command("check", example="orchestrator check --app notes")
@@ -26,7 +26,7 @@ def check(call: Invocation) -> int:
             raise
         problems = [str(error)]
     with call.stdout_to_stderr():
-        stuck = list(obstacles(app._binding)) if call.app_name and not problems else []
+        stuck = list(obstacles(binding_of(app))) if call.app_name and not problems else []
 
     def lines() -> Iterator[str]:
         yield from map(plain, problems)

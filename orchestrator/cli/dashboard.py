@@ -7,7 +7,7 @@ import importlib.util
 import click
 
 from orchestrator.cli.invocation import Invocation, command
-from orchestrator.cli.loading import with_built_in_jobs
+from orchestrator.controls import with_built_in_jobs
 from orchestrator.errors import MissingExtra
 
 _USUAL_PORT = 8765

@@ -11,12 +11,12 @@ from typing import Any
 
 import click
 
-from orchestrator import Run, RunStatus, shell
+from orchestrator import Run, RunStatus, controls, shell
 from orchestrator.cli import telling
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.waiting import until_at_rest
 from orchestrator.extension import alongside
-from orchestrator.ledger.records import document
+from orchestrator.ledger.views.records import document
 from orchestrator.shell import launches
 from orchestrator.shell.command import PassedValues
 
@@ -122,11 +122,11 @@ def exec_(
         home, values = call.ledger.home, {name: os.environ[name] for name in wanted.passed}
         job = alongside(job, lambda _, run_id: PassedValues(home, run_id).store(values))
     if detach:
-        call.app._binding.warns = False
+        controls.binding_of(call.app).warns = False
         run = job.submit(wanted)
         status = run.status()
         call.print(document(status), lambda: [status.id])
-        if status.ended_at is None and not run._is_served():
+        if status.ended_at is None and not controls.is_served(run):
             start = "orchestrator worker" + " --allow-exec" * call.ledger.shared
             call.say(f"no live worker runs commands for the ledger {call.ledger.location}. Start one: {start}")
         return 0
@@ -135,16 +135,3 @@ def exec_(
         status = _follow(call, run)
     telling.print_run(call, status)
     return telling.exit_code(status)
-
-
-def finish_cancelling(call: Invocation, run: Run[Any]) -> None:
-    """Ends a command that has outlived its worker, since there may be no other worker to do that."""
-    home, operations = call.ledger.home, run.info().operations
-    if not operations:
-        PassedValues(home, run.id).forget()
-    for operation in operations:
-        if launches.is_running(home, operation.key) or any(
-            launch.status() for launch in launches.launches(home, operation.key)[-1:]
-        ):
-            call.app.include(shell.execute)
-            call.app.reconcile([run], wait=False)

@@ -13,13 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from orchestrator.cli.terminal import plain
+from orchestrator.cli.terminal import even_if_unread, plain
 from orchestrator.errors import InvalidInput, OrchestratorError
 from orchestrator.ledger import Ledger, settings
 
 if TYPE_CHECKING:
-    from rich.console import Console
-
     from orchestrator import App
 
 
@@ -94,20 +92,11 @@ class Invocation:
 
     def print(self, document: Any, lines: Callable[[], Iterable[str]]) -> None:
         """The document with --json, else the lines, which must be safe for a terminal."""
-        if self.json:
-            print(json.dumps(document, indent=2))
-        else:
-            sys.stdout.writelines(f"{line}\n" for line in lines())
-        sys.stdout.flush()
-
-    def emit(self, document: Any, render: Callable[[Console], object]) -> None:
-        """`print`, for output that needs rich."""
-        if self.json:
-            self.print(document, list)
-        else:
-            from rich.console import Console
-
-            render(Console(markup=False, highlight=False, emoji=False))
+        with even_if_unread():
+            if self.json:
+                print(json.dumps(document, indent=2))
+            else:
+                sys.stdout.writelines(f"{line}\n" for line in lines())
 
     def say(self, text: str, raw: bool = False) -> None:
         """Progress and advice go to stderr."""

@@ -1,4 +1,4 @@
-"""Finding the user's app, and giving it the built-in jobs."""
+"""Finding the user's app."""
 
 from __future__ import annotations
 
@@ -12,9 +12,6 @@ from types import ModuleType
 
 from orchestrator import App
 from orchestrator.errors import InvalidInput
-from orchestrator.extension import serve
-
-_BUILT_IN = ("orchestrator.shell", "orchestrator.inventory.jobs", "orchestrator.agent.effects")
 
 
 def load_app(reference: str) -> App:
@@ -68,10 +65,3 @@ def _cannot_import(target: str, error: BaseException) -> InvalidInput:
         hint = "Run this from the app's folder, or give the path of its .py file."
     why = " ".join(str(error).split())
     return InvalidInput(f"cannot import {target}: {type(error).__name__}{where}: {why}", hint, code="bad_app")
-
-
-def with_built_in_jobs(app: App) -> App:
-    """Importing them also registers their hooks for `check`, `prune` and `show`."""
-    for name in _BUILT_IN:
-        serve(app, importlib.import_module(name).jobs)
-    return app

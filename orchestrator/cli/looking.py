@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import importlib
 import itertools
 import sys
-from collections.abc import Iterator
 
 import click
 
+from orchestrator import controls
 from orchestrator.cli import telling
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.parameters import DURATION
 from orchestrator.cli.terminal import clock, plain, table
 from orchestrator.cli.waiting import until_at_rest
-from orchestrator.ledger import hooks, reports
-from orchestrator.ledger.records import RUN_STATES, document, moment
-from orchestrator.ledger.reports import LogLine
-from orchestrator.ledger.standing import Standing
+from orchestrator.ledger.views.records import RUN_STATES, document, moment
+from orchestrator.ledger.views.standing import Standing
 
 _SCREENFUL = 50
 
@@ -44,34 +41,13 @@ def runs(call: Invocation, state: str | None, name: str | None, limit: int | Non
 @click.argument("run")
 def show(call: Invocation, run: str) -> int:
     """Tell a run's story: each attempt and its generation, each operation and its evidence, and what to type next."""
-    info = call.app.get_run(run).info()
-    if info.name.startswith("agent."):
-        importlib.import_module("orchestrator.agent")  # for its hook
-    with call.ledger.read() as tx:
-        extras = {key: value for describe in hooks.describers for key, value in describe(tx, info.id).items()}
+    found = call.app.get_run(run)
+    info, extras = found.info(), controls.extras(found)
     call.print({**extras, **document(info)} if call.json else None, lambda: telling.story(info, extras))
     return 0
 
 
-class LogReader:
-    """Gives each line of a run's log once."""
-
-    def __init__(self, call: Invocation, run: str) -> None:
-        self.run = call.app.get_run(run)
-        self._ledger = call.ledger
-        self._after = 0
-
-    def new_lines(self) -> Iterator[LogLine]:
-        while True:
-            with self._ledger.read() as tx:
-                lines = reports.log_lines(tx, self.run._n, self._after)
-            if not lines:
-                return
-            self._after = lines[-1].id
-            yield from lines
-
-
-def _print_lines(reader: LogReader) -> None:
+def _print_lines(reader: controls.LogReader) -> None:
     for line in reader.new_lines():
         print(plain(f"{clock(moment(line.at))} {line.step}#{line.attempt} {line.level} {line.message}", lines=True))
     sys.stdout.flush()
@@ -82,10 +58,11 @@ def _print_lines(reader: LogReader) -> None:
 @click.option("--follow", "-f", is_flag=True, help="Go on until the run ends or needs a person.")
 def logs(call: Invocation, run: str, follow: bool) -> int:
     """Print what the steps of a run and of its children logged, and the output of `exec`."""
-    reader = LogReader(call, run)
+    found = call.app.get_run(run)
+    reader = controls.LogReader(found)
     call.how_to_go_on = "The run goes on."
     if follow:
-        until_at_rest(reader.run, each=lambda: None if call.json else _print_lines(reader))
+        until_at_rest(found, each=lambda: None if call.json else _print_lines(reader))
     if call.json:
         lines = [{**line._asdict(), "at": document(moment(line.at))} for line in reader.new_lines()]
         call.print([{key: value for key, value in line.items() if key != "id"} for line in lines], list)

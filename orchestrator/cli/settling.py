@@ -8,13 +8,13 @@ import click
 
 from orchestrator.cli import telling
 from orchestrator.cli.invocation import Invocation, command
-from orchestrator.cli.loading import with_built_in_jobs
 from orchestrator.cli.terminal import clock, table
+from orchestrator.controls import binding_of, with_built_in_jobs
 from orchestrator.errors import InvalidInput
 from orchestrator.ledger import operations as ledger_operations
-from orchestrator.ledger import stories
-from orchestrator.ledger.records import OPERATION_STATES, OperationInfo, document
-from orchestrator.ledger.standing import Standing
+from orchestrator.ledger.views import stories
+from orchestrator.ledger.views.records import OPERATION_STATES, OperationInfo, document
+from orchestrator.ledger.views.standing import Standing
 from orchestrator.values import parse_json
 
 _SCREENFUL = 50
@@ -52,15 +52,15 @@ def operations(call: Invocation, state: str | None, limit: int | None) -> int:
 @click.argument("operation", metavar="[OP]", required=False)
 def reconcile(call: Invocation, operation: str | None) -> int:
     """Ask the reconcilers now, about one operation or every open one. Exits 3 while any stays uncertain."""
-    app = with_built_in_jobs(call.app)
+    binding = binding_of(with_built_in_jobs(call.app))
     with call.ledger.read() as tx:
         wanted = [ledger_operations.find(tx, operation)] if operation else ledger_operations.all_open(tx)
     with call.stdout_to_stderr():
-        answered = app._ask(wanted, wait=True)
+        answered = binding.ask_reconcilers(wanted, wait=True)
     call.print(document(answered), lambda: _with_advice(answered))
     with call.ledger.read() as tx:
         unsettled = [each for each in answered if ledger_operations.awaits_answer(tx, each.id)]
-    if unknown := {each.name for each in unsettled} - {each.name for each in app._binding.definitions().values()}:
+    if unknown := {each.name for each in unsettled} - {each.name for each in binding.definitions().values()}:
         call.say(f"The reconciler of {', '.join(sorted(unknown))} is in your code: name it with --app.")
     elif not answered and not call.json:
         call.say("No operation is open.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,9 +11,8 @@ from orchestrator import Job
 from orchestrator.cli import parameters, telling, worker_logs
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.waiting import until_at_rest
-from orchestrator.errors import InvalidInput
-from orchestrator.extension import definition_of
-from orchestrator.ledger.records import document
+from orchestrator.controls import definition_of, job_named
+from orchestrator.ledger.views.records import document
 
 
 def _job_arguments(fn: Callable[..., int]) -> Callable[..., int]:
@@ -33,12 +31,7 @@ def _job_arguments(fn: Callable[..., int]) -> Callable[..., int]:
 def _prepare(
     call: Invocation, name: str, pairs: Sequence[str], input_file: str | None
 ) -> tuple[Job[..., Any], tuple[Any, ...], dict[str, Any]]:
-    app = call.require_app(f"finding {name}")
-    job = app._jobs.get(name)
-    if job is None:
-        near = difflib.get_close_matches(name, app._jobs, 1)
-        hint = f"Did you mean {near[0]}?" if near else f"It has: {', '.join(sorted(app._jobs)) or 'no jobs'}."
-        raise InvalidInput(f"the app {app.name} has no job {name!r}", hint, code="unknown_name")
+    job = job_named(call.require_app(f"finding {name}"), name)
     data = {} if input_file is None else parameters.read_input(input_file)
     return job, *definition_of(job).signature.parse(parameters.split_pairs(pairs), data)
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import click
 
-from orchestrator import Run
+from orchestrator import Run, controls
 from orchestrator.cli import telling
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.values import parse_json
@@ -19,7 +19,7 @@ def _print(call: Invocation, run: Run[Any]) -> int:
         for operation in run.info().operations:
             if operation.state in ("prepared", "uncertain"):
                 call.say(f"Its operation {operation.id} is still {operation.state}: orchestrator show {run.id}")
-    elif not status.next and not run._is_served():
+    elif not status.next and not controls.is_served(run):
         call.say(f"No live worker can go on with it. Start one: {telling.worker_command(status)}")
     return 0
 
@@ -30,11 +30,7 @@ def _print(call: Invocation, run: Run[Any]) -> int:
 def cancel(call: Invocation, run: str, force: bool) -> int:
     """Ask a run to stop. Its effects in flight get their outcomes, then its `finally` blocks run."""
     found = call.app.get_run(run)
-    found.cancel(force=force)
-    if found._definition.startswith("orchestrator.shell"):
-        from orchestrator.cli.executing import finish_cancelling
-
-        finish_cancelling(call, found)
+    controls.cancel(call.app, found, force)
     return _print(call, found)
 
 

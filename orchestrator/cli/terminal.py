@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+
+from orchestrator.wording import spelled
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028\u2029\ud800-\udfff]")
 _COLOURS = {
@@ -18,15 +21,7 @@ _COLOURS = {
 
 def plain(text: object, lines: bool = False) -> str:
     """`text` with control characters escaped. With `lines`, line breaks and tabs are kept."""
-
-    def escaped(match: re.Match[str]) -> str:
-        if lines and match[0] in "\n\t":
-            return match[0]
-        if 0xDC80 <= ord(match[0]) <= 0xDCFF:  # a byte of a name that is not UTF-8
-            return f"\\x{ord(match[0]) - 0xDC00:02x}"
-        return match[0].encode("unicode_escape").decode()
-
-    return _UNSAFE.sub(escaped, str(text))
+    return _UNSAFE.sub(lambda match: match[0] if lines and match[0] in "\n\t" else spelled(match), str(text))
 
 
 def coloured(state: str) -> str:
@@ -52,3 +47,18 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
 
 def clock(moment: datetime) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def drop_output() -> None:
+    """Once stdout cannot be written. Or Python would try what is still buffered again as it exits, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextlib.contextmanager
+def even_if_unread() -> Iterator[None]:
+    """Around a verdict's output. A reader that leaves early, as `head` does, must not turn a failure into exit 0."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        drop_output()

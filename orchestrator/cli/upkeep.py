@@ -11,16 +11,14 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.invocation import Invocation, command
-from orchestrator.cli.loading import with_built_in_jobs
 from orchestrator.cli.parameters import DURATION
 from orchestrator.cli.terminal import plain
+from orchestrator.controls import with_built_in_jobs
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger import backups, pruning, settings
+from orchestrator.ledger import settings
+from orchestrator.ledger.upkeep import backups, pruning
+from orchestrator.wording import counted
 from orchestrator.workers.sweep import sweep
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @command("backup", example="orchestrator backup ~/backups/monday.db")
@@ -36,7 +34,7 @@ def backup(call: Invocation, file: str) -> int:
     made = backups.back_up(call.ledger, Path(os.path.abspath(os.path.expanduser(file))))
 
     def lines() -> Iterator[str]:
-        yield plain(f"Wrote {made.file}: {_count(made.runs, 'run')}, {made.held:,} of them unfinished and held there.")
+        yield plain(f"Wrote {made.file}: {counted(made.runs, 'run')}, {made.held:,} of them unfinished and held there.")
         if made.memory is not None:
             yield plain(f"Wrote {made.memory}: the general memory.")
 
@@ -58,11 +56,11 @@ def prune(call: Invocation, older_than: float, dry_run: bool) -> int:
 
     def lines() -> Iterator[str]:
         yield (
-            f"{'Would drop' if dry_run else 'Dropped'} {_count(pruned.runs, 'run')}, {_count(pruned.calls, 'call')},"
-            f" {_count(pruned.operations, 'operation')} and {_count(pruned.generations, 'generation')}."
+            f"{'Would drop' if dry_run else 'Dropped'} {counted(pruned.runs, 'run')}, {counted(pruned.calls, 'call')},"
+            f" {counted(pruned.operations, 'operation')} and {counted(pruned.generations, 'generation')}."
         )
         if pruned.kept:
-            yield f"Kept {_count(pruned.kept, 'old run')}, for an open operation, a chat or a scan."
+            yield f"Kept {counted(pruned.kept, 'old run')}, for an open operation, a chat or a scan."
 
     call.print({**dataclasses.asdict(pruned), "dry_run": dry_run}, lines)
     return 0
@@ -86,13 +84,13 @@ def copy(call: Invocation, url: str) -> int:
         )
     call.how_to_go_on = "Run the command again."
     with contextlib.closing(settings.connect(source.home, address)) as target:
-        from orchestrator.ledger.copying import into_postgres
+        from orchestrator.ledger.upkeep.copying import into_postgres
 
         sweep(source)
         copied = into_postgres(source, target)
 
     def lines() -> Iterator[str]:
-        yield plain(f"Copied {_count(copied.runs, 'run')}, {copied.unfinished:,} unfinished, to {target.location}.")
+        yield plain(f"Copied {counted(copied.runs, 'run')}, {copied.unfinished:,} unfinished, to {target.location}.")
         if copied.hosts:
             yield plain(f"Runs that name local paths wait for a worker on: {', '.join(copied.hosts)}.")
 

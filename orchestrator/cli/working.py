@@ -19,9 +19,11 @@ from orchestrator.cli import worker_logs
 from orchestrator.cli.invocation import Interrupted, Invocation, command, group
 from orchestrator.cli.parameters import DURATION
 from orchestrator.cli.terminal import clock, table
-from orchestrator.ledger import generations, settings, stories
-from orchestrator.ledger.records import WorkerInfo, document
-from orchestrator.ledger.standing import Standing
+from orchestrator.controls import new_worker
+from orchestrator.ledger import generations, settings
+from orchestrator.ledger.views import stories
+from orchestrator.ledger.views.records import WorkerInfo, document
+from orchestrator.ledger.views.standing import Standing
 from orchestrator.workers.sweep import sweep
 
 if TYPE_CHECKING:
@@ -53,18 +55,14 @@ def worker(call: Invocation, processes: int, **options: Any) -> int:
 
     SIGTERM or Ctrl-C drains it; a second one stops it at once.
     """
-    from orchestrator.cli.loading import with_built_in_jobs
-
     settings.flags.update(json.loads(os.environ.pop(_INHERITED_FLAGS, "{}")))
-    app = with_built_in_jobs(call.app)
     options["log_format"] = options["log_format"] or ("json" if call.json else "text")
-    refuses = ["orchestrator.shell"] if call.ledger.shared and not options["allow_exec"] else []
-    engine = app._worker(options["threads"], options["queues"], options["lease"], refuses)
+    engine = new_worker(call.app, options["threads"], options["queues"], options["lease"], options["allow_exec"])
     worker_logs.write_to_stderr(call, options["log_format"] == "json", options["log_level"].upper())
     if processes > 1:
         return _supervise(call, processes, options)
     with call.stdout_to_stderr() if call.json else contextlib.nullcontext():
-        stopped_by = _work(engine, app.name, options["until_idle"], options["grace"])
+        stopped_by = _work(engine, call.app.name, options["until_idle"], options["grace"])
     if engine.failure is not None:
         raise engine.failure
     if stopped_by == signal.SIGINT:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from orchestrator import checkpoints
 from orchestrator.errors import IncompatibleCheckpoint
-from orchestrator.inventory.claim import require_compatible
+from orchestrator.extension import Transaction
 from orchestrator.inventory.reading import Walk
-from orchestrator.inventory.sealing import Totals
+from orchestrator.inventory.scanning.claim import require_compatible
+from orchestrator.inventory.scanning.sealing import Totals
 from orchestrator.inventory.store import entries, scans
-from orchestrator.ledger import Transaction
 
 
 def problems(tx: Transaction) -> Iterator[str]:

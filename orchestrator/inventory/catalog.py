@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from itertools import islice
 from typing import TYPE_CHECKING, BinaryIO, cast
 
 from orchestrator import checkpoints, extension
 from orchestrator.errors import InvalidInput, NotFound
+from orchestrator.extension import Ledger, Transaction, moment, run_status
 from orchestrator.inventory import changes, exporting, forgetting, search, targets
 from orchestrator.inventory.interpreters import VERSION
 from orchestrator.inventory.model import (
@@ -25,13 +25,12 @@ from orchestrator.inventory.model import (
 )
 from orchestrator.inventory.names import normalised
 from orchestrator.inventory.reading import Paths, stretches
-from orchestrator.inventory.runs import give_up, standing
+from orchestrator.inventory.runs import give_up
 from orchestrator.inventory.store import entries, scans
 from orchestrator.inventory.store.differences import Finding
 from orchestrator.inventory.store.entries import KINDS, Entry
 from orchestrator.inventory.store.scans import InventoryRow
 from orchestrator.inventory.targets import Target
-from orchestrator.ledger import Ledger, Transaction
 
 if TYPE_CHECKING:
     from orchestrator import App
@@ -86,7 +85,7 @@ class Inventories:
                         files=one.state.get("files", 0),
                         bytes=one.state.get("bytes", 0),
                         digest=one.digest,
-                        created_at=datetime.fromtimestamp(one.created_at, UTC),
+                        created_at=moment(one.created_at),
                     )
                     for one in checkpoints.history(tx, scan.id)
                 ]
@@ -116,7 +115,7 @@ class Inventories:
         is the empty folder; to page through all that a revision adds to it, `after` is cheap and `offset` is not.
         """
         if offset < 0:
-            raise InvalidInput(f"The offset is {offset}", "Give zero or more.")
+            raise InvalidInput(f"the offset is {offset}", "Give zero or more.")
         ledger, start = self._ledger, os.fsencode(after)
         with ledger.read() as tx:
             inventory = targets.require(tx, target)
@@ -135,7 +134,7 @@ class Inventories:
         """What a verification found, in path order. It is kept until that run is pruned."""
         with self._ledger.read() as tx:
             if scans.scan(tx, verification.id) is None:
-                raise NotFound(f"The findings of {verification.id} went with its run", "Verify the folder again.")
+                raise NotFound(f"the findings of {verification.id} went with its run", "Verify the folder again.")
         return map(_difference, changes.stored(self._ledger, verification.id))
 
     def search(
@@ -146,7 +145,7 @@ class Inventories:
         Without `recount`, `pending` is the revision's stored count, which is quicker and may be too high.
         """
         if limit is not None and limit < 0:
-            raise InvalidInput(f"The limit is {limit}", "Give zero or more.")
+            raise InvalidInput(f"the limit is {limit}", "Give zero or more.")
         with self._ledger.read() as tx:
             inventory = targets.require(tx, target)
             sealed = targets.require_revision(tx, inventory, revision)
@@ -177,7 +176,7 @@ class Inventories:
 
 def _described(tx: Transaction, ledger: Ledger, inventory: InventoryRow) -> Inventory:
     scan = scans.last_scan(tx, inventory.key)
-    run = standing(tx, ledger, scan.run) if scan and scan.unfinished else None
+    run = run_status(tx, ledger, scan.run) if scan and scan.unfinished else None
     checkpoint = scan and checkpoints.latest(tx, scan.id)
     return Inventory(
         id=inventory.id,

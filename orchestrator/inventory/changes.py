@@ -15,8 +15,8 @@ from orchestrator.inventory.store.differences import PAGE, Finding
 from orchestrator.inventory.store.entries import FILE
 
 if TYPE_CHECKING:
-    from orchestrator.inventory.claim import Claim
-    from orchestrator.ledger import Ledger, Transaction
+    from orchestrator.extension import Ledger, Transaction
+    from orchestrator.inventory.scanning.claim import ScanClaim
 
 
 def between(
@@ -43,7 +43,7 @@ def from_nothing(ledger: Ledger, key: int, number: int, after: bytes) -> Iterato
         yield "unreadable" if kind == UNREADABLE else "added", path, None, content if kind == FILE else None
 
 
-def store(claim: Claim, findings: Iterable[Finding]) -> dict[str, int]:
+def store(claim: ScanClaim, findings: Iterable[Finding]) -> dict[str, int]:
     """Replaces whatever an earlier attempt stored, and returns the count of each kind."""
     while claim.commit(partial(differences.drop_page, scan=claim.scan.id)):
         pass

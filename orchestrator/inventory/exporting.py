@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from orchestrator.errors import InvalidInput
+from orchestrator.extension import Ledger
 from orchestrator.inventory import targets
-from orchestrator.inventory.hasher import mtime_in, reason
 from orchestrator.inventory.interpreters import VERSION
 from orchestrator.inventory.manifests import FileRecord, writers
 from orchestrator.inventory.reading import stretches
+from orchestrator.inventory.scanning.hasher import mtime_in, reason
 from orchestrator.inventory.store.entries import KINDS
 from orchestrator.inventory.targets import Target
-from orchestrator.ledger import Ledger
 
 _WRITERS = {
     "sums": writers.write_sums,
@@ -28,14 +28,14 @@ _WRITERS = {
 def export(ledger: Ledger, target: Target, revision: int | None, format: str, output: Target | BinaryIO) -> list[bytes]:
     """Returns the paths that the format cannot hold. A file is replaced only by a whole export."""
     if format != "bagit" and format not in _WRITERS:
-        raise InvalidInput(f"There is no format {format!r}", f"Choose from: bagit, {', '.join(_WRITERS)}.")
+        raise InvalidInput(f"there is no format {format!r}", f"Choose from: bagit, {', '.join(_WRITERS)}.")
     with ledger.read() as tx:
         inventory = targets.require(tx, target)
         number = targets.require_revision(tx, inventory, revision).number
     records = _records(ledger, inventory.key, number, VERSION if format in ("csv", "jsonl") else None)
     if not isinstance(output, str | os.PathLike):
         if format == "bagit":
-            raise InvalidInput("A bag is a folder of several files", "Name that folder with --output.")
+            raise InvalidInput("a bag is a folder of several files", "Name that folder with --output.")
         return _WRITERS[format](records, output, inventory.algorithm)
     path = Path(os.fsdecode(targets.real_path(output)))
     try:
@@ -58,7 +58,7 @@ def export(ledger: Ledger, target: Target, revision: int | None, format: str, ou
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise InvalidInput(f"Cannot write {output}: {reason(error)}", "Give --output another path.") from None
+        raise InvalidInput(f"cannot write {output}: {reason(error)}", "Give --output another path.") from None
 
 
 def _records(ledger: Ledger, key: int, number: int, version: int | None) -> Iterator[FileRecord]:

@@ -7,13 +7,13 @@ from functools import partial
 
 from orchestrator import checkpoints
 from orchestrator.errors import InvalidInput, Refused
+from orchestrator.extension import Ledger, Transaction, run_status
 from orchestrator.inventory import targets
 from orchestrator.inventory.interpreters import VERSION
-from orchestrator.inventory.runs import is_running, standing
+from orchestrator.inventory.runs import is_running
 from orchestrator.inventory.store import differences, entries, scans, texts
 from orchestrator.inventory.store.scans import InventoryRow, ScanRow
 from orchestrator.inventory.targets import Target
-from orchestrator.ledger import Ledger, Transaction
 
 _TEXTS_AT_ONCE = 50
 
@@ -21,7 +21,7 @@ _TEXTS_AT_ONCE = 50
 def forget(ledger: Ledger, target: Target, keep: int | None) -> tuple[list[int], list[str]]:
     """The numbers of the revisions that were dropped, and the runs that have lost their scan."""
     if keep is not None and keep < 1:
-        raise InvalidInput(f"Cannot keep {keep} revisions", "Keep at least one, or leave --keep out to drop them all.")
+        raise InvalidInput(f"cannot keep {keep} revisions", "Keep at least one, or leave --keep out to drop them all.")
     with ledger.read() as tx:
         inventory = targets.require(tx, target)
     dropped, given_up = ledger.write(lambda tx: _hide(tx, ledger, inventory, keep))
@@ -53,7 +53,7 @@ def _hide(tx: Transaction, ledger: Ledger, inventory: InventoryRow, keep: int | 
     for scan in unfinished:
         if is_running(tx, ledger, scan.run):
             hint = f"Let it end, or stop it: orchestrator cancel {scan.run}"
-            raise Refused(f"A scan of {inventory.id} is under way", hint)
+            raise Refused(f"a scan of {inventory.id} is under way", hint)
         scans.change_scan(tx, scan.id, state="given_up", holder=None)
     scans.drop_revisions(tx, inventory.key, before=before)
     if keep is None:
@@ -74,7 +74,7 @@ def drop_old_verifications(ledger: Ledger) -> None:
 
 
 def _is_over(tx: Transaction, ledger: Ledger, scan: ScanRow) -> bool:
-    run = standing(tx, ledger, scan.run)
+    run = run_status(tx, ledger, scan.run)
     return run is None or run.state == "cancelled"
 
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from orchestrator import App, extension
 from orchestrator.errors import InvalidInput
+from orchestrator.extension import Transaction
 from orchestrator.inventory.model import Algorithm, Check, Rules, ScanReport, Verification
-from orchestrator.ledger import Transaction
 
 jobs = App("orchestrator.inventory")
 
@@ -32,7 +32,7 @@ AbsolutePath = Annotated[str | os.PathLike[str], _Absolute()]
 
 
 def _is_passing(error: BaseException) -> bool:
-    from orchestrator.inventory.pool import HasherLost
+    from orchestrator.inventory.scanning.pool import HasherLost
 
     return isinstance(error, HasherLost)
 

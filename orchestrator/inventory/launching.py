@@ -13,16 +13,16 @@ from typing import Any
 
 from orchestrator import App, Run, checkpoints, extension
 from orchestrator.errors import NotFound, Refused
+from orchestrator.extension import Transaction, run_status
 from orchestrator.inventory import jobs, opening, targets
-from orchestrator.inventory.claim import require_compatible, this_process
 from orchestrator.inventory.model import Check
 from orchestrator.inventory.opening import Request
-from orchestrator.inventory.runs import can_be_taken_up, give_up, is_running, standing
+from orchestrator.inventory.runs import can_be_taken_up, give_up, is_running
+from orchestrator.inventory.scanning.claim import require_compatible, this_process
 from orchestrator.inventory.store import entries, scans
 from orchestrator.inventory.store.entries import mark
 from orchestrator.inventory.store.scans import InventoryRow, ScanRow
 from orchestrator.inventory.targets import Folder
-from orchestrator.ledger import Transaction
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Launch:
             scan = scans.scan(tx, found.owner)
             if not scan or (inventory := scans.inventory(tx, scan.inventory)).purpose != "kept":
                 hint = "See `orchestrator inventory checkpoints TARGET`."
-                raise NotFound(f"No scan has the checkpoint {checkpoint}", hint)
+                raise NotFound(f"no scan has the checkpoint {checkpoint}", hint)
             _require_unfinished(inventory, scan)
             require_compatible(found, inventory, scan)
         return cls(app, inventory.id, root, Request(verify=verify), only=scan.id)
@@ -152,7 +152,7 @@ class Launch:
         return new_run
 
     def _join(self, tx: Transaction, inventory: InventoryRow, scan: ScanRow, new_run: str | None) -> str:
-        run = standing(tx, self._ledger, scan.run)
+        run = run_status(tx, self._ledger, scan.run)
         if can_be_taken_up(run) == (new_run is not None):
             raise _OtherWay
         opening.join(tx, self._ledger, inventory, scan, self._folder, self._request)
@@ -170,7 +170,7 @@ def _require_unfinished(inventory: InventoryRow, scan: ScanRow | None) -> None:
     if scan is None or not scan.unfinished:
         how = f"is sealed, as revision {scan.revision}" if scan and scan.state == "finished" else "was given up"
         raise Refused(
-            f"That checkpoint's scan {how}", f"Start the next with: orchestrator inventory scan {inventory.id}"
+            f"that checkpoint's scan {how}", f"Start the next with: orchestrator inventory scan {inventory.id}"
         )
 
 

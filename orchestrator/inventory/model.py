@@ -32,7 +32,7 @@ class Rules:
         if isinstance(self.exclude, str) or not all(isinstance(pattern, str) for pattern in self.exclude):
             raise InvalidInput("`exclude` is not a list of patterns", 'Write Rules(exclude=["*.tmp"]).')
         if self.max_size is not None and not (type(self.max_size) is int and 0 <= self.max_size < 2**63):
-            raise InvalidInput(f"The largest size is {self.max_size!r}", "Give a number of bytes below 2**63.")
+            raise InvalidInput(f"the largest size is {self.max_size!r}", "Give a number of bytes below 2**63.")
         object.__setattr__(self, "exclude", tuple(self.exclude))
 
     def declared(self) -> dict[str, Any]:

@@ -5,12 +5,7 @@ from __future__ import annotations
 import base64
 import unicodedata
 
-__all__ = ["is_utf8", "normalised", "path_fields", "shown"]
-
-
-def shown(path: bytes) -> str:
-    """The path as text, with `\\xNN` for each byte that is not UTF-8. Control characters are left as they are."""
-    return path.decode("utf-8", "backslashreplace")
+from orchestrator.wording import shown
 
 
 def is_utf8(path: bytes) -> bool:

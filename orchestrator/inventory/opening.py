@@ -8,16 +8,16 @@ from importlib.util import find_spec
 
 from orchestrator import checkpoints
 from orchestrator.errors import MissingExtra, Refused
+from orchestrator.extension import Ledger, Transaction
 from orchestrator.inventory import targets
-from orchestrator.inventory.claim import require_compatible
 from orchestrator.inventory.model import Algorithm, Check, Rules
-from orchestrator.inventory.names import shown
-from orchestrator.inventory.patterns import Patterns
 from orchestrator.inventory.runs import is_running
+from orchestrator.inventory.scanning.claim import require_compatible
+from orchestrator.inventory.scanning.patterns import Patterns
 from orchestrator.inventory.store import entries, scans
 from orchestrator.inventory.store.scans import InventoryRow, ScanRow
 from orchestrator.inventory.targets import Folder
-from orchestrator.ledger import Ledger, Transaction
+from orchestrator.wording import shown
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def move(tx: Transaction, ledger: Ledger, inventory: InventoryRow, root: bytes, 
         raise Refused(f"{shown(root)} has an inventory already", hint)
     if (scan := unfinished_scan(tx, inventory)) and scan.holder and is_running(tx, ledger, scan.run):
         hint = f"Let it end, or stop it: orchestrator cancel {scan.run}"
-        raise Refused(f"A scan of {shown(inventory.root)} is under way", hint)
+        raise Refused(f"a scan of {shown(inventory.root)} is under way", hint)
     scans.change_inventory(tx, inventory.key, root=root, host=host)
     return scans.inventory(tx, inventory.key)
 
@@ -78,7 +78,7 @@ def join(
     asked, declared = (request.rules or scan.rules).declared(), scan.rules.declared()
     if rule := next((rule for rule in declared if declared[rule] != asked[rule]), None):
         raise Refused(
-            f"The unfinished scan of {shown(inventory.root)} has other rules: {rule} (--{rule.replace('_', '-')}) is"
+            f"the unfinished scan of {shown(inventory.root)} has other rules: {rule} (--{rule.replace('_', '-')}) is"
             f" {json.dumps(declared[rule])} there, and {json.dumps(asked[rule])} here",
             "Leave the rules out to go on with it, or give it up with --fresh.",
         )
@@ -138,12 +138,12 @@ def _require_fit(
     called = inventory.name or inventory.id
     if inventory.root != folder.path or not (request.any_host or inventory.host in ("", targets.host_of(tx))):
         raise Refused(
-            f"The inventory {called} is of {shown(inventory.root)}{f' on {inventory.host}' if inventory.host else ''}",
+            f"the inventory {called} is of {shown(inventory.root)}{f' on {inventory.host}' if inventory.host else ''}",
             f"Choose another name; or, if the folder has moved: orchestrator inventory scan {inventory.id} --root DIR",
         )
     if request.hash not in (None, inventory.algorithm):
         raise Refused(
-            f"The inventory {called} uses the hash {inventory.algorithm}, not {request.hash}",
+            f"the inventory {called} uses the hash {inventory.algorithm}, not {request.hash}",
             "Another hash needs another inventory: add --name NAME.",
         )
     require_installed(inventory.algorithm)

@@ -11,7 +11,7 @@ from orchestrator.inventory.store import entries, scans
 from orchestrator.inventory.store.entries import PAGE, ROOT, Entry
 
 if TYPE_CHECKING:
-    from orchestrator.ledger import Ledger, Transaction
+    from orchestrator.extension import Ledger, Transaction
 
 # Entries that follow each other in one folder, with that folder's path.
 Stretch = tuple[bytes, list[Entry]]
@@ -81,7 +81,7 @@ def stretches(
             walk.skip_through(tx, after)
             taken = walk.take(tx)
             if sealed and scans.sealing_scan(tx, key, number) is None:
-                raise NotFound(f"Revision {number} was forgotten while it was being read")
+                raise NotFound(f"revision {number} was forgotten while it was being read", "Choose a later one.")
         if not taken:
             return
         after = b""

@@ -5,25 +5,16 @@ from __future__ import annotations
 import contextlib
 from typing import TYPE_CHECKING
 
+from orchestrator import RunStatus
 from orchestrator.errors import Refused, RunNotFound
-from orchestrator.ledger import Ledger, Transaction, runs
-from orchestrator.ledger.records import RunStatus
-from orchestrator.ledger.standing import Standing
+from orchestrator.extension import Ledger, Transaction, run_status
 
 if TYPE_CHECKING:
     from orchestrator import App
 
 
-def standing(tx: Transaction, ledger: Ledger, run: str) -> RunStatus | None:
-    """None if the run was pruned."""
-    try:
-        return Standing(tx, ledger, whole=False).of(runs.find(tx, run).n)
-    except RunNotFound:
-        return None
-
-
 def is_running(tx: Transaction, ledger: Ledger, run: str) -> bool:
-    status = standing(tx, ledger, run)
+    status = run_status(tx, ledger, run)
     return status is not None and status.state == "running"
 
 

@@ -14,7 +14,7 @@ from orchestrator.inventory.reading import Paths
 from orchestrator.inventory.store import entries, texts
 
 if TYPE_CHECKING:
-    from orchestrator.ledger import Transaction
+    from orchestrator.extension import Transaction
 
 _MOST_WORDS = 100
 
@@ -24,9 +24,9 @@ def search(
 ) -> SearchResult:
     wanted = list(dict.fromkeys(words.folded(query).split()))
     if not wanted:
-        raise InvalidInput("There are no words to search for", "Give at least one.")
+        raise InvalidInput("there are no words to search for", "Give at least one.")
     if len(wanted) > _MOST_WORDS:
-        raise InvalidInput(f"A search is limited to {_MOST_WORDS} words", "Give fewer.")
+        raise InvalidInput(f"a search is limited to {_MOST_WORDS} words", "Give fewer.")
     matches = _matches(tx, wanted[0])
     for word in wanted[1:]:
         more = _matches(tx, word) if matches else {}

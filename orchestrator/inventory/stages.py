@@ -6,15 +6,15 @@ import os
 
 from orchestrator import checkpoints, current_run, current_step, extension
 from orchestrator.errors import Fail
+from orchestrator.extension import Transaction
 from orchestrator.inventory import forgetting, opening, targets, verification
-from orchestrator.inventory.acquisition import Acquisition
-from orchestrator.inventory.claim import Claim, see_through
-from orchestrator.inventory.listing import Tree
 from orchestrator.inventory.model import ScanReport, Verification
-from orchestrator.inventory.sealing import seal
+from orchestrator.inventory.scanning.acquisition import Acquisition
+from orchestrator.inventory.scanning.claim import ScanClaim, see_through
+from orchestrator.inventory.scanning.listing import Tree
+from orchestrator.inventory.scanning.sealing import seal
 from orchestrator.inventory.store import scans
 from orchestrator.inventory.targets import Target
-from orchestrator.ledger import Transaction
 
 
 def open_scan(folder: Target, request: opening.Request) -> str:
@@ -61,12 +61,12 @@ def verify(folder: Target | None, inventory: str | None, revision: int | None, m
     return result
 
 
-def _tree(claim: Claim) -> Tree:
+def _tree(claim: ScanClaim) -> Tree:
     advice = f"When it is back, go on with: orchestrator inventory scan {claim.inventory.id} [--root DIR]"
     return Tree(claim.inventory.root, claim.scan.rules, claim.ledger, advice)
 
 
-def _acquire_and_seal(claim: Claim) -> None:
+def _acquire_and_seal(claim: ScanClaim) -> None:
     opening.require_installed(claim.inventory.algorithm)
     with claim.ledger.read() as tx:
         previous = scans.revision(tx, claim.inventory, claim.scan.revision - 1)
@@ -78,8 +78,8 @@ def _acquire_and_seal(claim: Claim) -> None:
         seal(claim, tree, previous, populated=populated)
 
 
-def _interpret(claim: Claim) -> None:
-    from orchestrator.inventory.interpretation import Interpretation
+def _interpret(claim: ScanClaim) -> None:
+    from orchestrator.inventory.scanning.interpretation import Interpretation
 
     with _tree(claim) as tree:
         Interpretation(claim, tree).run()

@@ -7,14 +7,14 @@ import re
 from dataclasses import dataclass
 
 from orchestrator.errors import InvalidInput, NotFound
-from orchestrator.inventory.hasher import reason
-from orchestrator.inventory.listing import is_empty
+from orchestrator.extension import Ledger, Transaction
 from orchestrator.inventory.model import Revision
-from orchestrator.inventory.names import shown
+from orchestrator.inventory.scanning.hasher import reason
+from orchestrator.inventory.scanning.listing import is_empty
 from orchestrator.inventory.store import scans
 from orchestrator.inventory.store.scans import InventoryRow
-from orchestrator.ledger import Ledger, Transaction
-from orchestrator.ledger.system import host_name
+from orchestrator.system import host_name
+from orchestrator.wording import shown
 
 Target = str | os.PathLike[str]
 
@@ -53,10 +53,10 @@ class Folder:
             return cls(path, is_empty(path))
         except FileNotFoundError:
             hint = "Check the path, and that its drive is mounted. If an inventory's folder has moved, give --root."
-            raise InvalidInput(f"There is no folder {shown(path)}", hint) from None
+            raise InvalidInput(f"there is no folder {shown(path)}", hint) from None
         except OSError as error:
             hint = "Name a folder that you can read."
-            raise InvalidInput(f"Cannot list the folder {shown(path)}: {reason(error)}", hint) from None
+            raise InvalidInput(f"cannot list the folder {shown(path)}: {reason(error)}", hint) from None
 
 
 def require_valid_name(name: str) -> str:
@@ -64,7 +64,7 @@ def require_valid_name(name: str) -> str:
         hint = "Use printable text without a slash, that does not begin with inv_."
         raise InvalidInput(f"{name!r} cannot be an inventory's name", hint)
     if len(name) > _LONGEST_NAME:
-        raise InvalidInput(f"An inventory's name is limited to {_LONGEST_NAME} characters", "Choose a shorter one.")
+        raise InvalidInput(f"an inventory's name is limited to {_LONGEST_NAME} characters", "Choose a shorter one.")
     return name
 
 
@@ -100,7 +100,7 @@ def find(tx: Transaction, target: Target) -> InventoryRow | None:
     if not target.startswith("inv_") and len(target) < 6:
         return None
     if len(begun) > 1:
-        raise InvalidInput(f"More than one id begins with {target}", "Type more of it.", code="ambiguous_id")
+        raise InvalidInput(f"more than one id begins with {target}", "Type more of it.", code="ambiguous_id")
     return begun[0] if begun else None
 
 
@@ -108,7 +108,7 @@ def require(tx: Transaction, target: Target) -> InventoryRow:
     if inventory := find(tx, target):
         return inventory
     raise NotFound(
-        f"No inventory has the id, name or folder {shown(os.fsencode(target))}",
+        f"no inventory has the id, name or folder {shown(os.fsencode(target))}",
         "See `orchestrator inventory list`, or make one with `orchestrator inventory scan FOLDER`.",
     )
 

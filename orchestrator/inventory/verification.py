@@ -10,21 +10,21 @@ from typing import Any
 
 from orchestrator import checkpoints
 from orchestrator.errors import Fail, InvalidInput, Refused
+from orchestrator.extension import Ledger, Transaction
 from orchestrator.inventory import changes, targets
-from orchestrator.inventory.acquisition import Acquisition
-from orchestrator.inventory.claim import Claim
 from orchestrator.inventory.comparison import Baseline, Item, Sorted, compare, items_of
-from orchestrator.inventory.listing import Tree
 from orchestrator.inventory.manifests import Manifest, read_manifest
 from orchestrator.inventory.manifests.entries import DIGEST_BYTES
 from orchestrator.inventory.model import Rules, Verification
-from orchestrator.inventory.names import shown
 from orchestrator.inventory.opening import require_installed
 from orchestrator.inventory.reading import stretches
+from orchestrator.inventory.scanning.acquisition import Acquisition
+from orchestrator.inventory.scanning.claim import ScanClaim
+from orchestrator.inventory.scanning.listing import Tree
 from orchestrator.inventory.store import differences, scans
 from orchestrator.inventory.store.entries import FILE
 from orchestrator.inventory.targets import Folder, Target
-from orchestrator.ledger import Ledger, Transaction
+from orchestrator.wording import shown
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def plan(
     """Checks all that can be checked beforehand, including every line of a manifest."""
     if manifest is not None:
         if folder is None or inventory is not None or revision is not None:
-            raise InvalidInput("A manifest is compared with a folder, not with a revision", "Give just the folder.")
+            raise InvalidInput("a manifest is compared with a folder, not with a revision", "Give just the folder.")
         found = Folder.inspect(ledger, targets.real_path(folder))
         listed = read_manifest(Path(manifest))
         expected = sum(1 for _ in listed.entries_under(found.path))
@@ -57,7 +57,7 @@ def plan(
         found, expected = Folder.inspect(ledger, targets.real_path(folder) if folder else owner.root), sealed.files
         made = Plan(found.path, owner.algorithm, sealed.rules, owner.id, sealed.number, None)
     else:
-        raise InvalidInput("There is nothing to verify", "Give a folder, or an inventory.")
+        raise InvalidInput("there is nothing to verify", "Give a folder, or an inventory.")
     if found.empty and expected:
         raise Refused(
             f"{shown(found.path)} is empty, and should hold {expected:,} files: its drive may be unmounted",
@@ -74,7 +74,7 @@ def begin(tx: Transaction, wanted: Plan, run: str) -> str:
     return scans.add_scan(tx, scratch, run=run, rules=wanted.rules, verify="bytes", interpret=False, allow_empty=True)
 
 
-def carry_out(claim: Claim, wanted: Plan) -> None:
+def carry_out(claim: ScanClaim, wanted: Plan) -> None:
     ledger, expected = claim.ledger, None
     baseline, old = Baseline(), iter(list[Item]())
     if wanted.inventory:

@@ -26,7 +26,7 @@ class Advanced(NamedTuple):
 
 def commit(tx: Transaction, claim: Claim, decision: Decision, claimer: Claimer | None) -> Advanced | None:
     """Commits a decision under the claim on the run's mark. None means that the coroutine must be thrown away."""
-    found = claims.standing(tx, claim)
+    found = claims.lock(tx, claim)
     if found is None:
         return None
     run, mark = found

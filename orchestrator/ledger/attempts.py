@@ -7,7 +7,7 @@ import json
 
 from orchestrator.ledger import claims, holds, operations, outcomes, queue, runs
 from orchestrator.ledger.claims import Claim, Terms
-from orchestrator.ledger.database import Transaction
+from orchestrator.ledger.database import Transaction, storable
 from orchestrator.ledger.operations import Evidence, OperationRow
 from orchestrator.ledger.queue import Task
 from orchestrator.ledger.runs import RunRow
@@ -24,7 +24,7 @@ def _operation(tx: Transaction, claim: Claim) -> OperationRow | None:
 
 def start_vetted(tx: Transaction, claim: Claim, terms: Terms) -> Claim | None:
     """Prepares an effect that replay has shown the code to call."""
-    found = claims.standing(tx, claim)
+    found = claims.lock(tx, claim)
     if found is None:
         return None
     if found[0].held:
@@ -43,7 +43,7 @@ def start_vetted(tx: Transaction, claim: Claim, terms: Terms) -> Claim | None:
 
 def set_aside(tx: Transaction, claim: Claim) -> bool:
     """Parks an effect that the code may no longer call, until an advance finds the call."""
-    found = claims.standing(tx, claim)
+    found = claims.lock(tx, claim)
     if found is None:
         return False
     queue.put_back(tx, *found, cause="unmatched", parked=True)
@@ -54,7 +54,7 @@ def set_aside(tx: Transaction, claim: Claim) -> bool:
 
 def succeed(tx: Transaction, claim: Claim, result: str | None, unstorable: str | None = None) -> bool:
     """`result` is None only for an effect that returned what cannot be stored."""
-    found = claims.standing(tx, claim)
+    found = claims.lock(tx, claim)
     operation = _operation(tx, claim)
     if found is None:
         if operation is not None:
@@ -92,7 +92,7 @@ def fail(
     timed_out: bool = False,
 ) -> bool:
     """`knows` is what an effect says of its operation, "not_applied" or "failed". Otherwise it is in doubt."""
-    found = claims.standing(tx, claim)
+    found = claims.lock(tx, claim)
     if found is None:
         return False
     run, task = found
@@ -135,7 +135,7 @@ def interrupt(tx: Transaction, run: RunRow, task: Task, *, crashed: bool, powerl
 
 def stop(tx: Transaction, claim: Claim, *, powerless: bool = True, hold: str | None = None) -> bool:
     """Gives up a claim in good order: for a drain, a cancellation, or a step that holds its run."""
-    found = claims.standing(tx, claim)
+    found = claims.lock(tx, claim)
     if found is None:
         return False
     interrupt(tx, *found, crashed=False, powerless=powerless, detail=hold or "it was told to stop")
@@ -146,7 +146,7 @@ def stop(tx: Transaction, claim: Claim, *, powerless: bool = True, hold: str | N
 
 def withdraw(tx: Transaction, claim: Claim, blocked: str | None = None, detail: str = "") -> bool:
     """Gives up a claim whose effect, if it has one, was never started, and blocks the run if asked to."""
-    found = claims.standing(tx, claim)
+    found = claims.lock(tx, claim)
     if found is None:
         return False
     run, task = found
@@ -159,13 +159,13 @@ def withdraw(tx: Transaction, claim: Claim, blocked: str | None = None, detail: 
     if operation is not None and operation.doubtful:
         operations.leave_in_doubt(tx, operation, True)
     queue.close_attempt(tx, task, "stopped")
-    queue.block(tx, run, task, blocked, holds.storable(detail))
+    queue.block(tx, run, task, blocked, storable(detail))
     return True
 
 
 def crash(tx: Transaction, claim: Claim, powerless: bool = True) -> bool:
     """For a claim that the engine itself failed to settle: it counts as a crash, so that it cannot loop for ever."""
-    found = claims.standing(tx, claim)
+    found = claims.lock(tx, claim)
     if found is not None:
         interrupt(tx, *found, crashed=True, powerless=powerless, detail="the worker failed to record its outcome")
     return found is not None
@@ -173,7 +173,7 @@ def crash(tx: Transaction, claim: Claim, powerless: bool = True) -> bool:
 
 def executor_ended(tx: Transaction, claim: Claim) -> None:
     """An effect's thread that was given up on has ended after all, so it can no longer act."""
-    claims.standing(tx, claim)
+    claims.lock(tx, claim)
     operation = _operation(tx, claim)
     if operation and operation.is_open and operation.attempt == claim.attempt and operation.powerless_at is None:
         operations.lose_power(tx, operation)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from orchestrator.ledger import large_values, queue, runs
 from orchestrator.ledger.database import Row, Transaction
-from orchestrator.ledger.ids import new_id
+from orchestrator.ledger.ids import random_id
 from orchestrator.ledger.queue import Task
 from orchestrator.ledger.runs import RunRow
 
@@ -188,7 +188,7 @@ def prepare(tx: Transaction, claim: Claim, terms: Terms) -> None:
             idempotent = :idempotent, settle = :settle, ending = NULL, powerless_at = NULL, error = NULL,
             retry_in = NULL, asks = 0
         RETURNING key""",
-        id=new_id("op"),
+        id=random_id("op"),
         run=claim.run,
         position=claim.position,
         key=os.urandom(16).hex(),
@@ -201,7 +201,7 @@ def prepare(tx: Transaction, claim: Claim, terms: Terms) -> None:
     )
 
 
-def standing(tx: Transaction, claim: Claim) -> tuple[RunRow, Task] | None:
+def lock(tx: Transaction, claim: Claim) -> tuple[RunRow, Task] | None:
     """Locks the claim's run and task, if the claim still stands."""
     try:
         run = runs.lock(tx, claim.run)

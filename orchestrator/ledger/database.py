@@ -24,6 +24,11 @@ Row = tuple[Any, ...]
 FORMAT = 1
 
 
+def storable(text: str) -> str:
+    """Text for a column of either database."""
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
+
+
 class Overtaken(Exception):
     """A statement given to `Transaction.must` changed no row. The transaction is rolled back."""
 

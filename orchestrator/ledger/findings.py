@@ -8,8 +8,7 @@ from typing import NamedTuple
 from orchestrator.errors import Refused
 from orchestrator.ledger import large_values, operations, outcomes, queue, runs
 from orchestrator.ledger.claims import Claimer
-from orchestrator.ledger.database import Transaction
-from orchestrator.ledger.holds import storable
+from orchestrator.ledger.database import Transaction, storable
 from orchestrator.ledger.operations import Evidence, OperationRow
 from orchestrator.ledger.queue import Task
 from orchestrator.ledger.runs import RunRow

@@ -7,8 +7,9 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
+from orchestrator import system
 from orchestrator.errors import NotFound, Refused
-from orchestrator.ledger import attempts, operations, outcomes, ownership, queue, runs, system
+from orchestrator.ledger import attempts, operations, outcomes, ownership, queue, runs
 from orchestrator.ledger.database import Ledger, Transaction
 
 

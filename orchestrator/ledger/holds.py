@@ -3,15 +3,10 @@
 from __future__ import annotations
 
 from orchestrator.ledger import outcomes, queue, runs
-from orchestrator.ledger.database import Transaction
+from orchestrator.ledger.database import Transaction, storable
 from orchestrator.ledger.runs import RunRow
 
 _TREE = "(n = :root OR root = :root) AND state = 'open'"
-
-
-def storable(text: str) -> str:
-    """Text for a column of either database."""
-    return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
 
 
 def hold(tx: Transaction, run: RunRow, kind: str, because: str) -> None:

@@ -9,7 +9,7 @@ from orchestrator.errors import InvalidInput
 from orchestrator.ledger.database import Transaction
 
 
-def new_id(kind: str) -> str:
+def random_id(kind: str) -> str:
     return f"{kind}_{os.urandom(10).hex()}"
 
 

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 
 from orchestrator.errors import Refused
 from orchestrator.ledger import large_values, operations, queue, runs
-from orchestrator.ledger.database import Transaction
+from orchestrator.ledger.database import Transaction, storable
 from orchestrator.ledger.history import Conflict
-from orchestrator.ledger.holds import storable
 from orchestrator.ledger.queue import Task
 from orchestrator.ledger.runs import RunRow
 from orchestrator.values import readable

@@ -5,10 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
+from orchestrator import system
 from orchestrator.errors import NotFound
-from orchestrator.ledger import ids, outcomes, queue, runs, system
-from orchestrator.ledger.database import Transaction
-from orchestrator.ledger.holds import storable
+from orchestrator.ledger import ids, outcomes, queue, runs
+from orchestrator.ledger.database import Transaction, storable
 from orchestrator.ledger.queue import Task
 from orchestrator.ledger.runs import RunRow
 
@@ -99,7 +99,7 @@ def course(tx: Transaction, run_id: str, key: str) -> Course:
 
 
 def lock_path(home: Path, key: str) -> Path:
-    """The lock that a process holds if an effect starts it and it may outlive the worker."""
+    """While any process holds this lock, the effect counts as able to act, even if its worker is gone."""
     return home / "locks" / f"operation-{key}"
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from orchestrator.ledger.database import Transaction
-from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.runs import RunRow, short_name
 
 SUSPECT = 2  # interruptions after which a task never runs beside another such task
 LONELY = 4  # ... after which it runs alone in its worker
@@ -164,7 +164,7 @@ def block(tx: Transaction, run: RunRow, task: Task, reason: str, detail: str) ->
 
 
 def block_crash_loop(tx: Transaction, run: RunRow, task: Task) -> None:
-    name = task.definition.partition("/")[2]
+    name = short_name(task.definition)
     block(tx, run, task, "crash_loop", f"{name} was interrupted {task.interruptions} times without getting further")
 
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from orchestrator.ledger import runs
 from orchestrator.ledger.claims import Claim
-from orchestrator.ledger.database import Transaction
-from orchestrator.ledger.holds import storable
+from orchestrator.ledger.database import Transaction, storable
 
 
 class Report(NamedTuple):

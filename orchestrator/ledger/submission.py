@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from orchestrator.errors import InvalidInput
 from orchestrator.ledger import large_values, queue, runs
 from orchestrator.ledger.database import Transaction
-from orchestrator.ledger.ids import new_id
+from orchestrator.ledger.ids import random_id
 from orchestrator.ledger.runs import RunRow
 
 
@@ -60,7 +60,7 @@ def create(tx: Transaction, new: Submission, parent: RunRow | None = None, posit
         VALUES (:id, :app, :name, :definition, :kind, :key, :root, :parent, :position, 'open', :calls, :held,
             :on_interrupt, :owner, :takeup, :host, :local, :priority, :fingerprint, :now, :arguments)
         RETURNING {runs.COLUMNS}""",
-        id=new_id("run"),
+        id=random_id("run"),
         app=new.app,
         name=runs.short_name(new.definition),
         definition=new.definition,

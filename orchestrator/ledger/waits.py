@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from orchestrator.errors import Refused
 from orchestrator.ledger import large_values, outcomes, queue, runs
-from orchestrator.ledger.database import Transaction
+from orchestrator.ledger.database import Transaction, storable
 from orchestrator.ledger.history import Decision
-from orchestrator.ledger.holds import storable
 
 
 def send(tx: Transaction, n: int, name: str, value: str, key: str | None) -> None:

@@ -2,5 +2,6 @@
 
 from orchestrator.shell.command import Command
 from orchestrator.shell.effect import execute, execute_idempotent, jobs
+from orchestrator.shell.leftovers import finish_cancelling
 
-__all__ = ["Command", "execute", "execute_idempotent", "jobs"]
+__all__ = ["Command", "execute", "execute_idempotent", "finish_cancelling", "jobs"]

@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from orchestrator import system
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger import system
-from orchestrator.tasks import crash_points
+from orchestrator.extension import CRASH_VARIABLE
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class Command:
 
     def environment(self, key: str, passed: Mapping[str, str]) -> dict[str, str]:
         env = {**os.environ, "PWD": self.cwd, **self.env, **passed, "ORCHESTRATOR_OP_KEY": key}
-        if crash_points.VARIABLE not in (*self.env, *passed):  # that is meant for the worker
-            env.pop(crash_points.VARIABLE, None)
+        if CRASH_VARIABLE not in (*self.env, *passed):  # that is meant for the worker
+            env.pop(CRASH_VARIABLE, None)
         return env
 
 

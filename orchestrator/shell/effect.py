@@ -8,9 +8,19 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from orchestrator import Absent, App, Found, Operation, StepStopped, Unknown, current_run, current_step, extension
+from orchestrator import (
+    Absent,
+    App,
+    Found,
+    Operation,
+    StepStopped,
+    Unknown,
+    current_run,
+    current_step,
+    extension,
+    system,
+)
 from orchestrator.errors import Fail, FailedTry, InvalidInput, LedgerUnavailable, NotApplied
-from orchestrator.ledger import system
 from orchestrator.shell.command import Command, PassedValues
 from orchestrator.shell.output import Excerpt
 
@@ -67,7 +77,7 @@ def _execute(op: Operation, command: Command) -> Any:
     from orchestrator.shell import launches
 
     home, step = extension.step_ledger().home, current_step()
-    lock = launches.take_lock(extension.operation_lock(op.key), step.check)
+    lock = launches.take_lock(extension.operation_lock(home, op.key), step.check)
     try:
         # An idempotent effect is tried again without a word to its reconciler, but may have ended meanwhile.
         for earlier in launches.launches(home, op.key, after=extension.operation_course(op.key).settled)[-1:]:

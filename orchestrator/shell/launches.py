@@ -13,7 +13,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.ledger import operations, system
+from orchestrator import system
+from orchestrator.extension import operation_lock
 from orchestrator.shell import keeper
 from orchestrator.shell.command import Command
 
@@ -43,7 +44,7 @@ class Status:
 
 def is_running(home: Path, key: str) -> bool:
     """Whether any launch of this operation may still act."""
-    return system.is_locked(operations.lock_path(home, key)) is True
+    return system.is_locked(operation_lock(home, key)) is True
 
 
 def launches(home: Path, key: str, after: int = 0) -> list[Launch]:

@@ -102,14 +102,14 @@ class Attempt(context.StepContext):
         del self._lines[: len(report.lines)]
 
     def send(self, tx: Transaction, report: Report | None) -> None:
-        if report is not None and claims.standing(tx, self.claim):
+        if report is not None and claims.lock(tx, self.claim):
             reports.write(tx, self.claim, report)
 
     def commit(self, work: Callable[[Transaction], T]) -> T:
         """Runs `work` in a transaction only while this attempt holds its step."""
 
         def fenced(tx: Transaction) -> T:
-            if claims.standing(tx, self.claim) is None:
+            if claims.lock(tx, self.claim) is None:
                 self.stop_reason = "fenced"
                 raise StepStopped("fenced")
             token = context.step.set(self)  # a shared commit may run this on another thread

@@ -21,13 +21,15 @@ class Operation:
 
 @dataclass(frozen=True)
 class CurrentRun:
+    """What `current_run` returns."""
+
     id: str
 
 
 class StepContext:
     """The running attempt. Outside one, as when a test calls `x.fn`, every method does nothing."""
 
-    attempt = 1
+    attempt: int = 1
 
     def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
         """Reports progress; cheap to call often. Raises `StepStopped` when the step must stop."""

@@ -97,7 +97,7 @@ class TaskConsumer(Consumer):
             on_error=on_error,
         )
         for kind, handler in handlers.items():
-            huey._registry.register(_task_class(kind, handler, huey.storage))
+            huey._registry.register(_task_class(kind, handler, huey.storage))  # noqa: SLF001
         super().__init__(huey, workers=0, periodic=False, check_worker_health=False)  # type: ignore[no-untyped-call]
         self._dispatcher = dispatcher
 

@@ -24,7 +24,7 @@ from orchestrator.workflows.endings import stored_error
 
 logger = logging.getLogger("orchestrator")
 
-Ending = Callable[[Transaction], bool]
+Record = Callable[[Transaction], bool]
 
 
 class Stepper:
@@ -76,7 +76,7 @@ class Stepper:
         if self._crash:
             self._crash.reached("after_commit", step.name)
 
-    def _refuse_checkpoint(self, attempt: Attempt) -> Ending | None:
+    def _refuse_checkpoint(self, attempt: Attempt) -> Record | None:
         """Checked before the step's code starts, so that an effect is never stopped halfway by it."""
         try:
             self._dispatcher.patiently(attempt.saved)
@@ -121,11 +121,11 @@ class Stepper:
         self._end(desk, attempt, lambda tx: attempts.succeed(tx, claim, result))
 
     @staticmethod
-    def _final_failure(claim: Claim, error: Exception) -> Ending:
+    def _final_failure(claim: Claim, error: Exception) -> Record:
         stored = stored_error(error.with_traceback(None))
         return lambda tx: attempts.fail(tx, claim, stored, None, knows="failed")
 
-    def _ending_for(self, attempt: Attempt, error: BaseException) -> Ending:
+    def _ending_for(self, attempt: Attempt, error: BaseException) -> Record:
         claim, step = attempt.claim, attempt.step
         if attempt.stop_reason and (isinstance(error, StepStopped) or type(error).__name__ == "CancelledError"):
             return lambda tx: attempts.stop(tx, claim)
@@ -142,7 +142,7 @@ class Stepper:
         )
         return lambda tx: attempts.fail(tx, claim, stored, wait, knows=knows)
 
-    def _end(self, desk: Desk, attempt: Attempt, ending: Ending) -> None:
+    def _end(self, desk: Desk, attempt: Attempt, ending: Record) -> None:
         with attempt.ending:
             attempt.returned = True
         report = attempt.unsent()
@@ -155,5 +155,5 @@ class Stepper:
         self._dispatcher.settle(desk, commit)
 
 
-def _blocking(claim: Claim, error: IncompatibleCheckpoint) -> Ending:
+def _blocking(claim: Claim, error: IncompatibleCheckpoint) -> Record:
     return lambda tx: attempts.withdraw(tx, claim, "incompatible_checkpoint", error.message)

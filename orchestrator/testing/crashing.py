@@ -16,9 +16,10 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from orchestrator.app import App, Job, Run
+from orchestrator.controls import binding_of
 from orchestrator.errors import Duration, InvalidInput, seconds
-from orchestrator.ledger import invariants
 from orchestrator.ledger.settings import close_ledgers
+from orchestrator.ledger.upkeep import invariants
 from orchestrator.tasks.crash_points import POINTS, VARIABLE
 from orchestrator.testing.hurrying import Stalled
 
@@ -65,8 +66,8 @@ def crash_at_every_point(
         with tempfile.TemporaryDirectory(prefix="orchestrator-crash-") as base:
             home, folder = Path(base, "home"), Path(base, "work")
             folder.mkdir()
-            app = App(job._binding.name, home, home / "ledger.db")
-            app._binding.warns = False
+            app = App(binding_of(job).name, home, home / "ledger.db")
+            binding_of(app).warns = False
             workers = _Workers(order, home, folder, limit)
             try:
                 if prepare is not None:
@@ -80,7 +81,7 @@ def crash_at_every_point(
                         continue
                     reached.append(point)
                 workers.work(run, None)
-                if problems := invariants.problems(app._binding.ledger()):
+                if problems := invariants.problems(binding_of(app).ledger()):
                     raise AssertionError("; ".join(problems))
                 if check(Trial(point, folder, run)) is False:
                     raise AssertionError("check returned False")
@@ -115,7 +116,7 @@ def _whereabouts(job: Job[..., Any]) -> dict[str, str]:
     for name in (job.__module__, *list(sys.modules)):
         names = getattr(sys.modules.get(name), "__dict__", {})
         for attribute, value in list(names.items()):
-            if issubclass(type(value), App) and value._binding is job._binding and names.get("__file__"):
+            if issubclass(type(value), App) and binding_of(value) is binding_of(job) and names.get("__file__"):
                 if "<locals>" in getattr(job, "__qualname__", "") and not any(job is x for x in names.values()):
                     continue
                 return {"module": name, "file": os.path.abspath(names["__file__"]), "attribute": attribute}

@@ -12,6 +12,7 @@ from typing import Any, ParamSpec, Self, TypeVar
 
 from orchestrator.app import App, Job, Run
 from orchestrator.app.run import is_at_rest
+from orchestrator.controls import binding_of, definition_of
 from orchestrator.errors import Duration, InvalidInput, seconds
 from orchestrator.ledger.settings import close_ledgers
 from orchestrator.testing.hurrying import HurriedWorker, Stalled
@@ -37,7 +38,7 @@ class Harness:
         self._worker: HurriedWorker | None = None
 
     def __enter__(self) -> Self:
-        binding = self._app._binding
+        binding = binding_of(self._app)
         with contextlib.ExitStack() as undo:
             home = Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="orchestrator-test-")))
             undo.callback(close_ledgers, home)
@@ -60,7 +61,7 @@ class Harness:
 
     def _require_served(self, job: Job[..., Any]) -> None:
         self._working()
-        if not isinstance(job, Job) or job._definition not in self._app._binding.definitions().values():
+        if not isinstance(job, Job) or definition_of(job) not in binding_of(self._app).definitions().values():
             raise InvalidInput(f"{job!r} is not a job of {self._app.name}", "Give one of its steps or workflows.")
 
     def replace(
@@ -79,7 +80,7 @@ class Harness:
         self._require_served(job)
         if fn is not None and (not callable(fn) or isinstance(fn, Job) or returns is not None):
             raise InvalidInput(f"{job.name} cannot be replaced by that", "Give either a plain function or returns=.")
-        definition, calls = job._definition, []
+        definition, calls = definition_of(job), []
         signature = inspect.signature(definition.fn)
 
         def stand_in(*args: Any, **kwargs: Any) -> Any:

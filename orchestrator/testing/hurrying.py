@@ -6,7 +6,8 @@ import time
 from collections.abc import Callable, Mapping
 
 from orchestrator.errors import OrchestratorError
-from orchestrator.ledger import Ledger, outlook
+from orchestrator.ledger import Ledger
+from orchestrator.ledger.views import outlook
 from orchestrator.workers.worker import Worker
 from orchestrator.workflows.definitions import Definition
 

@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from orchestrator.app.run import is_at_rest
+from orchestrator.controls import binding_of
 from orchestrator.testing.hurrying import HurriedWorker
 
 
@@ -35,8 +36,9 @@ def work(order: dict[str, Any]) -> None:
     sys.path[:] = order["path"]
     home = Path(order["home"])
     app = getattr(_import(order["module"], order["file"]), order["attribute"])
-    app._binding.home, app._binding.database = home, home / "ledger.db"
-    ledger, skipped = app._binding.ledger(), home / "skipped"
+    binding = binding_of(app)
+    binding.home, binding.database = str(home), str(home / "ledger.db")
+    ledger, skipped = binding.ledger(), home / "skipped"
     ledger.skew = float(skipped.read_text()) if skipped.exists() else 0.0
 
     class Remembering(HurriedWorker):
@@ -51,7 +53,7 @@ def work(order: dict[str, Any]) -> None:
             super().jump(seconds)
 
     # One thread, so that the Nth call is the same one each time, and no other is in flight at the kill.
-    worker = Remembering(ledger, app._binding.definitions(), threads=1, timeout=math.inf)
+    worker = Remembering(ledger, binding.definitions(), threads=1, timeout=math.inf)
     run = app.get_run(order["run"])
     worker.worker.start()
     try:

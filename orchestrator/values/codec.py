@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import json
 from collections import deque
 from decimal import Decimal
 from functools import cached_property
@@ -56,7 +57,8 @@ class Codec:
         except InvalidInput as error:
             if error.message.startswith(self.subject):
                 raise
-            raise InvalidInput(f"{self.subject}: {error.message}", error.hint) from None
+            kind_of_error = tagged.OverLimit if isinstance(error, tagged.OverLimit) else InvalidInput
+            raise kind_of_error(f"{self.subject}: {error.message}", error.hint) from None
 
     def _dump_checked(self, value: Any) -> str:
         valid = self._validate(value)
@@ -65,9 +67,9 @@ class Codec:
             returned = self.load(text)
         except RecursionError:
             raise tagged.too_deep() from None
+        except tagged.OverLimit:
+            raise
         except Exception as error:
-            if isinstance(error, InvalidInput) and "limit of" in error.message:
-                raise
             if "Circular reference" in str(error):
                 raise tagged.too_deep() from None
             raise self._unfaithful(valid, str(error).splitlines()[0]) from None
@@ -98,8 +100,6 @@ class Codec:
 
     def parse(self, text: str) -> Any:
         """A value from a command line: the text itself where the annotation takes text, else JSON."""
-        import json
-
         try:
             data = json.loads(text)
         except (ValueError, RecursionError):
@@ -140,9 +140,9 @@ def dump_untyped(value: Any, subject: str) -> str:
     """The stored form of a value whose reader names the type, as with signals and saved state."""
     try:
         return Codec(Any, subject).dump(value)
-    except InvalidInput as error:
-        if "limit of" in error.message:
-            raise
+    except tagged.OverLimit:
+        raise
+    except InvalidInput:
         return Codec(_type_of(value), subject).dump(value)
 
 

@@ -24,14 +24,18 @@ _escaped = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 canonical = json.JSONEncoder(separators=(",", ":"), check_circular=False, sort_keys=True).encode
 
 
-def too_deep() -> InvalidInput:
-    return InvalidInput(
+class OverLimit(InvalidInput):
+    """No other annotation would make the value fit."""
+
+
+def too_deep() -> OverLimit:
+    return OverLimit(
         f"the value passes the limit of {MAX_DEPTH} levels of nesting", "Flatten it, and remove any cycle."
     )
 
 
-def too_large() -> InvalidInput:
-    return InvalidInput("the value passes the limit of 64 MiB", "Write it to a file, and pass the path.")
+def too_large() -> OverLimit:
+    return OverLimit("the value passes the limit of 64 MiB", "Write it to a file, and pass the path.")
 
 
 def dumps(value: Any) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from flask import Blueprint, redirect, request, url_for
 from werkzeug import Response
 
+from orchestrator import controls
 from orchestrator.errors import InvalidInput, OrchestratorError, Refused
 from orchestrator.ledger import operations
 from orchestrator.values import parse_json
@@ -51,12 +52,13 @@ def reconcile(id: str) -> Response:
         with pages.snapshot() as standing:
             operation = operations.find(standing.tx, request.form.get("operation", ""))
             definition = operations.definition_of(standing.tx, operation)
-        if definition not in pages.app()._binding.definitions():
+        binding = controls.binding_of(pages.app())
+        if definition not in binding.definitions():
             raise Refused(
                 "the dashboard does not have this effect's code, so nothing was asked",
                 "Start it as `orchestrator dashboard --app MODULE`.",
             )
-        pages.app()._ask([operation], wait=False)
+        binding.ask_reconcilers([operation], wait=False)
 
     return _act(id, "reconcile", action)
 
@@ -74,7 +76,8 @@ def resume(id: str) -> Response:
 
 @routes.post("/cancel")
 def cancel(id: str) -> Response:
-    return _act(id, "cancel", lambda: pages.app().get_run(id).cancel(force="force" in request.form))
+    app = pages.app()
+    return _act(id, "cancel", lambda: controls.cancel(app, app.get_run(id), "force" in request.form))
 
 
 @routes.post("/signal")

@@ -51,7 +51,7 @@ def _through(tree: Sequence[Message], id: str) -> list[Message]:
     """The branch that ends at the message's newest descendant."""
     by_id = {message.id: message for message in tree}
     if id not in by_id:
-        raise NotFound(f"this chat has no message {id}")
+        raise NotFound(f"this chat has no message {id}", "Choose a branch from the chat's page.")
     family = {id}
     for message in tree:
         if message.parent in family:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from flask import Blueprint, Response
 
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger import overview, stories
-from orchestrator.ledger.standing import Standing
+from orchestrator.ledger.views import overview, stories
+from orchestrator.ledger.views.standing import Standing
 from orchestrator.web import pages
 
 routes = Blueprint("home", __name__)

@@ -14,8 +14,8 @@ from werkzeug.exceptions import HTTPException
 from orchestrator import App
 from orchestrator.errors import InvalidInput, LedgerError, NotFound, OrchestratorError
 from orchestrator.extension import ledger_of
-from orchestrator.ledger.standing import Standing
-from orchestrator.web.wording import visible
+from orchestrator.ledger.views.standing import Standing
+from orchestrator.web.filters import visible
 
 _ONCE = ("token", "done")  # parts of a query that no link carries on
 

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from flask import Blueprint, Response, url_for
 
 from orchestrator.errors import InvalidInput, NotFound
-from orchestrator.ledger import overview, runs, stories
-from orchestrator.ledger.records import OPERATION_STATES, RUN_STATES, RunStatus, document
+from orchestrator.ledger import runs
+from orchestrator.ledger.views import overview, stories
+from orchestrator.ledger.views.records import OPERATION_STATES, RUN_STATES, RunStatus, document
 from orchestrator.web import pages, timeline
 
 routes = Blueprint("runs", __name__)
@@ -134,7 +135,7 @@ def whole_values(id: str) -> Response:
     with pages.snapshot(whole=True) as standing:
         run = stories.run_info(standing, runs.find(standing.tx, id).n, position, position)
     if position and not run.steps:
-        raise NotFound(f"{run.id} has no step {position}")
+        raise NotFound(f"{run.id} has no step {position}", "Choose one from the run's page.")
     data = document(run.steps[0] if position else run)
     whole = {name: value for name, value in data.items() if name not in ("steps", "operations")}
     return Response(json.dumps(whole, indent=2), mimetype="application/json")

@@ -15,7 +15,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from orchestrator import App
 from orchestrator.errors import OrchestratorError, Refused
-from orchestrator.web import actions, chats, home, inventories, pages, runs, wording
+from orchestrator.web import actions, chats, filters, home, inventories, pages, runs
 from orchestrator.web.guard import Guard
 
 _LOOPBACK = "127.0.0.1"
@@ -78,7 +78,7 @@ def _site(app: App, guard: Guard) -> Flask:
     site = Flask(__package__)
     site.config.update(APP=app, MAX_CONTENT_LENGTH=_LARGEST_FORM, MAX_FORM_MEMORY_SIZE=_LARGEST_FORM)
     site.jinja_options = {"autoescape": True, "undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
-    site.jinja_env.filters.update(wording.FILTERS)
+    site.jinja_env.filters.update(filters.FILTERS)
     site.jinja_env.globals.update(link=pages.link)
     site.before_request(guard.admit)
     site.after_request(guard.seal)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 
 from orchestrator.errors import LedgerError
 from orchestrator.ledger import Ledger, Transaction, generations
-from orchestrator.ledger.system import FileLock
+from orchestrator.system import FileLock, sync
 
 
 class Generation:
@@ -45,11 +45,7 @@ class Generation:
             self._lock.path.parent.mkdir(exist_ok=True)
             self._lock.acquire()
             # After a power cut the free lock is the proof of death, so its name must be on disk.
-            folder = os.open(self._lock.path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+            sync(self._lock.path.parent)
         except OSError as error:
             raise LedgerError(
                 f"cannot make a lock in {self._lock.path.parent}: {error.strerror}",

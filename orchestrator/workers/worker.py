@@ -9,8 +9,9 @@ import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 
+from orchestrator import system
 from orchestrator.errors import InvalidInput, LedgerError, LedgerUnavailable
-from orchestrator.ledger import Ledger, Transaction, claims, findings, generations, queue, system
+from orchestrator.ledger import Ledger, Transaction, claims, findings, generations, queue
 from orchestrator.ledger.claims import Claimer
 from orchestrator.ledger.generations import GenerationRow
 from orchestrator.reconcile.asking import Asker

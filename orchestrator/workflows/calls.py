@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, Literal, Self, TypeVar, overload
 
 from orchestrator.errors import Duration, InvalidInput, seconds
+from orchestrator.ledger.runs import short_name
 from orchestrator.values import Codec, fingerprint
 from orchestrator.workflows.definitions import Definition, checked_name, is_plain_text, whole_number
 
@@ -91,7 +92,7 @@ class Call(_Request[R]):
         return self
 
     def __repr__(self) -> str:
-        return f"<call of {self.definition.partition('/')[2]}, not awaited>"
+        return f"<call of {short_name(self.definition)}, not awaited>"
 
 
 def call(definition: Definition, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Call[Any]:

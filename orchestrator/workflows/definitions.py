@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import inspect
 import re
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -127,7 +126,7 @@ def _enclosing_names(fn: Callable[..., Any]) -> dict[str, Any]:
     if code is None or "<locals>" not in code.co_qualname:
         return {}
     wanted = " ".join(map(str, inspect.get_annotations(fn).values()))
-    frame = sys._getframe().f_back
+    frame = inspect.currentframe()
     while frame is not None and not any(code is constant for constant in frame.f_code.co_consts):
         frame = frame.f_back
     return {} if frame is None else {name: value for name, value in frame.f_locals.items() if name in wanted}

@@ -14,6 +14,7 @@ from typing import Any
 
 from orchestrator.errors import Cancelled, InvalidInput, StepFailed
 from orchestrator.ledger.history import Conflict, Decision, Ending, NewCall, Outcome, Unseen
+from orchestrator.ledger.runs import short_name
 from orchestrator.values import Codec
 from orchestrator.workflows import calls, endings
 from orchestrator.workflows.branches import Branch, Failures, Gathering
@@ -58,7 +59,7 @@ class Driver:
         args, kwargs = signature.load(arguments)
         result = await self._workflow.fn(*args, **kwargs)
         if self._scope.unawaited:
-            name = next(iter(self._scope.unawaited)).definition.partition("/")[2]
+            name = short_name(next(iter(self._scope.unawaited)).definition)
             raise InvalidInput(f"{name}(...) was called but never awaited, so it did not run", "Put `await` before it.")
         return signature.result.dump(result)
 
@@ -266,7 +267,7 @@ class Driver:
             branch.after = identity
 
     def _refuse(self, branch: Branch, call: Call[Any], why: str, hint: str) -> None:
-        self._runnable.append((branch, None, InvalidInput(f"{call.definition.partition('/')[2]}(...) {why}", hint)))
+        self._runnable.append((branch, None, InvalidInput(f"{short_name(call.definition)}(...) {why}", hint)))
 
     def _fill(self, gathering: Gathering) -> None:
         while gathering.may_start_another():

@@ -30,7 +30,7 @@ def test_a_real_server_from_a_package_serves_a_call_and_the_users_file_can_make_
     reply = desk.fail("what time is it?", convert, use("get_current_time", timezone="UTC"), mcp=mcp)
 
     assert "T21:00:00+09:00" in desk.provider.requests[1].results[convert.id]
-    assert [(a.call.tool, a.operation.state) for a in reply.actions] == [("get_current_time", "confirmed")]
+    assert [(a.tool, a.operation.state) for a in reply.actions] == [("get_current_time", "confirmed")]
     assert "T21:00:00+09:00" in desk.result_of(use("chat_recovery"), mcp=mcp)
 
 

@@ -27,7 +27,7 @@ def test_memory_that_is_off_is_neither_read_nor_written(desk, for_good):
 def test_what_is_forgotten_leaves_the_file(tmp_path):
     memory = Memory(tmp_path)
     memory.forget(memory.add("A private matter").id[:8])
-    assert memory.entries() == [] and b"private matter" not in memory.path.read_bytes()
+    assert memory.entries() == [] and b"private matter" not in (tmp_path / "memory.db").read_bytes()
 
 
 def test_bad_requests_to_memory_are_refused(tmp_path):
@@ -40,6 +40,6 @@ def test_bad_requests_to_memory_are_refused(tmp_path):
     memory.switch(False)
     with pytest.raises(Refused):
         memory.add("more")
-    memory.path.write_text("not a database" * 100)
+    (tmp_path / "memory.db").write_text("not a database" * 100)
     with pytest.raises(OrchestratorError, match="cannot be used"):
         memory.entries()

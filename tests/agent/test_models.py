@@ -150,7 +150,7 @@ def test_beside_a_base_url_a_colon_is_part_of_the_name():
 @pytest.mark.parametrize(
     ("model", "base_url", "cause"),
     [
-        (None, None, "No model is set"),
+        (None, None, "no model is set"),
         ("test", None, "needs a provider"),
         ("x", "localhost:8080", "not an http"),
         ("nobody:x", None, "Unknown model"),

@@ -2,7 +2,7 @@ import pytest
 
 from orchestrator import checkpoints
 from orchestrator.errors import IncompatibleCheckpoint
-from orchestrator.ledger import invariants
+from orchestrator.ledger.upkeep import invariants
 
 TERMS = {"owner": "scan", "format": 1, "rules": {"exclude": ("*.tmp",), "max_size": None}}
 

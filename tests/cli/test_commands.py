@@ -151,3 +151,23 @@ def test_output_that_cannot_be_written_is_one_line_and_exit_1(site, flags):
         command = site.spawn("runs", *flags, stdout=full, stderr=subprocess.PIPE)
     (line,) = command.communicate()[1].splitlines()
     assert ("No space left" in line, command.returncode) == (True, 1)
+
+
+@pytest.mark.parametrize("form", [(), ("--json",)])
+def test_a_closed_pipe_does_not_turn_a_failure_into_success(site, form):
+    def unread(*words):
+        read, write = os.pipe()
+        os.close(read)
+        command = site.spawn(*form, *words, stdout=write, stderr=subprocess.PIPE)
+        os.close(write)
+        assert "Traceback" not in command.communicate()[1]
+        return command.returncode
+
+    Jobs(site, "app.step(lambda: 1 / 0, name='fails')")
+    assert unread("run", "fails") == 1
+    assert unread("show", "run_none") == 2
+    (site.folder / "files").mkdir()
+    (site.folder / "files/a").write_text("one")
+    assert unread("inventory", "scan", "files") == 0
+    (site.folder / "files/a").write_text("two")
+    assert unread("inventory", "verify", "files") == 1

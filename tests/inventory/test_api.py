@@ -12,7 +12,8 @@ import pytest
 
 import orchestrator.inventory
 from orchestrator import InvalidInput, RunFailed, gather
-from orchestrator.cli.inventory.watching import Pace
+from orchestrator.cli.inventory.watching import counts_bytes
+from orchestrator.cli.pace import Pace
 from orchestrator.inventory import FolderTotal, Rules
 from tests.inventory.folders import clear, digest, interrupt, kill, obstacle, stalled, write
 from tests.support import until
@@ -50,7 +51,7 @@ def test_bad_arguments_are_refused_and_a_missing_folder_fails_the_run(here):
     with pytest.raises(InvalidInput, match="list of patterns"):
         Rules(exclude="*.tmp")
     assert here.app.runs() == []
-    with pytest.raises(RunFailed, match="There is no folder"):
+    with pytest.raises(RunFailed, match="there is no folder"):
         scan.run(here.root)
     assert here.inventories.all() == []
 
@@ -135,7 +136,7 @@ def test_importing_the_jobs_leaves_the_scanner_and_the_parsers_unloaded():
 
 
 def test_the_pace_gives_a_rate_and_the_time_left():
-    pace = Pace()
+    pace = Pace(counts_bytes)
     assert pace.describe(0, 0, None, "0 files") == "0 files"
     assert pace.describe(2, 2**21, 62 * 2**20, "7 files") == "7 files  2.0 MiB of 62.0 MiB  1.0 MiB/s  0:01:00 left"
     assert pace.describe(3, 5, 10, "files interpreted") == "files interpreted  5 of 10"

@@ -147,7 +147,7 @@ def test_an_export_names_what_it_leaves_out_and_a_refused_one_keeps_the_old_file
     written = out.read_bytes()
     assert "blake3" in here.refusal("export", "b3", "--format", "hashdeep", "--output", out)
     assert out.read_bytes() == written and not list(out.parent.glob(".*.partial"))
-    assert "Cannot write" in here.refusal("export", "sha", "--output", out / "inside a file")
+    assert "cannot write" in here.refusal("export", "sha", "--output", out / "inside a file")
     assert "--output" in here.refusal("export", "sha", "--format", "bagit")
     assert "several inventories" in here.refusal("export", root)
     assert hashlib.sha256(here.json("export", "sha")["content"].encode()).hexdigest() == sealed["digest"]

@@ -1,7 +1,8 @@
 import base64
 import json
 
-from orchestrator.inventory.names import normalised, path_fields, shown
+from orchestrator.inventory.names import normalised, path_fields
+from orchestrator.wording import shown
 
 
 def test_a_utf8_name_is_shown_exactly_and_needs_no_base64():

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from orchestrator.errors import InvalidInput
-from orchestrator.inventory.patterns import Patterns, read_pattern_file
+from orchestrator.inventory.scanning.patterns import Patterns, read_pattern_file
 from tests.support import require_program
 
 FILE = "# scratch files\n*.tmp\n\n  \nbuild/\n!keep.tmp\ncafé\n\\#notes  \nspace\\ \n"
@@ -79,7 +79,7 @@ def test_a_senseless_pattern_given_directly_is_quoted():
 
 
 def test_a_missing_or_huge_pattern_file_is_refused(tmp_path):
-    with pytest.raises(InvalidInput, match="Cannot read"):
+    with pytest.raises(InvalidInput, match="cannot read"):
         read_pattern_file(tmp_path / "missing")
     with pytest.raises(InvalidInput, match="limit of 4 MiB"):
         read_pattern_file(written(tmp_path, b"a\n" * 2**22))

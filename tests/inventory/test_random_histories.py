@@ -10,7 +10,8 @@ import pytest
 
 import orchestrator.inventory
 from orchestrator import RunBlocked
-from orchestrator.inventory import acquisition, audit, reading, recorder
+from orchestrator.inventory import audit, reading
+from orchestrator.inventory.scanning import acquisition, recorder
 from orchestrator.inventory.store import entries
 from tests.inventory.folders import hashes, stored_hashes, write
 

@@ -12,7 +12,8 @@ import tracemalloc
 import pytest
 
 from orchestrator import App
-from orchestrator.inventory import Inventories, Rules, listing, pool, scan
+from orchestrator.inventory import Inventories, Rules, scan
+from orchestrator.inventory.scanning import listing, pool
 from tests.inventory.folders import LONG_AGO, differences, digest, hashes, stored_hashes, write
 from tests.support import require_program
 
@@ -338,10 +339,10 @@ def test_a_ledger_file_outside_the_home_is_left_out_too(site):
         (["scan", ".", "--exclude-from", "missing"], "missing"),
         (["scan", ".", "--exclude", "a", "--no-rules"], "--no-rules"),
         (["scan", ".", "--name", "a/b"], "name"),
-        (["scan", "unknown", "--root", "."], "No inventory"),
+        (["scan", "unknown", "--root", "."], "no inventory"),
         (["resume", "ckp_1234"], "ckp_1234"),
-        (["files", "."], "No inventory"),
-        (["verify", "."], "No inventory"),
+        (["files", "."], "no inventory"),
+        (["verify", "."], "no inventory"),
         (["verify", ".", "--manifest", "a"], "line 1"),
     ],
 )

@@ -3,8 +3,9 @@
 import os
 import signal
 
-from orchestrator.inventory import interpretation, words
+from orchestrator.inventory import words
 from orchestrator.inventory.interpreters import Interpreter
+from orchestrator.inventory.scanning import interpretation
 from tests.inventory.folders import kill, write
 from tests.inventory.interpreters import samples
 from tests.support import until

@@ -10,7 +10,7 @@ import pytest
 
 from orchestrator import LedgerError, RunBlocked, gather, sleep
 from orchestrator.agent.memory import Memory
-from orchestrator.ledger.backups import back_up
+from orchestrator.ledger.upkeep.backups import back_up
 from tests.jobs import Jobs, assert_sound, kill, operation
 from tests.support import Site, until
 

@@ -8,9 +8,9 @@ import pytest
 import orchestrator.inventory
 from orchestrator import Refused
 from orchestrator.agent import Agent
-from orchestrator.ledger.backups import back_up
-from orchestrator.ledger.copying import into_postgres
-from orchestrator.ledger.pruning import prune
+from orchestrator.ledger.upkeep.backups import back_up
+from orchestrator.ledger.upkeep.copying import into_postgres
+from orchestrator.ledger.upkeep.pruning import prune
 from tests.agent.provider import Provider
 from tests.jobs import Jobs, assert_sound, kill
 from tests.support import Site

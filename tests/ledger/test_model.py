@@ -17,8 +17,9 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from orchestrator.app.run import is_at_rest
 from orchestrator.errors import Refused
-from orchestrator.ledger import claims, findings, generations, invariants, queue, runs
-from orchestrator.ledger.records import ENDED
+from orchestrator.ledger import claims, findings, generations, queue, runs
+from orchestrator.ledger.upkeep import invariants
+from orchestrator.ledger.views.records import ENDED
 from tests.ledger.model_jobs import SHAPES, World, define
 from tests.ledger.simulation import Simulation
 
@@ -98,7 +99,7 @@ class Model(RuleBasedStateMachine):
 
     def start_worker(self):
         def boot(process):
-            worker = self.app._worker(self.chance.choice([1, 2, 3]), [], LEASE)
+            worker = self.app._binding.worker(self.chance.choice([1, 2, 3]), [], LEASE)
             worker.start()
             self.simulation.wait(lambda: process.must_stop)
             worker.stop(self.chance.choice([0, 1]))
@@ -396,7 +397,7 @@ def test_the_model_notices_when_the_fence_is_taken_out(site, monkeypatch):
         run, task = runs.lock(tx, claim.run), queue.at(tx, claim.run, claim.position)
         return (run, task) if task is not None and task.state == "claimed" else None
 
-    monkeypatch.setattr(claims, "standing", whoever_holds_it)
+    monkeypatch.setattr(claims, "lock", whoever_holds_it)
     with pytest.raises(AssertionError, match=r"a fenced attempt|sent twice|is ruled out"):
         search(site, 200)
 

@@ -14,10 +14,10 @@ import pytest
 
 from orchestrator import LedgerError, OrchestratorError
 from orchestrator.ledger import attempts, queue, runs
-from orchestrator.ledger.backups import back_up
 from orchestrator.ledger.database import Overtaken
 from orchestrator.ledger.postgres import pool
 from orchestrator.ledger.settings import connect
+from orchestrator.ledger.upkeep.backups import back_up
 from orchestrator.workers.worker import Worker
 from tests.jobs import Jobs, assert_sound, outcomes
 from tests.ledger.relay import Relay

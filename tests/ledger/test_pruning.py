@@ -7,8 +7,9 @@ import threading
 import pytest
 
 from orchestrator import Fail, Operation, Refused, RunFailed, RunNotFound, current_step, gather, wait_for_signal
-from orchestrator.ledger import hooks, pruning
-from orchestrator.ledger.pruning import prune
+from orchestrator.ledger import hooks
+from orchestrator.ledger.upkeep import pruning
+from orchestrator.ledger.upkeep.pruning import prune
 from tests.jobs import assert_sound, reach
 from tests.support import until
 

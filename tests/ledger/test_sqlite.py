@@ -10,10 +10,11 @@ import threading
 
 import pytest
 
-from orchestrator import LedgerError
-from orchestrator.ledger import invariants, migrations, open_ledger, system
+from orchestrator import LedgerError, system
+from orchestrator.ledger import migrations, open_ledger
 from orchestrator.ledger.database import FORMAT
 from orchestrator.ledger.settings import close_ledgers, connect
+from orchestrator.ledger.upkeep import invariants
 from tests.jobs import Jobs, assert_sound
 from tests.support import missing, until
 
@@ -177,3 +178,10 @@ def test_a_worker_finishes_what_a_full_disk_kept_it_from_recording(site):
     resource.prlimit(worker.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     assert (run.result(60), jobs.marks, worker.poll()) == ("done", ["in"], None)
     assert_sound(site)
+
+
+def test_a_sqlite_that_is_too_old_is_refused_before_anything_is_made(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(LedgerError, match=r"needs 3\.35 or later"):
+        connect(tmp_path / "home", str(tmp_path / "home/ledger.db"))
+    assert list(tmp_path.iterdir()) == []

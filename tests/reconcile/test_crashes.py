@@ -102,7 +102,7 @@ def freeze_before_the_effect(jobs):
 
 
 def freeze_outside_a_write(site, process):
-    from orchestrator.ledger.system import is_locked
+    from orchestrator.system import is_locked
 
     while True:
         process.send_signal(signal.SIGSTOP)

@@ -5,7 +5,8 @@ import json
 import re
 
 from orchestrator import inventory, wait_for_signal
-from orchestrator.ledger import overview
+from orchestrator.ledger.views import overview
+from orchestrator.shell import launches
 from tests.support import until
 from tests.web import shop
 
@@ -199,3 +200,15 @@ def test_an_inventory_shows_its_revisions_differences_folders_and_what_is_not_in
     found = desk.read(f"{path}/search?q=Budget")
     assert re.findall(r'<strong class="path">([^<]+)', found) == [names[7]] and "Not searched: 1 file " in found
     assert [desk.ask(path + query).status for query in ("?revision=9", "/files?after=zz")] == [404, 400]
+
+
+def test_cancelling_ends_a_command_that_has_outlived_its_worker(desk):
+    process = desk.site.spawn("exec", "--", "sh", "-c", "echo $ORCHESTRATOR_OP_KEY > new; mv new key; sleep 100")
+    until((desk.site.folder / "key").exists)
+    process.kill()
+    process.wait()
+    [run], key = desk.site.app("orchestrator").runs(), (desk.site.folder / "key").read_text().strip()
+    assert launches.is_running(desk.site.home, key)
+    assert desk.ask(f"/runs/{run.id}/cancel", {}).status == 303
+    assert not launches.is_running(desk.site.home, key)
+    assert run.state == "cancelled"

@@ -44,7 +44,7 @@ class Code:
 
         if body is not None:
             self.deploy(body)
-        worker = self.app._worker(4, [], 30)
+        worker = self.app._binding.worker(4, [], 30)
         worker.start()
         until(worker.is_idle)
         worker.stop()

@@ -9,7 +9,7 @@ from orchestrator.agent.store.traffic import Place
 from orchestrator.agent.store.turns import BRANCH, ON_BRANCH
 
 if TYPE_CHECKING:
-    from orchestrator.ledger import Transaction
+    from orchestrator.extension import Transaction
 
 Kind = Literal["goal", "constraint", "decision", "result", "question", "next_step", "reference"]
 Basis = Literal["person", "message", "tool", "hypothesis"]

@@ -11,7 +11,7 @@ from orchestrator.agent.messages import Replied, dump_reply, load_reply
 from orchestrator.agent.store.turns import BRANCH, ON_BRANCH
 
 if TYPE_CHECKING:
-    from orchestrator.ledger import Transaction
+    from orchestrator.extension import Transaction
 
 # A source reads the world, an effect changes it, and the agent's own tools do neither.
 Nature = Literal["source", "effect", "own"]
@@ -46,7 +46,7 @@ class Passage:
 
 
 @dataclass(frozen=True)
-class Call:
+class ToolCall:
     place: Place
     call_id: str
     tool: str
@@ -72,7 +72,7 @@ class Usage:
 
 
 def add_reply(
-    tx: Transaction, turn: str, position: int, reply: Replied | None, calls: Sequence[Call], tokens: tuple[int, int]
+    tx: Transaction, turn: str, position: int, reply: Replied | None, calls: Sequence[ToolCall], tokens: tuple[int, int]
 ) -> None:
     tx.run(
         """INSERT INTO chat_replies (turn, position, message, input_tokens, output_tokens)
@@ -134,24 +134,24 @@ def replies(tx: Transaction, turn: str) -> dict[int, Replied]:
     return {position: load_reply(message) for position, message in tx.all(sql, turn=turn)}
 
 
-def call(tx: Transaction, place: Place) -> Call:
+def call(tx: Transaction, place: Place) -> ToolCall:
     (found,) = _calls(tx.all(f"SELECT {_COLUMNS} FROM chat_calls c WHERE {_AT}", **vars(place)))
     return found
 
 
-def calls(tx: Transaction, turn: str) -> list[Call]:
+def calls(tx: Transaction, turn: str) -> list[ToolCall]:
     sql = f"SELECT {_COLUMNS} FROM chat_calls c WHERE turn = :turn ORDER BY position, slot"
     return _calls(tx.all(sql, turn=turn))
 
 
-def aimed(tx: Transaction, turn: str) -> list[Call]:
+def aimed(tx: Transaction, turn: str) -> list[ToolCall]:
     """The turn's calls of effects that got past the guard."""
     sql = f"""SELECT {_COLUMNS} FROM chat_calls c WHERE turn = :turn AND target IS NOT NULL AND repeats IS NULL
         ORDER BY position, slot"""
     return _calls(tx.all(sql, turn=turn))
 
 
-def history(tx: Transaction, turn: str, depths: range) -> tuple[list[tuple[str, int, Replied]], list[Call]]:
+def history(tx: Transaction, turn: str, depths: range) -> tuple[list[tuple[str, int, Replied]], list[ToolCall]]:
     """The replies and calls of the turns that succeeded at `depths` on a branch, each turn's in order."""
     bounds = {"turn": turn, "start": depths.start, "stop": depths.stop}
     said = tx.all(
@@ -167,7 +167,7 @@ def history(tx: Transaction, turn: str, depths: range) -> tuple[list[tuple[str, 
     return [(of, position, load_reply(message)) for of, position, message in said], _calls(done)
 
 
-def by_id(tx: Transaction, turn: str, call_id: str) -> list[Call]:
+def by_id(tx: Transaction, turn: str, call_id: str) -> list[ToolCall]:
     """The calls on the branch that have this id, newest first: some servers reuse ids."""
     sql = f"""{BRANCH} SELECT {_COLUMNS} FROM chat_calls c JOIN chat_turns t ON t.id = c.turn {ON_BRANCH}
         WHERE c.call_id = :call_id ORDER BY t.depth DESC, c.position DESC"""
@@ -186,7 +186,7 @@ def acknowledged(tx: Transaction, operation: str) -> bool:
     return tx.one(sql, operation=operation) is not None
 
 
-def recoveries(tx: Transaction, chat: str) -> list[Call]:
+def recoveries(tx: Transaction, chat: str) -> list[ToolCall]:
     """The chat's calls of `chat_recovery` that returned."""
     sql = f"""SELECT {_COLUMNS} FROM chat_turns t JOIN chat_calls c ON c.turn = t.id
         WHERE t.chat = :chat AND t.candidate IS NOT NULL AND c.identity = 'chat_recovery' AND c.ok
@@ -200,14 +200,14 @@ def usage(tx: Transaction, turn: str) -> Usage:
     return Usage(len(rows), sum(row[0] for row in rows), sum(row[1] for row in rows))
 
 
-def _calls(rows: Iterable[tuple[Any, ...]]) -> list[Call]:
+def _calls(rows: Iterable[tuple[Any, ...]]) -> list[ToolCall]:
     return [_call(*row) for row in rows]
 
 
-def _call(turn: str, position: int, slot: int, *fields: Any) -> Call:
+def _call(turn: str, position: int, slot: int, *fields: Any) -> ToolCall:
     call_id, tool, identity, nature, recoverable, target, repeats, ok, finished_at, stored = fields
     passages = tuple(Passage(*passage) for passage in json.loads(stored or "[]"))
     outcome = (None if ok is None else bool(ok), finished_at, passages)
-    return Call(
+    return ToolCall(
         Place(turn, position, slot), call_id, tool, identity, nature, bool(recoverable), target, repeats, *outcome
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from orchestrator.ledger import Transaction
+    from orchestrator.extension import Transaction
 
 # The branch that ends at :turn, as the lines that it runs along. It takes a step for each fork, not for each turn.
 BRANCH = """

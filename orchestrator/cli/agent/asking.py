@@ -14,9 +14,9 @@ import click
 from orchestrator.cli.agent.display import Display
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.telling import resolve_commands
-from orchestrator.cli.terminal import plain
+from orchestrator.cli.terminal import even_if_unread, plain
 from orchestrator.errors import InvalidInput, Refused
-from orchestrator.ledger.records import document
+from orchestrator.ledger.views.records import document
 
 if TYPE_CHECKING:
     from orchestrator.agent import Chat, Reply
@@ -92,7 +92,7 @@ def _lines(call: Invocation, name: str) -> Iterator[str]:
         except EOFError:
             return
         except UnicodeDecodeError:
-            raise InvalidInput("The request is not UTF-8", "Send it as UTF-8 text.") from None
+            raise InvalidInput("the request is not UTF-8", "Send it as UTF-8 text.") from None
         if line := line.lstrip("\ufeff").strip():
             yield line
 
@@ -101,7 +101,8 @@ def _request(call: Invocation, conversation: Chat, text: str, edit: str | None, 
     with call.stdout_to_stderr(), Display() as display:
         reply = conversation.send(text, edit=edit, recover=recover, on_event=display.show)
     if reply.answer is not None and not call.json:
-        display.answer(reply.answer)
+        with even_if_unread():
+            display.answer(reply.answer)
     for line in _remarks(reply):
         call.say(plain(line))
     return reply
@@ -115,7 +116,7 @@ def _exit_code(reply: Reply) -> int:
 
 def _document(reply: Reply) -> dict[str, Any]:
     fields = {name: value for name, value in vars(reply).items() if name != "actions"}
-    operations = [{**document(a.operation), "tool": a.call.tool, "target": a.call.target} for a in reply.actions]
+    operations = [{**document(a.operation), "tool": a.tool, "target": a.target} for a in reply.actions]
     return {**fields, "operations": operations}
 
 
@@ -126,9 +127,9 @@ def _remarks(reply: Reply) -> Iterator[str]:
     elif reply.state != "succeeded":
         yield f"The request stopped, and is {reply.state}{' and held' if reply.held else ''}."
     for action in reply.actions:
-        if action.is_open:
+        if action.is_uncertain:
             operation = action.operation
-            yield f"Uncertain: {action.call.tool} on {(action.call.target or '')[:200]} may or may not have happened."
+            yield f"Uncertain: {action.tool} on {action.target[:200]} may or may not have happened."
             yield from [f"  why: {found.detail}" for found in operation.evidence if found.detail][-1:]
             yield "  It will not be repeated. Check the destination, then:"
             yield from (f"    {line}" for line in resolve_commands(replace(operation, state="uncertain")))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from orchestrator import wording
 from orchestrator.cli.inventory import output
 from orchestrator.cli.inventory.watching import result_of
 from orchestrator.cli.invocation import Invocation, command
-from orchestrator.cli.terminal import plain
+from orchestrator.cli.terminal import even_if_unread, plain
 from orchestrator.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ def verify(
     facts = {"run": run.id, "files": result.files, "bytes": result.bytes, "bytes_read": result.bytes_read}
     counts = _print(call, inventories.findings(result), {**facts, "resumed_from": result.resumed_from})
     against = f"revision {wanted.revision}" if manifest is None else plain(manifest)
-    call.say(f"Compared {output.counted(result.files, 'file')} with {against}: {_summary(counts)}.")
+    call.say(f"Compared {wording.counted(result.files, 'file')} with {against}: {_summary(counts)}.")
     return int(bool(counts))
 
 
@@ -103,10 +104,13 @@ def _print(call: Invocation, differences: Iterable[Difference], more: dict[str, 
             counts[difference.change] += 1
             yield difference
 
-    if call.json:
-        _print_json(counted(), more)
-    else:
-        output.print_lines(map(_line, counted()))
+    rest = counted()
+    with even_if_unread():
+        if call.json:
+            _print_json(rest, more)
+        else:
+            output.print_lines(map(_line, rest))
+    deque(rest, 0)  # what nobody read still counts
     return counts
 
 

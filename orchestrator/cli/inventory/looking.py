@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from orchestrator import wording
 from orchestrator.cli.inventory import output
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.terminal import plain, table
@@ -68,7 +69,7 @@ def checkpoints(call: Invocation, target: str) -> int:
         output.print_json_list({**vars(one), "created_at": one.created_at.isoformat()} for one in found)
     else:
         rows = [
-            [c.id, str(c.revision), str(c.sequence), str(c.generation), f"{c.files:,}", output.size(c.bytes)]
+            [c.id, str(c.revision), str(c.sequence), str(c.generation), f"{c.files:,}", wording.size(c.bytes)]
             for c in found
         ]
         output.print_lines(table(["CHECKPOINT", "REVISION", "SEQUENCE", "GENERATION", "FILES", "BYTES"], rows))
@@ -117,7 +118,7 @@ def export(call: Invocation, target: str, revision: int | None, form: str, path:
     inventories, path = _inventories(call), None if path == "-" else path
     sealed = inventories.revision(target, revision)
     if path is None and form == "bagit":
-        raise InvalidInput("A bag is a folder of several files", "Name that folder with --output.")
+        raise InvalidInput("a bag is a folder of several files", "Name that folder with --output.")
     # With --json, stdout is one document, so an export that has no file of its own goes inside it. A terminal gets
     # names that cannot do anything to it.
     held = io.BytesIO() if path is None and (call.json or sys.stdout.isatty()) else None
@@ -158,7 +159,7 @@ def search(call: Invocation, target: str, words: tuple[str, ...], revision: int 
             call.say("No interpreted file has all those words.")
     if result.pending:
         call.say(
-            f"{output.counted(result.pending, 'file')} not interpreted yet, and so not searched."
+            f"{wording.counted(result.pending, 'file')} not interpreted yet, and so not searched."
             f" Run: orchestrator inventory scan {inventories.get(target).id} --interpret text"
         )
     return 0
@@ -172,7 +173,7 @@ def forget(call: Invocation, target: str, keep: int | None) -> int:
     inventories = _inventories(call)
     inventory = inventories.get(target)
     dropped = inventories.forget(inventory.id, keep=keep)
-    revisions = output.counted(len(dropped), "revision")
+    revisions = wording.counted(len(dropped), "revision")
     if call.json:
         call.print({"inventory": inventory.id, "forgotten": keep is None, "revisions": dropped}, list)
     else:

@@ -1,4 +1,4 @@
-"""Paths, sizes and long lists for people and for JSON. Lists may have millions of items, so they are streamed."""
+"""Paths and long lists for people and for JSON. Lists may have millions of items, so they are streamed."""
 
 from __future__ import annotations
 
@@ -10,16 +10,11 @@ from itertools import islice
 from typing import Any
 
 from orchestrator.inventory.names import path_fields
-from orchestrator.inventory.sizes import size as size
 
 
 def fields(path: str) -> dict[str, str]:
     """`path`, and `path_base64` if need be, for a path inside a folder."""
     return path_fields(os.fsencode(path).rstrip(b"/"))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def print_lines(lines: Iterable[str]) -> None:

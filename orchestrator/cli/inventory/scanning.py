@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from orchestrator import wording
 from orchestrator.cli.inventory import output
 from orchestrator.cli.inventory.watching import result_of
 from orchestrator.cli.invocation import Invocation, command
@@ -87,7 +88,7 @@ def _rules(
     exclude: tuple[str, ...], exclude_from: tuple[str, ...], max_size: str | None, one_file_system: bool, no_rules: bool
 ) -> Rules | None:
     from orchestrator.inventory import Rules
-    from orchestrator.inventory.patterns import read_pattern_file
+    from orchestrator.inventory.scanning.patterns import read_pattern_file
 
     if not (exclude or exclude_from or max_size is not None or one_file_system):
         return Rules() if no_rules else None
@@ -118,12 +119,7 @@ def _see_through(call: Invocation, launch: Launch, verify: Check, detach: bool) 
             raise
         code = 130
     document = _document(call, launched, report)
-    if call.json:
-        call.print(document, list)
-    elif report:
-        _print_summary(report, document)
-    elif detach:
-        output.print_lines([launched.run.id])
+    call.print(document, lambda: _summary(report, document) if report else [launched.run.id] if detach else [])
     if report:
         for note in report.notes:
             call.say(plain(note))
@@ -163,8 +159,8 @@ def _announce(call: Invocation, launched: Launched, verify: Check) -> None:
         call.say(f"Resuming from checkpoint {launched.checkpoint}.")
     if files and verify == "bytes":
         call.say(
-            f"It will read {output.counted(files, 'file')} ({output.size(size)}) again before their hashes are reused."
-            " --verify stat is faster: it trusts unchanged metadata."
+            f"It will read {wording.counted(files, 'file')} ({wording.size(size)}) again before their hashes are"
+            " reused. --verify stat is faster: it trusts unchanged metadata."
         )
 
 
@@ -199,12 +195,12 @@ def _document(call: Invocation, launched: Launched, report: ScanReport | None) -
     }
 
 
-def _print_summary(report: ScanReport, document: dict[str, Any]) -> None:
+def _summary(report: ScanReport, document: dict[str, Any]) -> list[str]:
     def counts(by_kind: dict[str, int]) -> str:
         return ", ".join(f"{count:,} {kind}" for kind, count in by_kind.items() if count)
 
     facts = {
-        "files": f"{report.files:,} ({output.size(report.bytes)}); read {output.size(document['bytes_read'])}",
+        "files": f"{report.files:,} ({wording.size(report.bytes)}); read {wording.size(document['bytes_read'])}",
         "changes": (counts(document["changes"]) or "none") if report.revision > 1 else None,
         "text": counts(document["interpretation"]) if document["interpretation"]["pending"] < report.files else None,
         "digest": report.digest,
@@ -217,4 +213,4 @@ def _print_summary(report: ScanReport, document: dict[str, Any]) -> None:
     lines += [f"  unreadable {plain(error['path'])}: {error['error']}" for error in errors[:_ERRORS_SHOWN]]
     if len(errors) > _ERRORS_SHOWN:
         lines.append(f"  and {len(errors) - _ERRORS_SHOWN:,} more: orchestrator inventory files {report.inventory}")
-    output.print_lines(lines)
+    return lines

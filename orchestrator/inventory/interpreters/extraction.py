@@ -44,7 +44,7 @@ def extract_text(data: bytes, name: bytes) -> Extraction:
     try:
         text = _text_of(data)
     except ImportError:
-        return Extraction("pending", "", str(MissingExtra("Interpreting this file", "text")))
+        return Extraction("pending", "", str(MissingExtra("interpreting this file", "text")))
     except documents.Unreadable as error:
         return Extraction("failed", "", str(error))
     except MemoryError:

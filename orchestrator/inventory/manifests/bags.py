@@ -63,7 +63,7 @@ def _strongest_manifest(folder: Path) -> Path:
         if algorithm in manifests:
             return manifests[algorithm]
     if manifests:
-        raise InvalidInput(f"The bag {folder} has no manifest with a known hash", HASHES_HINT)
+        raise InvalidInput(f"the bag {folder} has no manifest with a known hash", HASHES_HINT)
     raise InvalidInput(f"{folder} is not a BagIt bag: it has no manifest-*.txt", "Name the manifest file itself.")
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.errors import InvalidInput
-from orchestrator.inventory.names import shown
 from orchestrator.inventory.unicode_forms import wide_encoding
+from orchestrator.wording import shown
 
 # Strongest first.
 DIGEST_BYTES = {
@@ -114,7 +114,7 @@ class Lines:
                 if decoder:
                     decoder.decode(b"", final=True)
         except OSError as error:
-            raise InvalidInput(f"Cannot read the manifest {self.path}: {error.strerror}", "Check the path.") from None
+            raise InvalidInput(f"cannot read the manifest {self.path}: {error.strerror}", "Check the path.") from None
         except UnicodeError:
             raise InvalidInput(
                 f"{self.path} is not valid {encoding} text", "Check that it is a manifest, and that it is whole."

@@ -15,7 +15,7 @@ from orchestrator.inventory.manifests.bags import PAYLOAD, find_bag, read_bag
 from orchestrator.inventory.manifests.entries import DIGEST_BYTES, Lines, ManifestEntry
 from orchestrator.inventory.manifests.hashdeep import Origin, is_hashdeep, original_of, read_hashdeep, read_origin
 from orchestrator.inventory.manifests.sums import read_sums
-from orchestrator.inventory.names import shown
+from orchestrator.wording import shown
 
 Kind = Literal["sums", "hashdeep", "bagit"]
 Folder = bytes | str | os.PathLike[str]
@@ -134,7 +134,7 @@ def read_manifest(path: Path) -> Manifest:
             raise InvalidInput(f"{path} is not a regular file", "A manifest is read more than once: save it first.")
         bag = find_bag(path)
     except OSError as error:
-        raise InvalidInput(f"Cannot read the manifest {path}: {error.strerror}", "Check the path.") from None
+        raise InvalidInput(f"cannot read the manifest {path}: {error.strerror}", "Check the path.") from None
     if bag:
         return Manifest("bagit", bag.lines, partial(read_bag, bag))
     lines = Lines(path)

@@ -18,7 +18,8 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from orchestrator.errors import InvalidInput, Refused
-from orchestrator.inventory.names import is_utf8, path_fields, shown
+from orchestrator.inventory.names import is_utf8, path_fields
+from orchestrator.wording import shown
 
 __all__ = [
     "FileRecord",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from orchestrator.inventory.model import CHANGES, Change
 
 if TYPE_CHECKING:
-    from orchestrator.ledger import Transaction
+    from orchestrator.extension import Transaction
 
 # The change, the path, the path that it had before, and the digest that it has now.
 Finding = tuple[Change, bytes, bytes | None, bytes | None]

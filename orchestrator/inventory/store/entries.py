@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from orchestrator.inventory.model import Kind
 
 if TYPE_CHECKING:
-    from orchestrator.ledger import Transaction
+    from orchestrator.extension import Transaction
 
 FILE, DIRECTORY, SYMLINK, SPECIAL = range(4)
 KINDS: tuple[Kind, ...] = ("file", "directory", "symlink", "special")

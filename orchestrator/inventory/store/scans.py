@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Literal
 
+from orchestrator.extension import moment, random_id
 from orchestrator.inventory.model import Check, FolderTotal, Revision, Rules
-from orchestrator.ledger.ids import new_id
 
 if TYPE_CHECKING:
-    from orchestrator.ledger import Transaction
+    from orchestrator.extension import Transaction
 
 Purpose = Literal["kept", "verification", "forgotten"]
 ScanState = Literal["open", "interpreting", "finished", "given_up"]
@@ -79,7 +78,7 @@ def add_inventory(
     key = tx.value(
         "INSERT INTO inventories (id, name, root, host, algorithm, purpose, created_at)"
         " VALUES (:id, :name, :root, :host, :algorithm, :purpose, :now) RETURNING key",
-        id=new_id("inv"),
+        id=random_id("inv"),
         name=name,
         root=root,
         host=host,
@@ -112,7 +111,7 @@ def add_scan(
 ) -> str:
     # Opening counts as a reading, so that no two scans of an inventory share their first.
     change_inventory(tx, owner.key, readings=owner.readings + 1)
-    scan_id = new_id("scn")
+    scan_id = random_id("scn")
     tx.run(
         "INSERT INTO inventory_scans"
         " (id, inventory, revision, state, run, rules, verify, interpret, allow_empty, first_reading, started_at)"
@@ -268,8 +267,8 @@ def _revision(owner: InventoryRow, row: tuple[Any, ...]) -> Revision:
         files=files,
         bytes=size,
         unreadable=unreadable,
-        read_from=datetime.fromtimestamp(read_from, UTC),
-        sealed_at=datetime.fromtimestamp(sealed_at, UTC),
+        read_from=moment(read_from),
+        sealed_at=moment(sealed_at),
         changes=json.loads(changes),
         interpretation=json.loads(interpretation),
         folders=tuple(FolderTotal(*folder) for folder in json.loads(folders)),

@@ -53,22 +53,18 @@ def _upgrade(dialect: str, driver: Any, begin: str) -> None:
     import logging
 
     import sqlalchemy
+    from alembic import command
     from alembic.config import Config
-    from alembic.runtime.environment import EnvironmentContext
-    from alembic.script import ScriptDirectory
 
     logging.getLogger("alembic").setLevel(logging.WARNING)
-    scripts = ScriptDirectory(str(Path(__file__).parent))
+    config = Config()
+    config.set_main_option("script_location", str(SCHEMA.parent).replace("%", "%%"))
     engine = sqlalchemy.create_engine(dialect, creator=lambda: driver, poolclass=sqlalchemy.StaticPool)
-
-    def pending(heads: Any, _: Any) -> Any:
-        return scripts._upgrade_revs("head", heads)
-
     try:
-        with engine.connect() as connection, EnvironmentContext(Config(), scripts, fn=pending) as environment:
+        with engine.connect() as connection:
             connection.exec_driver_sql(begin)
-            environment.configure(connection, version_table="ledger_format", transactional_ddl=True)
-            environment.run_migrations()
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
             connection.commit()
     except sqlalchemy.exc.DBAPIError as error:
         raise error.orig or error from None

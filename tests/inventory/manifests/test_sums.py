@@ -116,7 +116,7 @@ def test_spaces_after_every_line_are_padding_unless_the_files_are_named_so(folde
 def test_what_is_no_manifest_is_refused(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for path, problem in [
-        (tmp_path / "missing", "Cannot read"),
+        (tmp_path / "missing", "cannot read"),
         (tmp_path / "pipe", "not a regular file"),
         (tmp_path, "not a BagIt bag"),
         (saved(tmp_path, b"# nothing\n"), "lists no files"),

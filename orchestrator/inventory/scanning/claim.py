@@ -13,11 +13,10 @@ from typing import Any, TypeVar
 
 from orchestrator import checkpoints, current_run, current_step, extension
 from orchestrator.errors import Fail, IncompatibleCheckpoint
+from orchestrator.extension import Ledger, Transaction, random_id
 from orchestrator.inventory.runs import is_running
 from orchestrator.inventory.store import scans
 from orchestrator.inventory.store.scans import InventoryRow, ScanRow, ScanState
-from orchestrator.ledger import Ledger, Transaction
-from orchestrator.ledger.ids import new_id
 
 T = TypeVar("T")
 
@@ -25,7 +24,7 @@ CHECKPOINT_FORMAT = 1
 # A scan of terabytes writes hundreds of thousands, and only its last is ever needed.
 _CHECKPOINTS_KEPT = 1_000
 _FOLLOW_EVERY = 0.1
-_IMPORT = new_id("prc")
+_IMPORT = random_id("prc")
 
 
 def this_process() -> str:
@@ -49,7 +48,7 @@ class _Displaced(Exception):
     """The scan has another holder now, or was given up."""
 
 
-class Claim:
+class ScanClaim:
     """Each checkpoint holds `hashed`, the files and bytes that have a hash, and `reads`.
 
     That counts every time a file was read to its end, so that verifying and interpreting show as progress too, and
@@ -100,7 +99,7 @@ class Claim:
         self.commit(covered)
 
 
-def see_through(scan_id: str, stage: ScanState, work: Callable[[Claim], None]) -> None:
+def see_through(scan_id: str, stage: ScanState, work: Callable[[ScanClaim], None]) -> None:
     """Returns once the scan is past `stage`, whether by `work` here or in another run."""
     ledger, step, run = extension.step_ledger(), current_step(), current_run().id
     generation = extension.step_generation()
@@ -115,7 +114,7 @@ def see_through(scan_id: str, stage: ScanState, work: Callable[[Claim], None]) -
             time.sleep(_FOLLOW_EVERY)
         elif taken := extension.commit(lambda tx: _take(tx, ledger, scan_id, stage, run, generation)):
             try:
-                return work(Claim(*taken))
+                return work(ScanClaim(*taken))
             except _Displaced:
                 continue
 
@@ -141,7 +140,7 @@ def _take(
     inventory = scans.inventory(tx, scan.inventory)
     if last := checkpoints.latest(tx, scan.id):
         require_compatible(last, inventory, scan)
-    scans.change_scan(tx, scan.id, run=run, holder=new_id("clm"), process=this_process(), generation=generation)
+    scans.change_scan(tx, scan.id, run=run, holder=random_id("clm"), process=this_process(), generation=generation)
     if stage == "open":
         scans.change_inventory(tx, inventory.key, readings=inventory.readings + 1)
         if last is None:

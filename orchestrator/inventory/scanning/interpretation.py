@@ -7,17 +7,17 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from orchestrator.inventory import words
-from orchestrator.inventory.hasher import constructor
 from orchestrator.inventory.interpreters import MAX_BYTES, VERSION, Extraction, Interpreter
 from orchestrator.inventory.interpreters.extraction import TOO_LARGE
 from orchestrator.inventory.reading import stretches
-from orchestrator.inventory.recorder import CHECKPOINT_EVERY
+from orchestrator.inventory.scanning.hasher import constructor
+from orchestrator.inventory.scanning.recorder import CHECKPOINT_EVERY
 from orchestrator.inventory.store import entries, scans, texts
 
 if TYPE_CHECKING:
-    from orchestrator.inventory.claim import Claim
-    from orchestrator.inventory.listing import Tree
-    from orchestrator.ledger import Transaction
+    from orchestrator.extension import Transaction
+    from orchestrator.inventory.scanning.claim import ScanClaim
+    from orchestrator.inventory.scanning.listing import Tree
 
 # Indexing this much holds the write lock about as long as a batch of entries does.
 _BATCH_CHARACTERS = 500_000
@@ -26,7 +26,7 @@ _BATCH_CHARACTERS = 500_000
 class Interpretation:
     """One attempt at it. What is stored is the only record of how far it got, so a resume needs no other."""
 
-    def __init__(self, claim: Claim, tree: Tree) -> None:
+    def __init__(self, claim: ScanClaim, tree: Tree) -> None:
         self._claim, self._tree = claim, tree
         self._key, self._number = claim.inventory.key, claim.scan.revision
         self._hash = constructor(claim.inventory.algorithm)

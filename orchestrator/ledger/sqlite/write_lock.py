@@ -13,7 +13,7 @@ import threading
 import time
 from pathlib import Path
 
-from orchestrator.ledger.system import FileLock
+from orchestrator.system import FileLock
 
 logger = logging.getLogger("orchestrator")
 _PATIENCE = 2.0

@@ -6,9 +6,9 @@ import hashlib
 import heapq
 import os
 from collections import Counter
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from orchestrator.extension import moment
 from orchestrator.inventory import changes
 from orchestrator.inventory.interpreters import VERSION
 from orchestrator.inventory.manifests.writers import sums_lines
@@ -18,9 +18,9 @@ from orchestrator.inventory.store import scans, texts
 from orchestrator.inventory.store.entries import DIRECTORY
 
 if TYPE_CHECKING:
-    from orchestrator.inventory.claim import Claim
-    from orchestrator.inventory.listing import Tree
-    from orchestrator.ledger import Transaction
+    from orchestrator.extension import Transaction
+    from orchestrator.inventory.scanning.claim import ScanClaim
+    from orchestrator.inventory.scanning.listing import Tree
 
 _LARGEST_FOLDERS = 100
 
@@ -62,7 +62,7 @@ class Totals:
         return heapq.nlargest(_LARGEST_FOLDERS, self._folders.items(), key=lambda folder: folder[1][1])
 
 
-def seal(claim: Claim, tree: Tree, previous: Revision | None, *, populated: bool) -> None:
+def seal(claim: ScanClaim, tree: Tree, previous: Revision | None, *, populated: bool) -> None:
     """Also lets go of the scan."""
     inventory, scan = claim.inventory, claim.scan
     with claim.ledger.read() as tx:
@@ -78,7 +78,7 @@ def seal(claim: Claim, tree: Tree, previous: Revision | None, *, populated: bool
     else:
         counts.update(added=totals.files + totals.links_and_specials, unreadable=totals.unreadable)
     # Hashes that metadata vouched for were read as long ago as the previous revision's.
-    started = datetime.fromtimestamp(scan.started_at, UTC)
+    started = moment(scan.started_at)
     read_from = previous.read_from if previous and scan.verify == "stat" else started
 
     def record(tx: Transaction) -> None:
@@ -91,7 +91,7 @@ def seal(claim: Claim, tree: Tree, previous: Revision | None, *, populated: bool
             bytes=totals.bytes,
             unreadable=totals.unreadable,
             read_from=read_from,
-            sealed_at=datetime.fromtimestamp(tx.now, UTC),
+            sealed_at=moment(tx.now),
             changes=counts,
             interpretation=dict(totals.interpretation),
             folders=totals.folders(),

@@ -6,13 +6,13 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from orchestrator.inventory.hasher import LEFT_OUT, UNCHANGED, Outcome, same_mtime
+from orchestrator.inventory.scanning.hasher import LEFT_OUT, UNCHANGED, Outcome, same_mtime
 from orchestrator.inventory.store.entries import FILE, Batch, Stored, mark
 
 if TYPE_CHECKING:
-    from orchestrator.inventory.claim import Claim
-    from orchestrator.inventory.listing import Tree
-    from orchestrator.inventory.pool import Job
+    from orchestrator.inventory.scanning.claim import ScanClaim
+    from orchestrator.inventory.scanning.listing import Tree
+    from orchestrator.inventory.scanning.pool import Order
 
 CHECKPOINT_EVERY = 0.5
 # Few enough that other writers never wait long.
@@ -22,7 +22,7 @@ _BATCH_ROWS = 5_000
 class Recorder:
     """`done_files` and `done_bytes` count what this attempt has dealt with, whether or not it had to read it."""
 
-    def __init__(self, claim: Claim, tree: Tree) -> None:
+    def __init__(self, claim: ScanClaim, tree: Tree) -> None:
         self._claim, self._tree = claim, tree
         self._batch = Batch(claim.inventory.key, claim.scan.revision)
         self.first_mark = mark(claim.scan.first_reading, verified=False)
@@ -34,13 +34,13 @@ class Recorder:
         self._advanced = False
         self.done_files = self.done_bytes = self.trusted = 0
 
-    def receive(self, jobs: Sequence[Job], outcomes: Sequence[Outcome], bytes_read: int) -> None:
+    def receive(self, orders: Sequence[Order], outcomes: Sequence[Outcome], bytes_read: int) -> None:
         self._claim.bytes_read += bytes_read
         self.done_bytes += bytes_read
         self.done_files += len(outcomes)
         self._advanced |= bool(outcomes)
         new_files, new_bytes, before = self._batch.files, 0, self._batch.file_count
-        for (_, name, _, _, folder, old), outcome in zip(jobs, outcomes, strict=True):
+        for (_, name, _, _, folder, old), outcome in zip(orders, outcomes, strict=True):
             if old is None and type(outcome) is tuple:
                 new_files += folder, name
                 new_files += outcome

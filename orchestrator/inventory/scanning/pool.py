@@ -14,12 +14,12 @@ from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from typing import Any
 
-from orchestrator.inventory import hasher
-from orchestrator.inventory.hasher import FINISHED, HANDED_BACK, LENGTH, Outcome
+from orchestrator.inventory.scanning import hasher
+from orchestrator.inventory.scanning.hasher import FINISHED, HANDED_BACK, LENGTH, Outcome
 
 # The folder's path, the name, and the size and stamp to trust, if any; then what only the parent needs.
-Job = tuple[bytes, bytes, int | None, bytes | None, int, Any]
-Receiver = Callable[[Sequence[Job], Sequence[Outcome], int], None]
+Order = tuple[bytes, bytes, int | None, bytes | None, int, Any]
+Receiver = Callable[[Sequence[Order], Sequence[Outcome], int], None]
 
 TASK_FILES = 500
 # Enough small files for a hasher to go on with while the parent commits a batch.
@@ -46,14 +46,14 @@ class _Process:
             os.set_blocking(pipe.fileno(), False)
             with contextlib.suppress(AttributeError, OSError):
                 fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-        self.tasks: deque[list[Job]] = deque()
+        self.tasks: deque[list[Order]] = deque()
         self.unsent = bytearray()
         self.received = bytearray()
         self.epoch = 0
         self.on_large_file = False
 
-    def give(self, task: list[Job]) -> None:
-        body = marshal.dumps((self.epoch, [job[:4] for job in task]))
+    def give(self, task: list[Order]) -> None:
+        body = marshal.dumps((self.epoch, [order[:4] for order in task]))
         self.tasks.append(task)
         self.unsent += LENGTH.pack(len(body)) + body
 
@@ -91,7 +91,7 @@ class HasherPool:
         self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._processes: list[_Process] = []
         self._selector = selectors.DefaultSelector()
-        self._waiting: deque[list[Job]] = deque()
+        self._waiting: deque[list[Order]] = deque()
 
     def __enter__(self) -> HasherPool:
         return self
@@ -101,7 +101,7 @@ class HasherPool:
         for process in self._processes:
             process.end()
 
-    def submit(self, task: list[Job]) -> None:
+    def submit(self, task: list[Order]) -> None:
         """Returns once a hasher has the task, so that the caller never runs far ahead."""
         self._waiting.append(task)
         self.collect()

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from orchestrator.ledger import generations, large_values, outcomes, runs
 from orchestrator.ledger.database import Ledger, Transaction
 from orchestrator.ledger.generations import GenerationRow
-from orchestrator.ledger.records import ENDED
 from orchestrator.ledger.reports import LogLine
-from orchestrator.ledger.standing import Standing
+from orchestrator.ledger.views.records import ENDED
+from orchestrator.ledger.views.standing import Standing
 from orchestrator.values import readable
 
 _PREVIEW = 2_000

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import errno
 import os
 import sqlite3
 import tempfile
@@ -11,10 +10,12 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from orchestrator import system
 from orchestrator.errors import LedgerError, Refused
 from orchestrator.ledger import generations, holds, runs
 from orchestrator.ledger.database import Ledger, Transaction
-from orchestrator.ledger.sqlite import SqliteLedger, SqliteTransaction
+from orchestrator.ledger.sqlite import SqliteLedger
+from orchestrator.ledger.sqlite.statements import SqliteTransaction
 
 _BECAUSE = "this ledger is a backup, and the original may have gone further"
 
@@ -74,7 +75,7 @@ def _draft(ledger: Ledger, path: Path) -> tuple[int, int]:
         if isinstance(ledger, SqliteLedger):
             _snapshot(ledger.path, copy)
         else:
-            from orchestrator.ledger.copying import into_sqlite
+            from orchestrator.ledger.upkeep.copying import into_sqlite
 
             into_sqlite(ledger, copy)
         copy.execute("BEGIN IMMEDIATE")
@@ -111,13 +112,13 @@ def _publish(drafts: dict[Path, Path]) -> None:
     """Gives each draft its name, in order."""
     with contextlib.ExitStack() as undo:
         for name, draft in drafts.items():
-            _sync(draft)
+            system.sync(draft)
             try:
                 _name(draft, name)
             except FileExistsError:
                 raise _exists(name) from None
             undo.callback(name.unlink)
-            _sync(name.parent)
+            system.sync(name.parent)
         undo.pop_all()
 
 
@@ -129,14 +130,3 @@ def _name(draft: Path, name: Path) -> None:
     except OSError:  # a file system without hard links
         name.touch(0o600, exist_ok=False)
         os.replace(draft, name)
-
-
-def _sync(path: Path) -> None:
-    fd = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(fd)
-    except OSError as error:
-        if error.errno != errno.EINVAL:  # some network file systems cannot sync a folder
-            raise
-    finally:
-        os.close(fd)

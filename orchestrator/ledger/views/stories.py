@@ -8,7 +8,7 @@ from typing import Any
 from orchestrator.ledger import generations, large_values, runs
 from orchestrator.ledger.database import Transaction
 from orchestrator.ledger.generations import GenerationRow
-from orchestrator.ledger.records import (
+from orchestrator.ledger.views.records import (
     AttemptInfo,
     EvidenceInfo,
     OperationInfo,
@@ -18,7 +18,7 @@ from orchestrator.ledger.records import (
     WorkerInfo,
     moment,
 )
-from orchestrator.ledger.standing import Standing, error_info
+from orchestrator.ledger.views.standing import Standing, error_info
 
 _RANGE = "run = :run AND position >= :first AND position <= :last"
 _EVERY = 2**31 - 1
@@ -185,9 +185,9 @@ def stored_result(tx: Transaction, n: int) -> str | None:
     return None if text is None else large_values.whole(tx, text)
 
 
-def calls_done(standing: Standing, n: int) -> tuple[int, int]:
+def calls_done(tx: Transaction, n: int) -> tuple[int, int]:
     """How many of the run's calls so far are off the queue, and how many it has made."""
-    row = standing.tx.one(
+    row = tx.one(
         "SELECT calls, (SELECT COUNT(*) FROM tasks WHERE run = :n AND position > 0) FROM runs WHERE n = :n", n=n
     )
     return (0, 0) if row is None else (row[0] - row[1], row[0])

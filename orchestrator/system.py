@@ -1,8 +1,9 @@
-"""All that depends on the operating system: file locks, the host's name, the kind of a file system."""
+"""All that depends on the operating system: file locks, syncs, the host's name, the kind of a file system."""
 
 from __future__ import annotations
 
 import contextlib
+import errno
 import fcntl
 import os
 import re
@@ -70,6 +71,18 @@ def is_locked(path: Path) -> bool | None:
     else:
         fcntl.flock(fd, fcntl.LOCK_UN)
         return False
+    finally:
+        os.close(fd)
+
+
+def sync(path: Path) -> None:
+    """Puts a file's bytes, or a folder's names, on disk."""
+    fd = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(fd)
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # some network file systems cannot sync a folder
+            raise
     finally:
         os.close(fd)
 

@@ -24,6 +24,8 @@ OPERATION_STATES = ("prepared", "confirmed", "not_applied", "failed", "uncertain
 
 @dataclass(frozen=True)
 class Progress:
+    """The last that a step of the run reported."""
+
     done: float
     total: float | None
     message: str | None
@@ -31,6 +33,8 @@ class Progress:
 
 @dataclass(frozen=True)
 class ErrorInfo:
+    """An exception as it was stored. `type` is its class's bare name."""
+
     type: str
     message: str
     traceback: str
@@ -60,6 +64,8 @@ class RunStatus:
 
 @dataclass(frozen=True)
 class AttemptInfo:
+    """One try at a step, by one generation."""
+
     number: int
     generation: int
     outcome: str | None  # None while it is under way
@@ -70,6 +76,8 @@ class AttemptInfo:
 
 @dataclass(frozen=True)
 class StepInfo:
+    """One call of a step, an effect or a child workflow. Its values are plain JSON data."""
+
     name: str
     label: str | None
     state: str
@@ -86,6 +94,8 @@ class StepInfo:
 
 @dataclass(frozen=True)
 class EvidenceInfo:
+    """What the effect, its reconciler, the engine or a person said of one attempt."""
+
     at: datetime
     source: str
     verdict: str
@@ -96,6 +106,8 @@ class EvidenceInfo:
 
 @dataclass(frozen=True)
 class OperationInfo:
+    """One call of an effect, with all that is known of whether it happened."""
+
     id: str
     run: str
     name: str
@@ -112,6 +124,8 @@ class OperationInfo:
 
 @dataclass(frozen=True)
 class SignalInfo:
+    """A signal that was sent to the run."""
+
     name: str
     state: str  # pending, delivered or set_aside
     value: Any

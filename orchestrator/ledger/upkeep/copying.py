@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 import psycopg
 
+from orchestrator import system
 from orchestrator.errors import Refused
-from orchestrator.ledger import generations, queue, runs, system
-from orchestrator.ledger.backups import hold_unfinished
+from orchestrator.ledger import generations, queue, runs
 from orchestrator.ledger.database import Ledger, Transaction
 from orchestrator.ledger.migrations import migrate_sqlite
 from orchestrator.ledger.postgres.statements import PostgresTransaction
-from orchestrator.ledger.sqlite import PAGE_SIZE, SqliteTransaction
+from orchestrator.ledger.sqlite.ledger import PAGE_SIZE
+from orchestrator.ledger.sqlite.statements import SqliteTransaction
+from orchestrator.ledger.upkeep.backups import hold_unfinished
 
 _COLUMNS = """
     SELECT relname, attname, atttypid, pg_get_serial_sequence(CAST(CAST(c.oid AS regclass) AS text), attname)

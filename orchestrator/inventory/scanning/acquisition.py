@@ -7,15 +7,15 @@ import stat
 import time
 from collections.abc import Iterator
 
-from orchestrator.inventory.claim import Claim
-from orchestrator.inventory.hasher import inode_in, is_gone, reason
-from orchestrator.inventory.listing import DIRECTORY_SUFFIX, OTHER_SUFFIX, Tree
-from orchestrator.inventory.pool import TASK_FILES, HasherPool, Job
 from orchestrator.inventory.reading import Paths
-from orchestrator.inventory.recorder import Recorder
+from orchestrator.inventory.scanning.claim import ScanClaim
+from orchestrator.inventory.scanning.hasher import inode_in, is_gone, reason
+from orchestrator.inventory.scanning.listing import DIRECTORY_SUFFIX, OTHER_SUFFIX, Tree
+from orchestrator.inventory.scanning.pool import TASK_FILES, HasherPool, Order
+from orchestrator.inventory.scanning.recorder import Recorder
+from orchestrator.inventory.scanning.survey import Survey
 from orchestrator.inventory.store import entries, scans
 from orchestrator.inventory.store.entries import DIRECTORY, PAGE, ROOT, SPECIAL, SYMLINK, Stored, mark
-from orchestrator.inventory.survey import Survey
 
 _PULSE_EVERY = 0.02
 # A file that was saved by renaming has a new inode too. This many, with none left as it was, are no coincidence.
@@ -39,14 +39,14 @@ def _run(visit: Visit) -> None:
 class Acquisition:
     """One attempt's reading of the folder. A fresh scan and a resumed one take the same path."""
 
-    def __init__(self, claim: Claim, tree: Tree, expected_bytes: int | None) -> None:
+    def __init__(self, claim: ScanClaim, tree: Tree, expected_bytes: int | None) -> None:
         self._claim, self._tree = claim, tree
         self._key = claim.inventory.key
         self._by_stat = claim.scan.verify == "stat"
         self._expected_bytes = expected_bytes
         self._recorder = Recorder(claim, tree)
         self._survey = Survey(tree, claim.scan.rules.max_size)
-        self._task: list[Job] = []
+        self._task: list[Order] = []
         self._next_pulse = 0.0
         with claim.ledger.read() as tx:
             self._last_folder = entries.last_folder(tx, self._key)

@@ -1,68 +1,46 @@
-"""The ledger in a SQLite file: WAL, a sync for every commit, one writing connection for each process."""
+"""Transactions on SQLite: WAL, a sync for every commit, one writing connection for each process."""
 
 from __future__ import annotations
 
 import contextlib
 import errno
 import os
-import re
 import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
 
+from orchestrator import system
 from orchestrator.errors import LedgerError, LedgerUnavailable
-from orchestrator.ledger import system
-from orchestrator.ledger.bell import Bell
 from orchestrator.ledger.commits import SharedCommits, Write
-from orchestrator.ledger.database import FORMAT, Ledger, Row, T, Transaction
-from orchestrator.ledger.write_lock import WriteLock
+from orchestrator.ledger.database import FORMAT, Ledger, T, Transaction
+from orchestrator.ledger.sqlite.bell import Bell
+from orchestrator.ledger.sqlite.statements import SqliteTransaction
+from orchestrator.ledger.sqlite.write_lock import WriteLock
 
 PAGE_SIZE = 2048
 # A small log is soon reused, and a sync of bytes that are overwritten is cheaper than one that grows the file.
 _WAL_BYTES = 1024 * 1024
+_OLDEST = (3, 35)  # the first with RETURNING
 
 
-class _Statements(dict[str, str]):
-    def __missing__(self, sql: str) -> str:
-        text = re.sub(r"\s+FOR UPDATE( SKIP LOCKED)?", "", sql)
-        text = re.sub(r"\b(?:TEXTS|NUMBERS)\((:\w+)\)", r"json_each(\1)", text)
-        if len(self) < 2000:
-            self[sql] = text
-        return text
-
-
-_statements = _Statements()
-
-
-class SqliteTransaction(Transaction):
-    dialect = "sqlite"
-
-    def __init__(self, cursor: sqlite3.Cursor, now: float) -> None:
-        super().__init__(now)
-        self._cursor = cursor
-
-    def _execute(self, sql: str, params: dict[str, Any]) -> sqlite3.Cursor:
-        return self._cursor.execute(_statements[sql], params)
-
-    def stream(self, sql: str, /, **params: Any) -> Iterator[Row]:
-        return self._cursor.connection.execute(_statements[sql], params)
-
-    def many(self, sql: str, rows: Iterable[Row]) -> None:
-        self._cursor.executemany(sql, rows)
-
-    def lock(self, name: str) -> None:
-        """Writers already take turns."""
+def _unfit(how: str) -> LedgerError:
+    return LedgerError(
+        f"this Python's SQLite {how}; a ledger needs {_OLDEST[0]}.{_OLDEST[1]} or later, with FTS5",
+        "Use a Python that brings its own, such as uv's or conda-forge's, or use PostgreSQL.",
+        code="unfit_sqlite",
+    )
 
 
 class SqliteLedger(Ledger):
     shared = False
 
     def __init__(self, home: Path, path: Path) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST:
+            raise _unfit(f"is version {sqlite3.sqlite_version}")
         for place in (home, path):
             if kind := system.network_file_system(place):
                 raise LedgerError(
@@ -184,7 +162,7 @@ class SqliteLedger(Ledger):
                 f"cannot open the ledger {self.path} for writing ({error})",
                 "Check its permissions, or choose another --home.",
             )
-        return error
+        return _unfit("was built without FTS5") if "no such module: fts5" in str(error) else error
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Transaction]:

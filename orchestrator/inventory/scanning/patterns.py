@@ -59,7 +59,7 @@ class Patterns:
                 if rule := _parse(line):
                     rules.append(rule)
             except _Nonsense as why:
-                raise InvalidInput(f"The pattern {line[:80]!r} {why}", _SYNTAX_HINT) from None
+                raise InvalidInput(f"the pattern {line[:80]!r} {why}", _SYNTAX_HINT) from None
         self._for_directories = _runs(rules)
         self._for_files = _runs([rule for rule in rules if not rule.directories_only])
 
@@ -86,7 +86,7 @@ def read_pattern_file(path: str | os.PathLike[str]) -> list[str]:
         with open(path, "rb") as file:
             data = file.read(_MAX_FILE_BYTES + 1)
     except OSError as error:
-        raise InvalidInput(f"Cannot read the pattern file {path}: {error.strerror}", "Check the path.") from None
+        raise InvalidInput(f"cannot read the pattern file {path}: {error.strerror}", "Check the path.") from None
     if len(data) > _MAX_FILE_BYTES:
         raise InvalidInput(f"{path} is over the limit of 4 MiB for a pattern file", "Check that it is the right file.")
     text = data.decode(wide_encoding(data) or "utf-8", "replace").removesuffix("\x1a")

@@ -1,4 +1,4 @@
-"""Numbers, times, names and values as a page shows them."""
+"""The templates' filters: times, names and values as a page shows them."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from orchestrator.inventory.sizes import size as size
-from orchestrator.ledger.records import EvidenceInfo, Progress, moment
+from orchestrator.ledger.views.records import EvidenceInfo, Progress, moment
+from orchestrator.wording import counted, figure, size, spelled
 
 # Controls, marks that turn the text after them around, and what UTF-8 cannot carry.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -22,12 +22,6 @@ _LONGEST_VALUE = 4_000
 
 def visible(page: str) -> str:
     """The page with those characters spelled out. Applied to all of it, so that no template can forget."""
-
-    def spelled(match: re.Match[str]) -> str:
-        if 0xDC80 <= ord(match[0]) <= 0xDCFF:  # a byte of a name that is not UTF-8
-            return f"\\x{ord(match[0]) - 0xDC00:02x}"
-        return match[0].encode("unicode_escape").decode()
-
     return _UNSEEN.sub(spelled, page)
 
 
@@ -37,14 +31,6 @@ def path(name: str) -> str:
 
 def clip(text: str, length: int = 200) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
-
-
-def figure(number: float) -> str:
-    return f"{number:,.0f}" if not math.isfinite(number) or number == int(number) else f"{number:,.2f}"
-
-
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:
@@ -113,11 +99,12 @@ def advice(text: str) -> Markup:
 
 def sentence(text: str) -> str:
     """Only a plain word gets a capital: an id or a name must stay as it is typed."""
-    return text[0].upper() + text[1:] if re.match("(the|there|that|it|its|only|what|cannot|more|a) ", text) else text
+    is_plain = re.match("(the|there|that|this|it|its|only|what|cannot|more|no|revision|an?) ", text)
+    return text[0].upper() + text[1:] if is_plain else text
 
 
 _EVERY: tuple[Callable[..., object], ...] = (
-    *(advice, ago, call, clip, clock, figure, duration, folded, path, plural),
+    *(advice, ago, call, clip, clock, counted, duration, figure, folded, path),
     *(progress, sentence, share, short, size, value, words),
 )
 FILTERS = {each.__name__: each for each in _EVERY}

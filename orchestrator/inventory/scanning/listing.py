@@ -11,11 +11,11 @@ from itertools import islice
 from typing import IO
 
 from orchestrator.errors import Hold
-from orchestrator.inventory.hasher import Folders, reason
+from orchestrator.extension import Ledger
 from orchestrator.inventory.model import Rules
-from orchestrator.inventory.names import shown
-from orchestrator.inventory.patterns import Patterns
-from orchestrator.ledger import Ledger
+from orchestrator.inventory.scanning.hasher import Folders, reason
+from orchestrator.inventory.scanning.patterns import Patterns
+from orchestrator.wording import shown
 
 # A listing holds plain names, since those sort fastest. A suffix that no name can hold gives the kind.
 DIRECTORY_SUFFIX = b"/"

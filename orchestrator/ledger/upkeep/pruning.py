@@ -9,12 +9,12 @@ from __future__ import annotations
 import contextlib
 import functools
 import json
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.ledger import generations, hooks, operations, system
+from orchestrator import system
+from orchestrator.ledger import generations, hooks, operations
 from orchestrator.ledger.database import Ledger, Transaction
 from orchestrator.ledger.outcomes import OPEN_OPERATION
 
@@ -117,15 +117,12 @@ def _condemn(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float) -
 
 
 def _remove_files(home: Path, run_ids: list[str], keys: list[str]) -> None:
-    """What `exec` keeps in the home: a command's environment, its output and its lock."""
-    files = [home / "commands" / f"{id}.environment" for id in run_ids]
-    for key in keys:
-        if not system.is_locked(lock := operations.lock_path(home, key)):
-            shutil.rmtree(home / "commands" / key, ignore_errors=True)
-            files.append(lock)
-    for file in files:
+    idle = [key for key in keys if not system.is_locked(operations.lock_path(home, key))]
+    for remove in hooks.removers:
+        remove(home, run_ids, idle)
+    for key in idle:
         with contextlib.suppress(OSError):
-            file.unlink()
+            operations.lock_path(home, key).unlink()
 
 
 def _take_apart(ledger: Ledger, members: list[tuple[int, int, str]]) -> None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from orchestrator.errors import InvalidInput
 from orchestrator.ledger import generations, large_values, runs
 from orchestrator.ledger.database import Ledger, Row, Transaction
-from orchestrator.ledger.records import ENDED, RUN_STATES, ErrorInfo, Progress, RunStatus, moment
+from orchestrator.ledger.views.records import ENDED, RUN_STATES, ErrorInfo, Progress, RunStatus, moment
 from orchestrator.values import readable
 
 _SELECT = """

@@ -1,0 +1,42 @@
+"""Running the ledger's statements on SQLite."""
+
+from __future__ import annotations
+
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from orchestrator.ledger.database import Row, Transaction
+
+
+class _Statements(dict[str, str]):
+    def __missing__(self, sql: str) -> str:
+        text = re.sub(r"\s+FOR UPDATE( SKIP LOCKED)?", "", sql)
+        text = re.sub(r"\b(?:TEXTS|NUMBERS)\((:\w+)\)", r"json_each(\1)", text)
+        if len(self) < 2000:
+            self[sql] = text
+        return text
+
+
+_statements = _Statements()
+
+
+class SqliteTransaction(Transaction):
+    dialect = "sqlite"
+
+    def __init__(self, cursor: sqlite3.Cursor, now: float) -> None:
+        super().__init__(now)
+        self._cursor = cursor
+
+    def _execute(self, sql: str, params: dict[str, Any]) -> sqlite3.Cursor:
+        return self._cursor.execute(_statements[sql], params)
+
+    def stream(self, sql: str, /, **params: Any) -> Iterator[Row]:
+        return self._cursor.connection.execute(_statements[sql], params)
+
+    def many(self, sql: str, rows: Iterable[Row]) -> None:
+        self._cursor.executemany(sql, rows)
+
+    def lock(self, name: str) -> None:
+        """Writers already take turns."""

@@ -1,0 +1,1 @@
+"""The ledger as people and programs see it. Nothing here writes."""
