@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import logging
+import signal
 import subprocess
 import threading
 import traceback
@@ -15,7 +16,7 @@ import pytest
 from orchestrator import LedgerError, OrchestratorError
 from orchestrator.ledger import attempts, queue, runs
 from orchestrator.ledger.database import Overtaken
-from orchestrator.ledger.postgres import pool
+from orchestrator.ledger.postgres import flights, pool
 from orchestrator.ledger.settings import connect
 from orchestrator.ledger.upkeep.backups import back_up
 from orchestrator.workers.worker import Worker
@@ -201,6 +202,45 @@ def test_a_client_goes_on_waiting_when_its_connection_breaks_in_the_middle_of_a_
         waiting = postgres_site.ledger.write(break_a_look)
         with app.worker():
             assert waiting.result() == 1
+
+
+@pytest.mark.parametrize("prepared", [True, False])
+def test_ctrl_c_ends_a_wait_for_the_server_and_leaves_the_ledger_usable(postgres_site, postgres, prepared):
+    ledger, over = postgres_site.ledger, threading.Event()
+
+    def waiting():
+        return sessions(postgres, postgres_site, "wait_event_type = 'Lock'")
+
+    def interrupt(blocker):
+        with blocker:
+            until(waiting)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            return over.wait(10) and until(lambda: not waiting())
+
+    before = ledger.write(count) if prepared else 0
+    blocker = psycopg.connect(postgres_site.database)
+    blocker.execute("LOCK TABLE schedules")
+    with ThreadPoolExecutor(1) as pool_of_one:
+        in_time = pool_of_one.submit(interrupt, blocker)
+        with pytest.raises(KeyboardInterrupt):
+            ledger.write(count)
+        over.set()
+    assert ledger.write(count) == before + 1
+    assert in_time.result()
+
+
+def test_ctrl_c_just_after_a_statement_was_prepared_does_not_spoil_the_connection(postgres_site, monkeypatch):
+    def interrupted(result):
+        raise KeyboardInterrupt
+
+    def work(tx):
+        with monkeypatch.context() as patch:
+            patch.setattr(flights, "_checked", interrupted)
+            count(tx)
+
+    with pytest.raises(KeyboardInterrupt):
+        postgres_site.ledger.write(work)
+    assert postgres_site.ledger.write(count) == 1
 
 
 @pytest.mark.parametrize("arrives", [True, False])

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
+import select
+import threading
 from collections.abc import Sequence
 from typing import Any
 
 import psycopg
 from psycopg.adapt import Transformer
-from psycopg.pq import Escaping, ExecStatus
+from psycopg.pq import ConnStatus, Escaping, ExecStatus
 from psycopg.pq.abc import PGresult
 
 from orchestrator.ledger.database import Row
@@ -44,6 +48,7 @@ class Flights:
         self._connection = connection
         self._quoted = Escaping(connection.pgconn).escape_literal
         self._prepared: dict[tuple[bytes, tuple[int, ...]], bytes] = {}
+        self._numbers = itertools.count()  # never reused: Ctrl-C may come between preparing and noting it
         self.waiting: list[bytes] = []
 
     def add(self, sql: bytes, values: Sequence[Any]) -> bool:
@@ -56,8 +61,9 @@ class Flights:
         if name is None:
             if len(self._prepared) >= _MOST_PREPARED:
                 return False
-            name = b"flight_%d" % len(self._prepared)
-            _checked(self._connection.pgconn.prepare(name, sql, types))
+            name = b"flight_%d" % next(self._numbers)
+            self._connection.pgconn.send_prepare(name, sql, types)
+            _checked(self._last_result())
             self._prepared[sql, types] = name
         self.waiting.append(b"EXECUTE %s(%s)" % (name, b",".join(literals)) if literals else b"EXECUTE " + name)
         return True
@@ -76,9 +82,42 @@ class Flights:
             return _BYTEA, self._quoted(b"\\x" + value.hex().encode())
         return None
 
-    def send(self) -> Answer:
+    def send(self, interruptible: bool = True) -> Answer:
         text, self.waiting = b";".join(self.waiting), []
-        return Answer(_checked(self._connection.pgconn.exec_(text)), self._connection)
+        link = self._connection.pgconn
+        # libpq's own wait is cheaper, but deaf to signals, which only the main thread handles.
+        if interruptible and threading.current_thread() is threading.main_thread():
+            link.send_query(text)
+            return Answer(_checked(self._last_result()), self._connection)
+        return Answer(_checked(link.exec_(text)), self._connection)
+
+    def _last_result(self) -> PGresult:
+        """After an interruption the connection is still busy, so the pool closes it."""
+        link, last = self._connection.pgconn, None
+        try:
+            while link.flush():
+                self._wait_until(select.POLLIN | select.POLLOUT)
+            while link.status == ConnStatus.OK:
+                while link.is_busy():
+                    self._wait_until(select.POLLIN)
+                if (result := link.get_result()) is None:
+                    break
+                last = result
+        except (KeyboardInterrupt, SystemExit):
+            # The server would go on, and keep its locks. An older libpq can only cancel with no time limit.
+            if psycopg.capabilities.has_cancel_safe():
+                with contextlib.suppress(psycopg.Error):
+                    self._connection.cancel_safe(timeout=1)
+            raise
+        if last is None or link.status != ConnStatus.OK:
+            raise psycopg.OperationalError(link.error_message.decode(errors="replace"))
+        return last
+
+    def _wait_until(self, events: int) -> None:
+        link, poll = self._connection.pgconn, select.poll()
+        poll.register(link.socket, events)
+        poll.poll(100)  # a signal that another thread received does not end the wait
+        link.consume_input()
 
 
 def _checked(result: PGresult) -> PGresult:

@@ -218,7 +218,7 @@ class PostgresLedger(Ledger):
             # After the commit: the server lets transactions that notify wait for the disk only one at a time.
             session.flights.waiting.append(self._bell.statement(tx.news).encode())
         try:
-            session.flights.send()
+            session.flights.send(interruptible=False)  # what follows a Ctrl-C must not race with this commit
         except psycopg.Error as error:
             session.connection.close()
             raise _Unanswered(str(error)) from None
