@@ -23,6 +23,8 @@ from orchestrator.ledger import attempts
 from orchestrator.ledger.claims import Claim
 from orchestrator.tasks.dispatch import Desk, Dispatcher
 
+logger = logging.getLogger("orchestrator")
+
 Handler = Callable[[Desk, Claim], None]
 _decode = json.JSONDecoder().raw_decode
 _THREAD = "orchestrator-task"
@@ -54,7 +56,7 @@ class LedgerStorage(BaseStorage):
         return f'["{claim.kind}",{claim.task},{claim.ticket}]', desk
 
     def ack(self, receipt: Desk) -> None:
-        """Huey acks even after it has swallowed an error, so a claim that is still unsettled is released."""
+        """A claim that its task has left unsettled is released."""
         claim = receipt.claim
         if claim is not None and not receipt.settled and not self._dispatcher.halted:
             self.guarded(lambda: self._dispatcher.write(lambda tx: attempts.crash(tx, claim)))
@@ -110,7 +112,11 @@ class TaskConsumer(Consumer):
 
 def _task_class(kind: str, handler: Handler, storage: LedgerStorage) -> type:
     def execute(task: Any) -> None:
-        storage.guarded(lambda: handler(task.receipt, task.receipt.claim))
+        try:
+            storage.guarded(lambda: handler(task.receipt, task.receipt.claim))
+        except BaseException:
+            # Huey must see none: for some it skips the ack, and for some it ends the thread.
+            logger.exception("the worker failed in task %s", task.id)
 
     return type(kind, (Task,), {"execute": execute, "__module__": __name__})
 

@@ -14,7 +14,9 @@ from orchestrator import LedgerError, system
 from orchestrator.ledger import migrations, open_ledger
 from orchestrator.ledger.database import FORMAT
 from orchestrator.ledger.settings import close_ledgers, connect
+from orchestrator.ledger.sqlite.ledger import PAGE_SIZE
 from orchestrator.ledger.upkeep import invariants
+from orchestrator.ledger.upkeep.backups import back_up
 from tests.jobs import Jobs, assert_sound
 from tests.support import missing, until
 
@@ -25,8 +27,8 @@ def test_the_migrations_arrive_at_the_declared_schema_and_format():
 
 
 def test_a_new_ledger_is_private_and_syncs_every_commit(site):
-    settings = site.ledger.write(lambda tx: [tx.value(f"PRAGMA {name}") for name in ("journal_mode", "synchronous")])
-    assert settings == ["wal", 2]
+    wanted = {"journal_mode": "wal", "synchronous": 2, "fullfsync": 1, "foreign_keys": 1, "page_size": PAGE_SIZE}
+    assert site.ledger.write(lambda tx: {name: tx.value(f"PRAGMA {name}") for name in wanted}) == wanted
     assert [stat.S_IMODE(path.stat().st_mode) for path in (site.home, site.home / "ledger.db")] == [0o700, 0o600]
 
 
@@ -185,3 +187,70 @@ def test_a_sqlite_that_is_too_old_is_refused_before_anything_is_made(tmp_path, m
     with pytest.raises(LedgerError, match=r"needs 3\.35 or later"):
         connect(tmp_path / "home", str(tmp_path / "home/ledger.db"))
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_sqlite_without_json_is_named_as_the_cause(site):
+    def lacking(tx):
+        raise sqlite3.OperationalError("no such table: json_each")
+
+    with pytest.raises(LedgerError, match="built without JSON"):
+        site.ledger.write(lacking)
+
+
+def test_a_place_where_sqlite_declines_to_keep_a_log_is_refused(tmp_path, monkeypatch):
+    real = sqlite3.connect
+    # This way of locking has no shared memory, so SQLite answers the request for WAL with the mode that it keeps.
+    monkeypatch.setattr(sqlite3, "connect", lambda name, **options: real(f"{name}&vfs=unix-dotfile", **options))
+    with pytest.raises(LedgerError, match="write-ahead log"):
+        connect(tmp_path, str(tmp_path / "ledger.db"))
+
+
+@pytest.mark.parametrize("inside", ["read", "write"])
+def test_rows_that_were_left_unread_do_not_keep_later_transactions_in_the_past(site, inside):
+    def begin_to_read(tx):
+        rows = tx.stream("SELECT name FROM sqlite_master")
+        next(rows)
+        return rows
+
+    with contextlib.closing(connect(site.home, site.ledger.location)) as ledger:
+        with ledger.read() as tx:
+            _unread = begin_to_read(tx) if inside == "read" else ledger.write(begin_to_read)
+        site.ledger.write(lambda tx: tx.run("INSERT INTO schedules VALUES ('count', 1)"))
+        ledger.write(lambda tx: tx.run("UPDATE schedules SET fired_for = fired_for + 1"))
+        with ledger.read() as tx:
+            assert tx.value("SELECT fired_for FROM schedules") == 2
+
+
+def test_a_backup_takes_a_memory_whose_writer_was_killed(site, tmp_path):
+    ledger = site.ledger
+    code = """if True:
+        import os, sqlite3, sys
+        memory = sqlite3.connect(sys.argv[1], isolation_level=None)
+        memory.executescript("CREATE TABLE kept (text); BEGIN; INSERT INTO kept VALUES (zeroblob(5000000))")
+        os._exit(0)"""
+    subprocess.run([sys.executable, "-c", code, site.home / "memory.db"], check=True)
+    assert (site.home / "memory.db-journal").exists()
+    with contextlib.closing(sqlite3.connect(back_up(ledger, tmp_path / "backup.db").memory)) as copy:
+        assert copy.execute("SELECT COUNT(*) FROM kept").fetchall() == [(0,)]
+
+
+@pytest.mark.parametrize("raised", ["SystemExit", "KeyboardInterrupt"])
+def test_a_claim_is_released_whatever_its_task_raises(site, raised):
+    jobs = Jobs(
+        site,
+        f"""
+        def policy(error):
+            raise {raised}
+
+        @app.step(retries=1, retry_on=policy)
+        def flaky() -> str:
+            mark("in")
+            if len(marks()) == 1:
+                raise ValueError
+            return "done"
+        """,
+    )
+    run = jobs.submit("flaky")
+    jobs.worker("--threads", "1")
+    assert run.result(20) == "done"
+    assert_sound(site)

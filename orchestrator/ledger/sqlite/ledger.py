@@ -29,7 +29,7 @@ _OLDEST = (3, 35)  # the first with RETURNING
 
 def _unfit(how: str) -> LedgerError:
     return LedgerError(
-        f"this Python's SQLite {how}; a ledger needs {_OLDEST[0]}.{_OLDEST[1]} or later, with FTS5",
+        f"this Python's SQLite {how}; a ledger needs {_OLDEST[0]}.{_OLDEST[1]} or later, with FTS5 and JSON",
         "Use a Python that brings its own, such as uv's or conda-forge's, or use PostgreSQL.",
         code="unfit_sqlite",
     )
@@ -118,17 +118,21 @@ class SqliteLedger(Ledger):
                 self._switch_to_wal(connection)
                 migrate_sqlite(connection)
 
-    @staticmethod
-    def _switch_to_wal(connection: sqlite3.Connection) -> None:
+    def _switch_to_wal(self, connection: sqlite3.Connection) -> None:
         # The switch does not honour the busy timeout, and another first boot may be reading.
         for patience in range(500, -1, -1):
             try:
-                connection.execute("PRAGMA journal_mode=WAL").fetchall()
-                return
+                (mode,) = connection.execute("PRAGMA journal_mode=WAL").fetchall()[0]
+                break
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or not patience:
                     raise
                 time.sleep(0.01)
+        if mode != "wal":  # SQLite declines without an error
+            raise LedgerError(
+                f"SQLite cannot keep a write-ahead log for {self.path}",
+                "Choose a folder on another local disk with --home, or use PostgreSQL.",
+            )
 
     def _not_a_ledger(self, why: str) -> LedgerError:
         return LedgerError(
@@ -162,6 +166,8 @@ class SqliteLedger(Ledger):
                 f"cannot open the ledger {self.path} for writing ({error})",
                 "Check its permissions, or choose another --home.",
             )
+        if "no such table: json_each" in str(error):  # optional before 3.38
+            return _unfit("was built without JSON")
         return _unfit("was built without FTS5") if "no such module: fts5" in str(error) else error
 
     @contextlib.contextmanager
@@ -175,8 +181,11 @@ class SqliteLedger(Ledger):
                     connection.execute("PRAGMA query_only=ON")
             self._lent.add(connection)
             try:
-                cursor = connection.execute("BEGIN")
-                yield SqliteTransaction(cursor, time.time() + self.skew)
+                tx = SqliteTransaction(connection.execute("BEGIN"), time.time() + self.skew)
+                try:
+                    yield tx
+                finally:
+                    tx.close_streams()
             finally:
                 connection.rollback()
                 self._readers.append(connection)
@@ -216,6 +225,8 @@ class SqliteLedger(Ledger):
                     except BaseException as error:
                         write.error = self._explained(error) if isinstance(error, sqlite3.Error) else error
                         return None
+                    finally:
+                        tx.close_streams()
                     ready, tx.ready = ready + max(tx.ready, 0), 0
             cursor.execute("COMMIT")
             tx.ready = ready

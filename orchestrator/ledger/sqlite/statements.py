@@ -24,6 +24,7 @@ _statements = _Statements()
 
 class SqliteTransaction(Transaction):
     dialect = "sqlite"
+    _streams: tuple[sqlite3.Cursor, ...] = ()
 
     def __init__(self, cursor: sqlite3.Cursor, now: float) -> None:
         super().__init__(now)
@@ -33,7 +34,14 @@ class SqliteTransaction(Transaction):
         return self._cursor.execute(_statements[sql], params)
 
     def stream(self, sql: str, /, **params: Any) -> Iterator[Row]:
-        return self._cursor.connection.execute(_statements[sql], params)
+        rows = self._cursor.connection.execute(_statements[sql], params)
+        self._streams += (rows,)
+        return rows
+
+    def close_streams(self) -> None:
+        """One with unread rows would outlive the transaction, and keep its connection on this snapshot."""
+        for rows in self._streams:
+            rows.close()
 
     def many(self, sql: str, rows: Iterable[Row]) -> None:
         self._cursor.executemany(sql, rows)

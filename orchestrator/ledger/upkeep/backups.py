@@ -41,7 +41,7 @@ def back_up(ledger: Ledger, file: Path) -> Backup:
             if memory.exists():
                 drafts = {memory_copy: Path(scratch, "memory.db"), **drafts}
                 with contextlib.closing(_new_database(drafts[memory_copy])) as copy:
-                    _snapshot(memory, copy)
+                    _snapshot(memory, copy, "rw")  # only a writer can undo what a killed one left half done
             _publish(drafts)
     except (OSError, sqlite3.Error) as error:
         raise LedgerError(
@@ -73,7 +73,7 @@ def _draft(ledger: Ledger, path: Path) -> tuple[int, int]:
     # Not through a `Ledger`, which refuses the network drives that backups often go to.
     with contextlib.closing(_new_database(path)) as copy:
         if isinstance(ledger, SqliteLedger):
-            _snapshot(ledger.path, copy)
+            _snapshot(ledger.path, copy, "ro")  # so that closing it never checkpoints outside the write lock
         else:
             from orchestrator.ledger.upkeep.copying import into_sqlite
 
@@ -89,10 +89,9 @@ def _draft(ledger: Ledger, path: Path) -> tuple[int, int]:
     return total, held
 
 
-def _snapshot(source: Path, copy: sqlite3.Connection) -> None:
+def _snapshot(source: Path, copy: sqlite3.Connection, mode: str) -> None:
     try:
-        # Read-only, so that closing it never checkpoints outside the write lock.
-        with contextlib.closing(sqlite3.connect(f"{source.as_uri()}?mode=ro", uri=True, timeout=30)) as original:
+        with contextlib.closing(sqlite3.connect(f"{source.as_uri()}?mode={mode}", uri=True, timeout=30)) as original:
             original.backup(copy)  # in one step, which is one snapshot
         copy.execute("PRAGMA journal_mode=DELETE").fetchall()  # so that the one file is all of it
         (finding,) = copy.execute("PRAGMA quick_check(1)").fetchone()
