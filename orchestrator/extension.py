@@ -26,6 +26,7 @@ __all__ = [
     "checkpoint",
     "commit",
     "keep_output",
+    "known_by",
     "ledger_of",
     "moment",
     "operation_course",
@@ -91,6 +92,11 @@ def checkpoint(
 def alongside(job: J, work: Callable[[Transaction, str], None]) -> J:
     """`job`, such that `work(tx, run_id)` runs in the commit that stores a new run. If it raises, nothing is stored."""
     return job._with(alongside=work)
+
+
+def known_by(job: J, identity: str) -> J:
+    """`job`, such that `run` takes up an earlier call with this `identity`, whatever its arguments were."""
+    return job._with(known_by=identity)
 
 
 def operation_course(key: str) -> operations.Course:

@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager
 from datetime import timedelta
 
 from orchestrator.app.binding import Binding, refuse_in_workflow
+from orchestrator.app.jobs import Options
 from orchestrator.errors import RunBlocked, RunCancelled, RunFailed
 from orchestrator.ledger import Transaction, holds, operations, ownership, runs, submission
 from orchestrator.ledger.runs import RunRow
@@ -33,22 +34,23 @@ class Foreground:
         self._worker = Worker(self._ledger, binding.definitions(), threads=threads, foreground=True)
         self._age: float | None = None  # of the run, if it is not a new one
 
-    def starting(self, new: Submission, fresh: bool, alongside: Callable[[Transaction, str], None] | None) -> Working:
+    def starting(self, new: Submission, options: Options) -> Working:
         """Stores a run, or takes up the one that an equal call from this folder left behind."""
         takeup = None
         if new.key is None and new.on_interrupt != "abandon":
             with contextlib.suppress(FileNotFoundError):
-                call = f"{new.app}\n{new.definition}\n{new.fingerprint}\n{new.host}\n".encode() + os.getcwdb()
+                arguments = options.known_by or new.fingerprint
+                call = f"{new.app}\n{new.definition}\n{arguments}\n{new.host}\n".encode() + os.getcwdb()
                 takeup = hashlib.sha256(call).hexdigest()
 
         def choose(tx: Transaction, generation: int) -> RunRow:
-            run = submission.with_key(tx, new) if takeup is None else ownership.left_behind(tx, takeup, fresh)
+            run = submission.with_key(tx, new) if takeup is None else ownership.left_behind(tx, takeup, options.fresh)
             if run is not None:
                 return self._take_up(tx, run.n, generation, ("ctrl_c", "step"))
             self._age = None
             run = submission.create(tx, dataclasses.replace(new, owner=generation, takeup=takeup))
-            if alongside is not None:
-                alongside(tx, run.id)
+            if options.alongside is not None:
+                options.alongside(tx, run.id)
             return run
 
         return self._working(choose, announce=new.key is None)

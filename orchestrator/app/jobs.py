@@ -40,6 +40,7 @@ class Options:
     threads: int = 8
     any_host: bool = False
     alongside: Callable[[Transaction, str], None] | None = None
+    known_by: str | None = None  # what makes two calls equal for taking up, if not all of their arguments
 
 
 class Job(Generic[P, R]):
@@ -173,11 +174,7 @@ class Job(Generic[P, R]):
     def _working(self, new: Submission) -> Iterator[Run[R]]:
         from orchestrator.app.foreground import Foreground
 
-        options = self._options
-        with Foreground(self._binding, options.threads).starting(new, options.fresh, options.alongside) as (
-            row,
-            worker,
-        ):
+        with Foreground(self._binding, self._options.threads).starting(new, self._options) as (row, worker):
             run: Run[R] = Run(self._binding, worker.ledger, row)
             run._worker = worker
             yield run

@@ -15,7 +15,7 @@ from orchestrator import Run, RunStatus, controls, shell
 from orchestrator.cli import telling
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.waiting import until_at_rest
-from orchestrator.extension import alongside
+from orchestrator.extension import alongside, known_by
 from orchestrator.ledger.views.records import document
 from orchestrator.shell import launches
 from orchestrator.shell.command import PassedValues
@@ -85,7 +85,7 @@ def _follow(call: Invocation, run: Run[Any]) -> RunStatus:
     if status.reason == "uncertain_operation":
         found = [evidence.detail for operation in run.info().operations for evidence in operation.evidence]
         again = "" if status.key else " If it is safe to repeat, add --fresh."
-        call.say(f"The command may not have finished: {found[-1]}.{again}")
+        call.say(f"The command was not started again, and may not have finished: {found[-1]}.{again}")
     return status
 
 
@@ -130,8 +130,17 @@ def exec_(
             start = "orchestrator worker" + " --allow-exec" * call.ledger.shared
             call.say(f"no live worker runs commands for the ledger {call.ledger.location}. Start one: {start}")
         return 0
-    with job.foreground(wanted) as run:
-        call.how_to_go_on = f"To go on, run the same command again, or: orchestrator resume {run.id}"
+    if not options["fresh"] and options["key"] is None:
+        for id in shell.under_other_options(call.app, wanted, idempotent):
+            call.say(f"This command was cut short as {id}, with other options. To end that: orchestrator cancel {id}")
+    with known_by(job, wanted.identity).foreground(wanted) as run:
+        if idempotent or check:
+            call.how_to_go_on = f"To go on, run the same command again, or: orchestrator resume {run.id}"
+        else:
+            call.how_to_go_on = (
+                "With no --check or --idempotent, a command that was cut short does not start again by itself."
+                f" If it is safe to repeat, run it with --fresh; otherwise see: orchestrator show {run.id}"
+            )
         status = _follow(call, run)
     telling.print_run(call, status)
     return telling.exit_code(status)

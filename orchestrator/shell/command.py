@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import shutil
 from collections.abc import Mapping, Sequence
@@ -50,6 +51,17 @@ class Command:
         if not argv or shutil.which(argv[0], path=env["PATH"]) is None:
             raise _no_program(argv[0] if argv else "")
         return cls(list(argv), cwd, system.host_name(), env, sorted(passed), check, retries)
+
+    @property
+    def work(self) -> str:
+        """What it does, apart from how it is guarded. PATH is left out: it differs from one terminal to the next."""
+        env = {name: value for name, value in self.env.items() if name != "PATH"}
+        return json.dumps([self.argv, self.cwd, self.host, env, self.passed], sort_keys=True)
+
+    @property
+    def identity(self) -> str:
+        """Equal for two that are the same `exec`."""
+        return json.dumps([self.work, self.check, self.retries])
 
     def environment(self, key: str, passed: Mapping[str, str]) -> dict[str, str]:
         env = {**os.environ, "PWD": self.cwd, **self.env, **passed, "ORCHESTRATOR_OP_KEY": key}

@@ -7,8 +7,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from orchestrator import App, Run, extension
-from orchestrator.shell.command import PassedValues
+from orchestrator import App, Refused, Run, extension
+from orchestrator.shell.command import Command, PassedValues
 from orchestrator.shell.effect import execute
 
 
@@ -23,6 +23,31 @@ def finish_cancelling(app: App, run: Run[Any]) -> None:
         if launches.is_running(home, key) or any(launch.status() for launch in launches.launches(home, key)[-1:]):
             app.include(execute)
             app.reconcile([run], wait=False)
+
+
+def under_other_options(app: App, wanted: Command, idempotent: bool) -> list[str]:
+    """The runs of this command that were cut short, and that this `exec` would not take up. Refuses if one runs on."""
+    from orchestrator.shell import launches
+
+    home, found = extension.ledger_of(app).home, []
+    for run in (*app.runs("interrupted", execute.name), *app.runs("blocked", execute.name)):
+        info = run.info()
+        stored = info.arguments.get("command")
+        # A user's own job may be called exec too.
+        if info.key or not info.operations or not isinstance(stored, dict) or stored.keys() != vars(wanted).keys():
+            continue
+        earlier, operation = Command(**stored), info.operations[0]
+        if earlier.work != wanted.work or (earlier.identity, operation.idempotent) == (wanted.identity, idempotent):
+            continue
+        if launches.is_running(home, operation.key):
+            raise Refused(
+                f"this command is still running as {run.id}, with another --check, --idempotent or --retries",
+                f"Give the same options to wait for it, end it with `orchestrator cancel {run.id}`,"
+                " or add --fresh to start a second copy.",
+                code="still_running",
+            )
+        found.append(run.id)
+    return found
 
 
 def _remove(home: Path, run_ids: list[str], keys: list[str]) -> None:

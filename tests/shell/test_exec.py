@@ -263,3 +263,33 @@ def test_a_command_that_was_never_started_is_not_uncertain(site):
     site.cli("resume", id)
     site.cli("worker", "--until-idle")
     assert site.json("show", id)["state"] == "succeeded"
+
+
+def test_the_same_exec_from_a_terminal_with_another_path_waits_for_the_first(site):
+    outlive(site)
+    other = {"PATH": f"{site.env['PATH']}:/nowhere"}
+    second = site.spawn("exec", "--", "sh", "-c", GATED, env=other, **PIPES)
+    assert "taking up" in second.stderr.readline()
+    site.write("gate", "0")
+    assert second.wait() == 0
+    assert (the_run(site).state, len(starts(site))) == ("succeeded", 1)
+
+
+@pytest.mark.parametrize("option", [("--idempotent",), ("--check", "true"), ("--retries", "1")])
+def test_other_options_start_no_second_copy_and_name_the_run_that_was_cut_short(site, option):
+    pid, first = outlive(site), the_run(site)
+    words = ["exec", *option, "--", "sh", "-c", GATED]
+    assert f"still running as {first.id}" in site.cli(*words, code=2).stderr
+    assert len(starts(site)) == 1
+    os.killpg(pid, signal.SIGKILL)
+    until_it_ends(site)
+    site.write("gate", "0")
+    assert f"cut short as {first.id}" in site.cli(*words).stderr
+    assert len(starts(site)) == 2
+
+
+def test_ctrl_c_promises_no_restart_that_will_not_come(site):
+    process = site.spawn("exec", "--", "sh", "-c", GATED, **PIPES)
+    started(site)
+    process.send_signal(signal.SIGINT)
+    assert "run it with --fresh" in process.communicate()[1].splitlines()[-1]
