@@ -18,4 +18,5 @@ def _describe(tx: Transaction, run: str) -> dict[str, Any]:
     turn = turns.of_run(tx, run)
     if turn is None:
         return {}
-    return {"chat": turn.chat, "message": turn.id, "usage": asdict(traffic.usage(tx, turn.id))}
+    usage, recovered_by = asdict(traffic.usage(tx, turn.id)), turns.recovered_by(tx, turn)
+    return {"chat": turn.chat, "message": turn.id, "usage": usage, "recovered_by": recovered_by}

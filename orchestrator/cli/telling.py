@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 import textwrap
 from collections.abc import Iterator
 from typing import Any
@@ -97,7 +98,9 @@ def story(info: RunInfo, extras: dict[str, Any]) -> Iterator[str]:
     ended = f", ended {clock(info.ended_at)}" if info.ended_at else ""
     yield f"  app {plain(info.app)}, created {clock(info.created_at)}{ended}"
     for name, value in {"key": info.key, "parent": info.parent, **extras}.items():
-        if value is not None:
+        if isinstance(value, list):
+            yield from (f"  {name}: {brief(each, 300)}" for each in value)
+        elif value is not None:
             yield f"  {name}: {brief(value, 300)}"
     yield from _standing(info)
     steps = info.steps
@@ -122,7 +125,10 @@ def story(info: RunInfo, extras: dict[str, Any]) -> Iterator[str]:
         yield f"  {clock(signal.sent_at)}  {plain(signal.name)} {brief(signal.value)}  {signal.state}{why}"
     if info.error and info.error.traceback:
         yield "\n" + textwrap.indent(plain(info.error.traceback.rstrip(), lines=True), "  ")
-    commands = [*(command for operation in info.operations for command in resolve_commands(operation)), *info.next]
+    commands = [command for operation in info.operations for command in resolve_commands(operation)]
+    if info.held and extras.get("chat") and not extras.get("recovered_by"):
+        commands.append(plain(f"orchestrator chat --chat {shlex.quote(extras['chat'])} ...  (a new request goes on)"))
+    commands += info.next
     if not commands and info.state in ("interrupted", "queued"):
         commands = [worker_command(info)]
     if commands:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -17,6 +18,12 @@ from orchestrator.errors import InvalidInput, LedgerUnavailable
 _REDRAW_EVERY = 0.2
 
 
+def _handlers_on_the_terminal() -> list[logging.StreamHandler[Any]]:
+    """Such as the one that an app's `logging.basicConfig` made."""
+    streams = (each for each in logging.getLogger().handlers if type(each) is logging.StreamHandler)
+    return [each for each in streams if each.stream in (sys.stderr, sys.stdout)]
+
+
 @contextlib.contextmanager
 def _bar(run: Run[Any], pace: Pace) -> Iterator[Callable[[], None] | None]:
     if not sys.stderr.isatty():
@@ -26,7 +33,11 @@ def _bar(run: Run[Any], pace: Pace) -> Iterator[Callable[[], None] | None]:
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
     columns = BarColumn(24), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
-    with Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False)
+    handlers = _handlers_on_the_terminal()
+    with bar, contextlib.ExitStack() as undo:
+        for handler in handlers:  # rich has replaced sys.stderr with one that prints above the bar
+            undo.callback(handler.setStream, handler.setStream(sys.stderr))
         task = bar.add_task("", total=None)
 
         def redraw() -> None:

@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from orchestrator.inventory.comparison import UNREADABLE, Baseline, Item, Sorted, compare, item_of, items_of
 from orchestrator.inventory.model import CHANGES
+from orchestrator.inventory.names import path_fields
 from orchestrator.inventory.reading import Paths, stretches
-from orchestrator.inventory.store import differences, entries
+from orchestrator.inventory.store import differences, entries, scans
 from orchestrator.inventory.store.differences import PAGE, Finding
 from orchestrator.inventory.store.entries import FILE
 
 if TYPE_CHECKING:
     from orchestrator.extension import Ledger, Transaction
     from orchestrator.inventory.scanning.claim import ScanClaim
+
+_SHOWN = 100
 
 
 def between(
@@ -67,3 +70,12 @@ def stored(ledger: Ledger, scan: str, after: bytes = b"", offset: int = 0) -> It
         if len(page) < PAGE:
             return
         position += PAGE
+
+
+def of_verification(tx: Transaction, run: str) -> dict[str, Any]:
+    """For `show`, since a verification that finds damage has still succeeded as a run."""
+    scan = scans.scan_of_run(tx, run)
+    if scan is None or scan.unfinished or scans.inventory(tx, scan.inventory).purpose != "verification":
+        return {}
+    found = differences.page(tx, scan.id, 0)[:_SHOWN]
+    return {"findings": [{"change": change, **path_fields(path)} for change, path, *_ in found]}

@@ -124,4 +124,10 @@ def _runs_in_use(tx: Transaction) -> Iterable[str]:
     return scans.unfinished_runs(tx)
 
 
-extension.register_hooks(check=_problems, keep=_runs_in_use)
+def _findings(tx: Transaction, run: str) -> dict[str, Any]:
+    from orchestrator.inventory import changes
+
+    return changes.of_verification(tx, run)
+
+
+extension.register_hooks(check=_problems, keep=_runs_in_use, describe=_findings)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 from itertools import islice
 from typing import Any, NamedTuple
 
 from flask import Blueprint, Response
 
-from orchestrator.errors import InvalidInput
+from orchestrator.agent.store import turns
+from orchestrator.errors import InvalidInput, RunNotFound
+from orchestrator.ledger import runs
 from orchestrator.ledger.views import overview, stories
 from orchestrator.ledger.views.standing import Standing
 from orchestrator.web import pages
@@ -64,6 +67,9 @@ def _needs(standing: Standing) -> dict[str, Any]:
     # A run that is held by its policy is so from the crash on, even if no worker has recorded that yet.
     unswept = [n for n, run in islice(standing.search("interrupted", page=50), 50) if run.held and not run.parent]
     held = {*overview.held_roots(tx), *unswept} - standing.blocks.keys()
+    for id in turns.passed_runs(tx) if held else ():
+        with contextlib.suppress(RunNotFound):
+            held.discard(runs.find(tx, id).n)
     totals = {"uncertain": overview.count_uncertain(tx), "blocked": len(causes), "held": len(held)}
     return {
         "uncertain": stories.operations_by_id(standing, uncertain)[::-1],

@@ -9,6 +9,8 @@ import threading
 
 import pytest
 
+from orchestrator.web.guard import Guard
+from orchestrator.web.server import _site
 from tests.agent.conftest import OLD
 from tests.agent.provider import Status, use
 from tests.support import until
@@ -130,3 +132,19 @@ def test_the_stores_and_the_built_in_jobs_load_without_any_optional_package():
     check = """import sys, orchestrator.agent.effects, orchestrator.agent.history, orchestrator.cli.agent
 print(sorted({"pydantic_ai", "openai", "anthropic", "mcp", "anyio", "pypdf"} & set(sys.modules)))"""
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "[]\n"
+
+
+def test_an_interrupted_request_says_how_to_go_on_until_one_has(any_desk):
+    desk = any_desk
+    killed = desk.kill("before_call:agent.model", "Compare them")
+
+    def needing_a_person():
+        site = _site(desk.app, Guard("token", 0))
+        return f'/runs/{killed}"' in site.test_client().get("/?token=token").text
+
+    assert "Next: orchestrator chat --chat work" in desk.site.cli("show", killed).stdout
+    assert needing_a_person()
+    reply = desk.send("Go on", "Done.", recover=True)
+    assert desk.site.json("show", killed)["recovered_by"] == reply.run
+    assert "orchestrator chat" not in desk.site.cli("show", killed).stdout
+    assert not needing_a_person()

@@ -171,3 +171,29 @@ def test_a_closed_pipe_does_not_turn_a_failure_into_success(site, form):
     assert unread("inventory", "scan", "files") == 0
     (site.folder / "files/a").write_text("two")
     assert unread("inventory", "verify", "files") == 1
+
+
+def test_an_apps_own_log_lines_do_not_land_on_the_progress_bar(site):
+    source = """
+        import logging
+        logging.basicConfig(format="%(message)s")
+
+        @app.step
+        def slow() -> None:
+            current_step().progress(1, 4, "rows")
+            gate("log")
+            logging.warning("a bad row")
+            gate("end")
+    """
+    jobs = Jobs(site, source)
+    screen, terminal = pty.openpty()
+    command = site.spawn("run", "slow", stderr=terminal, env={"TERM": "xterm", "COLUMNS": "120"})
+    os.close(terminal)
+    seen = b""
+    while b"a bad row" not in seen:
+        seen += os.read(screen, 4096)
+        if b"25%" in seen:
+            jobs.open("log")
+    kill(command)
+    os.close(screen)
+    assert b"\x1b[2Ka bad row" in seen  # the bar's line was erased first

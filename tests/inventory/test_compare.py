@@ -54,6 +54,8 @@ def test_verify_finds_damage_in_a_folder_or_its_copy_and_never_makes_it_the_base
     damage(root)
     for _ in range(2):
         assert differences(anywhere.json("verify", root, code=1)) == DAMAGE
+    found = anywhere.site.json("show", anywhere.json("verify", root, code=1)["run"])["findings"]
+    assert {"change": "changed", "path": "a.txt"} in found
     intact = anywhere.json("verify", root, "--root", copy)
     assert (differences(intact), intact["bytes_read"]) == ({}, sum(map(len, FILES.values())))
     assert [(one["revision"], one["root"]) for one in anywhere.json("list")] == [(1, str(root))]

@@ -157,6 +157,22 @@ def unmarked_runs(tx: Transaction) -> list[str]:
     return [run for (run,) in tx.all("SELECT run FROM chat_turns WHERE NOT succeeded")]
 
 
+def recovered_by(tx: Transaction, turn: Turn) -> str | None:
+    """The run of the first request that took this one's material, and succeeded."""
+    sql = """SELECT t.run FROM chat_turns t JOIN chat_calls c ON c.turn = t.id
+        WHERE t.chat = :chat AND t.candidate = :run AND t.succeeded AND c.identity = 'chat_recovery' AND c.ok
+        ORDER BY t.number LIMIT 1"""
+    run: str | None = tx.value(sql, chat=turn.chat, run=turn.run)
+    return run
+
+
+def passed_runs(tx: Transaction) -> list[str]:
+    """Those of the unfinished requests after which their chat has had an answer."""
+    sql = """SELECT run FROM chat_turns t WHERE NOT succeeded AND EXISTS (
+        SELECT 1 FROM chat_turns l WHERE l.chat = t.chat AND l.number > t.number AND l.succeeded AND NOT l.asked)"""
+    return [run for (run,) in tx.all(sql)]
+
+
 def on_branch(tx: Transaction, turn: str, depths: range) -> list[Turn]:
     """The turns at `depths` on the branch that ends at `turn`, newest first."""
     sql = f"""{BRANCH} SELECT {_COLUMNS} FROM chat_turns t {ON_BRANCH}
