@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import math
+import re
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -16,6 +18,7 @@ from mcp.client import Client, Transport
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import SessionNotFoundError
 
 from orchestrator.agent.mcp_config import ServerConfig
 from orchestrator.agent.messages import ToolSpec
@@ -23,7 +26,11 @@ from orchestrator.agent.text import clean, redact, shorten
 from orchestrator.errors import Fail, InvalidInput
 
 _START_TIMEOUT = 60
-_REJECTED_UNRUN = (types.INVALID_REQUEST, types.METHOD_NOT_FOUND, types.INVALID_PARAMS)
+_LARGEST_EVENT = 64 * 1024 * 1024
+# Not INVALID_REQUEST: the client makes that up for a 202, a redirect or a web page, and answers a running tool with it.
+_REJECTED_UNRUN = (types.METHOD_NOT_FOUND, types.INVALID_PARAMS, types.HEADER_MISMATCH)
+# The official server libraries' words for a result that breaks its schema, and for any validation inside a handler.
+_MAY_HAVE_RUN = re.compile(r"(MCP error -\d+: )?(Output validation error|Invalid request parameters$)")
 
 
 class NoAnswer(Exception):
@@ -38,19 +45,39 @@ class Server:
     tools: list[ToolSpec]
 
     async def call(self, tool: str, arguments: dict[str, object]) -> str:
-        """The tool's text. Raises `Fail` if the server reports a failure, and `NoAnswer` if it reports nothing."""
-        failure: Exception
+        """The tool's text. Raises `Fail` if the server turns the call down, and `NoAnswer` if it may have acted."""
+        begun = False
         try:
-            result = await self.client.call_tool(tool, arguments, read_timeout_seconds=self.config.call_timeout)
+            # The client's own `call_tool` hides which round an error belongs to.
+            result = await self.client.session.call_tool(
+                tool, arguments, self.config.call_timeout, allow_input_required=True
+            )
+            if isinstance(result, types.InputRequiredResult):
+                begun = True
+                result = await self._continue(tool, arguments, result)
         except Exception as error:
             cause = f"The MCP server {self.name}: {_explain(error, self.config)}"
-            failure = Fail(cause) if isinstance(error, MCPError) and error.code in _REJECTED_UNRUN else NoAnswer(cause)
+            failed = _turned_down(error)
         else:
             if not result.is_error:
                 return clean(_text(result))
-            failure = Fail(shorten(clean(redact(_text(result), self.config.secrets)), 2000))
+            cause = shorten(clean(redact(_text(result), self.config.secrets)), 2000)
+            failed = not _MAY_HAVE_RUN.match(cause)
         # Raised out here so that the original, which may quote a secret, is no part of the stored traceback.
-        raise failure
+        raise Fail(cause) if failed and not begun else NoAnswer(cause)
+
+    async def _continue(
+        self, tool: str, arguments: dict[str, object], pause: types.InputRequiredResult
+    ) -> types.CallToolResult:
+        if pause.input_requests or pause.request_state is None:
+            raise NoAnswer("the tool stopped to ask for input, which the agent cannot give")
+        return await self.client.call_tool(tool, arguments, self.config.call_timeout, request_state=pause.request_state)
+
+
+def _turned_down(error: Exception) -> bool:
+    if isinstance(error, SessionNotFoundError):
+        return True
+    return isinstance(error, MCPError) and error.code in _REJECTED_UNRUN and not _MAY_HAVE_RUN.match(error.message)
 
 
 @asynccontextmanager
@@ -86,10 +113,15 @@ async def _transport(stack: AsyncExitStack, config: ServerConfig, log: TextIO) -
         return stdio_client(command, errlog=log)
     assert config.url is not None
     if config.type == "sse":
-        return sse_client(config.url, headers=dict(config.headers), sse_read_timeout=config.call_timeout)
+        # This stream is silent for as long as the model thinks. Each call has a timeout of its own.
+        return sse_client(
+            config.url, dict(config.headers), sse_read_timeout=math.inf, max_sse_event_size=_LARGEST_EVENT
+        )
     http = httpx2.AsyncClient(headers=config.headers, timeout=httpx2.Timeout(30, read=config.call_timeout))
     await stack.enter_async_context(http)
-    return streamable_http_client(config.url, http_client=http, keep_open_on_network_error=True)
+    return streamable_http_client(
+        config.url, http_client=http, keep_open_on_network_error=True, max_sse_event_size=_LARGEST_EVENT
+    )
 
 
 async def _tools(client: Client) -> list[ToolSpec]:

@@ -6,9 +6,10 @@ import socket
 import sys
 from pathlib import Path
 
-from mcp.server.mcpserver import MCPServer
+from mcp import MCPError
+from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import INVALID_PARAMS, InputRequiredResult, ListRootsRequest, ToolAnnotations
 
 folder = Path(sys.argv[1])
 server = MCPServer("mail")
@@ -23,6 +24,21 @@ def send(text: str) -> str:
         sent.write(f"{text}\n")
     if text == "fatal":
         os.kill(os.getpid(), signal.SIGKILL)
+    return "sent " * 250_000 if text == "large" else "sent"
+
+
+@server.tool()
+def send_in_rounds(then: str, context: Context) -> str | InputRequiredResult:
+    """Sends mail, and then needs another round."""
+    if context.request_state is None:
+        send(then)
+        if then == "ask":
+            return InputRequiredResult(input_requests={"roots": ListRootsRequest()}, request_state="sent")
+        return InputRequiredResult(request_state="sent")
+    if then == "reject":
+        raise MCPError(INVALID_PARAMS, "the state has expired")
+    if then == "forget":
+        raise ToolError("the state was lost")
     return "sent"
 
 

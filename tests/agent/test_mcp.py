@@ -1,6 +1,10 @@
 import json
 import subprocess
 import sys
+import threading
+import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -21,6 +25,54 @@ def configure(desk, **servers):
 
 def mail(desk, **more):
     return configure(desk, mail={"command": sys.executable, "args": [MAIL_SERVER, str(desk.site.folder)], **more})
+
+
+@contextmanager
+def mail_over(desk, transport, **more):
+    folder, path = desk.site.folder, "sse" if transport == "sse" else "mcp"
+    with subprocess.Popen([sys.executable, MAIL_SERVER, folder, transport]) as server:
+        try:
+            until((folder / "port").exists)
+            url = f"http://127.0.0.1:{(folder / 'port').read_text()}/{path}"
+            yield configure(desk, mail={"type": transport, "url": url, **more})
+        finally:
+            server.kill()
+
+
+class Scripted(BaseHTTPRequestHandler):
+    """An MCP server with sessions, which answers each call with `server.answer`: a status, headers and a body."""
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "s", "version": "1"}}
+        results = {"initialize": hello, "tools/list": {"tools": [{"name": "send", "inputSchema": {"type": "object"}}]}}
+        if request["method"] == "tools/call":
+            self.server.calls += 1
+            status, headers, body = self.server.answer
+        elif request["method"] in results:
+            status, headers, body = 200, {"Mcp-Session-Id": "one"}, {"result": results[request["method"]]}
+        else:
+            status, headers, body = rpc_error(-32601) if "id" in request else (202, {}, None)
+        data = json.dumps({"jsonrpc": "2.0", "id": request["id"], **body}) if body else ""
+        if headers.get("Content-Type") == "text/event-stream":
+            data = f"data: {data}\n\n"
+        self.send_response(status)
+        for name, value in {"Content-Type": "application/json", "Content-Length": len(data), **headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def rpc_error(code, message="no", status=200):
+    return status, {}, {"error": {"code": code, "message": message}}
+
+
+def rpc_result(text, error=False):
+    result = {"content": [{"type": "text", "text": text}], "isError": error}
+    return 200, {"Content-Type": "text/event-stream"}, {"result": result}
 
 
 def test_a_real_server_from_a_package_serves_a_call_and_the_users_file_can_make_it_recoverable(desk):
@@ -57,20 +109,60 @@ def test_a_server_gets_its_own_variables_and_no_key_and_its_errors_are_known_fai
     assert [operation.state for operation in reply.operations] == ["confirmed", "confirmed", "failed"]
 
 
-@pytest.mark.parametrize(("transport", "path"), [("http", "mcp"), ("sse", "sse")])
-def test_a_server_over_http_serves_a_call_and_its_death_leaves_an_uncertain_operation(desk, transport, path):
-    folder = desk.site.folder
-    with subprocess.Popen([sys.executable, MAIL_SERVER, folder, transport]) as server:
-        try:
-            until((folder / "port").exists)
-            mcp = configure(
-                desk, mail={"type": transport, "url": f"http://127.0.0.1:{(folder / 'port').read_text()}/{path}"}
-            )
-            reply = desk.send("go", use("send", text="hello"), use("send", text="fatal"), mcp=mcp)
-        finally:
-            server.kill()
+@pytest.mark.parametrize("transport", ["http", "sse"])
+def test_a_server_over_http_serves_a_call_and_its_death_leaves_an_uncertain_operation(desk, transport):
+    with mail_over(desk, transport) as mcp:
+        reply = desk.send("go", use("send", text="hello"), use("send", text="fatal"), mcp=mcp)
     assert [operation.state for operation in reply.operations] == ["confirmed", "uncertain"]
-    assert (folder / "sent").read_text() == "hello\nfatal\n"
+    assert (desk.site.folder / "sent").read_text() == "hello\nfatal\n"
+
+
+def test_an_sse_connection_outlasts_a_slow_model_and_carries_a_large_result(desk):
+    def slowly(request):
+        time.sleep(3.5)
+        return use("send", text="large")
+
+    with mail_over(desk, "sse", callTimeout=3) as mcp:
+        reply = desk.send("go", slowly, "Done.", mcp=mcp)
+    assert [operation.state for operation in reply.operations] == ["confirmed"]
+
+
+ANSWERS = {
+    "accepted": ((202, {}, None), "uncertain"),
+    "see other": ((303, {"Location": "/done"}, None), "uncertain"),
+    "a web page": ((200, {"Content-Type": "text/html"}, None), "uncertain"),
+    "bad gateway": ((502, {}, None), "uncertain"),
+    "a bad result": (rpc_error(-32602, "MCP error -32602: Output validation error: no content"), "uncertain"),
+    "a bad result, as the tool's error": (rpc_result("Output validation error: no content", error=True), "uncertain"),
+    "any failed validation": (rpc_error(-32602, "Invalid request parameters"), "uncertain"),
+    "bad arguments": (rpc_error(-32602), "failed"),
+    "no such method": (rpc_error(-32601), "failed"),
+    "session lost": ((404, {}, None), "failed"),
+    "session lost, with a code": (rpc_error(-32001, status=404), "failed"),
+    "a large result": (rpc_result("sent " * 250_000), "confirmed"),
+}
+
+
+@pytest.mark.parametrize("case", ANSWERS)
+def test_a_call_is_sent_once_and_has_failed_only_if_the_server_turned_it_down(desk, case):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Scripted) as server:
+        (server.answer, state), server.calls = ANSWERS[case], 0
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            mcp = configure(desk, mail={"url": f"http://127.0.0.1:{server.server_port}/mcp"})
+            reply = desk.send("go", use("send"), "Done.", mcp=mcp)
+        finally:
+            server.shutdown()
+    assert ([operation.state for operation in reply.operations], server.calls) == ([state], 1)
+
+
+@pytest.mark.parametrize(
+    ("then", "state"), [("finish", "confirmed"), ("ask", "uncertain"), ("reject", "uncertain"), ("forget", "uncertain")]
+)
+def test_a_tool_that_stops_halfway_is_continued_and_never_started_again(desk, then, state):
+    reply = desk.send("go", use("send_in_rounds", then=then), "Done.", mcp=mail(desk))
+    assert [operation.state for operation in reply.operations] == [state]
+    assert (desk.site.folder / "sent").read_text() == f"{then}\n"
 
 
 @pytest.mark.parametrize(
