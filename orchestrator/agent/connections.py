@@ -39,9 +39,12 @@ def connect(model: ModelChoice | Model, configs: Mapping[str, ServerConfig]) -> 
 
     from orchestrator.agent.models import ModelClient
 
-    client = ModelClient(model.connect(), model.secrets) if isinstance(model, ModelChoice) else ModelClient(model)
+    if isinstance(model, ModelChoice):
+        client = ModelClient(model.connect(), model.secrets)
+    else:
+        client = ModelClient(model, borrowed=True)
     with start_blocking_portal() as portal, ExitStack() as stack:
-        stack.enter_context(_held(portal, client.connected(close=isinstance(model, ModelChoice))))
+        stack.enter_context(_held(portal, client.connected()))
         servers = []
         for name, config in configs.items():
             from orchestrator.agent import mcp_servers

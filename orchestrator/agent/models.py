@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
+import os
 import re
-from collections.abc import AsyncIterator, Sequence
+import threading
+from collections.abc import AsyncIterator, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from pydantic_ai import exceptions as errors
 from pydantic_ai import messages as wire
@@ -20,11 +23,19 @@ from pydantic_core import to_jsonable_python
 from orchestrator.agent.messages import Message, Part, Prompt, Replied, Returned, Said, wire_name
 from orchestrator.agent.text import clean, redact, shorten
 
+T = TypeVar("T")
+
 _TIMEOUT = 600
 _LONGEST_REPLY = 8192
 _DEEPEST_ARGUMENTS = 50
 _PASSING_STATUSES = (408, 409, 425, 429)
 _OPAQUE = ("id", "signature", "provider_name", "provider_details")
+# Providers' own words for a reply that they gave up on. The library passes them on without a finish reason.
+_ABANDONED = ("error", "abort", "incomplete")
+# llama.cpp's type of error for a prompt that is too long, which the library does not know.
+_CONTEXT_EXCEEDED = "exceed_context_size_error"
+
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
 
 
 class ModelUnavailable(Exception):
@@ -56,21 +67,34 @@ class Completion:
 
 @dataclass(frozen=True)
 class ModelClient:
+    """A `borrowed` model is the user's: it outlives the request, and may serve others at the same time."""
+
     model: Model
     secrets: Sequence[str] = ()
+    borrowed: bool = False
 
     @asynccontextmanager
-    async def connected(self, *, close: bool) -> AsyncIterator[None]:
-        """Holds the model's connections. With `close`, its client is ours, and ends with the block."""
+    async def connected(self) -> AsyncIterator[None]:
+        """Holds the model's connections. A client that is ours ends with the block."""
+        await self._on_its_loop(self.model.__aenter__())
         try:
-            async with self.model:
-                yield
+            yield
         finally:
+            await self._on_its_loop(self.model.__aexit__(None, None, None))
             client = getattr(self.model, "client", None)
-            if close and client is not None and hasattr(client, "is_closed"):
+            if not self.borrowed and client is not None and hasattr(client, "is_closed"):
                 await client.close()
 
     async def complete(self, prompt: Prompt) -> Completion:
+        return await self._on_its_loop(self._complete(prompt))
+
+    async def _on_its_loop(self, work: Coroutine[Any, Any, T]) -> T:
+        """A model's locks and open connections work only on the loop that first used them."""
+        if not self.borrowed:
+            return await work
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _lasting_loop()))
+
+    async def _complete(self, prompt: Prompt) -> Completion:
         tools = [
             ToolDefinition(name=t.name, description=t.description, parameters_json_schema=t.parameters, strict=False)
             for t in prompt.tools
@@ -93,13 +117,22 @@ class ModelClient:
     def _settings(self) -> ModelSettings:
         # The engine retries, and records each attempt; the client's own retries would hide from both.
         settings: dict[str, Any] = {"max_retries": 0, "timeout": _TIMEOUT}
+        given: dict[str, Any] = dict(self.model.settings or {})
         if self.model.system == "anthropic":
-            settings |= {"max_tokens": _LONGEST_REPLY, "anthropic_cache_messages": True}
-        return cast(ModelSettings, settings | dict(self.model.settings or {}))
+            # Anthropic counts thinking as part of the reply, and two ways of caching exclude each other.
+            settings["max_tokens"] = _LONGEST_REPLY + (given.get("anthropic_thinking") or {}).get("budget_tokens", 0)
+            if not any(name.startswith(("cache", "anthropic_cache")) for name in given):
+                settings["anthropic_cache_messages"] = True
+        return cast(ModelSettings, settings | given)
 
     def _classify(self, error: Exception) -> Exception:
+        if isinstance(error, ExceptionGroup):  # Each model of a chain has failed; the most hopeful failure counts.
+            failures = [self._classify(inner) for inner in error.exceptions]
+            return max(failures, key=lambda one: (isinstance(one, ModelUnavailable), isinstance(one, PromptTooLarge)))
         detail = shorten(clean(redact(_explain(error), self.secrets)), 600)
-        if isinstance(error, errors.ModelContextWindowExceededError):
+        if isinstance(error, errors.ModelContextWindowExceededError) or (
+            isinstance(error, errors.ModelAPIError) and error.provider_error_type == _CONTEXT_EXCEEDED
+        ):
             return PromptTooLarge(detail)
         if isinstance(error, errors.ModelHTTPError):
             passing = error.status_code in _PASSING_STATUSES or error.status_code >= 500
@@ -108,6 +141,17 @@ class ModelClient:
         if passing and not isinstance(error, errors.ModelQuotaExceededError):
             return ModelUnavailable(detail, _retry_after(error))
         return ModelRefused(detail)
+
+
+def _lasting_loop() -> asyncio.AbstractEventLoop:
+    """One for each process, since its thread does not survive a fork."""
+    if (pid := os.getpid()) not in _loops:
+        loop = asyncio.new_event_loop()
+        if _loops.setdefault(pid, loop) is loop:
+            threading.Thread(target=loop.run_forever, name="orchestrator-models", daemon=True).start()
+        else:
+            loop.close()
+    return _loops[pid]
 
 
 def _retry_after(error: Exception) -> float | None:
@@ -160,18 +204,28 @@ def _response_part(part: Part) -> wire.ModelResponsePart:
 
 
 def _from_wire(response: wire.ModelResponse) -> Completion:
+    details = response.provider_details or {}
     if response.finish_reason == "content_filter":
-        why = (response.provider_details or {}).get("refusal") or "no reason given"
+        why = details.get("refusal") or "no reason given"
         raise ModelRefused(f"The provider declined to answer: {shorten(clean(str(why)), 600)}")
+    if response.finish_reason == "error" or response.state != "complete" or details.get("finish_reason") in _ABANDONED:
+        raise ModelUnavailable("The model's server did not finish its reply")
     cut_off = response.finish_reason == "length"
     parts: list[Part] = []
     broken: dict[str, str] = {}
     for part in response.parts:
         opaque = {name: to_jsonable_python(value) for name in _OPAQUE if (value := getattr(part, name, None))}
+        # Some servers put the model's reasoning here, and it may quote a key.
+        if "provider_details" in opaque:
+            opaque["provider_details"] = _cleaned(opaque["provider_details"], _DEEPEST_ARGUMENTS)
         if isinstance(part, wire.TextPart) and part.content.strip():
             parts.append(Part("text", clean(part.content), opaque=opaque))
         elif isinstance(part, wire.ThinkingPart):
-            parts.append(Part("thinking", clean(part.content), opaque=opaque))
+            text = clean(part.content)
+            # Anthropic signs the text itself. Where there is an id, the signature is the reasoning, encrypted.
+            if text != part.content and not part.id:
+                opaque.pop("signature", None)
+            parts.append(Part("thinking", text, opaque=opaque))
         elif isinstance(part, wire.ToolCallPart):
             call_id = clean(part.tool_call_id) or "call"
             while any(earlier.call_id == call_id for earlier in parts):
@@ -186,7 +240,7 @@ def _from_wire(response: wire.ModelResponse) -> Completion:
             parts.append(Part("call", call_id=call_id, tool=tool, arguments=arguments or {}, opaque=opaque))
     reply = Replied(tuple(parts), response.provider_name, clean(response.model_name or ""))
     if not reply.text and not reply.calls:
-        raise ModelUnavailable("The model's reply was empty")
+        raise ModelUnavailable("The model's reply was " + ("cut off before it said anything" if cut_off else "empty"))
     return Completion(reply, broken, cut_off, response.usage.input_tokens, response.usage.output_tokens)
 
 

@@ -43,9 +43,10 @@ class Status:
 
 @dataclass
 class Raw:
-    """A 200 with these bytes; with None, the connection is closed unanswered."""
+    """A response with these bytes; with None, the connection is closed unanswered."""
 
     body: bytes | None
+    code: int = 200
 
 
 class Rejected(Exception):
@@ -269,12 +270,12 @@ class Provider:
     """Answers each request with the next reply of its script: text, a Use, a Say, a Status, a Raw, or a function of
     the Request that gives one of those. `otherwise` answers when the script has run out."""
 
-    def __init__(self):
+    def __init__(self, keep_alive=False):
         self.requests = []
         self.faults = []
         self.otherwise = None
         self._script = deque()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _KeepAliveHandler if keep_alive else _Handler)
         self._server.provider = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
 
@@ -317,14 +318,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         data = self.rfile.read(int(self.headers["Content-Length"]))
         reply = self.server.provider.answer(self.path, {k.lower(): v for k, v in self.headers.items()}, data)
-        code, headers = 200, {}
+        code, headers = reply.code, {}
         if isinstance(reply, Status):
             error = {"type": "invalid_request_error", "message": reply.message, "code": reply.kind}
-            code, headers, reply = (
-                reply.code,
-                reply.headers,
-                Raw(json.dumps({"type": "error", "error": error}).encode()),
-            )
+            headers, reply = reply.headers, Raw(json.dumps({"type": "error", "error": error}).encode())
         if reply.body is None:
             return
         try:
@@ -342,3 +339,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+class _KeepAliveHandler(_Handler):
+    protocol_version = "HTTP/1.1"

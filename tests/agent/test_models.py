@@ -1,18 +1,36 @@
 import json
 import logging
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+import httpx2
 import pytest
 
 from orchestrator import InvalidInput
 from orchestrator.agent.providers import ModelChoice
-from tests.agent.provider import Raw, Say, Status, Use, use
+from tests.agent.provider import ChatCompletions, Provider, Raw, Responses, Say, Status, Use, use
 
 KEY = "sk-test-0123456789abcdefghij"
 
 
 def model_attempts(desk, reply):
     return [len(step.attempts) for step in desk.app.get_run(reply.run).info().steps if step.name == "agent.model"]
+
+
+def as_json(body, code=200):
+    return Raw(json.dumps(body).encode(), code)
+
+
+def users_model(url, wire="openai", settings=None, **options):
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    if wire == "anthropic":
+        provider = AnthropicProvider(base_url=url.removesuffix("/v1"), api_key="key", **options)
+        return AnthropicModel("scripted", provider=provider, settings=settings)
+    return OpenAIChatModel("scripted", provider=OpenAIProvider(base_url=url, api_key="key", **options))
 
 
 def test_tools_run_and_signatures_go_back_as_they_came(wired_desk):
@@ -91,10 +109,17 @@ def test_text_that_no_database_can_hold_is_mended(any_desk):
     assert any_desk.send("hi", entry, "c\0d").answer == "c\ufffdd"
 
 
-def test_a_context_that_is_smaller_than_we_were_told_is_found(desk):
+@pytest.mark.parametrize(
+    "too_large",
+    [
+        Status(400, "This model's maximum context length is 4096 tokens", kind="context_length_exceeded"),
+        as_json({"error": {"code": 400, "message": "too many tokens", "type": "exceed_context_size_error"}}, 400),
+    ],
+    ids=["openai", "llama.cpp"],
+)
+def test_a_context_that_is_smaller_than_we_were_told_is_found(desk, too_large):
     for number in range(6):
         desk.send(f"{number} " + "words " * 1000, "Ok.")
-    too_large = Status(400, "This model's maximum context length is 4096 tokens", kind="context_length_exceeded")
     desk.provider.otherwise = lambda request: too_large if request.size > 16_000 else "It fits."
     assert desk.send("and now?").answer == "It fits."
 
@@ -168,3 +193,71 @@ def test_a_server_that_leaves_out_the_fields_that_nobody_needs_is_understood(des
     replies = [{"role": "assistant", "tool_calls": [call]}, {"role": "assistant", "content": "Twelve."}]
     reply = desk.send("hi", *(Raw(json.dumps({"choices": [{"message": message}]}).encode()) for message in replies))
     assert reply.answer == "Twelve." and "twelve months" in desk.provider.requests[1].last
+
+
+@pytest.mark.parametrize("wire", ["openai", "anthropic"])
+@pytest.mark.parametrize("own_client", [False, True])
+def test_a_users_model_serves_one_request_after_another_and_several_at_once(desk, wire, own_client):
+    with Provider(keep_alive=True) as provider:
+        provider.otherwise = "Hello."
+        options = {"http_client": httpx2.AsyncClient()} if own_client else {}
+        agent = desk.agent(model=users_model(provider.url, wire, **options), base_url=None)
+        replies = [agent.chat().send("hi") for _ in range(3)]
+        with ThreadPoolExecutor(3) as pool:
+            replies += pool.map(lambda name: agent.chat(name).send("hi"), "abcdef")
+    assert [(reply.answer, model_attempts(desk, reply)) for reply in replies] == [("Hello.", [1])] * 9
+    assert len(provider.requests) == 9
+
+
+def test_our_defaults_give_way_to_the_settings_of_a_users_model(desk):
+    settings = {"anthropic_cache": True, "anthropic_thinking": {"type": "enabled", "budget_tokens": 10_000}}
+    model = users_model(desk.provider.url, "anthropic", settings)
+    assert desk.send("hi", "Hello.", model=model, base_url=None).answer == "Hello."
+    body = desk.provider.requests[0].body
+    assert body["max_tokens"] > body["thinking"]["budget_tokens"] == 10_000
+
+
+def test_a_chain_of_models_is_asked_again_only_if_one_of_them_may_recover(desk):
+    from pydantic_ai.models.fallback import FallbackModel
+
+    chain = {"model": FallbackModel(users_model(desk.provider.url), users_model(desk.provider.url)), "base_url": None}
+    reply = desk.send("hi", Status(503, headers={"Retry-After": "0"}), Status(401), "Hello.", **chain)
+    assert reply.answer == "Hello." and model_attempts(desk, reply) == [2]
+    desk.provider.otherwise = Status(401, "wrong key")
+    reply = desk.send("hi", **chain)
+    assert "401: wrong key" in reply.error and model_attempts(desk, reply) == [1]
+
+
+@pytest.mark.parametrize("ending", ["error", "abort", "cancelled", "incomplete"])
+def test_nothing_is_taken_from_a_reply_that_the_server_gave_up_on(desk, ending):
+    say = Say("Half a", [use("create_note", title="Half", body="so far")])
+    if ending in ("error", "abort"):
+        model, body = "scripted", ChatCompletions().write(say)
+        body["choices"][0]["finish_reason"] = ending
+    else:
+        model, body = "openai-responses:scripted", Responses().write(say) | {"status": ending}
+    reply = desk.send("write", as_json(body), "Hello.", model=model)
+    assert (reply.answer, desk.written(), model_attempts(desk, reply)) == ("Hello.", [], [2])
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [{"message": {"refusal": "not that"}}, {"message": {"content": "Half a"}, "finish_reason": "content_filter"}],
+)
+def test_a_reply_that_was_declined_or_filtered_fails_at_once(desk, choice):
+    assert "declined to answer" in desk.send("hi", as_json({"choices": [choice]})).error
+
+
+def test_thinking_that_had_to_be_changed_goes_back_without_its_signature(desk, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", KEY)
+    thought = Say(calls=[use("list_files")], thinking=f"I see {KEY} and \0")
+    assert desk.send("hi", thought, "Done.", model="anthropic:scripted").answer == "Done."
+    assert "signed:" not in desk.provider.requests[1].text
+
+
+def test_no_key_is_kept_in_a_providers_own_fields(desk, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", KEY)
+    body = Responses().write(Say(calls=[use("list_files")], thinking="hm"))
+    body["output"][0]["content"] = [{"type": "reasoning_text", "text": f"I see {KEY}"}]
+    assert desk.send("hi", as_json(body), "Done.", model="openai-responses:gpt-6.1-sol").answer == "Done."
+    assert KEY.encode() not in b"".join(path.read_bytes() for path in desk.site.home.rglob("*") if path.is_file())
