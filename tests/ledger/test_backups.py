@@ -1,9 +1,12 @@
 """`backup`: a snapshot in one file, in which nothing goes on by itself."""
 
+import contextlib
 import os
 import signal
 import sqlite3
 import stat
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -227,3 +230,16 @@ def test_a_damaged_ledger_is_not_passed_off_as_a_backup(site):
         file.write(b"\xff" * size)
     assert site.json("backup", "copy.db", code=2)["error"]["code"] == "damaged_ledger"
     assert list(site.folder.iterdir()) == []
+
+
+def test_a_backup_takes_a_memory_whose_writer_was_killed(site, tmp_path):
+    ledger = site.ledger
+    code = """if True:
+        import os, sqlite3, sys
+        memory = sqlite3.connect(sys.argv[1], isolation_level=None)
+        memory.executescript("CREATE TABLE kept (text); BEGIN; INSERT INTO kept VALUES (zeroblob(5000000))")
+        os._exit(0)"""
+    subprocess.run([sys.executable, "-c", code, site.home / "memory.db"], check=True)
+    assert (site.home / "memory.db-journal").exists()
+    with contextlib.closing(sqlite3.connect(back_up(ledger, tmp_path / "backup.db").memory)) as copy:
+        assert copy.execute("SELECT COUNT(*) FROM kept").fetchall() == [(0,)]

@@ -16,7 +16,6 @@ from orchestrator.ledger.database import FORMAT
 from orchestrator.ledger.settings import close_ledgers, connect
 from orchestrator.ledger.sqlite.ledger import PAGE_SIZE
 from orchestrator.ledger.upkeep import invariants
-from orchestrator.ledger.upkeep.backups import back_up
 from tests.jobs import Jobs, assert_sound
 from tests.support import missing, until
 
@@ -219,38 +218,3 @@ def test_rows_that_were_left_unread_do_not_keep_later_transactions_in_the_past(s
         ledger.write(lambda tx: tx.run("UPDATE schedules SET fired_for = fired_for + 1"))
         with ledger.read() as tx:
             assert tx.value("SELECT fired_for FROM schedules") == 2
-
-
-def test_a_backup_takes_a_memory_whose_writer_was_killed(site, tmp_path):
-    ledger = site.ledger
-    code = """if True:
-        import os, sqlite3, sys
-        memory = sqlite3.connect(sys.argv[1], isolation_level=None)
-        memory.executescript("CREATE TABLE kept (text); BEGIN; INSERT INTO kept VALUES (zeroblob(5000000))")
-        os._exit(0)"""
-    subprocess.run([sys.executable, "-c", code, site.home / "memory.db"], check=True)
-    assert (site.home / "memory.db-journal").exists()
-    with contextlib.closing(sqlite3.connect(back_up(ledger, tmp_path / "backup.db").memory)) as copy:
-        assert copy.execute("SELECT COUNT(*) FROM kept").fetchall() == [(0,)]
-
-
-@pytest.mark.parametrize("raised", ["SystemExit", "KeyboardInterrupt"])
-def test_a_claim_is_released_whatever_its_task_raises(site, raised):
-    jobs = Jobs(
-        site,
-        f"""
-        def policy(error):
-            raise {raised}
-
-        @app.step(retries=1, retry_on=policy)
-        def flaky() -> str:
-            mark("in")
-            if len(marks()) == 1:
-                raise ValueError
-            return "done"
-        """,
-    )
-    run = jobs.submit("flaky")
-    jobs.worker("--threads", "1")
-    assert run.result(20) == "done"
-    assert_sound(site)

@@ -11,7 +11,7 @@ from orchestrator import Fail, Hold, Retry, RunBlocked, RunFailed, StepStopped, 
 from orchestrator.ledger import reports
 from orchestrator.tasks import attempt
 from orchestrator.tasks.retries import retry_in
-from tests.jobs import assert_sound, outcomes, reach
+from tests.jobs import Jobs, assert_sound, outcomes, reach
 from tests.support import until
 
 
@@ -234,3 +234,25 @@ def test_every_step_is_a_huey_task_and_the_hosts_signals_and_log_are_left_alone(
     assert any(name.endswith("huey/consumer.py") for name in files)
     assert any(name.endswith("huey/api.py") for name in files)
     assert not [record for record in caplog.records if record.name.startswith("huey")]
+
+
+@pytest.mark.parametrize("raised", ["SystemExit", "KeyboardInterrupt"])
+def test_a_claim_is_released_whatever_its_task_raises(site, raised):
+    jobs = Jobs(
+        site,
+        f"""
+        def policy(error):
+            raise {raised}
+
+        @app.step(retries=1, retry_on=policy)
+        def flaky() -> str:
+            mark("in")
+            if len(marks()) == 1:
+                raise ValueError
+            return "done"
+        """,
+    )
+    run = jobs.submit("flaky")
+    jobs.worker("--threads", "1")
+    assert run.result(20) == "done"
+    assert_sound(site)
