@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import json
 import logging
 import os
@@ -38,6 +39,11 @@ class _Remarks(logging.Handler):
         print(plain(self.format(record), lines=record.exc_info is not None), file=sys.stderr, flush=True)
 
 
+def _collect_seldom() -> None:
+    """For a process with none of a user's code. A scan makes millions of tuples, and no cycles for the collector."""
+    gc.set_threshold(100_000)
+
+
 class Invocation:
     def __init__(self, json: bool = False) -> None:
         self.json = json
@@ -61,6 +67,7 @@ class Invocation:
         from orchestrator.cli.loading import load_app
 
         if self.app_name is None:
+            _collect_seldom()
             return App("orchestrator")
         with self.stdout_to_stderr():
             return load_app(self.app_name)
