@@ -4,7 +4,7 @@
     python benchmarks/inventories.py --data /var/tmp/trees --rows small resume --repeats 5
     python benchmarks/inventories.py --data /tmp/trees --small 500 --many 2000 --large-mib 4 --resume-files 40
 
-Times are of whole processes, on files that were read once beforehand. The tools take turns within each repeat. Ours
+Times are of whole processes, on files that are in the page cache. The tools take turns within each repeat. Ours
 starts each time from a ledger that exists and is empty. A peer that is not installed is left out. Linux only.
 """
 
@@ -12,6 +12,7 @@ import argparse
 import json
 import os
 import random
+import resource
 import shutil
 import sqlite3
 import statistics
@@ -29,6 +30,7 @@ from orchestrator import App
 
 CORES = len(os.sched_getaffinity(0))
 MIB = 2**20
+COLD_BLOCKS = 16 * MIB // 512
 ROWS = ("small", "many", "large", "stat", "resume", "scale")
 
 # bagit has no command that only hashes: making a bag moves the files. This is the function with which it hashes them.
@@ -58,7 +60,18 @@ def tree(data: Path, files: int, size: int | None) -> Path:
             os.utime(path, (1_700_000_000, 1_700_000_000))
         os.sync()
         finished.touch()
-    subprocess.run("find . -type f -print0 | xargs -0 cat", shell=True, cwd=root, stdout=subprocess.DEVNULL, check=True)
+    return root
+
+
+def cached(root: Path) -> Path:
+    """Reads the tree until that no longer touches the disk. A virtual machine may drop idle pages within a minute."""
+    for _ in range(12):
+        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_inblock
+        command = "find . -type f -print0 | xargs -0 -P 8 cat"
+        subprocess.run(command, shell=True, cwd=root, stdout=subprocess.DEVNULL, check=True)
+        if resource.getrusage(resource.RUSAGE_CHILDREN).ru_inblock - before < COLD_BLOCKS:
+            return root
+    print(f"{root} does not stay in the page cache, so its times include the disk's", file=sys.stderr)
     return root
 
 
@@ -93,7 +106,7 @@ def timed(command: list[str], cwd: Path | None = None) -> tuple[float, bytes]:
 
 
 def scan(home: Path, root: Path, *flags: str) -> tuple[float, dict]:
-    seconds, out = timed(ours(home, "inventory", "scan", root, "--json", *flags))
+    seconds, out = timed(ours(home, "inventory", "scan", cached(root), "--json", *flags))
     return seconds, json.loads(out)
 
 
@@ -126,7 +139,7 @@ def first_scan(options: argparse.Namespace, files: int, size: int | None) -> str
             times["ours"].append(seconds)
             for name, command in peers(root, files, home).items():
                 if name in options.peers:
-                    times[name].append(timed(command, root)[0])
+                    times[name].append(timed(command, cached(root))[0])
     median = {name: statistics.median(values) for name, values in times.items()}
     cells = [
         f"{median[name]:.2f} s" if name in median else "-" for name in ("ours", "rhash", "hashdeep", "rclone", "bagit")
@@ -194,6 +207,7 @@ def _hashed(home: Path, root: Path) -> int:
 def scale(options: argparse.Namespace) -> list[str]:
     root, figures = tree(options.data, options.many, None), defaultdict(list)
     for _ in range(options.repeats):
+        cached(root)
         with new_home(options.data) as home:
             figures["Memory: first scan"].append(peak_memory(ours(home, "inventory", "scan", root)))
             before = ledger_bytes(home)
@@ -209,7 +223,7 @@ def scale(options: argparse.Namespace) -> list[str]:
             command = ours(home, "inventory", "scan", one_folder(options.data, options.many))
             figures["Memory: first scan with all files in one folder"].append(peak_memory(command))
         with new_home(options.data) as home:
-            waits = submit_while_scanning(home, root)
+            waits = submit_while_scanning(home, cached(root))
             figures["typical"].append(1000 * statistics.median(waits))
             figures["worst"].append(1000 * max(waits))
     median = {name: statistics.median(values) for name, values in figures.items()}
