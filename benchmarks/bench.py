@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from benchmarks.calm import calm_rounds
 from benchmarks.subjects.protocol import READY
 from orchestrator import App
 
@@ -109,7 +110,7 @@ class Bench:
 
     def medians(self, measures: Mapping[T, Callable[[], float]]) -> dict[T, float]:
         """The measures take turns, so that a slow minute of the machine's is shared between them."""
-        rounds = [{name: measure() for name, measure in measures.items()} for _ in range(self.repeats)]
+        rounds = calm_rounds(measures, self.repeats)
         return {name: statistics.median(each[name] for each in rounds) for name in measures}
 
     def rate(self, engine: str, action: str, *numbers: int) -> Callable[[], float]:
