@@ -45,8 +45,9 @@ class Suspects:
         alone = any(claim and claim.interruptions >= queue.LONELY for claim in dispatcher.in_hand())
         dispatcher.pause(pause or alone)
 
-    def has_untried(self, waiting: list[tuple[int, int, str | None]]) -> bool:
-        return any(mismatch not in self._tried for _, _, mismatch in waiting)
+    def tried(self) -> frozenset[str]:
+        """The mismatches whose claims have been committed so far."""
+        return frozenset(self._tried)
 
     def _has_long_step(self) -> bool:
         now = time.monotonic()

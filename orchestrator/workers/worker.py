@@ -226,9 +226,10 @@ class Worker:
         if self._dispatcher.paused or any(self._dispatcher.in_hand()):
             return False
         claimer = self._dispatcher.claimer
+        tried = self._suspects.tried()  # before the snapshot, in which one that is claimed later still looks parked
 
         def look(tx: Transaction) -> bool:
-            return claims.is_idle(tx, claimer) and not self._suspects.has_untried(claims.specials(tx, claimer))
+            return claims.is_idle(tx, claimer) and all(each in tried for *_, each in claims.specials(tx, claimer))
 
         return self._dispatcher.read(look)
 

@@ -1,11 +1,14 @@
 """A run is stopped at a signal, its code is edited, and it goes on or says why not."""
 
 import itertools
+import threading
 
 import pytest
 
 from orchestrator import Refused, RunBlocked, gather, wait_for_signal
+from orchestrator.ledger import claims
 from tests.jobs import assert_sound, reach
+from tests.support import until
 
 
 class Code:
@@ -40,8 +43,6 @@ class Code:
         self.run.signal("go")
 
     def finish(self, body=None):
-        from tests.support import until
-
         if body is not None:
             self.deploy(body)
         worker = self.app._binding.worker(4, [], 30)
@@ -133,6 +134,36 @@ def test_an_argument_that_differs_at_every_replay_blocks_until_a_person_answers(
     assert sum(line.startswith("pay") for line in code.ran) == payments
 
 
+def test_a_worker_that_takes_up_a_mismatch_while_it_is_asked_is_not_idle(code, monkeypatch):
+    async def old(c):
+        await c.pay("x"), await pause()
+
+    async def new(c):
+        await c.pay("y"), await pause()
+
+    code.start(old)
+    with pytest.raises(RunBlocked):
+        code.finish(new)
+    code.deploy(old)
+    worker, specials, seen = code.app._binding.worker(4, [], 30), claims.specials, []
+
+    def taken_up_just_after_the_look(tx, claimer):
+        if threading.current_thread() is not threading.main_thread():
+            return specials(tx, claimer) if seen else []
+        seen.extend(specials(tx, claimer))
+        until(lambda: code.run.state != "blocked")
+        return seen
+
+    monkeypatch.setattr(claims, "specials", taken_up_just_after_the_look)
+    worker.start()
+    try:
+        answers = []
+        until(lambda: answers.append(worker.is_idle()) or seen)
+        assert not any(answers)
+    finally:
+        worker.stop()
+
+
 def test_a_rollback_clears_a_mismatch_by_itself(code):
     async def old(c):
         return [await c.pay("x"), await pause()]
@@ -148,8 +179,6 @@ def test_a_rollback_clears_a_mismatch_by_itself(code):
 
 
 def queue_a_payment(code):
-    from tests.support import until
-
     async def old(c):
         return await c.pay("x")
 
