@@ -10,7 +10,7 @@ import queue
 import signal
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -19,8 +19,9 @@ from orchestrator.cli import worker_logs
 from orchestrator.cli.invocation import Interrupted, Invocation, command, group
 from orchestrator.cli.parameters import DURATION
 from orchestrator.cli.terminal import clock, table
-from orchestrator.controls import new_worker
-from orchestrator.ledger import generations, settings
+from orchestrator.controls import binding_of, new_worker
+from orchestrator.errors import LedgerError
+from orchestrator.ledger import Ledger, generations, older_generations, settings
 from orchestrator.ledger.views import stories
 from orchestrator.ledger.views.records import WorkerInfo, document
 from orchestrator.ledger.views.standing import Standing
@@ -122,9 +123,27 @@ def _supervise(call: Invocation, processes: int, options: dict[str, Any]) -> int
     return code
 
 
+@contextlib.contextmanager
+def _ledger_in_any_format(call: Invocation) -> Iterator[tuple[Ledger, bool]]:
+    """The ledger, and whether older workers keep it in an older format. These commands are the way out of that."""
+    try:
+        ledger, older = call.ledger, False
+    except LedgerError as error:
+        if error.code != "older_workers":
+            raise
+        binding = binding_of(call.app)
+        ledger, older = settings.connect(*settings.locate(binding.home, binding.database), migrate=False), True
+    with contextlib.closing(ledger) if older else contextlib.nullcontext():
+        yield ledger, older
+
+
 def _listing(call: Invocation, limit: int | None = None) -> list[WorkerInfo]:
-    with call.ledger.read() as tx:
-        return stories.workers(Standing(tx, call.ledger), limit)
+    with _ledger_in_any_format(call) as (ledger, older), ledger.read() as tx:
+        if not older:
+            return stories.workers(Standing(tx, ledger), limit)
+        rows = older_generations.listing(tx)
+        latest = set(rows[-limit:] if limit else rows)
+        return [stories.worker_info(tx, ledger, row) for row in rows if row in latest or row.ended_at is None]
 
 
 def _find(call: Invocation, generation: int) -> WorkerInfo | None:
@@ -159,9 +178,10 @@ def retire(call: Invocation, generation: int) -> int:
 
     Be sure of it: if its process is only frozen or cut off, an effect can happen twice.
     """
-    ledger = call.ledger
-    sweep(ledger)
-    ledger.write(lambda tx: generations.retire(tx, ledger, generation))
+    with _ledger_in_any_format(call) as (ledger, older):
+        if not older:
+            sweep(ledger)
+        ledger.write(lambda tx: (older_generations if older else generations).retire(tx, ledger, generation))
     retired = _find(call, generation)
     call.print(document(retired), lambda: _lines([retired] if retired else []))
     return 0

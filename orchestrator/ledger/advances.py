@@ -73,7 +73,8 @@ def commit_after_step(
         known=decision.known_calls,
     )
     tx.must(
-        """INSERT INTO attempts SELECT run, position, attempt, generation, started_at, :now, 'succeeded', NULL
+        """INSERT INTO attempts (run, position, number, generation, started_at, ended_at, outcome)
+        SELECT run, position, attempt, generation, started_at, :now, 'succeeded'
         FROM tasks WHERE id = :id AND generation = :generation AND ticket = :ticket""",
         id=claim.task,
         generation=claim.generation,

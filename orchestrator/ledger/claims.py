@@ -134,8 +134,8 @@ def _has_room(tx: Transaction, claimer: Claimer, definition: str) -> bool:
 
 def _note_start(tx: Transaction, definition: str, count: int) -> None:
     number = tx.value(
-        """INSERT INTO starts SELECT :definition, COALESCE(MAX(number), 0) + 1, :now FROM starts
-        WHERE definition = :definition RETURNING number""",
+        """INSERT INTO starts (definition, number, at) SELECT :definition, COALESCE(MAX(number), 0) + 1, :now
+        FROM starts WHERE definition = :definition RETURNING number""",
         definition=definition,
         now=tx.now,
     )

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
@@ -21,7 +22,7 @@ T = TypeVar("T")
 Row = tuple[Any, ...]
 
 # The ledger's format version is the revision of its latest migration.
-FORMAT = 1
+FORMAT = 2
 
 
 def storable(text: str) -> str:
@@ -38,8 +39,9 @@ class Transaction(ABC):
 
     dialect: str
 
-    def __init__(self, now: float) -> None:
-        self.now = now
+    def __init__(self, now: float, skew: float = 0.0) -> None:
+        self.now = now + skew
+        self.steady = time.monotonic() + skew  # see `clock`
         self.ready = 0  # tasks made ready, less those claimed
         self.news = False  # something else that workers must look at: a timer, a stop, a free slot
         self.changed: list[int] = []  # runs that ended or stopped, for whoever waits on them
@@ -85,6 +87,23 @@ class Transaction(ABC):
     def lock(self, name: str) -> None:
         """Waits for other transactions that took `name`, and keeps them waiting until this one ends."""
 
+    def try_lock(self, name: str) -> bool:
+        """`lock`, but False at once if another transaction has it. So it cannot be part of a deadlock."""
+        return True
+
+
+def stored_format(tx: Transaction) -> str:
+    return str(tx.value("SELECT MAX(version_num) FROM ledger_format"))
+
+
+def require_known_format(stored: str, location: str) -> None:
+    if not stored.isdigit() or int(stored) > FORMAT:
+        raise LedgerError(
+            f"the ledger {location} has format {stored}, from a newer release; this one reads up to {FORMAT}",
+            "Upgrade durable-orchestrator. The ledger was not changed.",
+            code="newer_ledger",
+        )
+
 
 class Ledger(ABC):
     """One database and its home folder. Safe to use from any thread, and after a fork."""
@@ -111,14 +130,6 @@ class Ledger(ABC):
             "Choose a folder that you can write to, with --home or ORCHESTRATOR_HOME.",
         )
 
-    def _require_known(self, stored: str) -> None:
-        if not stored.isdigit() or int(stored) > FORMAT:
-            raise LedgerError(
-                f"the ledger {self.location} has format {stored}, from a newer release; this one reads up to {FORMAT}",
-                "Upgrade durable-orchestrator. The ledger was not changed.",
-                code="newer_ledger",
-            )
-
     @abstractmethod
     def read(self) -> AbstractContextManager[Transaction]:
         """One snapshot. It holds up no writer."""
@@ -132,6 +143,10 @@ class Ledger(ABC):
 
     def write_in_company(self, work: Callable[[Transaction], T]) -> T:
         """`write`, for work that seldom waits for a lock, and so may share a transaction with other threads' work."""
+        return self.write(work)
+
+    def write_urgently(self, work: Callable[[Transaction], T]) -> T:
+        """`write`, for a heartbeat and its like, which must get through while the process's other writes wait."""
         return self.write(work)
 
     @abstractmethod

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from orchestrator import system
 from orchestrator.errors import NotFound, Refused
-from orchestrator.ledger import attempts, operations, outcomes, ownership, queue, runs
-from orchestrator.ledger.database import Ledger, Transaction
+from orchestrator.ledger import attempts, clock, operations, outcomes, ownership, queue, runs
+from orchestrator.ledger.database import FORMAT, Ledger, Transaction, require_known_format, stored_format
 
 
 class GenerationRow(NamedTuple):
@@ -24,15 +24,22 @@ class GenerationRow(NamedTuple):
     heartbeat_at: float
     ended_at: float | None
     lock: str
+    clock: str | None = None  # the steady clock that the next field was read from; format 1 had none
+    heartbeat_steady: float | None = None
 
 
 SELECT = f"SELECT {', '.join(GenerationRow._fields)} FROM generations"
 
 
-def stamp(tx: Transaction, pid: int, lock: Path, lease: float, serves: Collection[str], foreground: bool) -> int:
+def stamp(
+    tx: Transaction, ledger: Ledger, pid: int, lock: Path, lease: float, serves: Collection[str], foreground: bool
+) -> int:
+    require_known_format(stored_format(tx), ledger.location)
     generation: int = tx.value(
-        """INSERT INTO generations (host, pid, state, foreground, lease, started_at, heartbeat_at, lock, serves)
-        VALUES (:host, :pid, 'alive', :foreground, :lease, :now, :now, :lock, :serves) RETURNING id""",
+        """INSERT INTO generations (host, pid, state, foreground, lease, started_at, heartbeat_at, lock, serves, format,
+            clock, heartbeat_steady)
+        VALUES (:host, :pid, 'alive', :foreground, :lease, :now, :now, :lock, :serves, :format, :clock, :steady)
+        RETURNING id""",
         host=system.host_name(),
         pid=pid,
         foreground=int(foreground),
@@ -40,17 +47,18 @@ def stamp(tx: Transaction, pid: int, lock: Path, lease: float, serves: Collectio
         now=tx.now,
         lock=json.dumps(str(lock)),
         serves=json.dumps([] if foreground else sorted(serves)),
+        format=FORMAT,
+        clock=clock.name(),
+        steady=tx.steady,
     )
     return generation
 
 
-def beat(tx: Transaction, generation: int) -> bool:
-    """False once the generation has been fenced."""
-    return bool(
-        tx.run(
-            "UPDATE generations SET heartbeat_at = :now WHERE id = :id AND state = 'alive'", id=generation, now=tx.now
-        )
-    )
+def beat(tx: Transaction, ledger: Ledger, generation: int) -> bool:
+    """False once the generation has been fenced. Raises if a newer release has migrated the ledger."""
+    require_known_format(stored_format(tx), ledger.location)
+    sql = "UPDATE generations SET heartbeat_at = :now, heartbeat_steady = :steady WHERE id = :id AND state = 'alive'"
+    return bool(tx.run(sql, id=generation, now=tx.now, steady=tx.steady))
 
 
 def lock_path(ledger: Ledger, row: GenerationRow) -> Path | None:
@@ -63,14 +71,20 @@ def lock_path(ledger: Ledger, row: GenerationRow) -> Path | None:
     return moved if moved.exists() else stored
 
 
-def seen_as(ledger: Ledger, row: GenerationRow, now: float) -> str:
+def silence(row: GenerationRow, tx: Transaction) -> float | None:
+    """The seconds since its last heartbeat, if this process shares its steady clock."""
+    return tx.steady - row.heartbeat_steady if row.heartbeat_steady is not None and row.clock == clock.name() else None
+
+
+def seen_as(ledger: Ledger, row: GenerationRow, tx: Transaction) -> str:
     """Its state as anyone can tell now, whether or not a sweep has recorded that."""
     if row.ended_at is not None:
         return row.state
     path = lock_path(ledger, row)
     if path is not None and system.is_locked(path) is False:
         return "dead"
-    return "silent" if now - row.heartbeat_at > row.lease else row.state
+    seconds = silence(row, tx)
+    return "silent" if (tx.now - row.heartbeat_at if seconds is None else seconds) > row.lease else row.state
 
 
 def unended(tx: Transaction) -> list[GenerationRow]:
@@ -78,18 +92,20 @@ def unended(tx: Transaction) -> list[GenerationRow]:
 
 
 def living(tx: Transaction, ledger: Ledger) -> set[int]:
-    return {row.id for row in unended(tx) if seen_as(ledger, row, tx.now) == "alive"}
+    return {row.id for row in unended(tx) if seen_as(ledger, row, tx) == "alive"}
 
 
-def holding_claims(tx: Transaction) -> set[int]:
-    return {generation for (generation,) in tx.all("SELECT DISTINCT generation FROM tasks WHERE state = 'claimed'")}
+def holding_work(tx: Transaction) -> set[int]:
+    """The generations that have claimed a task, or own a run."""
+    sql = "SELECT generation FROM tasks WHERE state = 'claimed' UNION SELECT owner FROM runs WHERE owner IS NOT NULL"
+    return {generation for (generation,) in tx.all(sql)}
 
 
 def can_serve(tx: Transaction, ledger: Ledger, definition: str, local: bool) -> bool:
     """Whether a live worker would take a new run of this definition from this host."""
     for row in unended(tx):
         elsewhere = local and ledger.shared and row.host != system.host_name()
-        if row.foreground or elsewhere or seen_as(ledger, row, tx.now) != "alive":
+        if row.foreground or elsewhere or seen_as(ledger, row, tx) != "alive":
             continue
         if definition in json.loads(tx.value("SELECT serves FROM generations WHERE id = :id", id=row.id)):
             return True
@@ -101,12 +117,11 @@ def _locked(tx: Transaction, generation: int) -> GenerationRow | None:
     return None if row is None else GenerationRow._make(row)
 
 
-def fence(tx: Transaction, generation: int) -> bool:
-    """Takes over from a generation whose lease has run out, unless it has been heard from since."""
-    row = _locked(tx, generation)
-    if row is None or row.state != "alive" or tx.now - row.heartbeat_at <= row.lease:
+def fence(tx: Transaction, seen: GenerationRow) -> bool:
+    """Takes over from a generation whose lease has run out, unless it has been heard from since it was `seen`."""
+    if _locked(tx, seen.id) != seen:
         return False
-    recover(tx, generation, "silent")
+    recover(tx, seen.id, "silent")
     return True
 
 
@@ -147,13 +162,16 @@ def recover(tx: Transaction, generation: int, state: str | None, how: str = "cra
 
 def retire(tx: Transaction, ledger: Ledger, generation: int) -> None:
     """A person's word that a silent generation can no longer act."""
-    row = _locked(tx, generation) if 0 < generation < 2**63 else None
+    require_retirable(tx, ledger, generation, _locked(tx, generation) if 0 < generation < 2**63 else None)
+    recover(tx, generation, "dead")
+
+
+def require_retirable(tx: Transaction, ledger: Ledger, generation: int, row: GenerationRow | None) -> None:
     if row is None:
         raise NotFound(f"there is no generation {generation}", "`orchestrator workers` lists them.")
-    if seen_as(ledger, row, tx.now) == "alive":
+    if seen_as(ledger, row, tx) == "alive":
         raise Refused(
             f"generation {generation} is alive, as process {row.pid} on {row.host}",
             "Only a silent one can be retired. End that process instead.",
             code="generation_alive",
         )
-    recover(tx, generation, "dead")

@@ -26,8 +26,8 @@ def store(tx: Transaction, run: int, text: str) -> str:
     digest = hashlib.sha256(text.encode()).hexdigest()
     # The row lock keeps a prune from taking the value before its use is recorded.
     if not tx.one("SELECT 1 FROM large_values WHERE hash = :hash FOR UPDATE", hash=digest):
-        tx.run("INSERT INTO large_values VALUES (:hash, :body) ON CONFLICT DO NOTHING", hash=digest, body=text)
-    tx.run("INSERT INTO large_value_uses VALUES (:run, :hash) ON CONFLICT DO NOTHING", run=run, hash=digest)
+        tx.run("INSERT INTO large_values (hash, body) VALUES (:h, :body) ON CONFLICT DO NOTHING", h=digest, body=text)
+    tx.run("INSERT INTO large_value_uses (run, hash) VALUES (:run, :h) ON CONFLICT DO NOTHING", run=run, h=digest)
     return f'{{"$":"large","v":"{digest}"}}'
 
 

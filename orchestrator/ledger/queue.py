@@ -193,7 +193,8 @@ def close_attempt(tx: Transaction, task: Task, outcome: str, error: str | None =
     """Writes the row of the attempt that is under way, if one is."""
     if task.started_at is not None:
         tx.put(
-            "INSERT INTO attempts VALUES (:run, :position, :number, :generation, :started, :now, :outcome, :error)",
+            """INSERT INTO attempts (run, position, number, generation, started_at, ended_at, outcome, error)
+            VALUES (:run, :position, :number, :generation, :started, :now, :outcome, :error)""",
             run=task.run,
             position=task.position,
             number=task.attempt,

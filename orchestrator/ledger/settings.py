@@ -86,17 +86,17 @@ def open_ledger(home: Location = None, database: Location = None) -> Ledger:
         return ledger
 
 
-def connect(home: Path, database: str) -> Ledger:
-    """A ledger of the caller's own, to be closed by the caller."""
+def connect(home: Path, database: str, migrate: bool = True) -> Ledger:
+    """A ledger of the caller's own, to be closed by the caller. Without `migrate`, it may be in an older format."""
     if not database.startswith("postgresql://"):
         from orchestrator.ledger.sqlite import SqliteLedger
 
-        return SqliteLedger(home, Path(database))
+        return SqliteLedger(home, Path(database), migrate)
     try:
         from orchestrator.ledger.postgres import PostgresLedger
     except ImportError as error:
         raise MissingExtra("PostgreSQL", "postgres") from error
-    return PostgresLedger(home, database)
+    return PostgresLedger(home, database, migrate)
 
 
 def close_ledgers(home: Path) -> None:

@@ -17,7 +17,8 @@ def send(tx: Transaction, n: int, name: str, value: str, key: str | None) -> Non
     if run.kind != "workflow":
         raise Refused(f"{run.id} is a job of one step, so it takes no signal", "Send it to a workflow's run.")
     tx.run(
-        "INSERT INTO signals VALUES (:run, :number, :name, :key, 'pending', :now, :value, NULL)",
+        """INSERT INTO signals (run, number, name, key, state, sent_at, value)
+        VALUES (:run, :number, :name, :key, 'pending', :now, :value)""",
         run=n,
         number=runs.next_order(tx, n),
         name=name,
@@ -41,7 +42,7 @@ def pending(tx: Transaction, run: int, name: str, limit: int) -> list[tuple[int,
 
 def add(tx: Transaction, run: int, position: int, signal: str | None, seconds: float | None) -> None:
     tx.run(
-        "INSERT INTO waits VALUES (:run, :position, :signal, :due)",
+        "INSERT INTO waits (run, position, signal, due) VALUES (:run, :position, :signal, :due)",
         run=run,
         position=position,
         signal=signal,

@@ -25,14 +25,14 @@ class Generation:
         self._lock = FileLock(ledger.home / "locks" / f"generation-{os.urandom(8).hex()}")
 
         def stamp(tx: Transaction) -> int:
-            generation = generations.stamp(tx, os.getpid(), self._lock.path, lease, serves, foreground)
+            generation = generations.stamp(tx, ledger, os.getpid(), self._lock.path, lease, serves, foreground)
             if also is not None:
                 also(tx, generation)
             return generation
 
         try:
             self._take_lock()
-            self.id = ledger.write(stamp)
+            self.id = ledger.write_urgently(stamp)
         except Exception:
             self._let_go()
             raise
@@ -66,7 +66,7 @@ class Generation:
                 also(tx)
 
         try:
-            self._ledger.write(record)
+            self._ledger.write_urgently(record)
         except BaseException:
             self._lock.close()
             raise
@@ -74,4 +74,4 @@ class Generation:
 
     def fall_silent(self, how: str) -> None:
         """Gives up all work, but keeps the lock: an effect is still running."""
-        self._ledger.write(lambda tx: generations.recover(tx, self.id, "silent", how))
+        self._ledger.write_urgently(lambda tx: generations.recover(tx, self.id, "silent", how))

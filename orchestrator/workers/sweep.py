@@ -5,31 +5,57 @@ from __future__ import annotations
 import contextlib
 import functools
 import logging
-from collections.abc import Callable
+import time
 
 from orchestrator.ledger import Ledger, generations
 from orchestrator.ledger.generations import GenerationRow
 
 logger = logging.getLogger("orchestrator")
 
+_STALL = 2.0  # a longer gap between two sweeps means that this worker, or the database, stood still
 
-def sweep(ledger: Ledger, may_fence: Callable[[GenerationRow, float], bool] | None = None) -> None:
-    """Takes over from the dead; and from the silent, where `may_fence(generation, now)` allows."""
+
+class Leases:
+    """One worker's judgement of its peers' leases. It never goes by the wall clock, which may be stepped."""
+
+    def __init__(self) -> None:
+        self._heard: dict[GenerationRow, float] = {}  # when each peer's latest heartbeat was first seen
+        self._calm_since = self._swept_at = time.monotonic()
+        self._has_stalled = False
+
+    def expired(self, silences: dict[GenerationRow, float | None]) -> list[GenerationRow]:
+        """`silences` has each peer's, in seconds, where that can be read off a steady clock that both share."""
+        now = time.monotonic()
+        if now - self._swept_at > _STALL:
+            self._calm_since, self._has_stalled = now, True
+        self._swept_at = now
+        self._heard = {peer: self._heard.get(peer, now) for peer in silences}
+        # Peers may have stood still together with this worker or with the database, so they get time to be heard.
+        return [
+            peer
+            for peer, silence in silences.items()
+            if (now - self._heard[peer] if silence is None else silence) > peer.lease
+            and now - self._calm_since >= (peer.lease if self._has_stalled else min(peer.lease, _STALL))
+        ]
+
+
+def sweep(ledger: Ledger, leases: Leases | None = None, own: int | None = None) -> None:
+    """Takes over from the dead; and with `leases` from the silent too, except for the caller's `own` generation."""
     with ledger.read() as tx:
-        now, unended, holding = tx.now, generations.unended(tx), generations.holding_claims(tx)
-    for row in unended:
-        state = generations.seen_as(ledger, row, now)
-        trusted = may_fence is not None and may_fence(row, now)
-        if state == "dead":
-            ledger.write(functools.partial(generations.recover, generation=row.id, state="dead"))
-            if (path := generations.lock_path(ledger, row)) is not None:
-                with contextlib.suppress(OSError):
-                    path.unlink()
-            if row.id in holding:
-                logger.info("generation %d (process %d) is dead; recovered its work", row.id, row.pid)
-        elif state == "silent" and row.state == "alive" and trusted:
-            fenced = ledger.write(functools.partial(generations.fence, generation=row.id))
-            if fenced:
-                logger.warning("generation %d (process %d on %s) is silent; fenced it", row.id, row.pid, row.host)
-    for generation in holding - {row.id for row in unended if row.state == "alive"}:
+        unended, holding = generations.unended(tx), generations.holding_work(tx)
+        dead = [row for row in unended if generations.seen_as(ledger, row, tx) == "dead"]
+        alive = {row: generations.silence(row, tx) for row in unended if row.state == "alive"}
+    peers = {row: silence for row, silence in alive.items() if row not in dead and row.id != own}
+    expired = leases.expired(peers) if leases else []
+    for row in dead:
+        ledger.write(functools.partial(generations.recover, generation=row.id, state="dead"))
+        if (path := generations.lock_path(ledger, row)) is not None:
+            with contextlib.suppress(OSError):
+                path.unlink()
+        if row.id in holding:
+            logger.info("generation %d (process %d) is dead; recovered its work", row.id, row.pid)
+    for row in expired:
+        if ledger.write(functools.partial(generations.fence, seen=row)):
+            logger.warning("generation %d (process %d on %s) is silent; fenced it", row.id, row.pid, row.host)
+    for generation in holding - {row.id for row in alive}:
         ledger.write(functools.partial(generations.recover, generation=generation, state=None))

@@ -29,10 +29,9 @@ class Timetable:
 
     def fire_due(self, now: float) -> None:
         for entry in self._entries:
-            if entry.id not in self._served:
-                self._served[entry.id] = self._ledger.write(
-                    functools.partial(schedules.served_until, schedule=entry.id)
-                )
+            if self._served.get(entry.id, float("inf")) > now + 1:  # at first, and when the clock has gone back
+                served_until = functools.partial(schedules.served_until, schedule=entry.id, now=now)
+                self._served[entry.id] = self._ledger.write(served_until)
             if now // 60 <= self._served[entry.id] // 60:
                 continue
             due = entry.cron.latest(self._served[entry.id], now)

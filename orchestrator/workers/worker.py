@@ -13,7 +13,6 @@ from orchestrator import system
 from orchestrator.errors import InvalidInput, LedgerError, LedgerUnavailable
 from orchestrator.ledger import Ledger, Transaction, claims, findings, generations, queue
 from orchestrator.ledger.claims import Claimer
-from orchestrator.ledger.generations import GenerationRow
 from orchestrator.reconcile.asking import Asker
 from orchestrator.tasks import crash_points
 from orchestrator.tasks.advancing import Advancer
@@ -25,7 +24,7 @@ from orchestrator.tasks.stepping import Stepper
 from orchestrator.workers.generation import Generation
 from orchestrator.workers.oversight import Overseer
 from orchestrator.workers.suspects import Suspects
-from orchestrator.workers.sweep import sweep
+from orchestrator.workers.sweep import Leases, sweep
 from orchestrator.workers.timetable import Schedule, Timetable
 from orchestrator.workflows.definitions import Definition
 
@@ -33,7 +32,6 @@ logger = logging.getLogger("orchestrator")
 
 MAX_THREADS = 1024
 _SWEEP_EVERY = 0.5
-_STALL = 2.0  # a longer gap between two sweeps means that this worker, or the database, stood still
 
 
 class Worker:
@@ -72,15 +70,14 @@ class Worker:
         self._alarm_at = self._look_at = float("inf")
         self._alarm_guard = threading.Lock()
         self._housekeeping = threading.Lock()
-        self._swept = self._beaten = self._swept_at = 0.0
+        self._swept = self._beaten = 0.0
 
     def start(self, first: Callable[[Transaction, int], None] | None = None) -> None:
         """Boots. `first` runs in the commit that stamps the generation."""
         sweep(self.ledger)
         self._generation = Generation(self.ledger, self._lease, self._terms, self._foreground, first)
         self._beaten = time.time()
-        # Peers that stood still together with the database get a moment to be heard before a newcomer judges them.
-        self._calm_since, self._is_new = time.monotonic(), True
+        self._leases = Leases()
         dispatcher = self._dispatcher = Dispatcher(self.ledger, self._claimer())
         self._advancer = Advancer(dispatcher, self._definitions, self._is_served)
         handlers: dict[str, Handler] = {
@@ -175,7 +172,7 @@ class Worker:
 
     def _beat(self) -> None:
         started = time.time()
-        if not self.ledger.write(functools.partial(generations.beat, generation=self.generation)):
+        if not self.ledger.write_urgently(lambda tx: generations.beat(tx, self.ledger, self.generation)):
             fenced = self._generation
             self._generation = Generation(self.ledger, self._lease, self._terms, self._foreground)
             self._fenced.append(fenced)
@@ -185,18 +182,10 @@ class Worker:
         self._beaten = started
 
     def _sweep(self) -> None:
-        sweep(self.ledger, self._may_fence)
+        sweep(self.ledger, self._leases, self.generation)
         self._sign_off_fenced()
         if self.each_sweep is not None and not self._dispatcher.closed:
             self.each_sweep(self.generation)
-
-    def _may_fence(self, peer: GenerationRow, now: float) -> bool:
-        """A worker that stood still itself waits one lease before it judges others."""
-        if self._swept_at and now - self._swept_at > _STALL:
-            self._calm_since, self._is_new = time.monotonic(), False
-        self._swept_at = now
-        patience = min(peer.lease, _STALL) if self._is_new else peer.lease
-        return peer.id != self.generation and time.monotonic() - self._calm_since >= patience
 
     def _may_act(self, generation: int) -> bool:
         held = (claim for desk in self._dispatcher.desks for claim in (desk.claim, desk.next) if claim is not None)

@@ -40,6 +40,7 @@ class Thread(greenlet):
 class Simulation:
     def __init__(self, ledger, patch):
         self.now = 1_800_000_000.0
+        self.wall_error = 0.0  # how far the wall clock is from the true time
         self.chance = random.Random(0)
         self.calm = False  # no more stalls
         self.processes = []
@@ -47,6 +48,10 @@ class Simulation:
         self.read = ledger.read  # for observers: it does not give way
         self._patch_ledger(ledger, patch)
         self._patch_engine(patch)
+
+    @property
+    def wall(self):
+        return self.now + self.wall_error
 
     def start(self, target):
         process = Process()
@@ -118,7 +123,11 @@ class Simulation:
             getcurrent().process.listeners.append(wake)
             return contextlib.nullcontext()
 
-        patch.setattr(Transaction, "__init__", lambda tx, now: begin(tx, self.now))
+        def begin_now(tx, *_):
+            begin(tx, self.wall)
+            tx.steady = self.now
+
+        patch.setattr(Transaction, "__init__", begin_now)
         for name, value in {"write": write_in_turn, "read": read_in_turn, "listen": listen}.items():
             patch.setattr(ledger, name, value)
 
@@ -129,7 +138,7 @@ class Simulation:
             getcurrent().process.locks.append(lock := file_lock(path))
             return lock
 
-        clock = SimpleNamespace(time=lambda: self.now, monotonic=lambda: self.now, sleep=self.sleep)
+        clock = SimpleNamespace(time=lambda: self.wall, monotonic=lambda: self.now, sleep=self.sleep)
         parts = {"Lock": Lock, "Condition": Condition, "Event": Event, "Thread": Starter}
         threading = SimpleNamespace(**{name: functools.partial(part, self) for name, part in parts.items()})
         for module in [module for name, module in sys.modules.items() if name.startswith(ROOMS)]:

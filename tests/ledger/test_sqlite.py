@@ -22,7 +22,7 @@ from tests.support import missing, until
 
 def test_the_migrations_arrive_at_the_declared_schema_and_format():
     assert migrations.SCHEMA.read_text() == migrations.migrated_schema(), "run `make schema`"
-    assert f"INSERT INTO ledger_format VALUES ('{FORMAT}')" in migrations.SCHEMA.read_text()
+    assert f"INSERT INTO ledger_format (version_num) VALUES ('{FORMAT}')" in migrations.SCHEMA.read_text()
 
 
 def test_a_new_ledger_is_private_and_syncs_every_commit(site):

@@ -2,14 +2,13 @@ import shutil
 
 import pytest
 
-from orchestrator.ledger.database import FORMAT
 from tests.agent.provider import Provider
 from tests.released.make import HERE, furnish
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_a_ledger_of_each_format_opens_whole_and_its_work_is_finished(site, number):
-    shutil.copytree(HERE / f"format_{number}", site.home)
+@pytest.mark.parametrize("kept", sorted(HERE.glob("format_*")), ids=lambda path: path.name)
+def test_a_ledger_of_each_format_opens_whole_and_its_work_is_finished(site, kept):
+    shutil.copytree(kept, site.home)
     furnish(site)
     site.cli("check")
     runs = {run["name"]: run for run in site.json("runs") if run["app"] == "released"}

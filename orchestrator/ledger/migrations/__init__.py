@@ -9,8 +9,13 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import sqlite3
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
+
+from orchestrator.errors import LedgerError
+from orchestrator.ledger import older_generations
 
 SCHEMA = Path(__file__).with_name("schema.sql")
 
@@ -21,13 +26,30 @@ def _heading() -> str:
     return f"-- Written by `make schema` from the migrations, whose digest is {digest}.\n"
 
 
-def migrate_sqlite(connection: sqlite3.Connection) -> None:
-    """The caller holds the write lock."""
+def migrate_sqlite(connection: sqlite3.Connection, dead: Sequence[int] = ()) -> None:
+    """The caller holds the write lock. `dead` are the generations to record as dead in the same transaction."""
     schema = SCHEMA.read_text()
     if schema.startswith(_heading()) and not connection.execute("SELECT 1 FROM sqlite_master").fetchall():
         connection.executescript(f"BEGIN IMMEDIATE;\n{schema}COMMIT;")
-    else:
-        _upgrade("sqlite://", connection, "BEGIN IMMEDIATE")
+        return
+    # SQLite changes a constraint by making the table anew, and with foreign keys on it refuses to drop the old one.
+    (enforced,) = connection.execute("PRAGMA foreign_keys").fetchone()
+    connection.execute("PRAGMA foreign_keys=OFF")
+    try:
+        _upgrade("sqlite://", connection, "BEGIN IMMEDIATE", dead, lambda: _check_foreign_keys(connection))
+    finally:
+        connection.execute(f"PRAGMA foreign_keys={enforced}")
+
+
+def _check_foreign_keys(connection: sqlite3.Connection) -> None:
+    with contextlib.closing(connection.execute("PRAGMA foreign_key_check")) as orphans:
+        orphan = orphans.fetchone()
+    if orphan is not None:
+        raise LedgerError(
+            f"the ledger cannot be migrated: rows of {orphan[0]} refer to missing rows of {orphan[2]}",
+            "It was not changed. Run `orchestrator check` with the release that wrote it, or restore a backup.",
+            code="damaged_ledger",
+        )
 
 
 def migrated_schema() -> str:
@@ -40,16 +62,20 @@ def migrated_schema() -> str:
         rows = connection.execute("SELECT tbl_name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY rowid")
         statements = [sql.replace(" \n", "\n").replace("\t", "    ") for table, sql in rows if table not in skipped]
         (version,) = connection.execute("SELECT version_num FROM ledger_format").fetchone()
-    statements.append(f"INSERT INTO ledger_format VALUES ('{version}')")
+    statements.append(f"INSERT INTO ledger_format (version_num) VALUES ('{version}')")
     return _heading() + "".join(f"\n{statement};\n" for statement in statements)
 
 
-def migrate_postgres(connection: Any) -> None:
-    # First boots race: whoever is second waits here, then finds nothing to do.
-    _upgrade("postgresql+psycopg://", connection, "BEGIN; SELECT pg_advisory_xact_lock(7302195513)")
+def migrate_postgres(connection: Any, dead: Sequence[int] = ()) -> None:
+    # First boots race: whoever is second waits here, then sees that there is nothing to do.
+    begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0"
+    _upgrade("postgresql+psycopg://", connection, f"{begin}; SELECT pg_advisory_xact_lock(7302195513)", dead)
 
 
-def _upgrade(dialect: str, driver: Any, begin: str) -> None:
+def _upgrade(
+    dialect: str, driver: Any, begin: str, dead: Sequence[int] = (), verify: Callable[[], None] = lambda: None
+) -> None:
+    """One transaction, so that a kill at any moment leaves either the old format or the new."""
     import logging
 
     import sqlalchemy
@@ -63,8 +89,11 @@ def _upgrade(dialect: str, driver: Any, begin: str) -> None:
     try:
         with engine.connect() as connection:
             connection.exec_driver_sql(begin)
+            for statement in older_generations.END if dead else ():
+                connection.execute(sqlalchemy.text(statement), [{"id": id, "now": time.time()} for id in dead])
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
+            verify()
             connection.commit()
     except sqlalchemy.exc.DBAPIError as error:
         raise error.orig or error from None

@@ -1,4 +1,4 @@
--- Written by `make schema` from the migrations, whose digest is 8cbb453520bf3728.
+-- Written by `make schema` from the migrations, whose digest is 6ac5299ab5cc5538.
 
 CREATE TABLE ledger_format (
     version_num VARCHAR(32) NOT NULL,
@@ -36,7 +36,7 @@ CREATE TABLE runs (
     arguments TEXT NOT NULL,
     result TEXT,
     error TEXT,
-    detail TEXT,
+    detail TEXT, waived_shape BIGINT, warning TEXT,
     CONSTRAINT runs_kind_known CHECK (kind = 'workflow' OR kind = 'step' OR kind = 'effect'),
     CONSTRAINT runs_state_known CHECK (state = 'open' OR state = 'succeeded' OR state = 'failed' OR state = 'cancelled'),
     CONSTRAINT runs_held_known CHECK (held = 'interrupted' OR held = 'abandoned' OR held = 'ctrl_c' OR held = 'step' OR held = 'backup'),
@@ -78,7 +78,7 @@ CREATE TABLE steps (
     created_at DOUBLE NOT NULL,
     ended_at DOUBLE,
     arguments TEXT NOT NULL,
-    outcome TEXT,
+    outcome TEXT, follows INTEGER,
     PRIMARY KEY (run, position),
     CONSTRAINT steps_kind_known CHECK (kind = 'step' OR kind = 'effect' OR kind = 'child' OR kind = 'sleep' OR kind = 'signal' OR kind = 'value'),
     CONSTRAINT steps_state_known CHECK (state = 'open' OR state = 'succeeded' OR state = 'failed' OR state = 'cancelled' OR state = 'dropped'),
@@ -137,8 +137,6 @@ CREATE TABLE signals (
     FOREIGN KEY(run) REFERENCES runs (n)
 );
 
-CREATE UNIQUE INDEX signals_by_key ON signals (run, "key") WHERE key IS NOT NULL;
-
 CREATE INDEX signals_pending ON signals (run, name, number) WHERE state = 'pending';
 
 CREATE TABLE generations (
@@ -152,7 +150,8 @@ CREATE TABLE generations (
     heartbeat_at DOUBLE NOT NULL,
     ended_at DOUBLE,
     lock TEXT NOT NULL,
-    serves TEXT NOT NULL,
+    serves TEXT NOT NULL, format INTEGER DEFAULT 1 NOT NULL
+        CONSTRAINT upgrade_this_program_for_ledger_format_2 CHECK (format >= 2 OR ended_at IS NOT NULL), clock TEXT, heartbeat_steady DOUBLE,
     CONSTRAINT generations_state_known CHECK (state = 'alive' OR state = 'silent' OR state = 'stopped' OR state = 'dead'),
     CONSTRAINT generations_end_has_a_time CHECK ((state = 'alive' OR state = 'silent') = (ended_at IS NULL))
 );
@@ -180,7 +179,7 @@ CREATE TABLE tasks (
     failures INTEGER DEFAULT 0 NOT NULL,
     interruptions INTEGER DEFAULT 0 NOT NULL,
     cancelled INTEGER DEFAULT 0 NOT NULL,
-    vetted_by BIGINT,
+    vetted_by BIGINT, pause DOUBLE,
     PRIMARY KEY (id),
     CONSTRAINT tasks_kind_known CHECK (kind = 'step' OR kind = 'advance' OR kind = 'reconcile'),
     CONSTRAINT tasks_state_known CHECK (state = 'claimed' OR state = 'ready' OR state = 'suspect' OR state = 'delayed' OR state = 'held' OR state = 'parked'),
@@ -241,7 +240,7 @@ CREATE TABLE operations (
     settle DOUBLE NOT NULL,
     doubtful INTEGER DEFAULT 0 NOT NULL,
     asks INTEGER DEFAULT 0 NOT NULL,
-    created_at DOUBLE NOT NULL,
+    created_at DOUBLE NOT NULL, powerless_clock TEXT, powerless_steady DOUBLE,
     PRIMARY KEY (id),
     FOREIGN KEY(run, position) REFERENCES steps (run, position),
     UNIQUE (run, position),
@@ -553,4 +552,27 @@ CREATE TABLE chat_notebook (
 
 CREATE INDEX ix_chat_notebook_chat ON chat_notebook (chat);
 
-INSERT INTO ledger_format VALUES ('1');
+CREATE TABLE schedule_firings (
+    schedule TEXT NOT NULL,
+    due DOUBLE NOT NULL,
+    PRIMARY KEY (schedule, due)
+)
+ WITHOUT ROWID
+
+;
+
+CREATE TABLE shapes (
+    id INTEGER NOT NULL,
+    definition TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    PRIMARY KEY (id),
+    UNIQUE (definition, digest)
+);
+
+CREATE UNIQUE INDEX signals_by_key ON signals (run, "key") WHERE key IS NOT NULL AND state <> 'set_aside';
+
+CREATE INDEX waits_by_due ON waits (run, due) WHERE due IS NOT NULL;
+
+CREATE INDEX tasks_blocked_by_root ON tasks (root) WHERE blocked IS NOT NULL;
+
+INSERT INTO ledger_format (version_num) VALUES ('2');

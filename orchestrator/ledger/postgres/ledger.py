@@ -16,7 +16,7 @@ from psycopg.pq import TransactionStatus
 
 from orchestrator.errors import LedgerError
 from orchestrator.ledger.commits import SharedCommits, Write
-from orchestrator.ledger.database import FORMAT, Ledger, T, Transaction
+from orchestrator.ledger.database import FORMAT, Ledger, T, Transaction, require_known_format
 from orchestrator.ledger.postgres.bell import Bell
 from orchestrator.ledger.postgres.pool import Pool, Session
 from orchestrator.ledger.postgres.server import PATIENCE, Connection, Server, is_passing
@@ -29,7 +29,8 @@ _BEGIN_READ = (
 _BEGIN_WRITE = b"BEGIN ISOLATION LEVEL READ COMMITTED"
 # A transaction that changed nothing leaves no receipt, and so waits for no disk: it is as good as not committed.
 _RECEIPT = """
-    INSERT INTO receipts SELECT :session, :number, :now WHERE pg_current_xact_id_if_assigned() IS NOT NULL
+    INSERT INTO receipts (session, number, at)
+    SELECT :session, :number, :now WHERE pg_current_xact_id_if_assigned() IS NOT NULL
     ON CONFLICT (session) DO UPDATE SET number = excluded.number, at = excluded.at"""
 # Those of the schema in use, apart from any that an extension has brought.
 _TABLES = """
@@ -50,13 +51,13 @@ class _Unanswered(Exception):
 class PostgresLedger(Ledger):
     shared = True
 
-    def __init__(self, home: Path, url: str) -> None:
+    def __init__(self, home: Path, url: str, migrate: bool = True) -> None:
         self._server = Server(url)
         super().__init__(home)
         self.location = self._server.location
         self._start_afresh()
         try:
-            self._patiently(lambda: self._open(self._server.connect_first()))
+            self._patiently(lambda: self._open(self._server.connect_first(), migrate))
         except psycopg.Error as error:
             raise self._server.explained(error) from None
         _ledgers.add(self)
@@ -67,17 +68,13 @@ class PostgresLedger(Ledger):
         self._commits = SharedCommits(self._commit_together)
         self._watching = threading.Lock()
 
-    def _open(self, connection: Connection) -> None:
+    def _open(self, connection: Connection, migrate: bool) -> None:
         try:
-            if self._stored_format(connection) == FORMAT:
+            format = self._stored_format(connection)
+            if format == FORMAT or not migrate:
                 self._pool.idle.append(Session(connection))
                 return
-            from orchestrator.ledger.migrations import migrate_postgres
-
-            self._require_suitable(connection)
-            # Whoever waits for another's migration must then see it.
-            connection.execute("SET default_transaction_isolation = 'read committed'")
-            migrate_postgres(connection)
+            self._migrate(connection, format)
             connection.close()
         except BaseException as error:
             lost = connection.broken
@@ -85,6 +82,27 @@ class PostgresLedger(Ledger):
             if lost:
                 raise _Lost from error
             raise
+
+    def _migrate(self, connection: Connection, format: int) -> None:
+        from orchestrator.ledger.migrations import migrate_postgres
+        from orchestrator.ledger.older_generations import require_none_may_act
+
+        self._require_suitable(connection)
+        dead = []
+        try:
+            if format:
+                with self.read() as tx:
+                    dead = require_none_may_act(tx, self)
+        finally:
+            self.close()  # statements that were prepared for the old tables
+        try:
+            migrate_postgres(connection, dead)
+        except errors.DeadlockDetected as error:  # with a client of the old format
+            raise _Lost from error
+        except errors.CheckViolation as error:
+            if error.diag.table_name != "generations":
+                raise
+            raise _Lost from error  # an older worker has booted meanwhile, and the next try names it
 
     def _stored_format(self, connection: Connection) -> int:
         tables = sorted(name for (name,) in connection.execute(_TABLES))
@@ -98,7 +116,7 @@ class PostgresLedger(Ledger):
                 code="not_a_ledger",
             )
         (stored,) = connection.execute("SELECT max(version_num) FROM ledger_format").fetchall()[0]
-        self._require_known(str(stored))
+        require_known_format(str(stored), self.location)
         return int(stored)
 
     def _require_suitable(self, connection: Connection) -> None:
@@ -140,7 +158,7 @@ class PostgresLedger(Ledger):
         except psycopg.Error as error:
             raise _Lost from error
         session.flights.waiting.append(statement)
-        return session, PostgresTransaction(session, now + self.skew)
+        return session, PostgresTransaction(session, now, self.skew)
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Transaction]:

@@ -44,8 +44,8 @@ def _can_be_prepared(sql: str) -> bool:
 class PostgresTransaction(Transaction):
     dialect = "postgresql"
 
-    def __init__(self, session: Session, now: float) -> None:
-        super().__init__(now)
+    def __init__(self, session: Session, now: float, skew: float = 0.0) -> None:
+        super().__init__(now, skew)
         self._session = session
         self._flights = session.flights
         self._guarded = False
@@ -102,3 +102,6 @@ class PostgresTransaction(Transaction):
 
     def lock(self, name: str) -> None:
         self.run("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))", name=name)
+
+    def try_lock(self, name: str) -> bool:
+        return bool(self.value("SELECT pg_try_advisory_xact_lock(hashtextextended(:name, 0))", name=name))

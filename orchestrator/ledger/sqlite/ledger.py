@@ -16,7 +16,7 @@ from pathlib import Path
 from orchestrator import system
 from orchestrator.errors import LedgerError, LedgerUnavailable
 from orchestrator.ledger.commits import SharedCommits, Write
-from orchestrator.ledger.database import FORMAT, Ledger, T, Transaction
+from orchestrator.ledger.database import FORMAT, Ledger, T, Transaction, require_known_format, stored_format
 from orchestrator.ledger.sqlite.bell import Bell
 from orchestrator.ledger.sqlite.statements import SqliteTransaction
 from orchestrator.ledger.sqlite.write_lock import WriteLock
@@ -38,7 +38,7 @@ def _unfit(how: str) -> LedgerError:
 class SqliteLedger(Ledger):
     shared = False
 
-    def __init__(self, home: Path, path: Path) -> None:
+    def __init__(self, home: Path, path: Path, migrate: bool = True) -> None:
         if sqlite3.sqlite_version_info < _OLDEST:
             raise _unfit(f"is version {sqlite3.sqlite_version}")
         for place in (home, path):
@@ -52,7 +52,7 @@ class SqliteLedger(Ledger):
         self.location = str(path)
         self._start_afresh()
         try:
-            if self._stored_format() != FORMAT:
+            if self._stored_format() != (FORMAT, True) and migrate:
                 self._migrate()
         except (sqlite3.Error, OSError) as error:
             self.close()
@@ -91,32 +91,39 @@ class SqliteLedger(Ledger):
             raise
         return connection
 
-    def _stored_format(self) -> int:
+    def _stored_format(self) -> tuple[int, bool]:
+        """The format, or 0 for an empty file; and whether the file is in WAL mode, which a backup is not."""
         if not self.path.exists():
-            return 0
+            return 0, False
         with self.read() as tx:
             tables = {name for (name,) in tx.all("SELECT name FROM sqlite_master WHERE type = 'table'")}
             if not tables:
-                return 0
+                return 0, False
             if "ledger_format" not in tables:
                 raise self._not_a_ledger("it is another program's database")
-            stored = str(tx.value("SELECT version_num FROM ledger_format"))
+            stored = stored_format(tx)
             in_wal_mode = tx.value("PRAGMA journal_mode") == "wal"
-        self._require_known(stored)
-        return int(stored) if in_wal_mode else 0
+        require_known_format(stored, self.location)
+        return int(stored), in_wal_mode
 
     def _migrate(self) -> None:
         from orchestrator.ledger.migrations import migrate_sqlite
+        from orchestrator.ledger.older_generations import require_none_may_act
 
         with self._write_lock:
-            if self._stored_format() == FORMAT:
+            format, in_wal_mode = self._stored_format()
+            if format == FORMAT and in_wal_mode:
                 return
+            dead = []
+            if format:
+                with self.read() as tx:
+                    dead = require_none_may_act(tx, self)
             if not self.path.exists():
                 self.path.touch(0o600)
             with contextlib.closing(self._connect()) as connection:
                 connection.execute(f"PRAGMA page_size={PAGE_SIZE}")
                 self._switch_to_wal(connection)
-                migrate_sqlite(connection)
+                migrate_sqlite(connection, dead)
 
     def _switch_to_wal(self, connection: sqlite3.Connection) -> None:
         # The switch does not honour the busy timeout, and another first boot may be reading.
@@ -181,7 +188,7 @@ class SqliteLedger(Ledger):
                     connection.execute("PRAGMA query_only=ON")
             self._lent.add(connection)
             try:
-                tx = SqliteTransaction(connection.execute("BEGIN"), time.time() + self.skew)
+                tx = SqliteTransaction(connection.execute("BEGIN"), time.time(), self.skew)
                 try:
                     yield tx
                 finally:
@@ -216,7 +223,7 @@ class SqliteLedger(Ledger):
         """Commits the batch, or drops the first write that raises. A savepoint for each would slow every commit."""
         try:
             cursor.execute("BEGIN IMMEDIATE")
-            tx = SqliteTransaction(cursor, time.time() + self.skew)
+            tx = SqliteTransaction(cursor, time.time(), self.skew)
             ready = 0
             for write in batch:
                 if write.error is None:

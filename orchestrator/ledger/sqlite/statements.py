@@ -26,8 +26,8 @@ class SqliteTransaction(Transaction):
     dialect = "sqlite"
     _streams: tuple[sqlite3.Cursor, ...] = ()
 
-    def __init__(self, cursor: sqlite3.Cursor, now: float) -> None:
-        super().__init__(now)
+    def __init__(self, cursor: sqlite3.Cursor, now: float, skew: float = 0.0) -> None:
+        super().__init__(now, skew)
         self._cursor = cursor
 
     def _execute(self, sql: str, params: dict[str, Any]) -> sqlite3.Cursor:

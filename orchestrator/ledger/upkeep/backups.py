@@ -79,10 +79,10 @@ def _draft(ledger: Ledger, path: Path) -> tuple[int, int]:
 
             into_sqlite(ledger, copy)
         copy.execute("BEGIN IMMEDIATE")
-        tx = SqliteTransaction(copy.cursor(), time.time() + ledger.skew)
+        tx = SqliteTransaction(copy.cursor(), time.time(), ledger.skew)
         held = hold_unfinished(tx, _BECAUSE)
         # Once they have ended, nothing that opens the copy looks at their locks, which are the live ledger's.
-        for generation in sorted({row.id for row in generations.unended(tx)} | generations.holding_claims(tx)):
+        for generation in sorted({row.id for row in generations.unended(tx)} | generations.holding_work(tx)):
             generations.recover(tx, generation, "stopped", "done")
         total = tx.value("SELECT COUNT(*) FROM runs")
         copy.execute("COMMIT")

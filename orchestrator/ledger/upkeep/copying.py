@@ -86,7 +86,7 @@ def into_postgres(source: Ledger, target: Ledger) -> Copied:
 
 def _require_rest(tx: Transaction, source: Ledger) -> None:
     for row in generations.unended(tx):
-        if generations.seen_as(source, row, tx.now) != "dead":
+        if generations.seen_as(source, row, tx) != "dead":
             raise Refused(
                 f"generation {row.id}, process {row.pid}, may still work on {source.location}",
                 f"Stop it first. If that process is gone, run `orchestrator workers retire {row.id}`.",

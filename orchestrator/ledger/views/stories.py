@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from orchestrator.ledger import generations, large_values, runs
-from orchestrator.ledger.database import Transaction
+from orchestrator.ledger.database import Ledger, Transaction
 from orchestrator.ledger.generations import GenerationRow
 from orchestrator.ledger.views.records import (
     AttemptInfo,
@@ -165,18 +165,20 @@ def workers(standing: Standing, limit: int | None = None) -> list[WorkerInfo]:
     """Oldest first: every generation that may still act, and the latest of the others."""
     tx = standing.tx
     latest = tx.all(generations.SELECT + " ORDER BY id DESC LIMIT :limit", limit=2**62 if limit is None else limit)
-    return [
-        WorkerInfo(
-            generation=row.id,
-            host=row.host,
-            pid=row.pid,
-            state=generations.seen_as(standing.ledger, row, tx.now),
-            foreground=bool(row.foreground),
-            started_at=moment(row.started_at),
-            heartbeat_at=moment(row.heartbeat_at),
-        )
-        for row in sorted({*map(GenerationRow._make, latest), *generations.unended(tx)})
-    ]
+    rows = sorted({*map(GenerationRow._make, latest), *generations.unended(tx)})
+    return [worker_info(tx, standing.ledger, row) for row in rows]
+
+
+def worker_info(tx: Transaction, ledger: Ledger, row: GenerationRow) -> WorkerInfo:
+    return WorkerInfo(
+        generation=row.id,
+        host=row.host,
+        pid=row.pid,
+        state=generations.seen_as(ledger, row, tx),
+        foreground=bool(row.foreground),
+        started_at=moment(row.started_at),
+        heartbeat_at=moment(row.heartbeat_at),
+    )
 
 
 def stored_result(tx: Transaction, n: int) -> str | None:

@@ -1,0 +1,51 @@
+"""The generations of a ledger that is still in an older format. It is migrated only when none of them may act.
+
+The statements here run on every format, so they name only columns that format 1 has.
+"""
+
+from __future__ import annotations
+
+from orchestrator.errors import LedgerError
+from orchestrator.ledger import generations
+from orchestrator.ledger.database import FORMAT, Ledger, Transaction, stored_format
+from orchestrator.ledger.generations import GenerationRow
+
+_SELECT = "SELECT id, host, pid, state, foreground, lease, started_at, heartbeat_at, ended_at, lock FROM generations"
+_MOST_NAMED = 5
+
+# Together these record that a generation is dead. The first sweep after the migration frees what it held.
+END = (
+    "UPDATE generations SET state = 'dead', ended_at = :now WHERE id = :id AND ended_at IS NULL",
+    """UPDATE operations SET powerless_at = :now WHERE generation = :id AND (state = 'prepared' OR state = 'uncertain')
+    AND ending IS NOT NULL AND powerless_at IS NULL""",
+)
+
+
+def listing(tx: Transaction) -> list[GenerationRow]:
+    return [GenerationRow(*row) for row in tx.all(f"{_SELECT} ORDER BY id")]
+
+
+def require_none_may_act(tx: Transaction, ledger: Ledger) -> list[int]:
+    """Returns the generations that are dead, but not yet recorded so. The migration records that."""
+    unended = [GenerationRow(*row) for row in tx.all(f"{_SELECT} WHERE ended_at IS NULL ORDER BY id")]
+    if (format := int(stored_format(tx))) >= FORMAT:  # another process has just migrated it
+        return []
+    states = {row: generations.seen_as(ledger, row, tx) for row in unended}
+    if acting := [row for row in unended if states[row] != "dead"]:
+        named = [f"generation {row.id} ({states[row]}, process {row.pid} on {row.host})" for row in acting]
+        more = f" and {len(named) - _MOST_NAMED} more" if len(named) > _MOST_NAMED else ""
+        raise LedgerError(
+            f"the ledger {ledger.location} has format {format}, and cannot be migrated to {FORMAT} while an older"
+            f" release may still act on it: {', '.join(named[:_MOST_NAMED])}{more}",
+            "Stop those processes. For one that is gone for good, run `orchestrator workers retire GENERATION`."
+            " The ledger was not changed.",
+            code="older_workers",
+        )
+    return [row.id for row in unended]
+
+
+def retire(tx: Transaction, ledger: Ledger, generation: int) -> None:
+    row = tx.one(f"{_SELECT} WHERE id = :id FOR UPDATE", id=generation) if 0 < generation < 2**63 else None
+    generations.require_retirable(tx, ledger, generation, GenerationRow(*row) if row else None)
+    for statement in END:
+        tx.run(statement, id=generation, now=tx.now)
