@@ -2,21 +2,39 @@
 
 from __future__ import annotations
 
-import dataclasses
 import json
-from collections import deque
-from decimal import Decimal
+from collections.abc import Callable
 from functools import cached_property
 from types import GenericAlias
 from typing import TYPE_CHECKING, Any, Union
 
 from orchestrator.errors import InvalidInput
-from orchestrator.values import tagged
+from orchestrator.values import parts, round_trip, tagged
+from orchestrator.values.round_trip import Changed, Notes
+from orchestrator.values.shape import shape_of
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
+    from pydantic_core import SchemaValidator
 
 _SIMPLE = (type(None), bool, int, float, str)
+
+
+class _Stored:
+    """Stored data for several attempts to validate it. Each takes its own copy, as a validator may change its input."""
+
+    def __init__(self, parse: Callable[[], Any], parsed: Any = parts.ABSENT) -> None:
+        self._parse = parse
+        self._taken = False
+        self.data, self.notes = self._split(parse() if parsed is parts.ABSENT else parsed)
+
+    @staticmethod
+    def _split(parsed: Any) -> tuple[Any, Notes]:
+        return parsed if type(parsed) is tagged.Noted else (parsed, {})
+
+    def take(self) -> Any:
+        taken, self._taken = self._taken, True
+        return self._split(self._parse())[0] if taken else self.data
 
 
 class Codec:
@@ -45,55 +63,194 @@ class Codec:
         if not self._exact:
             _ = self.adapter
 
-    def dump(self, value: Any) -> str:
-        """The stored form of `value`, or `InvalidInput` if it would not come back equal."""
+    @cached_property
+    def shape(self) -> str:
+        """A digest of what the annotation can hold."""
+        return shape_of({"": (self.annotation, True)})
+
+    def dump(self, value: Any, judge: bool = True) -> str:
+        """The stored form of `value`, or `InvalidInput` if it would not come back equal.
+
+        With `judge=False`, a value that was accepted earlier is not refused by a validator or a constraint.
+        """
         kind = type(value)
         if kind is int and kind in self._exact and value.bit_length() < 64:
             return str(value)
         try:
             if kind in self._exact and (kind is not str or value.isascii()):
                 return tagged.dumps(value)
-            return self._dump_checked(value)
+            return self._dump_checked(value, judge)
         except InvalidInput as error:
             if error.message.startswith(self.subject):
                 raise
             kind_of_error = tagged.OverLimit if isinstance(error, tagged.OverLimit) else InvalidInput
             raise kind_of_error(f"{self.subject}: {error.message}", error.hint) from None
 
-    def _dump_checked(self, value: Any) -> str:
-        valid = self._validate(value)
+    def _dump_checked(self, value: Any, judge: bool) -> str:
         try:
-            text = tagged.dumps(valid if self.annotation is Any else self._plain(valid))
-            returned = self.load(text)
+            valid = self._validate(value)
+        except Exception:
+            if judge:
+                raise
+            valid = self._validate(value, validator=self._relaxed)
+        try:
+            text = self._serialize(valid)
+            return tagged.with_notes(text, self._notes(valid, text, judge))
         except RecursionError:
             raise tagged.too_deep() from None
         except tagged.OverLimit:
             raise
+        except Changed as changed:
+            raise self._unfaithful(changed.part, changed.path, changed.why) from None
+        except Exception as error:
+            raise self._unfaithful(valid, (), _first_line(error)) from None
+
+    def _serialize(self, valid: Any) -> str:
+        try:
+            return tagged.dumps(valid if self.annotation is Any else self._plain(valid))
+        except (RecursionError, tagged.OverLimit):
+            raise
         except Exception as error:
             if "Circular reference" in str(error):
                 raise tagged.too_deep() from None
-            raise self._unfaithful(valid, str(error).splitlines()[0]) from None
-        if (odd := _difference(valid, returned)) is not None:
-            raise self._unfaithful(odd[0], "it would not come back equal")
-        return text
+            raise round_trip.unserializable(valid, _first_line(error)) from None
 
     def _plain(self, valid: Any) -> Any:
         return self.adapter.dump_python(valid, round_trip=True, by_alias=False, warnings=False)
 
-    def _unfaithful(self, value: Any, why: str) -> InvalidInput:
-        kind = type(value).__name__
-        hint = (
-            "Secrets are never stored: pass the name of the secret, and read it in the step."
-            if kind.startswith("Secret")
-            else "Annotate it with its exact type, or use plain data such as a list or a dict."
-        )
-        return InvalidInput(f"{self.subject} holds a {kind}, which cannot be stored: {why}", hint)
+    def _notes(self, valid: Any, text: str, judge: bool) -> Notes:
+        """Proves that `text` gives `valid` back, and returns the notes that it needs for that."""
+        read = self._read if judge else self._read_accepted
+        try:
+            return round_trip.compare(valid, read(_Stored(lambda: tagged.loads(text))))
+        except Exception:
+            notes = {"defaults": round_trip.fields_at_default(valid)}
+            if not notes["defaults"]:
+                raise
+        return round_trip.compare(valid, read(_Stored(lambda: tagged.Noted(tagged.loads(text), notes)))) | notes
 
-    def load(self, text: str) -> Any:
-        return self.restore(tagged.loads(text))
+    def _unfaithful(self, value: Any, path: parts.Path, why: str) -> InvalidInput:
+        kind = type(value).__name__
+        held = "nothing" if value is parts.ABSENT else f"a {kind}"
+        where = f" in `{field}`" if (field := parts.spell(path)) else ""
+        if kind.startswith("Secret"):
+            hint = "Secrets are never stored: pass the name of the secret, and read it in the step."
+        elif path and path[-1].startswith("._"):
+            hint = "A private attribute is not stored: make it a field, or compute it from the fields."
+        else:
+            hint = "Annotate it with its exact type, or use plain data such as a list or a dict."
+            if where and self.annotation is not Any:
+                hint += " The field must not be excluded, and its validators must leave a valid value as it is."
+        return InvalidInput(f"{self.subject} holds {held}{where}, which cannot be stored: {why}", hint)
+
+    def load(self, text: str, whole: bool = False) -> Any:
+        """A value that was accepted earlier. Only a type that does not fit is an `InvalidInput`.
+
+        A field that the annotation does not know is dropped, or with `whole` is an `InvalidInput` too.
+        """
+        return self.load_parsed(tagged.loads(text), lambda: tagged.loads(text), whole)
+
+    def load_parsed(self, data: Any, parse_again: Callable[[], Any], whole: bool) -> Any:
+        if type(data) in self._exact:
+            return data
+        stored = _Stored(parse_again, data)
+        value = self._read_accepted(stored)
+        if whole and self.annotation is not Any and isinstance(stored.data, dict | list):
+            self._refuse_dropped(stored, value)
+        return value
+
+    def accept(self, text: str) -> Any:
+        """A stored value that was never checked against this annotation, judged by all of its rules."""
+        return self._read(_Stored(lambda: tagged.loads(text)))
+
+    def admit(self, text: str) -> str:
+        """Like `accept`, but gives a text from which `load` gets this same value at any later time.
+
+        That text has the results of default factories and of validators, which `text` may lack.
+        """
+        value = self.accept(text)
+        try:
+            return self.dump(value)
+        except InvalidInput:
+            return text
+
+    def _read_accepted(self, stored: _Stored) -> Any:
+        try:
+            return self._read(stored)
+        except Exception:  # A validator that asks a file or a database may raise anything.
+            if not self.adapter.pydantic_complete:
+                raise
+        return self._read(stored, self._relaxed)
+
+    @cached_property
+    def _relaxed(self) -> SchemaValidator:
+        from orchestrator.values.relaxed import relaxed_validator
+
+        return relaxed_validator(self.adapter.core_schema, "ignore")
+
+    @cached_property
+    def _forbidding(self) -> SchemaValidator:
+        from orchestrator.values.relaxed import relaxed_validator
+
+        return relaxed_validator(self.adapter.core_schema, "forbid")
+
+    def _read(self, stored: _Stored, validator: SchemaValidator | None = None) -> Any:
+        if self.annotation is Any or type(stored.data) in self._exact:
+            return stored.data
+        if not stored.notes:
+            return self._validate(stored.take(), False, validator)
+        try:
+            value = self._read_with_defaults(stored, stored.notes.get("defaults", []), validator)
+        except Exception:
+            if "defaults" not in stored.notes:
+                raise
+            value = self._validate(stored.take(), False, validator)  # A field may have lost its default since.
+        round_trip.restore_fields_set(value, stored.notes)
+        return value
+
+    def _read_with_defaults(self, stored: _Stored, paths: list[list[str]], validator: SchemaValidator | None) -> Any:
+        """Leaves the fields at `paths` to their defaults, except where a default is not what was stored."""
+        data = stored.take()
+        for *path, step in paths:
+            if isinstance(holder := parts.follow(data, path), dict):
+                holder.pop(step[1:], None)
+        value = self._validate(data, False, validator)
+        if not paths:
+            return value
+        versions = stored.take(), tagged.loads(tagged.dumps(self._plain(value)))
+        same = [path for path in paths if round_trip.same(*(parts.follow(each, path) for each in versions))]
+        return value if same == paths else self._read_with_defaults(stored, same, validator)
+
+    def _refuse_dropped(self, stored: _Stored, value: Any) -> None:
+        """A key that serializing gives back was kept. Another may have been read by an alias or a validator."""
+        try:
+            plain = self._plain(value)
+        except Exception:
+            plain = None
+        if plain == stored.data or not (suspects := list(parts.missing(stored.take(), plain))):
+            return
+        try:
+            complete = self._read(stored, self._forbidding)
+        except Exception as error:
+            if not (unknown := _unknown_fields(error)):
+                return
+            # The errors of a union also name the fields that are unknown only to its other members.
+            named = (path for path in suspects if path[-1][1:] in {where[-1] for where in unknown})
+            dropped: parts.Path = next(
+                named, [f".{step}" if isinstance(step, str) else str(step) for step in unknown[0]]
+            )
+        else:
+            # A member of a union took the value although a later member knows more of it.
+            kept = None if plain is None else self._plain(complete)
+            dropped = next((path for path in suspects if parts.follow(kept, path) is not parts.ABSENT), ())
+        if dropped:
+            raise InvalidInput(
+                f"{self.subject} has the field `{parts.spell(dropped)}`, which this code does not know",
+                "Run the version of the code that has this field.",
+            )
 
     def restore(self, data: Any) -> Any:
-        """The annotated value for data that was read from the ledger."""
+        """The annotated value for data that a person gave, judged by all of its rules."""
         if self.annotation is Any or type(data) in self._exact:
             return data
         return self._validate(data, strict=False)
@@ -111,14 +268,14 @@ class Codec:
         except InvalidInput:
             return self._validate(attempts[1], strict=False)
 
-    def _validate(self, value: Any, strict: bool | None = None) -> Any:
+    def _validate(self, value: Any, strict: bool | None = None, validator: SchemaValidator | None = None) -> Any:
         if self.annotation is Any:
             return value
         adapter = self.adapter
         from pydantic import PydanticUserError, ValidationError
 
         try:
-            return adapter.validate_python(value, strict=strict, by_name=True)
+            return (validator or adapter).validate_python(value, strict=strict, by_name=True)
         except PydanticUserError as error:
             raise InvalidInput(
                 f"{self.subject}: {str(error).splitlines()[0]}", "Define its types at module level."
@@ -161,31 +318,13 @@ def _name(annotation: Any) -> str:
     return annotation.__name__ if type(annotation) is type else str(annotation).replace("typing.", "")
 
 
-def _difference(sent: Any, returned: Any) -> tuple[Any] | None:
-    """The first part of `sent` that came back changed. Unlike `==`, NaN equals NaN and a tuple is no list."""
-    if isinstance(sent, dict) and isinstance(returned, dict):
-        if len(sent) != len(returned):
-            return (sent,)
-        sent, returned = [*sent, *sent.values()], [*returned, *returned.values()]
-    elif type(sent) is not type(returned):
-        # A dataclass is not validated when it is made, so its float field may hold an int.
-        return None if type(sent) is int and type(returned) is float and sent == returned else (sent,)
-    elif isinstance(sent, float | complex | Decimal):
-        return None if str(sent) == str(returned) else (sent,)
-    elif dataclasses.is_dataclass(sent):
-        names = [field.name for field in dataclasses.fields(sent)]
-        sent, returned = [getattr(sent, name) for name in names], [getattr(returned, name) for name in names]
-    elif hasattr(sent, "__pydantic_fields_set__"):
-        sent, returned = ([vars(m), m.__pydantic_extra__, m.__pydantic_private__] for m in (sent, returned))
-    elif isinstance(sent, set | frozenset):
-        return None if sent == returned or sorted(map(repr, sent)) == sorted(map(repr, returned)) else (sent,)
-    elif not isinstance(sent, list | tuple | deque):
-        return None if sent == returned else (sent,)
-    if len(sent) != len(returned):
-        return (sent,)
-    for left, right in zip(sent, returned, strict=True):
-        if type(left) in (str, int) and type(right) is type(left) and left == right:
-            continue
-        if (odd := _difference(left, right)) is not None:
-            return odd
-    return None
+def _unknown_fields(error: Exception) -> list[tuple[int | str, ...]]:
+    """Where pydantic found unknown fields, if its error is what `error` was raised for."""
+    from pydantic import ValidationError
+
+    found = error.__context__.errors() if isinstance(error.__context__, ValidationError) else []
+    return [each["loc"] for each in found if each["type"] in ("extra_forbidden", "unexpected_keyword_argument")]
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0] or type(error).__name__

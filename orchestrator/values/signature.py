@@ -8,12 +8,14 @@ import inspect
 import json
 import typing
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from orchestrator.errors import InvalidInput
 from orchestrator.values import tagged
+from orchestrator.values.annotations import resolve, signature_of
 from orchestrator.values.codec import Codec
+from orchestrator.values.shape import UNRESOLVED, shape_of
 
 _P = inspect.Parameter
 
@@ -22,9 +24,13 @@ def fingerprint(arguments: Mapping[str, str]) -> str:
     """Equal for equal arguments in any process: keys are sorted here, and sets were when they were stored."""
     parts = ["1"]  # the version of this encoding
     for name in sorted(arguments):
-        text = arguments[name]
+        text = tagged.without_notes(arguments[name])
         parts += (name, tagged.canonical(json.loads(text)) if text[0] in "[{" else text)
     return hashlib.blake2b("\n".join(parts).encode(), digest_size=16).hexdigest()
+
+
+def _argument(text: str, name: str) -> Any:
+    return tagged.loads(text)[name]
 
 
 class Signature:
@@ -33,33 +39,55 @@ class Signature:
     def __init__(self, fn: Callable[..., Any], name: str, skip: int = 0, scope: Mapping[str, Any] | None = None):
         self._fn = fn
         self._name = name
-        self._scope = dict(scope or {})
-        whole = inspect.signature(fn)
+        self._scope = dict(scope or {}) | {
+            each.__name__: each for each in getattr(inspect.unwrap(fn), "__type_params__", ())
+        }
+        whole = signature_of(fn)
         self._signature = whole.replace(parameters=list(whole.parameters.values())[skip:])
         self.parameters = self._signature.parameters
         self._ordinary = all(p.kind in (_P.POSITIONAL_OR_KEYWORD, _P.KEYWORD_ONLY) for p in self.parameters.values())
         self._positional = [n for n, p in self.parameters.items() if p.kind is _P.POSITIONAL_OR_KEYWORD]
-        self._required = {n for n, p in self.parameters.items() if p.default is _P.empty}
+        self._required = {
+            n
+            for n, p in self.parameters.items()
+            if p.default is _P.empty and p.kind not in (_P.VAR_POSITIONAL, _P.VAR_KEYWORD)
+        }
 
-    def _annotation(self, raw: Any) -> Any:
-        """Resolved on first use, so that an annotation may name a class further down its module."""
+    def _annotation(self, name: str) -> Any:
+        """Of a parameter or of `return`. It is read on first use, so that it may name a class further down."""
+        current = signature_of(self._fn)
+        raw = current.return_annotation if name == "return" else current.parameters[name].annotation
         if raw is _P.empty:
             return Any
-        holder = type("Holder", (), {"__annotations__": {"value": raw}})
         namespace = getattr(inspect.unwrap(self._fn), "__globals__", {})
         try:
-            return typing.get_type_hints(holder, namespace, self._scope, include_extras=True)["value"]
+            annotation = resolve(raw, namespace, self._scope)
         except NameError as error:
             raise InvalidInput(
                 f"an annotation of {self._name} cannot be resolved: {error}",
                 "Import that name at module level, outside `if TYPE_CHECKING`.",
             ) from None
+        return None if annotation in (typing.NoReturn, typing.Never) else annotation
+
+    @cached_property
+    def shape(self) -> str:
+        """A digest of what the parameters and the result can hold."""
+        fields = {}
+        for name in (*self.parameters, "return"):
+            try:
+                annotation = self._annotation(name)
+            except Exception:
+                annotation = UNRESOLVED
+            kind = self.parameters[name].kind if name in self.parameters else None
+            stars = "*" if kind is _P.VAR_POSITIONAL else "**" if kind is _P.VAR_KEYWORD else ""
+            fields[stars + name] = (annotation, name in self._required)
+        return shape_of(fields)
 
     @cached_property
     def codecs(self) -> dict[str, Codec]:
         codecs = {}
         for name, parameter in self.parameters.items():
-            annotation = self._annotation(parameter.annotation)
+            annotation = self._annotation(name)
             if parameter.kind is _P.VAR_POSITIONAL:
                 annotation = tuple[annotation, ...]  # type: ignore[valid-type]
             elif parameter.kind is _P.VAR_KEYWORD:
@@ -69,15 +97,12 @@ class Signature:
 
     @cached_property
     def result(self) -> Codec:
-        annotation = self._annotation(self._signature.return_annotation)
-        if annotation in (typing.NoReturn, typing.Never):
-            annotation = None
-        return Codec(annotation, f"the result of {self._name}")
+        return Codec(self._annotation("return"), f"the result of {self._name}")
 
-    def dump(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, str]:
-        """The stored form of each argument that was passed."""
+    def dump(self, args: tuple[Any, ...], kwargs: Mapping[str, Any], judge: bool = True) -> dict[str, str]:
+        """The stored form of each argument that was passed. `judge` is as for `Codec.dump`."""
         codecs = self.codecs
-        return {name: codecs[name].dump(value) for name, value in self._bind(args, kwargs).items()}
+        return {name: codecs[name].dump(value, judge) for name, value in self._bind(args, kwargs).items()}
 
     def _bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Mapping[str, Any]:
         if self._ordinary:
@@ -94,21 +119,34 @@ class Signature:
         takes = ", ".join(self.parameters) or "no arguments"
         return InvalidInput(f"{self._name} cannot be called that way: {why}", f"It takes: {takes}.")
 
-    def load(self, text: str) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        """Stored arguments, ready for the function."""
+    def load(
+        self, text: str, whole: bool = False, drop_parameters: bool = False
+    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """Stored arguments, ready for the function. `whole` is as for `Codec.load`."""
         stored = tagged.loads(text)
+        if drop_parameters:
+            stored = {name: data for name, data in stored.items() if name in self.parameters}
         self._refuse_unknown(stored)
+        if not self._required <= stored.keys():
+            raise self._misfit(f"missing a required argument: {min(self._required - stored.keys())!r}")
         codecs = self.codecs
-        return self._spread({name: codecs[name].restore(data) for name, data in stored.items()})
+        return self._spread(
+            {
+                name: codecs[name].load_parsed(data, partial(_argument, text, name), whole)
+                for name, data in stored.items()
+            }
+        )
 
-    def load_for(self, other: Callable[..., Any], text: str) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    def load_for(
+        self, other: Callable[..., Any], text: str, whole: bool = False, drop_parameters: bool = False
+    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """Stored arguments, with this function's defaults, for another that takes the same after its first."""
-        args, kwargs = self.load(text)
+        args, kwargs = self.load(text, whole, drop_parameters)
         bound = self._signature.bind(*args, **kwargs)
         bound.apply_defaults()
         if self._ordinary:
             with contextlib.suppress(TypeError):
-                inspect.signature(other).bind(None, **bound.arguments)
+                signature_of(other).bind(None, **bound.arguments)
                 return (), dict(bound.arguments)
         return bound.args, bound.kwargs
 

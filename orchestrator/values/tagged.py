@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from orchestrator.errors import InvalidInput
@@ -54,6 +54,25 @@ def dumps(value: Any) -> str:
     if size - tagger.padding > MAX_BYTES:
         raise too_large()
     return text
+
+
+class Noted(NamedTuple):
+    """A whole argument or result, and what its models knew beyond their fields' values."""
+
+    data: Any
+    notes: dict[str, Any]
+
+
+_NOTED, _NOTES = '{"$":"noted","v":', ',"notes":'
+
+
+def with_notes(text: str, notes: dict[str, Any]) -> str:
+    return f"{_NOTED}{text}{_NOTES}{_escaped(notes)}}}" if notes else text
+
+
+def without_notes(text: str) -> str:
+    # No key inside the notes is `notes`, so the last one is where they begin.
+    return text[len(_NOTED) : text.rindex(_NOTES)] if text.startswith(_NOTED) else text
 
 
 def _tagged(tag: str, content: Any) -> dict[str, Any]:
@@ -143,8 +162,15 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "complex": complex,
 }
 
+
+def _read(node: dict[str, Any]) -> Any:
+    if "$" not in node:
+        return node
+    return Noted(node["v"], node["notes"]) if node["$"] == "noted" else _READERS[node["$"]](node["v"])
+
+
 _plain = json.JSONDecoder().raw_decode
-_untag = json.JSONDecoder(object_hook=lambda node: _READERS[node["$"]](node["v"]) if "$" in node else node).raw_decode
+_untag = json.JSONDecoder(object_hook=_read).raw_decode
 
 
 def loads(text: str) -> Any:

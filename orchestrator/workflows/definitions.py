@@ -9,12 +9,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
-from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin
+from types import CodeType
+from typing import Any
 
 from orchestrator.errors import InvalidInput, seconds
 from orchestrator.ledger.claims import Terms
-from orchestrator.values import Signature
+from orchestrator.values import Signature, allows_none, signature_of
 
 RetryOn = type[BaseException] | tuple[type[BaseException], ...] | Callable[[BaseException], bool]
 
@@ -74,7 +74,7 @@ class Definition:
         if inspect.isgeneratorfunction(self.fn) or inspect.isasyncgenfunction(self.fn):
             raise InvalidInput(f"{self.name} is a generator", "Return a value, such as a list.")
         if self.kind == "effect":
-            first = next(iter(inspect.signature(self.fn).parameters.values()), None)
+            first = next(iter(signature_of(self.fn).parameters.values()), None)
             if (
                 first is None
                 or first.kind > first.POSITIONAL_OR_KEYWORD
@@ -112,11 +112,9 @@ class Definition:
     def terms(self) -> Terms:
         needs_result = True
         if self.kind == "effect":
-            with contextlib.suppress(InvalidInput):  # an annotation that cannot be resolved fails the call itself
-                annotation = self.signature.result.annotation
-                needs_result = annotation not in (Any, object, NoneType) and not (
-                    get_origin(annotation) in (Union, UnionType) and NoneType in get_args(annotation)
-                )
+            # An annotation that cannot be resolved fails the call itself.
+            with contextlib.suppress(InvalidInput, NameError):
+                needs_result = not allows_none(self.signature.result.annotation)
         return Terms(self.kind, self.idempotent, self.settle, self.concurrency, self.rate, needs_result)
 
 
@@ -125,8 +123,18 @@ def _enclosing_names(fn: Callable[..., Any]) -> dict[str, Any]:
     code = getattr(inspect.unwrap(fn), "__code__", None)
     if code is None or "<locals>" not in code.co_qualname:
         return {}
-    wanted = " ".join(map(str, inspect.get_annotations(fn).values()))
+    signature = signature_of(fn)
+    wanted = " ".join(map(str, [signature.return_annotation, *(p.annotation for p in signature.parameters.values())]))
     frame = inspect.currentframe()
-    while frame is not None and not any(code is constant for constant in frame.f_code.co_consts):
+    while frame is not None and not _defines(frame.f_code, code):
         frame = frame.f_back
     return {} if frame is None else {name: value for name, value in frame.f_locals.items() if name in wanted}
+
+
+def _defines(outer: CodeType, code: CodeType) -> bool:
+    """The code of `def f[T]` is one level further in, inside the code that makes its type parameters."""
+    return any(
+        inner is code or (inner.co_name.startswith("<generic parameters") and _defines(inner, code))
+        for inner in outer.co_consts
+        if isinstance(inner, CodeType)
+    )

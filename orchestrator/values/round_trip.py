@@ -1,0 +1,163 @@
+"""Comparing a value with what its stored form gives back, and the notes that make up for what serializing loses.
+
+Notes are a tree whose keys are the steps of a path. Where there is a model, `unset` and `set` correct its
+`model_fields_set`. At the top, `defaults` has the paths of the fields that are to be filled by their defaults.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import deque
+from decimal import Decimal
+from typing import Any, Literal, get_origin
+
+from orchestrator.values import tagged
+from orchestrator.values.parts import ABSENT, Path, is_model, parts, walk
+
+Notes = dict[str, Any]
+
+_PLAIN = {str, int, bool, type(None)}
+
+
+class Changed(Exception):
+    """A part of a value came back different."""
+
+    def __init__(self, part: Any, path: Path = (), why: str = "it would not come back equal") -> None:
+        self.part = part
+        self.path = list(path)
+        self.why = why
+
+
+def unserializable(value: Any, why: str) -> Changed:
+    """Finds the innermost part that is to blame, since the errors of serializing do not say where they arose."""
+    for path, part in walk(value):
+        if is_model(part) and not type(part).__pydantic_root_model__:
+            for step, field in parts(part).items():
+                if not _serializes(part, {step[1:]}):
+                    return Changed(field, (*path, step), why)
+    return next(
+        (Changed(part, path, why) for path, part in walk(value) if not _serializes(part)), Changed(value, (), why)
+    )
+
+
+def _serializes(value: Any, fields: set[str] | None = None) -> bool:
+    from pydantic import TypeAdapter
+
+    try:
+        tagged.dumps(TypeAdapter(Any).dump_python(value, include=fields, round_trip=True, warnings=False))
+    except Exception:
+        return False
+    return True
+
+
+def compare(sent: Any, returned: Any) -> Notes:
+    """The notes to store with `sent`. Raises `Changed`. Unlike with `==`, NaN equals NaN and a tuple is no list."""
+    notes: Notes = {}
+    if isinstance(sent, dict) and isinstance(returned, dict):
+        if not same([*sent], [*returned]):
+            raise Changed(sent)
+        return _compare_items(sent, returned)
+    if type(sent) is not type(returned):
+        # A dataclass is not validated when it is made, so its float field may hold an int.
+        equal = type(sent) is int and type(returned) is float and sent == returned
+    elif isinstance(sent, float | complex | Decimal):
+        equal = str(sent) == str(returned)
+    elif dataclasses.is_dataclass(sent) and not isinstance(sent, type):
+        return _compare_fields(parts(sent), parts(returned))
+    elif is_model(sent):
+        notes = _compare_fields(parts(sent), parts(returned))
+        if sent.__pydantic_private__ or returned.__pydantic_private__:
+            _compare_fields(parts(sent.__pydantic_private__), parts(returned.__pydantic_private__))
+        given, found = sent.model_fields_set, returned.model_fields_set
+        if unset := (type(sent).__pydantic_fields__.keys() | found) - given:
+            notes["unset"] = sorted(unset)
+        if given - found:
+            notes["set"] = sorted(given - found)
+        return notes
+    elif isinstance(sent, set | frozenset):
+        equal = sent == returned or sorted(map(repr, sent)) == sorted(map(repr, returned))
+    elif isinstance(sent, list | tuple | deque):
+        if equal := len(sent) == len(returned):
+            return _compare_items(sent, returned)
+    else:
+        equal = sent == returned
+    if not equal:
+        raise Changed(sent)
+    return notes
+
+
+def _compare_items(sent: Any, returned: Any) -> Notes:
+    keys = [*sent] if isinstance(sent, dict) else None
+    pairs = zip(sent, returned, strict=True) if keys is None else zip(sent.values(), returned.values(), strict=True)
+    notes: Notes = {}
+    for n, (left, right) in enumerate(pairs):
+        if type(left) not in _PLAIN or type(right) is not type(left) or left != right:
+            _compare_part(notes, f".{keys[n]}" if keys and type(keys[n]) is str else str(n), left, right)
+    return notes
+
+
+def _compare_fields(sent: dict[str, Any], returned: dict[str, Any]) -> Notes:
+    notes: Notes = {}
+    for step in sent | returned:
+        left, right = sent.get(step, ABSENT), returned.get(step, ABSENT)
+        if type(left) not in _PLAIN or type(right) is not type(left) or left != right:
+            _compare_part(notes, step, left, right)
+    return notes
+
+
+def _compare_part(notes: Notes, step: str, sent: Any, returned: Any) -> None:
+    try:
+        if inner := compare(sent, returned):
+            notes[step] = inner
+    except Changed as changed:
+        changed.path.insert(0, step)
+        raise
+
+
+def same(sent: Any, returned: Any) -> bool:
+    try:
+        compare(sent, returned)
+    except Changed:
+        return False
+    return True
+
+
+def restore_fields_set(value: Any, notes: Notes) -> None:
+    """Notes about a field that the class does not have are ignored."""
+    if is_model(value):
+        value.model_fields_set.difference_update(notes.get("unset", ()))
+        if "set" in notes:
+            value.model_fields_set.update(vars(value).keys() & notes["set"])
+    if steps := notes.keys() - {"unset", "set", "defaults"}:
+        found = parts(value)
+        for step in steps & found.keys():
+            restore_fields_set(found[step], notes[step])
+
+
+def fields_at_default(value: Any) -> list[list[str]]:
+    """The paths of the fields that hold their class's default, which pydantic never validated."""
+    return [
+        [*path, f".{name}"]
+        for path, part in walk(value)
+        for name, default in _defaults(part).items()
+        if same(getattr(part, name, ABSENT), default)
+    ]
+
+
+def _defaults(value: Any) -> dict[str, Any]:
+    if not is_model(value) and (isinstance(value, type) or not dataclasses.is_dataclass(value)):
+        return {}
+    fields = getattr(type(value), "__pydantic_fields__", None)
+    if fields is None:
+        fields = {field.name: field for field in dataclasses.fields(value)}
+    return {
+        # Any other factory may have an effect, such as taking the next number.
+        name: field.default_factory() if field.default_factory in (list, dict, set, tuple) else field.default
+        for name, field in fields.items()
+        # A literal may be what selects the member of a union.
+        if not _is_literal(field.type if isinstance(field, dataclasses.Field) else field.annotation)
+    }
+
+
+def _is_literal(annotation: Any) -> bool:
+    return "Literal[" in annotation if isinstance(annotation, str) else get_origin(annotation) is Literal
