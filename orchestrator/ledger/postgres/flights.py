@@ -1,9 +1,10 @@
-"""Sending several prepared statements in one round trip, which is most of what a small statement costs."""
+"""Sending several statements in one round trip, which is most of what a small statement costs."""
 
 from __future__ import annotations
 
 import contextlib
 import itertools
+import re
 import select
 import threading
 from collections.abc import Sequence
@@ -20,6 +21,8 @@ from orchestrator.ledger.postgres.server import Connection
 _MOST_PREPARED = 300
 _LONGEST_LITERAL = 8192
 _INFERRED, _BOOLEAN, _BYTEA, _BIGINT, _INTEGER, _FLOAT = 0, 16, 17, 20, 23, 701  # PostgreSQL's type numbers
+_TYPE_NAMES = {_BOOLEAN: b"boolean", _BYTEA: b"bytea", _BIGINT: b"bigint", _INTEGER: b"integer", _FLOAT: b"float8"}
+_MARKS = re.compile(rb"'[^']*'|\$(\d+)")
 
 
 class Answer:
@@ -57,6 +60,9 @@ class Flights:
         if None in typed:
             return False
         types, literals = zip(*typed, strict=True) if typed else ((), ())
+        if self._connection.is_pooled:
+            self.waiting.append(_with_values(sql, types, literals))
+            return True
         name = self._prepared.get((sql, types))
         if name is None:
             if len(self._prepared) >= _MOST_PREPARED:
@@ -118,6 +124,16 @@ class Flights:
         poll.register(link.socket, events)
         poll.poll(100)  # a signal that another thread received does not end the wait
         link.consume_input()
+
+
+def _with_values(sql: bytes, types: Sequence[int], literals: Sequence[bytes]) -> bytes:
+    """The statement with its values in place of its marks, typed as they would be in a prepared one."""
+    values = [
+        literal if kind == _INFERRED else b"CAST(%s AS %s)" % (literal, _TYPE_NAMES[kind])
+        for kind, literal in zip(types, literals, strict=True)
+    ]
+    # The line break ends any comment, which would otherwise hide the statement that follows.
+    return _MARKS.sub(lambda mark: values[int(mark[1]) - 1] if mark[1] else mark[0], sql) + b"\n"
 
 
 def _checked(result: PGresult) -> PGresult:

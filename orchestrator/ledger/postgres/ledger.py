@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import os
+import random
 import threading
+import time
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -18,30 +20,26 @@ from orchestrator.errors import LedgerError
 from orchestrator.ledger.commits import SharedCommits, Write
 from orchestrator.ledger.database import FORMAT, Ledger, T, Transaction, require_known_format
 from orchestrator.ledger.postgres.bell import Bell
-from orchestrator.ledger.postgres.pool import Pool, Session
+from orchestrator.ledger.postgres.pool import Pool, Purpose, Session
+from orchestrator.ledger.postgres.schemas import find_schema
 from orchestrator.ledger.postgres.server import PATIENCE, Connection, Server, is_passing
 from orchestrator.ledger.postgres.statements import PostgresTransaction
 
-_BEGIN_READ = (
-    b"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
-    b"SET LOCAL enable_seqscan = on; SET LOCAL idle_in_transaction_session_timeout = 0"
-)
-_BEGIN_WRITE = b"BEGIN ISOLATION LEVEL READ COMMITTED"
 # A transaction that changed nothing leaves no receipt, and so waits for no disk: it is as good as not committed.
 _RECEIPT = """
     INSERT INTO receipts (session, number, at)
     SELECT :session, :number, :now WHERE pg_current_xact_id_if_assigned() IS NOT NULL
     ON CONFLICT (session) DO UPDATE SET number = excluded.number, at = excluded.at"""
-# Those of the schema in use, apart from any that an extension has brought.
-_TABLES = """
-    SELECT relname FROM pg_class c JOIN pg_namespace s ON s.oid = relnamespace
-    WHERE nspname = current_schema() AND relkind IN ('r', 'p') AND NOT EXISTS (
-        SELECT 1 FROM pg_depend WHERE classid = c.tableoid AND objid = c.oid AND deptype = 'e')"""
 _OLDEST_SERVER = 13
+_URGENT_PAUSE = 0.1  # in which other urgent writes get the reserved connection
 
 
 class _Lost(Exception):
     """The connection broke, or could not be made, and the transaction is known not to have committed."""
+
+
+class _NotConnected(_Lost):
+    """No connection could be had, which says nothing about those that are open."""
 
 
 class _Unanswered(Exception):
@@ -64,20 +62,22 @@ class PostgresLedger(Ledger):
 
     def _start_afresh(self) -> None:
         self._pool = Pool(self._server)
-        self._bell = Bell(self._server)
+        self._bell = Bell(self._server, self._backend)
         self._commits = SharedCommits(self._commit_together)
         self._watching = threading.Lock()
 
     def _open(self, connection: Connection, migrate: bool) -> None:
         try:
+            if connection.is_pooled:
+                self._require_transactions(connection)
             format = self._stored_format(connection)
             if format == FORMAT or not migrate:
-                self._pool.idle.append(Session(connection))
+                self._pool.idle.append(Session(connection, self._server.schema))
                 return
             self._migrate(connection, format)
             connection.close()
         except BaseException as error:
-            lost = connection.broken
+            lost = connection.broken and not isinstance(error, LedgerError)
             connection.close()
             if lost:
                 raise _Lost from error
@@ -95,6 +95,7 @@ class PostgresLedger(Ledger):
                     dead = require_none_may_act(tx, self)
         finally:
             self.close()  # statements that were prepared for the old tables
+        self._choose_schema(connection)
         try:
             migrate_postgres(connection, dead)
         except errors.DeadlockDetected as error:  # with a client of the old format
@@ -104,8 +105,40 @@ class PostgresLedger(Ledger):
                 raise
             raise _Lost from error  # an older worker has booted meanwhile, and the next try names it
 
+    def _choose_schema(self, connection: Connection) -> None:
+        """Makes a migration put its new tables beside the old."""
+        schema = self._server.schema
+        if not connection.is_pooled:
+            connection.execute(f"SET search_path = {schema.quoted}".encode())
+        elif not schema.is_first:
+            raise LedgerError(
+                f"{self.location} cannot be migrated through a pooler: its schema, {schema.name}, is not the first on"
+                " search_path",
+                "Run `orchestrator check` once with the server's own address, or put that schema first.",
+            )
+
+    def _require_transactions(self, connection: Connection) -> None:
+        try:
+            connection.execute("BEGIN")
+            connection.execute("ROLLBACK")
+        except psycopg.Error as error:
+            if "statement pooling" not in str(error):
+                raise
+            raise LedgerError(
+                f"the pooler of {self.location} is in statement mode, which allows no transactions",
+                "Set its pool_mode to transaction or session, or connect to the server itself.",
+            ) from None
+
     def _stored_format(self, connection: Connection) -> int:
-        tables = sorted(name for (name,) in connection.execute(_TABLES))
+        """Finds the ledger's schema, and reads its format. That is 0 if there is no ledger yet."""
+        schema = find_schema(connection)
+        if schema is None:
+            raise LedgerError(
+                f"cannot use the ledger {self.location}: search_path names no schema that this user may use",
+                "Make the schema with CREATE SCHEMA, or connect as the user who owns it.",
+            )
+        self._server.schema = schema
+        tables = schema.tables(connection)
         if not tables:
             return 0
         if "ledger_format" not in tables:
@@ -115,7 +148,7 @@ class PostgresLedger(Ledger):
                 " The database was not changed.",
                 code="not_a_ledger",
             )
-        (stored,) = connection.execute("SELECT max(version_num) FROM ledger_format").fetchall()[0]
+        (stored,) = connection.execute(f"SELECT max(version_num) FROM {schema.quoted}.ledger_format").fetchall()[0]
         require_known_format(str(stored), self.location)
         return int(stored)
 
@@ -129,40 +162,40 @@ class PostgresLedger(Ledger):
             )
 
     def _patiently(self, call: Callable[[], T], patience: float = PATIENCE) -> T:
-        try:
-            return call()
-        except _Lost:
-            self.close()  # the idle connections have most likely gone the same way
-        import tenacity
-
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(_Lost),
-            wait=tenacity.wait_random_exponential(0.05, 1),
-            stop=tenacity.stop_after_delay(patience),
-            reraise=True,
-        )
-        try:
-            return retrying(call)
-        except _Lost as lost:
-            raise self._server.explained(lost.__cause__) from None
-
-    def _begin(self, statement: bytes) -> tuple[Session, PostgresTransaction]:
-        """Sends nothing if it can help it: the beginning travels with the transaction's first statement."""
-        try:
-            session = self._pool.take()
+        # Not with tenacity: it is slow to import at the start, and later no descriptor may be free to import it.
+        deadline, pause = None, 0.0
+        while True:
             try:
-                now = session.now()
-            except BaseException:
-                self._pool.give_back(session)
-                raise
+                return call()
+            except _Lost as lost:
+                if not isinstance(lost, _NotConnected):
+                    self.close()  # the idle connections have most likely gone the same way
+                deadline = deadline or time.monotonic() + patience
+                if time.monotonic() > deadline:
+                    raise self._server.explained(lost.__cause__) from None
+            time.sleep(random.uniform(0, pause))
+            pause = min(pause * 2 + 0.05, 1)
+
+    def _begin(self, purpose: Purpose) -> tuple[Session, PostgresTransaction]:
+        try:
+            session = self._pool.take(purpose)
         except psycopg.Error as error:
-            raise _Lost from error
-        session.flights.waiting.append(statement)
-        return session, PostgresTransaction(session, now, self.skew)
+            raise _NotConnected from error
+        try:
+            return session, PostgresTransaction(session, session.begin(purpose), self.skew)
+        except BaseException as error:
+            self._pool.give_back(session)
+            if isinstance(error, psycopg.Error):
+                raise _Lost from error
+            raise
+
+    def _backend(self) -> int:
+        with self.read() as tx:
+            return int(tx.value("SELECT pg_backend_pid()"))
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Transaction]:
-        session, tx = self._patiently(lambda: self._begin(_BEGIN_READ))
+        session, tx = self._patiently(lambda: self._begin("read"))
         try:
             yield tx
         except psycopg.Error as error:
@@ -173,7 +206,13 @@ class PostgresLedger(Ledger):
             self._pool.give_back(session)
 
     def write(self, work: Callable[[Transaction], T]) -> T:
-        result, tx = self._patiently(lambda: self._try(work))
+        return self._write(work, "write")
+
+    def write_urgently(self, work: Callable[[Transaction], T]) -> T:
+        return self._write(work, "urgent")
+
+    def _write(self, work: Callable[[Transaction], T], purpose: Purpose) -> T:
+        result, tx = self._patiently(lambda: self._try(work, purpose))
         if tx.ready > 0 or tx.news:
             self._bell.ring_here(tx.news)
         if tx.changed:
@@ -201,9 +240,10 @@ class PostgresLedger(Ledger):
                 except Exception as own:
                     each.error = own
 
-    def _try(self, work: Callable[[Transaction], T]) -> tuple[T, Transaction]:
+    def _try(self, work: Callable[[Transaction], T], purpose: Purpose) -> tuple[T, Transaction]:
         while True:
-            session, tx = self._begin(_BEGIN_WRITE)
+            session, tx = self._begin(purpose)
+            is_reserved = session.is_reserved
             try:
                 try:
                     tx.put("SELECT pg_advisory_xact_lock(:session)", session=session.id)  # for `_has_committed`
@@ -216,11 +256,14 @@ class PostgresLedger(Ledger):
             except errors.InsufficientPrivilege as error:
                 raise self._server.explained(error) from None
             except psycopg.Error as error:
+                if is_reserved and isinstance(error, errors.LockNotAvailable):
+                    time.sleep(_URGENT_PAUSE)
+                    continue
                 if is_passing(error):
                     raise _Lost from error
                 raise
             except _Unanswered as error:
-                if not self._has_committed(session):
+                if not self._has_committed(session, purpose):
                     raise _Lost from error
             return result, tx
 
@@ -241,21 +284,23 @@ class PostgresLedger(Ledger):
             session.connection.close()
             raise _Unanswered(str(error)) from None
 
-    def _has_committed(self, session: Session) -> bool:
+    def _has_committed(self, session: Session, purpose: Purpose) -> bool:
         """Guessing either way could repeat or lose work, so this waits for as long as the server is away.
 
         It goes by the receipt, not the transaction's id: after a crash the server may give that id to another.
         """
 
         def look() -> bool:
+            other, tx = self._begin(purpose)
             try:
-                with self._server.connect() as connection:
-                    # The lock is free once the transaction has ended. Until then its commit may be on its way.
-                    connection.execute("SELECT pg_advisory_xact_lock(%s)", [session.id])
-                    receipt = connection.execute("SELECT number FROM receipts WHERE session = %s", [session.id])
-                    return receipt.fetchall() == [(session.commits,)]
+                # The lock is free once the transaction has ended. Until then its commit may be on its way.
+                tx.put("SELECT pg_advisory_xact_lock(:session)", session=session.id)
+                number = tx.value("SELECT number FROM receipts WHERE session = :session", session=session.id)
+                return bool(number == session.commits)
             except psycopg.Error as error:
                 raise _Lost from error
+            finally:
+                self._pool.give_back(other)
 
         return self._patiently(look, patience=float("inf"))
 

@@ -101,7 +101,8 @@ class PostgresTransaction(Transaction):
             self.cursor.executemany(text, rows)
 
     def lock(self, name: str) -> None:
-        self.run("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))", name=name)
+        self.run("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))", name=name + self._session.suffix)
 
     def try_lock(self, name: str) -> bool:
+        name += self._session.suffix
         return bool(self.value("SELECT pg_try_advisory_xact_lock(hashtextextended(:name, 0))", name=name))
