@@ -6,7 +6,7 @@ import sqlite3
 import pytest
 
 import orchestrator.inventory
-from orchestrator import Refused
+from orchestrator import LedgerError, Refused
 from orchestrator.agent import Agent
 from orchestrator.ledger.upkeep.backups import back_up
 from orchestrator.ledger.upkeep.copying import into_postgres
@@ -170,3 +170,38 @@ def test_a_row_that_postgresql_refuses_leaves_the_target_empty_for_another_try(s
 def test_only_sqlite_is_copied_and_only_to_postgresql(source, target):
     assert "not a PostgreSQL URL" in source.cli("copy", "other.db", code=2).stderr
     assert "on PostgreSQL already" in target.cli("copy", target.database, code=2).stderr
+
+
+def test_a_copy_that_would_lack_rows_is_refused_and_neither_changes(source, target):
+    echo = echo_of(source)
+    echo.run("ended")
+    run = echo.submit("queued")
+    drop_rows = """
+        CREATE FUNCTION drop_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+        CREATE TRIGGER drop_rows BEFORE INSERT ON attempts FOR EACH ROW EXECUTE FUNCTION drop_row()"""
+    target.ledger.write(lambda tx: tx.run(drop_rows))
+    with pytest.raises(LedgerError, match="0 of the 1 row of attempts"):
+        into_postgres(source.ledger, target.ledger)
+    assert target.app().runs() == []
+    assert not run.status().held
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "ALTER TABLE attempts RENAME TO old_attempts",
+        "CREATE TABLE old_attempts () INHERITS (attempts); INSERT INTO old_attempts SELECT * FROM attempts",
+    ],
+)
+def test_a_backup_that_would_lack_rows_is_not_written(target, change):
+    echo_of(target).run("ended")
+    target.ledger.write(lambda tx: tx.run(change))
+    with pytest.raises(LedgerError, match="attempts"):
+        back_up(target.ledger, target.folder / "copy.db")
+    assert list(target.folder.iterdir()) == []
+
+
+def test_another_programs_table_in_the_source_does_not_stop_a_copy(source, target):
+    echo_of(source).submit("queued")
+    source.ledger.write(lambda tx: tx.run("CREATE TABLE _replication (position INTEGER)"))
+    assert into_postgres(source.ledger, target.ledger).runs == 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import graphlib
 import sqlite3
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import psycopg
 
 from orchestrator import system
-from orchestrator.errors import Refused
+from orchestrator.errors import LedgerError, Refused
 from orchestrator.ledger import generations, queue, runs
 from orchestrator.ledger.database import Ledger, Transaction
 from orchestrator.ledger.migrations import migrate_sqlite
@@ -17,7 +18,9 @@ from orchestrator.ledger.postgres.statements import PostgresTransaction
 from orchestrator.ledger.sqlite.ledger import PAGE_SIZE
 from orchestrator.ledger.sqlite.statements import SqliteTransaction
 from orchestrator.ledger.upkeep.backups import hold_unfinished
+from orchestrator.wording import counted
 
+# In a ledger's transaction, its own schema is the only one on the search path.
 _COLUMNS = """
     SELECT relname, attname, atttypid, pg_get_serial_sequence(CAST(CAST(c.oid AS regclass) AS text), attname)
     FROM pg_class c JOIN pg_namespace s ON s.oid = relnamespace JOIN pg_attribute ON attrelid = c.oid
@@ -26,6 +29,10 @@ _REFERENCES = """
     SELECT child.relname, parent.relname FROM pg_constraint JOIN pg_namespace s ON s.oid = connamespace
     JOIN pg_class child ON child.oid = conrelid JOIN pg_class parent ON parent.oid = confrelid
     WHERE nspname = current_schema() AND conrelid <> confrelid"""
+# Without the tables that belong to SQLite itself, or to a full-text index.
+_SQLITE_TABLES = """
+    SELECT name FROM sqlite_master t WHERE type = 'table' AND name NOT GLOB 'sqlite_*' AND NOT EXISTS (
+        SELECT 1 FROM sqlite_master v WHERE v.sql LIKE 'CREATE VIRTUAL TABLE%' AND t.name || '_' GLOB v.name || '_*')"""
 
 
 class Copied(NamedTuple):
@@ -50,19 +57,44 @@ class _Table(NamedTuple):
         return "host" in self.types and self.name not in ("runs", "generations")
 
 
-def _tables(postgres: Transaction, sqlite: Transaction) -> list[_Table]:
-    """Those that both have, each after the ones that it refers to. The others are each database's own affair."""
-    wanted = {name for (name,) in sqlite.all("SELECT name FROM sqlite_master WHERE type = 'table'")} - {"ledger_format"}
+def _table_names() -> set[str]:
+    """The tables that hold a ledger's data on either database. Those that other programs have added are left out."""
+    with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None)) as empty:
+        migrate_sqlite(empty)
+        return {name for (name,) in empty.execute(_SQLITE_TABLES)} - {"ledger_format"}
+
+
+def _tables(postgres: Transaction, location: str) -> list[_Table]:
+    """Every table of the ledger, each after the ones that it refers to."""
+    postgres.run("SET LOCAL statement_timeout = 0")
+    postgres.run("SET LOCAL row_security = off")  # a policy that would hide rows then raises an error
+    wanted = _table_names()
     tables: dict[str, _Table] = {}
     for name, column, kind, sequence in postgres.all(_COLUMNS):
         table = tables.setdefault(name, _Table(name, {}, {}))
         table.types[column] = kind
         if sequence is not None:
             table.sequences[column] = sequence
+    if missing := wanted - tables.keys():
+        raise LedgerError(
+            f"{location} lacks the ledger's table {min(missing)}",
+            "Nothing was copied. Put the table back in the ledger's schema, under its own name.",
+            code="damaged_ledger",
+        )
     order = graphlib.TopologicalSorter[str](dict.fromkeys(tables, ()))
     for child, parent in postgres.all(_REFERENCES):
         order.add(child, parent)
     return [tables[name] for name in order.static_order() if name in wanted]
+
+
+def _require_same_counts(tables: list[_Table], source: Transaction, copy: Transaction) -> None:
+    for table in tables:
+        expected, found = (tx.value(f"SELECT COUNT(*) FROM {table.name}") for tx in (source, copy))
+        if found != expected:
+            raise LedgerError(
+                f"the copy would have {found:,} of the {counted(expected, 'row')} of {table.name}",
+                "Nothing was copied. Remove any trigger, rule or child table that was added to it on PostgreSQL.",
+            )
 
 
 def _repin(tx: Transaction) -> None:
@@ -96,8 +128,7 @@ def _require_rest(tx: Transaction, source: Ledger) -> None:
 
 def _fill(postgres: Transaction, sqlite: Transaction, location: str) -> Copied:
     assert isinstance(postgres, PostgresTransaction)
-    postgres.run("SET LOCAL statement_timeout = 0")
-    tables = _tables(postgres, sqlite)
+    tables = _tables(postgres, location)
     postgres.run(f"LOCK TABLE {', '.join(table.name for table in tables)} IN EXCLUSIVE MODE")
     for table in tables:
         if postgres.one(f"SELECT 1 FROM {table.name} LIMIT 1"):
@@ -115,6 +146,7 @@ def _fill(postgres: Transaction, sqlite: Transaction, location: str) -> Copied:
                 f"PostgreSQL does not take a row of {table.name}: {str(error).splitlines()[0]}",
                 "Nothing was copied. `orchestrator check` may say more.",
             ) from None
+    _require_same_counts(tables, sqlite, postgres)
     _repin(postgres)
     hosts = postgres.all("SELECT DISTINCT host FROM runs WHERE state = 'open' AND local = 1 ORDER BY host")
     total, ended = postgres.all("SELECT COUNT(*), COUNT(ended_at) FROM runs")[0]
@@ -145,10 +177,11 @@ def into_sqlite(source: Ledger, copy: sqlite3.Connection) -> None:
     copy.execute("BEGIN IMMEDIATE")
     with source.read() as postgres:
         assert isinstance(postgres, PostgresTransaction)
-        postgres.run("SET LOCAL statement_timeout = 0")
         sqlite = SqliteTransaction(copy.cursor(), postgres.now)
-        for table in _tables(postgres, sqlite):
+        tables = _tables(postgres, source.location)
+        for table in tables:
             _unload(postgres, sqlite, table)
+        _require_same_counts(tables, postgres, sqlite)
     _repin(sqlite)
     copy.execute("COMMIT")
 
