@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections.abc import Callable
 from functools import cached_property
@@ -95,7 +96,13 @@ class Codec:
             valid = self._validate(value, validator=self._relaxed)
         try:
             text = self._serialize(valid)
-            return tagged.with_notes(text, self._notes(valid, text, judge))
+            try:
+                notes = self._notes(valid, text, self._read_judged)
+            except Exception:
+                if judge:
+                    raise
+                notes = self._notes(valid, text, self._read_accepted)
+            return tagged.with_notes(text, notes)
         except RecursionError:
             raise tagged.too_deep() from None
         except tagged.OverLimit:
@@ -118,9 +125,8 @@ class Codec:
     def _plain(self, valid: Any) -> Any:
         return self.adapter.dump_python(valid, round_trip=True, by_alias=False, warnings=False)
 
-    def _notes(self, valid: Any, text: str, judge: bool) -> Notes:
+    def _notes(self, valid: Any, text: str, read: Callable[[_Stored], Any]) -> Notes:
         """Proves that `text` gives `valid` back, and returns the notes that it needs for that."""
-        read = self._read if judge else self._read_accepted
         try:
             return round_trip.compare(valid, read(_Stored(lambda: tagged.loads(text))))
         except Exception:
@@ -133,7 +139,7 @@ class Codec:
         kind = type(value).__name__
         held = "nothing" if value is parts.ABSENT else f"a {kind}"
         where = f" in `{field}`" if (field := parts.spell(path)) else ""
-        if kind.startswith("Secret"):
+        if kind.startswith("Secret") or why == round_trip.SECRET:
             hint = "Secrets are never stored: pass the name of the secret, and read it in the step."
         elif path and path[-1].startswith("._"):
             hint = "A private attribute is not stored: make it a field, or compute it from the fields."
@@ -161,7 +167,7 @@ class Codec:
 
     def accept(self, text: str) -> Any:
         """A stored value that was never checked against this annotation, judged by all of its rules."""
-        return self._read(_Stored(lambda: tagged.loads(text)))
+        return self._read_judged(_Stored(lambda: tagged.loads(text)))
 
     def admit(self, text: str) -> str:
         """Like `accept`, but gives a text from which `load` gets this same value at any later time.
@@ -174,23 +180,37 @@ class Codec:
         except InvalidInput:
             return text
 
-    def _read_accepted(self, stored: _Stored) -> Any:
+    def _read_judged(self, stored: _Stored) -> Any:
         try:
             return self._read(stored)
+        except InvalidInput as error:
+            if not _errors(error, "literal_error", "union_tag_invalid", "enum"):
+                raise
+        return self._read(stored, self._enum_aware)
+
+    def _read_accepted(self, stored: _Stored) -> Any:
+        try:
+            return self._read_judged(stored)
         except Exception:  # A validator that asks a file or a database may raise anything.
             if not self.adapter.pydantic_complete:
                 raise
         return self._read(stored, self._relaxed)
 
     @cached_property
+    def _enum_aware(self) -> SchemaValidator:
+        from orchestrator.values.validators import enum_validator
+
+        return enum_validator(self.adapter.core_schema)
+
+    @cached_property
     def _relaxed(self) -> SchemaValidator:
-        from orchestrator.values.relaxed import relaxed_validator
+        from orchestrator.values.validators import relaxed_validator
 
         return relaxed_validator(self.adapter.core_schema, "ignore")
 
     @cached_property
     def _forbidding(self) -> SchemaValidator:
-        from orchestrator.values.relaxed import relaxed_validator
+        from orchestrator.values.validators import relaxed_validator
 
         return relaxed_validator(self.adapter.core_schema, "forbid")
 
@@ -202,9 +222,12 @@ class Codec:
         try:
             value = self._read_with_defaults(stored, stored.notes.get("defaults", []), validator)
         except Exception:
-            if "defaults" not in stored.notes:
+            value = parts.ABSENT
+            if "defaults" in stored.notes:
+                with contextlib.suppress(Exception):  # A field may have lost its default since.
+                    value = self._validate(stored.take(), False, validator)
+            if value is parts.ABSENT:
                 raise
-            value = self._validate(stored.take(), False, validator)  # A field may have lost its default since.
         round_trip.restore_fields_set(value, stored.notes)
         return value
 
@@ -232,7 +255,7 @@ class Codec:
         try:
             complete = self._read(stored, self._forbidding)
         except Exception as error:
-            if not (unknown := _unknown_fields(error)):
+            if not (unknown := _errors(error, "extra_forbidden", "unexpected_keyword_argument")):
                 return
             # The errors of a union also name the fields that are unknown only to its other members.
             named = (path for path in suspects if path[-1][1:] in {where[-1] for where in unknown})
@@ -318,13 +341,13 @@ def _name(annotation: Any) -> str:
     return annotation.__name__ if type(annotation) is type else str(annotation).replace("typing.", "")
 
 
-def _unknown_fields(error: Exception) -> list[tuple[int | str, ...]]:
-    """Where pydantic found unknown fields, if its error is what `error` was raised for."""
+def _errors(error: Exception, *kinds: str) -> list[tuple[int | str, ...]]:
+    """Where pydantic found errors of these kinds, if its error is what `error` was raised for."""
     from pydantic import ValidationError
 
     found = error.__context__.errors() if isinstance(error.__context__, ValidationError) else []
-    return [each["loc"] for each in found if each["type"] in ("extra_forbidden", "unexpected_keyword_argument")]
+    return [each["loc"] for each in found if each["type"] in kinds]
 
 
 def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0] or type(error).__name__
+    return (error.message if isinstance(error, InvalidInput) else str(error)).partition("\n")[0] or type(error).__name__

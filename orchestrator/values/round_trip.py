@@ -7,14 +7,17 @@ Notes are a tree whose keys are the steps of a path. Where there is a model, `un
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections import deque
 from decimal import Decimal
-from typing import Any, Literal, get_origin
+from typing import Any
 
 from orchestrator.values import tagged
 from orchestrator.values.parts import ABSENT, Path, is_model, parts, walk
 
 Notes = dict[str, Any]
+
+SECRET = "it is a secret"
 
 _PLAIN = {str, int, bool, type(None)}
 
@@ -135,29 +138,35 @@ def restore_fields_set(value: Any, notes: Notes) -> None:
 
 
 def fields_at_default(value: Any) -> list[list[str]]:
-    """The paths of the fields that hold their class's default, which pydantic never validated."""
-    return [
-        [*path, f".{name}"]
-        for path, part in walk(value)
-        for name, default in _defaults(part).items()
-        if same(getattr(part, name, ABSENT), default)
-    ]
+    """The paths of the fields that were left at their class's default, which pydantic never validated."""
+    paths = []
+    for path, part in walk(value):
+        if hasattr(type(part), "get_secret_value"):
+            raise Changed(part, path, SECRET)
+        for name, (annotation, default) in _fields(part).items():
+            if (is_model(part) and name in part.model_fields_set) or not same(getattr(part, name, ABSENT), default):
+                continue
+            # As plain text, the default of a secret field would be stored in the clear.
+            if re.search(r"\bSecret(Str|Bytes|\[)", str(annotation)) and default:
+                raise Changed(default, (*path, f".{name}"), SECRET)
+            # A literal may be what selects the member of a union.
+            if not re.match(r"(\w+\.)?Literal\[", str(annotation)):
+                paths.append([*path, f".{name}"])
+    return paths
 
 
-def _defaults(value: Any) -> dict[str, Any]:
+def _fields(value: Any) -> dict[str, tuple[Any, Any]]:
+    """The annotation and the default of each field."""
     if not is_model(value) and (isinstance(value, type) or not dataclasses.is_dataclass(value)):
         return {}
     fields = getattr(type(value), "__pydantic_fields__", None)
     if fields is None:
         fields = {field.name: field for field in dataclasses.fields(value)}
     return {
-        # Any other factory may have an effect, such as taking the next number.
-        name: field.default_factory() if field.default_factory in (list, dict, set, tuple) else field.default
+        name: (
+            field.type if isinstance(field, dataclasses.Field) else field.annotation,
+            # Any other factory may have an effect, such as taking the next number.
+            field.default_factory() if field.default_factory in (list, dict, set, tuple) else field.default,
+        )
         for name, field in fields.items()
-        # A literal may be what selects the member of a union.
-        if not _is_literal(field.type if isinstance(field, dataclasses.Field) else field.annotation)
     }
-
-
-def _is_literal(annotation: Any) -> bool:
-    return "Literal[" in annotation if isinstance(annotation, str) else get_origin(annotation) is Literal

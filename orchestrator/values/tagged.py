@@ -120,6 +120,8 @@ class _Tagger:
             return _tagged("date" if isinstance(value, dt.date) else "time", value.isoformat())
         if isinstance(value, dt.timedelta):
             return _tagged("timedelta", [value.days, value.seconds, value.microseconds])
+        if isinstance(value, dt.tzinfo) and (key := getattr(value, "key", None)):
+            return key
         for kind, tag in ((Decimal, "decimal"), (UUID, "uuid"), (PurePath, "path"), (complex, "complex")):
             if isinstance(value, kind):
                 return _tagged(tag, str(value))

@@ -1,13 +1,10 @@
-"""A validator for values that were accepted earlier: it checks their types, and lets no other rule refuse them.
-
-It is built from a copy of pydantic's core schema. Users' validators still run, since they may convert a value or set
-a private attribute, but one that raises is skipped.
-"""
+"""Validators for stored values, built from a changed copy of pydantic's core schema."""
 
 from __future__ import annotations
 
 import contextlib
 import copy
+import enum
 import functools
 import re
 from collections.abc import Callable
@@ -15,39 +12,90 @@ from typing import Any
 
 from pydantic_core import SchemaValidator, core_schema
 
+from orchestrator.values import tagged
+
 Schema = dict[str, Any]
 
 _CONSTRAINTS = {"now_op", "gt", "ge", "lt", "le", "multiple_of", "min_length", "max_length", "pattern"}
-_CONSTRAINTS |= {"max_digits", "decimal_places"}
+_CONSTRAINTS |= {"max_digits", "decimal_places", "str_min_length", "str_max_length"}
 _CHILDREN = {"schema", "items_schema", "keys_schema", "values_schema", "extras_schema", "choices", "steps", "fields"}
 _CHILDREN |= {"lax_schema", "strict_schema", "python_schema", "arguments_schema", "definitions"}
 # Pydantic's other functions make a value of the right type, such as a Path from text.
 _PYDANTIC_RULES = re.compile("PathType|apply_known_metadata|(greater|less)_than|multiple_of|m(in|ax)_|decimal_places")
 
 
+def enum_validator(schema: Any) -> SchemaValidator:
+    """Applies every rule, and also reads the stored form of an enum's member where pydantic would not."""
+    return SchemaValidator(_Copier().visit(schema, {}))
+
+
 def relaxed_validator(schema: Any, unknown_fields: str) -> SchemaValidator:
-    """`unknown_fields` is "ignore" or "forbid". It applies to every class that does not keep them."""
+    """Checks types only. Users' validators run, since they may convert a value, but one that raises is skipped.
+
+    `unknown_fields` is "ignore" or "forbid". It applies to every class that does not keep them.
+    """
     return SchemaValidator(_Relaxer(schema, unknown_fields).visit(schema, {}))
 
 
-class _Relaxer:
-    def __init__(self, root: Schema, unknown_fields: str) -> None:
-        self._definitions = root.get("definitions", [])
-        self._unknown_fields = unknown_fields
-
+class _Copier:
     def visit(self, node: Any, config: Schema) -> Any:
         if isinstance(node, list | tuple):
             return type(node)(self.visit(each, config) for each in node)
         if not isinstance(node, dict):
             return node
         config = node.get("config", config)
-        new = {key: value for key, value in node.items() if key not in _CONSTRAINTS and key != "ref"}
+        new = {key: value for key, value in node.items() if key != "ref"}
         for key in _CHILDREN & node.keys():
             if key in ("fields", "choices") and isinstance(node[key], dict):
                 new[key] = {name: self.visit(each, config) for name, each in node[key].items()}
             else:
                 new[key] = self.visit(node[key], config)
+        new = self.change(node, new, config)
+        return new | {"ref": node["ref"]} if "ref" in node else new
+
+    def change(self, node: Schema, new: Schema, config: Schema) -> Any:
+        """What takes the place of `node`. `new` is a copy of it whose children have been changed."""
+        kind = node.get("type")
+        if kind in ("model", "dataclass"):
+            return new | {"cls": _stand_in(node["cls"])}
+        if kind == "tagged-union":
+            by_value = {tag.value: each for tag, each in new["choices"].items() if isinstance(tag, enum.Enum)}
+            return new | {"choices": by_value | new["choices"]}
+        members = [each for each in node.get("expected", ()) if isinstance(each, enum.Enum)]
+        members += [each for each in node.get("members", ()) if isinstance(each.value, tuple)]
+        if members:
+            return core_schema.no_info_before_validator_function(functools.partial(_member, members), new)
+        return new
+
+
+def _member(members: list[enum.Enum], value: Any) -> Any:
+    """Pydantic takes only the member itself for `Literal[Colour.RED]`, and no list for a member that is a tuple."""
+    return next((each for each in members if tagged.loads(tagged.dumps(each)) == value), value)
+
+
+def _stand_in(cls: Any) -> type:
+    """Given the class itself, pydantic-core would reuse the class's own validator and ignore the changed schema."""
+
+    class Meta(type):
+        def __instancecheck__(self, instance: Any) -> bool:
+            return isinstance(instance, cls)
+
+        def __call__(self, **fields: Any) -> Any:
+            return cls(**fields)
+
+    return Meta(cls.__name__, (), {"__new__": lambda _: cls.__new__(cls)})
+
+
+class _Relaxer(_Copier):
+    def __init__(self, root: Schema, unknown_fields: str) -> None:
+        self._definitions = root.get("definitions", [])
+        self._unknown_fields = unknown_fields
+
+    def change(self, node: Schema, new: Schema, config: Schema) -> Any:
+        new = super().change(node, {key: value for key, value in new.items() if key not in _CONSTRAINTS}, config)
         kind = node.get("type", "")
+        if "config" in new:
+            new["config"] = {key: value for key, value in config.items() if key not in _CONSTRAINTS}
         if kind in ("model-fields", "dataclass-args", "typed-dict"):
             if (node.get("extra_behavior") or config.get("extra_fields_behavior")) != "allow":
                 new["extra_behavior"] = self._unknown_fields
@@ -57,14 +105,14 @@ class _Relaxer:
             new = self._relax_function(new, config)
         if self._unknown_fields == "ignore" and (kind == "union" or node.get("custom_init")):
             new = self._original_first(node, new, config)
-        return new | {"ref": node["ref"]} if "ref" in node else new
+        return new
 
     def _relax_function(self, node: Schema, config: Schema) -> Schema:
         function = node["function"]["function"]
         if node["type"] == "function-plain":
-            # A plain validator replaces the annotated type's schema, which pydantic keeps for serializing.
+            # A plain validator replaces the annotated type's schema, which pydantic may keep for serializing.
             if (annotated := node.get("serialization", {}).get("schema")) is None:
-                return node
+                return _with_function(node, _or_else(function, _if_tagged))
             node = {"type": "function-wrap", "function": node["function"], "schema": self.visit(annotated, config)}
             return _with_function(node, _or_else(lambda value, _, *info: function(value, *info), _by_handler))
         return _with_function(node, _or_else(function, _by_handler if node["type"] == "function-wrap" else _unchanged))
@@ -97,17 +145,9 @@ def _is_rule(function: Any) -> bool:
 
 
 def _relax_class(node: Schema) -> Any:
-    cls = node["cls"]
-
-    class Meta(type):
-        def __instancecheck__(self, instance: Any) -> bool:
-            return isinstance(instance, cls)
-
-    # Given the class itself, pydantic-core would reuse the class's own validator and ignore this schema.
-    node["cls"] = Meta(cls.__name__, (), {"__new__": lambda _: cls.__new__(cls)})
     if node["type"] == "model":
         node["custom_init"] = False
-    if not node.get("post_init") or node["schema"].get("collect_init_only"):
+    if not node.get("post_init") or _has_init_variables(node):
         return node
     del node["post_init"]
 
@@ -119,6 +159,12 @@ def _relax_class(node: Schema) -> Any:
         return made
 
     return core_schema.no_info_wrap_validator_function(construct, node)
+
+
+def _has_init_variables(node: Schema) -> bool:
+    while "schema" in node:
+        node = node["schema"]
+    return node["type"] == "dataclass-args" and any(field.get("init_only") for field in node["fields"])
 
 
 def _with_function(node: Schema, function: Callable[..., Any]) -> Schema:
@@ -136,6 +182,13 @@ def _or_else(function: Callable[..., Any], fallback: Callable[..., Any]) -> Call
 
 
 def _unchanged(value: Any, *_: Any) -> Any:
+    return value
+
+
+def _if_tagged(value: Any, *_: Any) -> Any:
+    """A path, a time and the like are stored with their types. Plain JSON says nothing of the type that it was."""
+    if value is None or isinstance(value, str | int | float | list | dict):
+        raise  # the validator's own error
     return value
 
 
