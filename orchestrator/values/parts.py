@@ -5,7 +5,9 @@ A step of a path is `.name` for a field or a text key, a number for a position, 
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import json
 from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -67,6 +69,9 @@ def missing(data: Any, other: Any, path: tuple[str, ...] = ()) -> Iterator[tuple
             yield (*path, step)
         elif isinstance(part, dict | list) and part != theirs.get(step):
             yield from missing(part, theirs.get(step), (*path, step))
+        elif isinstance(part, str) and part != theirs.get(step):
+            with contextlib.suppress(TypeError, ValueError):  # `pydantic.Json` stores a model as text.
+                yield from missing(json.loads(part), json.loads(theirs.get(step, "")), (*path, step))
 
 
 def spell(path: Path) -> str:

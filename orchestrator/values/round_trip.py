@@ -127,14 +127,19 @@ def same(sent: Any, returned: Any) -> bool:
 
 def restore_fields_set(value: Any, notes: Notes) -> None:
     """Notes about a field that the class does not have are ignored."""
-    if is_model(value):
-        value.model_fields_set.difference_update(notes.get("unset", ()))
-        if "set" in notes:
-            value.model_fields_set.update(vars(value).keys() & notes["set"])
-    if steps := notes.keys() - {"unset", "set", "defaults"}:
-        found = parts(value)
-        for step in steps & found.keys():
-            restore_fields_set(found[step], notes[step])
+    # Only the fields that the notes name are looked up, since this runs at every load.
+    fields = vars(value) if is_model(value) else None
+    found = None
+    for step, inner in notes.items():
+        if step == "unset" and fields is not None:
+            value.__pydantic_fields_set__.difference_update(inner)
+        elif step == "set" and fields is not None:
+            value.__pydantic_fields_set__.update(fields.keys() & inner)
+        elif fields is not None and step[0] == "." and step[1:] in fields:
+            restore_fields_set(fields[step[1:]], inner)
+        elif isinstance(inner, dict):
+            found = found or parts(value)
+            restore_fields_set(found.get(step), inner)
 
 
 def fields_at_default(value: Any) -> list[list[str]]:

@@ -3,6 +3,7 @@
 import dataclasses
 import datetime as dt
 import enum
+import json
 import os
 import subprocess
 import sys
@@ -104,6 +105,11 @@ def test_a_value_of_which_nothing_is_dropped_loads_whole(annotation):
 def test_a_member_of_a_union_does_not_swallow_a_value_of_a_later_member():
     with pytest.raises(InvalidInput, match="`currency`"):
         Codec(Annotated[Line | Priced, Field(union_mode="left_to_right")], "it").load(NEW, whole=True)
+
+
+def test_an_unknown_field_is_found_in_a_model_that_is_stored_as_text():
+    with pytest.raises(InvalidInput, match=r"`\[0\]\.currency`"):
+        Codec(list[pydantic.Json[Line]], "it").load(json.dumps([NEW]), whole=True)
 
 
 def test_a_field_that_is_read_by_its_alias_is_not_unknown():
