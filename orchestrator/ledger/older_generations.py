@@ -16,6 +16,8 @@ _MOST_NAMED = 5
 # Together these record that a generation is dead. The first sweep after the migration frees what it held.
 END = (
     "UPDATE generations SET state = 'dead', ended_at = :now WHERE id = :id AND ended_at IS NULL",
+    # No claim has the ticket 0. A process that was only frozen could otherwise wake up and go on with its runs.
+    "UPDATE tasks SET ticket = 0 WHERE state = 'claimed' AND generation = :id",
     """UPDATE operations SET powerless_at = :now WHERE generation = :id AND (state = 'prepared' OR state = 'uncertain')
     AND ending IS NOT NULL AND powerless_at IS NULL""",
 )

@@ -14,10 +14,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from orchestrator.errors import LedgerError
+from orchestrator.errors import LedgerError, LedgerUnavailable
 from orchestrator.ledger import older_generations
 
 SCHEMA = Path(__file__).with_name("schema.sql")
+_LOCK_PATIENCE = 10.0  # seconds; while a migration waits for a table, every other client of that table waits too
 
 
 def _heading() -> str:
@@ -67,9 +68,21 @@ def migrated_schema() -> str:
 
 
 def migrate_postgres(connection: Any, dead: Sequence[int] = ()) -> None:
-    # First boots race: whoever is second waits here, then sees that there is nothing to do.
-    begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0"
-    _upgrade("postgresql+psycopg://", connection, f"{begin}; SELECT pg_advisory_xact_lock(7302195513)", dead)
+    from psycopg.errors import LockNotAvailable
+
+    begin = (
+        "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0;"
+        # First boots race: whoever is second waits here, then sees that there is nothing to do.
+        "SELECT pg_advisory_xact_lock(7302195513);"
+        f"SET LOCAL lock_timeout = {_LOCK_PATIENCE * 1000:.0f}"
+    )
+    try:
+        _upgrade("postgresql+psycopg://", connection, begin, dead)
+    except LockNotAvailable:
+        raise LedgerUnavailable(
+            "the ledger cannot be migrated while another program has an open transaction on it",
+            "Let that finish or end it, and try again: pg_stat_activity lists it. The ledger was not changed.",
+        ) from None
 
 
 def _upgrade(
