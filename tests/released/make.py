@@ -1,58 +1,131 @@
-"""`python -m tests.released.make` keeps a ledger of the current format here. Run it once, when a format is released."""
+"""`python -m tests.released.make` keeps ledgers of the current format here. Run it once, when a format is released.
+
+For each database it keeps the home, the file `marks` that the jobs wrote, and for PostgreSQL a plain dump.
+"""
 
 import contextlib
+import re
 import shutil
-import sqlite3
+import signal
+import socket
+import subprocess
+import sys
 from pathlib import Path
 
+import orchestrator
 from orchestrator.ledger.database import FORMAT
-from orchestrator.workers.sweep import sweep
+from tests import postgres_server
 from tests.agent.provider import Provider, use
-from tests.support import Site
-
-HERE = Path(__file__).parent
-FILES = {"a.txt": "first words", "sub/b.md": "# second words"}
-
-
-def furnish(site):
-    shutil.copy(HERE / "jobs.py", site.folder)
-    site.env.update(ORCHESTRATOR_APP="jobs", ORCHESTRATOR_HOST="example")
-    for name, text in FILES.items():
-        (site.folder / "files" / name).parent.mkdir(exist_ok=True)
-        (site.folder / "files" / name).write_text(text)
+from tests.inventory.folders import interrupt, kill
+from tests.released.ledgers import BASE, HERE, furnish, jobs_here, query, rows
+from tests.support import ROOT, Site, until
 
 
-def fill(site):
-    def die(point, *words):
-        site.cli(*words, env={"ORCHESTRATOR_CRASH_AT": point}, code=-9)
+def die(site, point, *words):
+    site.cli(*words, env={"ORCHESTRATOR_CRASH_AT": point}, code=-9)
 
+
+def awaits(run, what):
+    until(lambda: (run.status().waiting_for or "").startswith(what), what=f"{run.id} waits for {what}")
+
+
+def leave_waiting_runs(site, jobs):
+    site.ledger.skew = -86_400  # the schedule begins yesterday, so that it has fired once
+    with jobs.app.worker():
+        until(lambda: query(site, "SELECT 1 FROM schedules"))
+    site.ledger.skew = 0
+    with jobs.app.worker():
+        failed = jobs.orders.options(key="failed").submit("failed", {"ann": "fails", "bob": "slow"})
+        reopened = jobs.orders.options(key="reopened").submit("reopened", {"ann": "fails", "bob": "slow"})
+        resumed = jobs.orders.options(key="resumed").submit("resumed", {"di": "fails"})
+        until(lambda: failed.state == reopened.state == resumed.state == "failed")
+        Path("mended resumed").touch()
+        resumed.resume()
+        awaits(resumed, "signal")
+        awaits(jobs.edit.options(key="edit").submit(jobs.Patch(name="given")), "signal")
+        awaits(jobs.nap.submit(), "timer")
+        poll = jobs.poll.submit()
+        poll.signal("second", 2)
+        poll.signal("first", "one", key="first")
+        until(lambda: query(site, "SELECT 1 FROM signals WHERE state = 'set_aside'"))
+        jobs.crawl.submit()
+        until(lambda: query(site, "SELECT 1 FROM tasks WHERE definition LIKE '%fetch' AND position = 3"))
+        jobs.pay.submit()
+        until(lambda: query(site, "SELECT 1 FROM tasks WHERE cause = 'settle'"))
+        until(lambda: jobs.app.runs(name="report", state="succeeded"))
+    reopened.resume()
     site.cli("run", "mail", code=3)
     site.cli("run", "count", code=1)
+
+
+def leave_scans(site):
     site.cli("inventory", "scan", "files", "--name", "kept", "--interpret", "text", "--exclude", "*.tmp")
+    die(site, "before_call:inventory.acquire", "inventory", "scan", "kept")
+    assert interrupt(site, site.folder / "photos", 3, "--name", "photos", at="m").files == 3
+
+
+def leave_a_chat(site):
     site.cli("memory", "add", "Prefers short notes.")
     with Provider() as provider:
         chat = ("chat", "--chat", "work", "--model", "scripted", "--base-url", provider.url, "--manuals", "files")
         provider.script("Hello.", use("read_manual", path="a.txt"))
         site.cli(*chat, "-m", "Hi")
-        die("before_call:agent.model@2", *chat, "-m", "Summarise a.txt")
-    die("after_call:note", "run", "story")
-    die("before_call:inventory.acquire", "inventory", "scan", "kept")
-    sweep(site.ledger)
+        die(site, "before_call:agent.model@2", *chat, "-m", "Summarise a.txt")
+
+
+def leave_killed_owners(site, jobs):
+    """One has a claim and the other only owns a run. This comes last, so that no sweep sees that they are dead."""
+    waiting = site.spawn("run", "attend")
+    awaits(until(lambda: jobs.app.runs(name="attend"))[0], "signal")
+    waiting.send_signal(signal.SIGSTOP)  # or its own sweep would see the other die
+    die(site, "after_call:note", "run", "story")
+    kill(waiting)
+    assert len(query(site, "SELECT id FROM generations WHERE ended_at IS NULL")) == 2
+
+
+def dump(url):
+    """Without comments, settings and psql's commands, so that any client can load it into any supported server."""
+    command = [postgres_server.programs() / "pg_dump", "--no-owner", "--no-privileges", "--rows-per-insert=500", url]
+    text = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    return re.sub(r"^(--.*|SET .*|\\.*|)\n", "", text, flags=re.MULTILINE)
+
+
+def keep(site, kept):
+    stored = repr(rows(site))
+    for private in (sys.prefix, ROOT, Path(orchestrator.__file__).parent, Path.home(), f"'{socket.gethostname()}'"):
+        assert str(private) not in stored, f"the ledger names {private}"
+    shutil.copytree(site.home / "locks", kept / "home" / "locks")
+    shutil.copy(site.home / "memory.db", kept / "home")
+    shutil.copy(site.folder / "marks", kept)
+    if site.database:
+        (kept / "ledger.sql").write_text(dump(site.database))
+    else:
+        query(site, f"VACUUM INTO '{kept / 'home' / 'ledger.db'}'")
+
+
+def make(kept, database=None):
+    kept.mkdir(parents=True)
+    BASE.mkdir()
+    with contextlib.ExitStack() as stack:
+        stack.callback(shutil.rmtree, BASE)
+        site = stack.enter_context(contextlib.closing(Site(BASE, database)))
+        furnish(site)
+        jobs = stack.enter_context(jobs_here(site))
+        leave_waiting_runs(site, jobs)
+        leave_scans(site)
+        leave_a_chat(site)
+        leave_killed_owners(site, jobs)
+        keep(site, kept)
 
 
 def main():
     kept = HERE / f"format_{FORMAT}"
-    kept.mkdir()
-    base = Path("/tmp/example")  # the ledger keeps the paths that it is given
-    base.mkdir()
-    with contextlib.ExitStack() as stack:
-        stack.callback(shutil.rmtree, base)
-        site = stack.enter_context(contextlib.closing(Site(base)))
-        furnish(site)
-        fill(site)
-        for name in ("ledger.db", "memory.db"):
-            with contextlib.closing(sqlite3.connect(site.home / name)) as connection:
-                connection.execute("VACUUM INTO ?", [str(kept / name)])
+    make(kept / "sqlite")
+    server = postgres_server.PostgresServer()
+    try:
+        make(kept / "postgresql", server.start().url(server.new_database()))
+    finally:
+        server.remove()
 
 
 if __name__ == "__main__":
