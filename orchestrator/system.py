@@ -1,4 +1,7 @@
-"""All that depends on the operating system: file locks, syncs, the host's name, the kind of a file system."""
+"""All that depends on the operating system: file locks, syncs, the host's name, the kind of a file system.
+
+It imports only the standard library, because `shell/keeper.py` loads it without the rest of the package.
+"""
 
 from __future__ import annotations
 
@@ -7,12 +10,19 @@ import errno
 import fcntl
 import os
 import re
+import struct
 import sys
 import weakref
 from pathlib import Path
 
-_NETWORK = {"nfs", "nfs4", "cifs", "smbfs", "smb3", "afpfs", "webdav", "afs", "ceph", "glusterfs", "lustre"}
-_NETWORK |= {"fuse.sshfs", "fuse.rclone", "fuse.s3fs", "fuse.gcsfuse", "fuse.glusterfs"}
+NETWORK_MOUNTS = {"nfs", "nfs4", "cifs", "smbfs", "smb3", "afpfs", "webdav", "afs", "ceph", "glusterfs", "lustre"}
+NETWORK_MOUNTS |= {"fuse.sshfs", "fuse.rclone", "fuse.s3fs", "fuse.gcsfuse", "fuse.glusterfs"}
+# Folders that a container or a virtual machine shares with its host.
+HOST_MOUNTS = {"virtiofs", "9p", "fakeowner", "osxfs", "drvfs", "vboxsf", "vmhgfs", "prl_fs", "AppleVirtIOFS"}
+HOST_MOUNTS |= {"fuse.grpcfuse", "fuse.osxfs", "fuse.virtiofs", "fuse.vmhgfs-fuse", "fuse.prl_fsd"}
+
+OUT_OF_DESCRIPTORS = (errno.EMFILE, errno.ENFILE)
+_UNSUPPORTED = (errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY, errno.ENOSYS)
 
 _locks: weakref.WeakSet[FileLock] = weakref.WeakSet()
 
@@ -41,6 +51,17 @@ class FileLock:
         if self._fd is not None:
             fcntl.flock(self._fd, fcntl.LOCK_UN)
 
+    def is_displaced(self) -> bool:
+        """Whether its file was deleted or replaced while open, so that the lock keeps nobody out."""
+        fd = self._fd
+        if fd is None:
+            return False
+        try:
+            displaced = not os.path.samestat(os.fstat(fd), os.stat(self.path))
+        except OSError as error:
+            displaced = error.errno in (errno.ENOENT, errno.ENOTDIR)
+        return displaced and fd == self._fd  # another thread may have closed it
+
     def close(self) -> None:
         """Lets go of this process's share. A child that was handed the descriptor keeps the lock."""
         fd, self._fd = self._fd, None
@@ -58,15 +79,20 @@ os.register_at_fork(after_in_child=_drop_inherited_locks)
 
 
 def is_locked(path: Path) -> bool | None:
-    """Whether a living process holds the lock. `None` if there is no such file, which proves nothing."""
+    """Whether a living process may hold the lock: also True if that cannot be found out, as with no descriptor free.
+
+    `None` if there is no such file, which proves nothing.
+    """
     try:
         fd = os.open(path, os.O_RDONLY)
-    except OSError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
+    except OSError:
+        return True
     try:
         # Shared, so that two that probe at once do not take each other for the holder.
         fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
+    except OSError:
         return True
     else:
         fcntl.flock(fd, fcntl.LOCK_UN)
@@ -75,16 +101,89 @@ def is_locked(path: Path) -> bool | None:
         os.close(fd)
 
 
+def restore_lock(path: Path) -> FileLock:
+    """A new, held lock in place of one whose file was deleted. Its file is never seen unlocked."""
+    path.parent.mkdir(exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    restored = FileLock(draft)
+    try:
+        restored.acquire()
+        draft.replace(path)
+    except OSError:
+        restored.close()
+        raise
+    restored.path = path
+    return restored
+
+
+# Open-file-description locks. They conflict with POSIX locks, but closing another descriptor does not drop them.
+if sys.platform == "darwin":
+    _OFD_SETLK, _OFD_GETLK = 90, 92
+
+    def _range_call(fd: int, command: int, kind: int, start: int, length: int) -> int:
+        answer = fcntl.fcntl(fd, command, struct.pack("qqihh", start, length, 0, kind, os.SEEK_SET))
+        return int(struct.unpack("qqihh", answer)[3])
+else:
+    _OFD_SETLK, _OFD_GETLK = getattr(fcntl, "F_OFD_SETLK", -1), getattr(fcntl, "F_OFD_GETLK", -1)
+
+    def _range_call(fd: int, command: int, kind: int, start: int, length: int) -> int:
+        answer = fcntl.fcntl(fd, command, struct.pack("hhqqi0q", kind, os.SEEK_SET, start, length, 0))
+        return int(struct.unpack_from("h", answer)[0])
+
+
+def share_range(fd: int, start: int, length: int) -> bool | None:
+    """Takes a read lock on those bytes. False if someone has a write lock; `None` if such locks do not work here."""
+    try:
+        _range_call(fd, _OFD_SETLK, fcntl.F_RDLCK, start, length)
+    except OSError as error:
+        return False if error.errno in (errno.EAGAIN, errno.EACCES) else None
+    return True
+
+
+def release_ranges(fd: int) -> None:
+    try:
+        _range_call(fd, _OFD_SETLK, fcntl.F_UNLCK, 0, 0)
+    except OSError as error:
+        if error.errno not in (*_UNSUPPORTED, errno.ENOLCK):
+            raise
+
+
+def is_range_locked(fd: int, start: int, length: int) -> bool:
+    """Whether any lock but this descriptor's is known to cover one of those bytes."""
+    try:
+        return _range_call(fd, _OFD_GETLK, fcntl.F_WRLCK, start, length) != fcntl.F_UNLCK
+    except OSError:
+        return False
+
+
+def flush(fd: int) -> None:
+    """Puts an open file's bytes on disk. On macOS, `fsync` alone leaves them in the drive's cache."""
+    if (full_sync := getattr(fcntl, "F_FULLFSYNC", None)) is not None:
+        try:
+            fcntl.fcntl(fd, full_sync)
+            return
+        except OSError as error:
+            if error.errno not in _UNSUPPORTED:
+                raise
+    os.fsync(fd)
+
+
 def sync(path: Path) -> None:
     """Puts a file's bytes, or a folder's names, on disk."""
     fd = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(fd)
+        flush(fd)
     except OSError as error:
         if error.errno != errno.EINVAL:  # some network file systems cannot sync a folder
             raise
     finally:
         os.close(fd)
+
+
+def sync_name(path: Path) -> None:
+    """Puts a file's name on disk, unless its folder may be written but not read."""
+    with contextlib.suppress(PermissionError):
+        sync(path.parent)
 
 
 def host_name() -> str:
@@ -102,13 +201,12 @@ def _mounts() -> list[tuple[str, str]]:
     return [(re.sub(r"\\([0-7]{3})", lambda m: chr(int(m[1], 8)), row[1]), row[2]) for row in rows]
 
 
-def network_file_system(path: Path) -> str | None:
-    """The kind of file system that holds `path`, if it is one on which locks and WAL cannot be trusted."""
+def file_system(path: Path) -> str | None:
+    """The kind of file system that holds `path`, as `mount` names it."""
     with contextlib.suppress(OSError):
         holding = [(point, kind) for point, kind in _mounts() if path.is_relative_to(point)]
         if holding:
-            kind = max(reversed(holding), key=lambda mount: len(mount[0]))[1]
-            return kind if kind in _NETWORK else None
+            return max(reversed(holding), key=lambda mount: len(mount[0]))[1]
     return None
 
 
@@ -117,7 +215,6 @@ def birth_time(path: Path, status: os.stat_result) -> str | None:
     if sys.platform != "linux":
         return str(getattr(status, "st_birthtime", "")) or None
     import ctypes
-    import struct
 
     # Python does not wrap statx(2), and only that gives a birth time on Linux.
     at_fdcwd, statx_btime, btime_offset = -100, 0x800, 80

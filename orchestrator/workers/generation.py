@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 from collections.abc import Callable, Collection
 
-from orchestrator.errors import LedgerError
+from orchestrator.errors import LedgerError, LedgerUnavailable
 from orchestrator.ledger import Ledger, Transaction, generations
-from orchestrator.system import FileLock, sync
+from orchestrator.system import OUT_OF_DESCRIPTORS, FileLock, restore_lock, sync
 
 
 class Generation:
@@ -47,10 +48,25 @@ class Generation:
             # After a power cut the free lock is the proof of death, so its name must be on disk.
             sync(self._lock.path.parent)
         except OSError as error:
-            raise LedgerError(
-                f"cannot make a lock in {self._lock.path.parent}: {error.strerror}",
-                "Free some space or check the permissions, or choose another --home.",
-            ) from None
+            raise self._explained(error) from None
+
+    def keep_lock(self) -> None:
+        """Makes the lock's file again if it was deleted or replaced. Without it, this worker's death has no proof."""
+        if self._lock.is_displaced():
+            try:
+                displaced, self._lock = self._lock, restore_lock(self._lock.path)
+                displaced.close()
+                sync(self._lock.path.parent)
+            except OSError as error:
+                raise self._explained(error) from None
+
+    def _explained(self, error: OSError) -> LedgerError:
+        message = f"cannot make a lock in {self._lock.path.parent}: {error.strerror}"
+        if error.errno in OUT_OF_DESCRIPTORS:
+            return LedgerUnavailable(message, "Close some files, or raise `ulimit -n`.")
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return LedgerUnavailable(message, "Free some space.")
+        return LedgerError(message, "Check the folder and its permissions, or choose another --home.")
 
     def _let_go(self) -> None:
         with contextlib.suppress(OSError):

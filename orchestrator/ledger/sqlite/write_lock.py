@@ -44,6 +44,9 @@ class WriteLock:
     def __exit__(self, *_: object) -> None:
         self._file.release()
 
+    def is_displaced(self) -> bool:
+        return self._file.is_displaced()
+
     def close(self) -> None:
         self._file.close()
 
