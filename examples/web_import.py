@@ -53,9 +53,10 @@ def check_rows(text: str) -> Preview:
 @app.effect(idempotent=True, retries=3)
 def store(op: Operation, contacts: list[tuple[str, str]]) -> int:
     with contextlib.closing(sqlite3.connect(os.environ.get("CONTACTS_DATABASE", "contacts.db"))) as database, database:
+        database.execute("PRAGMA fullfsync = ON")  # without it, macOS leaves a commit in the drive's cache
         database.execute("CREATE TABLE IF NOT EXISTS contacts (name TEXT, email TEXT PRIMARY KEY, import TEXT)")
         rows = [(name, email, op.key) for name, email in contacts]
-        database.executemany("INSERT INTO contacts VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows)
+        database.executemany("INSERT INTO contacts (name, email, import) VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows)
         return int(database.execute("SELECT COUNT(*) FROM contacts WHERE import = ?", [op.key]).fetchone()[0])
 
 

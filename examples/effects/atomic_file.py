@@ -3,6 +3,8 @@
 orchestrator run write_file path=report.txt content=hello --app examples/effects/atomic_file.py
 """
 
+import errno
+import fcntl
 import hashlib
 import os
 from pathlib import Path
@@ -20,6 +22,17 @@ def digest_of(path: Path) -> str | None:
         return None
 
 
+def flush(fd: int) -> None:
+    """On macOS, `fsync` alone leaves the bytes in the drive's cache."""
+    os.fsync(fd)
+    if hasattr(fcntl, "F_FULLFSYNC"):
+        try:
+            fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):  # network drives do not have it
+                raise
+
+
 # No settle time: a local write cannot still be on its way once its process is dead.
 @app.effect(retries=2, settle=0)
 def write_file(op: Operation, path: Path, content: bytes, replaces: str | None = None) -> str:
@@ -31,7 +44,7 @@ def write_file(op: Operation, path: Path, content: bytes, replaces: str | None =
         with draft.open("wb") as file:
             file.write(content)
             file.flush()
-            os.fsync(file.fileno())
+            flush(file.fileno())
         if replaces is not None:
             draft.chmod(path.stat().st_mode)
         draft.replace(path)
@@ -40,7 +53,7 @@ def write_file(op: Operation, path: Path, content: bytes, replaces: str | None =
         raise NotApplied(str(error)) from error
     folder = os.open(path.parent, os.O_RDONLY)
     try:
-        os.fsync(folder)
+        flush(folder)
     finally:
         os.close(folder)
     return hashlib.sha256(content).hexdigest()

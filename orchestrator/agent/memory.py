@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -12,9 +13,11 @@ from pathlib import Path
 
 from orchestrator.agent.text import clean
 from orchestrator.errors import InvalidInput, LedgerError, NotFound, Refused
+from orchestrator.system import FileLock
 
 LONGEST = 2000
 _FORMAT = 1
+_PATIENCE = 30
 _SCHEMA = (
     "CREATE TABLE IF NOT EXISTS memories (id TEXT PRIMARY KEY, text TEXT NOT NULL UNIQUE)",
     "CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -45,7 +48,8 @@ class Memory:
 
     def switch(self, on: bool) -> None:
         with self._open() as database:
-            database.execute("INSERT OR REPLACE INTO settings VALUES ('memory', ?)", ("on" if on else "off",))
+            sql = "INSERT OR REPLACE INTO settings (name, value) VALUES ('memory', ?)"
+            database.execute(sql, ("on" if on else "off",))
 
     def entries(self) -> list[Remembered]:
         """Oldest first. A person may look, and forget, while memory is off."""
@@ -62,7 +66,8 @@ class Memory:
         with self._open() as database:
             if not _enabled(database):
                 raise Refused("memory is off", "Turn it on with: orchestrator memory on")
-            database.execute("INSERT OR IGNORE INTO memories VALUES (?, ?)", (f"mem_{secrets.token_hex(6)}", text))
+            id = f"mem_{secrets.token_hex(6)}"
+            database.execute("INSERT OR IGNORE INTO memories (id, text) VALUES (?, ?)", (id, text))
             return Remembered(*database.execute("SELECT id, text FROM memories WHERE text = ?", (text,)).fetchone())
 
     def forget(self, id: str) -> Remembered:
@@ -79,7 +84,11 @@ class Memory:
     def _open(self) -> Iterator[sqlite3.Connection]:
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self._path, timeout=30, isolation_level=None)) as database:
+            with (
+                _write_lock(self._path.parent),
+                closing(sqlite3.connect(self._path, timeout=_PATIENCE, isolation_level=None)) as database,
+            ):
+                database.execute("PRAGMA fullfsync = ON")
                 database.execute("PRAGMA secure_delete = ON")  # What is forgotten leaves the file too.
                 database.execute("BEGIN IMMEDIATE")
                 (found,) = database.execute("PRAGMA user_version").fetchone()
@@ -92,6 +101,18 @@ class Memory:
         except (sqlite3.Error, OSError) as error:
             hint = "Chat with --no-memory, or move the file away to start afresh."
             raise LedgerError(f"the memory in {self._path} cannot be used: {error}", hint) from None
+
+
+@contextmanager
+def _write_lock(home: Path) -> Iterator[None]:
+    """SQLite's own lock is dropped if another thread reads the file, as a step that archives the home does."""
+    deadline = time.monotonic() + _PATIENCE
+    with closing(FileLock(home / "memory.db-lock")) as lock:
+        while not lock.acquire(wait=False):
+            if time.monotonic() > deadline:
+                raise TimeoutError("another process has locked it")
+            time.sleep(0.005)
+        yield
 
 
 def _enabled(database: sqlite3.Connection) -> bool:

@@ -11,7 +11,7 @@ import unicodedata
 from pathlib import Path
 
 from orchestrator.errors import NotApplied
-from orchestrator.system import birth_time, sync
+from orchestrator.system import birth_time, flush, sync
 from orchestrator.wording import shown
 
 _NOT_IN_A_FILE_NAME = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|]+')
@@ -44,7 +44,7 @@ def write(folder: Path, known_as: str, key: str, title: str, body: str) -> Path:
         with open(draft, "w", encoding="utf-8") as file:
             file.write(text)
             file.flush()
-            os.fsync(file.fileno())
+            flush(file.fileno())
         note = _publish(draft, _stem(title))
     except OSError as error:
         raise NotApplied(f"The note could not be written in {shown(folder)}: {error.strerror}") from None

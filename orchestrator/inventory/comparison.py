@@ -44,7 +44,7 @@ class Sorted:
         try:
             self._scratch.execute("CREATE TABLE items (path, kind, content)")
             rows = ((path, kind, marshal.dumps(content)) for path, kind, content in items)
-            self._scratch.executemany("INSERT INTO items VALUES (?, ?, ?)", rows)
+            self._scratch.executemany("INSERT INTO items (path, kind, content) VALUES (?, ?, ?)", rows)
         except BaseException:
             self._scratch.close()
             raise
@@ -78,7 +78,7 @@ def compare(
     with closing(_scratch()) as scratch:
         scratch.execute("CREATE TABLE found (path PRIMARY KEY, change, digest, composed, previous) WITHOUT ROWID")
         scratch.executemany(
-            "INSERT INTO found VALUES (?, ?, ?, ?, NULL)",
+            "INSERT INTO found (path, change, digest, composed) VALUES (?, ?, ?, ?)",
             (
                 (path, change, digest, None if path.isascii() else normalised(path))
                 for change, path, digest in _unpaired(old, new, baseline, pulse)
@@ -157,7 +157,7 @@ def _pair(scratch: sqlite3.Connection, column: str, pulse: Callable[[], None]) -
         added.close()
 
     scratch.execute("CREATE TABLE IF NOT EXISTS pairs (path, previous, change)")
-    scratch.executemany("INSERT INTO pairs VALUES (?, ?, ?)", pairs())
+    scratch.executemany("INSERT INTO pairs (path, previous, change) VALUES (?, ?, ?)", pairs())
     scratch.executemany(
         "UPDATE found SET previous = ?, change = ? WHERE path = ?",
         scratch.execute("SELECT previous, change, path FROM pairs"),

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from orchestrator import system
 from orchestrator.errors import InvalidInput
 from orchestrator.extension import Ledger
 from orchestrator.inventory import targets
@@ -49,8 +50,9 @@ def export(ledger: Ledger, target: Target, revision: int | None, format: str, ou
                 left_out = _WRITERS[format](records, out, inventory.algorithm)
                 if not in_place:
                     out.flush()
-                    os.fsync(out.fileno())
+                    system.flush(out.fileno())
                     draft.replace(path)
+                    system.sync_name(path)
             return left_out
         finally:
             if not in_place:

@@ -6,7 +6,7 @@ import functools
 import os
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from orchestrator import (
     Absent,
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     import subprocess
 
     from orchestrator.shell.launches import Launch, Status
+
+T = TypeVar("T")
 
 _CHECK_TIMEOUT = 55.0  # within the engine's patience with a reconciler
 _CANCEL_WAIT = 10.0
@@ -77,7 +79,7 @@ def _execute(op: Operation, command: Command) -> Any:
     from orchestrator.shell import launches
 
     home, step = extension.step_ledger().home, current_step()
-    lock = launches.take_lock(extension.operation_lock(home, op.key), step.check)
+    lock = _patiently(lambda: launches.take_lock(extension.operation_lock(home, op.key), step.check))
     try:
         # An idempotent effect is tried again without a word to its reconciler, but may have ended meanwhile.
         for earlier in launches.launches(home, op.key, after=extension.operation_course(op.key).settled)[-1:]:
@@ -99,13 +101,25 @@ def _execute(op: Operation, command: Command) -> Any:
     return _conclude(op, command, launch, _watch(launch, keeper))
 
 
+def _patiently(read: Callable[[], T]) -> T:
+    """Waits for a free descriptor, or for the ledger. The lack of either is no failure of the command's."""
+    while True:
+        try:
+            return read()
+        except (OSError, LedgerUnavailable) as error:
+            if isinstance(error, OSError) and error.errno not in system.OUT_OF_DESCRIPTORS:
+                raise
+        current_step().check()
+        time.sleep(0.1)
+
+
 def _watch(launch: Launch, keeper: subprocess.Popen[bytes]) -> Status:
     from orchestrator.shell.launches import is_running
 
-    copy, pause = _copier(launch), 0.005
+    copy, pause = _patiently(lambda: _copier(launch)), 0.005
     try:
-        while keeper.poll() is None or (launch.status() is None and is_running(launch.home, launch.key)):
-            copy(False)
+        while keeper.poll() is None or (_patiently(launch.status) is None and is_running(launch.home, launch.key)):
+            _patiently(lambda: copy(False))
             current_step().check()
             time.sleep(pause)
             pause = min(pause * 1.3, 0.1)
@@ -117,8 +131,8 @@ def _watch(launch: Launch, keeper: subprocess.Popen[bytes]) -> Status:
         if (ended := launch.status()) is None or not ended.is_outcome:
             raise
         keeper.wait()
-    copy(True)
-    if (status := launch.status()) is None:
+    _patiently(lambda: copy(True))
+    if (status := _patiently(launch.status)) is None:
         raise CommandLost("the process that watched the command was killed, so no exit status was recorded")
     return status
 

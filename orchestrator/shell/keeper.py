@@ -1,7 +1,7 @@
 """The process that stands between a worker and its command, and outlives the worker if it must.
 
 It holds the operation's lock, so that the command counts as able to act, and records the exit status on disk.
-It is run as a script and imports only the standard library.
+It is run as a script and imports only the standard library and `system`.
 """
 
 import contextlib
@@ -13,7 +13,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING or __package__:
+    from orchestrator import system
+else:  # importing the whole package would slow the start of every command
+    sys.path.append(str(Path(__file__).parent.parent))
+    import system
 
 PATIENCE = 5.0  # between SIGTERM and SIGKILL
 
@@ -24,13 +31,9 @@ def write_durably(path: str, content: Any) -> None:
     with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
         json.dump(content, file)
         file.flush()
-        os.fsync(file.fileno())
+        system.flush(file.fileno())
     os.replace(draft, path)
-    folder = os.open(os.path.dirname(path), os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    system.sync(Path(path).parent)
 
 
 def read(path: str) -> Any:
@@ -58,7 +61,7 @@ def end_group(group: int, is_running: Callable[[], bool]) -> None:
     signal_group(group, signal.SIGKILL)
 
 
-def _run(folder: str, lock: int, order: dict[str, Any]) -> dict[str, Any]:
+def _run(folder: str, lock_path: str, lock: int, order: dict[str, Any]) -> dict[str, Any]:
     with open(f"{folder}/stdout", "ab") as out, open(f"{folder}/stderr", "ab") as err:
         try:
             # It shares the lock, so that it still counts as running if this process is killed.
@@ -70,6 +73,10 @@ def _run(folder: str, lock: int, order: dict[str, Any]) -> dict[str, Any]:
     with contextlib.suppress(OSError):  # a full disk is no reason to leave the command alone
         write_durably(f"{folder}/processes", {"keeper": os.getpid(), "group": child.pid})
     while child.poll() is None:
+        # A cleaner of temporary files may delete the lock, and the command would then count as ended.
+        if not os.path.exists(lock_path) and os.path.isdir(folder):
+            with contextlib.suppress(OSError):
+                system.restore_lock(Path(lock_path))  # held until this process ends
         if os.path.exists(f"{folder}/stop"):
             end_group(child.pid, lambda: child.poll() is None or signal_group(child.pid, 0))
             return {"code": child.wait(), "stopped": read(f"{folder}/stop")}
@@ -83,7 +90,7 @@ def _keep(folder: str, lock_path: str, lock: int) -> None:
         order = json.load(sys.stdin)
     except ValueError:  # the worker died before it had given the whole order
         return
-    status = _run(folder, lock, order)
+    status = _run(folder, lock_path, lock, order)
     while os.path.isdir(folder):
         try:
             write_durably(f"{folder}/status", status)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from datetime import UTC, date, datetime, timedelta
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from orchestrator.errors import InvalidInput
 
@@ -37,6 +37,20 @@ def _plain(field: str, names: dict[str, int], first: int, last: int) -> str:
     return ",".join(parts)
 
 
+def _zone(name: str) -> tzinfo:
+    if name in ("UTC", "Etc/UTC"):  # needs no zone files, which small container images lack
+        return UTC
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError, TypeError):
+        if not available_timezones():
+            raise InvalidInput(
+                f"the time zone {name!r} cannot be looked up, because this system has no time zone files",
+                "Install them: pip install tzdata",
+            ) from None
+        raise InvalidInput(f"there is no time zone {name!r}", 'Give an IANA name, such as "Europe/Rome".') from None
+
+
 class Cron:
     """As in cron: if both the day of the month and of the week are restricted, either will do.
 
@@ -47,10 +61,7 @@ class Cron:
     def __init__(self, expression: str, tz: str) -> None:
         from huey import crontab
 
-        try:
-            self._zone = ZoneInfo(tz)
-        except (ZoneInfoNotFoundError, ValueError, OSError, TypeError):
-            raise InvalidInput(f"there is no time zone {tz!r}", 'Give an IANA name, such as "Europe/Rome".') from None
+        self._zone = _zone(tz)
         try:
             minute, hour, day, month, weekday = _SHORTHANDS.get(expression.strip(), expression).split()
             at_minute = crontab(minute=_plain(minute, {}, 0, 59), strict=True)

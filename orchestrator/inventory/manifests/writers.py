@@ -17,6 +17,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from orchestrator import system
 from orchestrator.errors import InvalidInput, Refused
 from orchestrator.inventory.names import is_utf8, path_fields
 from orchestrator.wording import shown
@@ -149,8 +150,12 @@ def write_bagit(records: Iterable[FileRecord], folder: Path, algorithm: str) -> 
         drafts["bagit.txt"].write_bytes(b"BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n")
         tags = (f"{_file_hash(drafts[name], algorithm)}  {name}\n" for name in ("bag-info.txt", "bagit.txt", manifest))
         drafts[tag_manifest].write_text("".join(tags))
+        for draft in drafts.values():
+            system.sync(draft)
         for name, draft in drafts.items():
             draft.replace(folder / name)
+        system.sync_name(folder / manifest)
+        system.sync_name(folder)
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
