@@ -17,6 +17,7 @@ from orchestrator.ledger.views.standing import Standing
 from orchestrator.tasks import context
 from orchestrator.tasks.attempt import Attempt, ledger_in_use
 from orchestrator.tasks.crash_points import VARIABLE as CRASH_VARIABLE
+from orchestrator.values import signature_of
 
 __all__ = [
     "CRASH_VARIABLE",
@@ -34,6 +35,7 @@ __all__ = [
     "random_id",
     "register_hooks",
     "run_status",
+    "signature_of",
     "step_generation",
     "step_ledger",
 ]

@@ -18,6 +18,7 @@ from orchestrator.agent.messages import LONGEST_NAME, ToolSpec, wire_name
 from orchestrator.agent.store.traffic import Nature
 from orchestrator.agent.text import clean
 from orchestrator.errors import InvalidInput
+from orchestrator.extension import signature_of
 
 if TYPE_CHECKING:
     from orchestrator.agent.mcp_servers import Server
@@ -100,7 +101,7 @@ class Parameters:
     """A function's parameters, after the first `skip`, as a JSON schema and a check."""
 
     def __init__(self, function: Callable[..., Any], skip: int, *, strict: bool = True) -> None:
-        parameters = list(inspect.signature(function).parameters.values())[skip:]
+        parameters = list(signature_of(function).parameters.values())[skip:]
         if any(p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters):
             raise InvalidInput(f"{function.__name__} cannot be a tool", "A tool's parameters must all have names.")
         self.defaults = {p.name: p.default for p in parameters}
@@ -185,7 +186,7 @@ def _targeting(
     target: str | Iterable[str] | Callable[..., object] | None, defaults: Mapping[str, Any]
 ) -> Callable[[Arguments], object]:
     if callable(target):
-        parameters = inspect.signature(target).parameters.values()
+        parameters = signature_of(target).parameters.values()
         names = list(defaults) if any(p.kind is p.VAR_KEYWORD for p in parameters) else [p.name for p in parameters]
     else:
         names = list(defaults) if target is None else [target] if isinstance(target, str) else list(target)

@@ -195,7 +195,10 @@ class App:
     def worker(
         self, threads: int = 8, *, queues: Iterable[str] = (), lease: Duration = 30, grace: Duration = 30
     ) -> Iterator[None]:
-        """A worker inside this process while the block lasts. Leaving the block drains it for up to `grace`."""
+        """A worker inside this process while the block lasts. Leaving the block drains it for up to `grace`.
+
+        If the ledger breaks under it, the worker logs that and stops, and leaving the block raises the `LedgerError`.
+        """
         patience = seconds(grace, "grace")
         named = [queues] if isinstance(queues, str) else list(queues)
         worker = self._binding.worker(threads, named, seconds(lease, "lease"))
@@ -204,6 +207,8 @@ class App:
             yield
         finally:
             worker.stop(patience)
+        if worker.failure is not None:
+            raise worker.failure
 
     def reconcile(self, runs: Iterable[Run[Any] | str] | None = None, *, wait: bool = True) -> list[OperationInfo]:
         """Asks the reconcilers now about the open operations of `runs`, or of all runs whose effects this app has.
@@ -220,17 +225,22 @@ class App:
         names = {each.name for each in self._binding.definitions().values()}
         return [each for each in answered if each.name in names]
 
-    def resolve(self, operation: str, *, applied: bool, result: Any = ..., why: str | None = None) -> OperationInfo:
+    def resolve(
+        self, operation: str, *, applied: bool, result: Any = ..., why: str | None = None, attempt: int | None = None
+    ) -> OperationInfo:
         """A person's verdict on an operation, kept as evidence, as `orchestrator resolve` gives it.
 
-        Raises `Refused` if it is settled already, or for `applied=False` while its executor may yet act.
+        Raises `Refused` if it is settled already, if `attempt` is not its latest, or for `applied=False` while its
+        executor may yet act.
         """
+        if attempt is not None:
+            whole_number(attempt, "attempt", 1)
         ledger = self._binding.ledger()
         sweep(ledger)
         with ledger.read() as tx:
             effect = self._binding.definitions().get(operations.definition_of(tx, operations.find(tx, operation)))
         stored = None if result is ... else _stored_result(effect, result)
-        id = ledger.write(lambda tx: findings.resolve(tx, ledger.home, operation, applied, stored, why))
+        id = ledger.write(lambda tx: findings.resolve(tx, ledger.home, operation, applied, stored, why, attempt))
         with ledger.read() as tx:
             return stories.operations_by_id(Standing(tx, ledger), [id])[0]
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger import Ledger, generations, open_ledger, operations
+from orchestrator.ledger import Ledger, generations, open_ledger, operations, shapes
 from orchestrator.ledger.settings import Location, anchored
 from orchestrator.ledger.views import stories
 from orchestrator.ledger.views.records import OperationInfo
@@ -81,8 +81,12 @@ class Binding:
 
         ledger = self.ledger()
         sweep(ledger)
+        definitions = self.definitions()
+        digests = {key: each.shape for key, each in definitions.items() if each.reconciler is not None}
         with contextlib.closing(EventLoop()) as loop:
-            Asker(ledger, self.definitions(), loop).ask_now(wanted, wait)
+            asker = Asker(ledger, definitions, loop)
+            asker.shapes = ledger.write(lambda tx: shapes.register(tx, digests)).own if wanted else {}
+            asker.ask_now(wanted, wait)
         with ledger.read() as tx:
             return stories.operations_by_id(Standing(tx, ledger), [each.id for each in wanted])
 

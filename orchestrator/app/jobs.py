@@ -113,6 +113,7 @@ class Job(Generic[P, R]):
             key=options.key,
             priority=options.priority,
             delay=options.delay,
+            shape=definition.shape,
         )
 
     def submit(self, /, *args: P.args, **kwargs: P.kwargs) -> Run[R]:

@@ -11,9 +11,11 @@ from orchestrator import checkpoints
 from orchestrator.app.binding import Binding
 from orchestrator.errors import IncompatibleCheckpoint
 from orchestrator.ledger import Transaction, history, mismatches, runs
+from orchestrator.ledger.history import History
 from orchestrator.tasks.attempt import checkpoint_terms
 from orchestrator.workflows.definitions import Definition
 from orchestrator.workflows.driver import Driver
+from orchestrator.workflows.replay import replay
 
 
 class Obstacle(NamedTuple):
@@ -56,9 +58,14 @@ def _of_steps(tx: Transaction, run: runs.RunRow, definitions: Mapping[str, Defin
 def _of_replay(tx: Transaction, run: runs.RunRow, definitions: Mapping[str, Definition]) -> tuple[str, str] | None:
     if run.kind != "workflow":
         return None
-    with contextlib.closing(Driver(definitions[run.definition], history.unseen(tx, run.n, 0, 0, None), bool)) as driver:
+    source, drivers = History(lambda look: look(tx), run.n, {}), list[Driver]()
+    try:
+        driver = replay(definitions[run.definition], source, source.since(), bool, drivers.append)
         decision = driver.decide()
         conflicts = decision.conflicts or driver.uncalled_acts()
+    finally:
+        for each in drivers:
+            each.close()
     if conflicts:
         return "history_mismatch", mismatches.describe(tx, run.n, conflicts)
     ending = decision.ending

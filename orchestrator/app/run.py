@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
 from orchestrator.app.binding import Binding, refuse_in_workflow
 from orchestrator.errors import Duration, InvalidInput, LedgerUnavailable, RunBlocked, RunCancelled, RunFailed, seconds
-from orchestrator.ledger import Ledger, cancellation, resumption, waits
+from orchestrator.ledger import Ledger, Transaction, cancellation, resumption, shapes, waits
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.views import stories
 from orchestrator.ledger.views.records import ENDED, RunInfo, RunStatus
-from orchestrator.ledger.views.standing import Standing
+from orchestrator.ledger.views.standing import NEWER_CODE, Standing
 from orchestrator.values import Codec, dump_untyped
 from orchestrator.workers.sweep import sweep
 from orchestrator.workflows.definitions import checked_name
@@ -117,6 +117,11 @@ class Run(Generic[R]):
             return ((definition.signature.result if definition else Codec(Any, "the result")).load(stored),)
         if status is not None and is_at_rest(status):
             raise _why_no_result(status)
+        if status is not None and self._worker is not None and status.waiting_for == NEWER_CODE:
+            # No other worker takes a run while this process works it.
+            raise RunBlocked(
+                f"{status.name} ({status.id}) waits for newer code: {status.detail}", _next(status), reason="newer_code"
+            )
         return None
 
     def cancel(self, *, force: bool = False) -> None:
@@ -126,23 +131,39 @@ class Run(Generic[R]):
         self._ledger.write(lambda tx: cancellation.cancel(tx, self._n, force))
 
     def resume(
-        self, *, treat_as: Literal["same", "new"] | None = None, drop_checkpoint: bool = False, force: bool = False
+        self,
+        *,
+        treat_as: Literal["same", "new"] | None = None,
+        drop_checkpoint: bool = False,
+        force: bool = False,
+        drop_unknown: bool = False,
     ) -> None:
         """Queues a held, blocked or failed run again, as `orchestrator resume` does. Raises `Refused` if it may not."""
         refuse_in_workflow("resume()")
         if treat_as not in (None, "same", "new"):
             raise InvalidInput(f"treat_as is {treat_as!r}", 'Give "same" or "new".')
         sweep(self._ledger)
-        self._ledger.write(lambda tx: resumption.resume(tx, self._n, treat_as, drop_checkpoint, force))
+        self._ledger.write(lambda tx: resumption.resume(tx, self._n, treat_as, drop_checkpoint, force, drop_unknown))
 
-    def signal(self, name: str, value: Any = None, *, key: str | None = None) -> None:
-        """Sends a signal, which is kept until the workflow waits for it. One `key` is delivered once."""
+    def signal(self, name: str, value: Any = None, *, key: str | None = None) -> bool:
+        """Sends a signal, which is kept until the workflow waits for it.
+
+        One `key` is delivered once: a duplicate is not stored, and returns False.
+        """
         refuse_in_workflow("signal()")
         checked_name(name, "the signal's name")
         if key is not None:
             checked_name(key, "the key", 500)
         stored = dump_untyped(value, f"the signal {name!r}")
-        self._ledger.write(lambda tx: waits.send(tx, self._n, name, stored, key))
+        workflow = self._binding.definitions().get(self._definition)
+        shape = None if workflow is None else workflow.shape
+
+        def send(tx: Transaction) -> bool:
+            if shape is not None:
+                shapes.note(tx, self._definition, shape)
+            return waits.send(tx, self._n, name, stored, key)
+
+        return self._ledger.write(send)
 
     @contextlib.contextmanager
     def foreground(self, threads: int = 8) -> Iterator[Self]:
@@ -160,9 +181,13 @@ class Run(Generic[R]):
                 self._worker = None
 
 
+def _next(status: RunStatus) -> str | None:
+    return "Next: " + ", or ".join(status.next) if status.next else None
+
+
 def _why_no_result(status: RunStatus) -> Exception:
     run = f"{status.name} ({status.id})"
-    hint = "Next: " + ", or ".join(status.next) if status.next else None
+    hint = _next(status)
     if status.state == "cancelled":
         return RunCancelled(f"{run} was cancelled")
     if status.error is not None:

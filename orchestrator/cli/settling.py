@@ -67,20 +67,29 @@ def reconcile(call: Invocation, operation: str | None) -> int:
     return 3 if unsettled else 0
 
 
-@command("resolve", example="""orchestrator resolve op_81c2 --applied --result '"note-7"' --why "saw it there" """)
+@command("resolve", example="""orchestrator resolve op_81c2 --applied --result '"note-7"' --attempt 1""")
 @click.argument("operation", metavar="OP")
 @click.option("--applied", is_flag=True, help="It happened.")
 @click.option("--not-applied", is_flag=True, help="It did not happen, and may be tried again.")
 @click.option("--result", metavar="JSON", help="With --applied: what the effect would have returned.")
 @click.option("--why", metavar="TEXT", help="How you know. It is kept as evidence.")
-def resolve(call: Invocation, operation: str, applied: bool, not_applied: bool, result: str | None, why: str) -> int:
+@click.option("--attempt", type=int, metavar="N", help="The attempt that you checked. Refused if there is a later one.")
+def resolve(
+    call: Invocation,
+    operation: str,
+    applied: bool,
+    not_applied: bool,
+    result: str | None,
+    why: str,
+    attempt: int | None,
+) -> int:
     """Say whether an operation happened, once you have checked its destination."""
     if applied == not_applied or (not_applied and result is not None):
         raise InvalidInput(
             "resolve needs one verdict", "Give either --applied, with or without --result, or --not-applied."
         )
     given = {} if result is None else {"result": parse_json(result, "the result")}
-    settled = with_built_in_jobs(call.app).resolve(operation, applied=applied, why=why, **given)
+    settled = with_built_in_jobs(call.app).resolve(operation, applied=applied, why=why, attempt=attempt, **given)
     status = call.app.get_run(settled.run).status()
     call.print(document(settled), lambda: telling.operation_lines(settled))
     if status.next:

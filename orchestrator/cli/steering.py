@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any
 
 import click
 
@@ -12,9 +12,9 @@ from orchestrator.cli.invocation import Invocation, command
 from orchestrator.values import parse_json
 
 
-def _print(call: Invocation, run: Run[Any]) -> int:
+def _print(call: Invocation, run: Run[Any], **extras: Any) -> int:
     status = run.status()
-    telling.print_run(call, status)
+    telling.print_run(call, status, **extras)
     if status.ended_at is not None:
         for operation in run.info().operations:
             if operation.state in ("prepared", "uncertain"):
@@ -46,8 +46,10 @@ def cancel(call: Invocation, run: str, force: bool) -> int:
 def signal(call: Invocation, run: str, name: str, value: str, key: str | None) -> int:
     """Send a signal to a run. It is kept until the workflow waits for it."""
     found = call.app.get_run(run)
-    found.signal(name, parse_json(value, "the value"), key=key)
-    return _print(call, found)
+    stored = found.signal(name, parse_json(value, "the value"), key=key)
+    if not stored:
+        call.say(f"This is a duplicate, and was not stored: the run already has a signal with the key {key}.")
+    return _print(call, found, duplicate=not stored)
 
 
 @command("resume", example="orchestrator resume run_3f9a")
@@ -59,10 +61,9 @@ def signal(call: Invocation, run: str, name: str, value: str, key: str | None) -
 )
 @click.option("--drop-checkpoint", is_flag=True, help="Start a blocked, failed or held step without its saved state.")
 @click.option("--force", is_flag=True, help="Go on even though an effect ran after the failure.")
-def resume(
-    call: Invocation, run: str, treat_as: Literal["same", "new"] | None, drop_checkpoint: bool, force: bool
-) -> int:
+@click.option("--drop-unknown", is_flag=True, help="After a rollback: let older code drop the fields that it lacks.")
+def resume(call: Invocation, run: str, **options: Any) -> int:
     """Queue a held, blocked or failed run again; a failed one at the steps that failed."""
     found = call.app.get_run(run)
-    found.resume(treat_as=treat_as, drop_checkpoint=drop_checkpoint, force=force)
+    found.resume(**options)
     return _print(call, found)

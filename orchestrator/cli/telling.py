@@ -10,6 +10,7 @@ from typing import Any
 
 from orchestrator.cli.invocation import Invocation
 from orchestrator.cli.terminal import clock, coloured, plain
+from orchestrator.ledger import operations
 from orchestrator.ledger.views.records import OperationInfo, RunInfo, RunStatus, StepInfo, document
 
 _EXIT_CODES = {"succeeded": 0, "failed": 1, "cancelled": 1}
@@ -56,13 +57,13 @@ def _next(commands: list[str]) -> Iterator[str]:
         yield f"{'  or:' if index else 'Next:'} {command}"
 
 
-def print_run(call: Invocation, status: RunStatus) -> None:
+def print_run(call: Invocation, status: RunStatus, **extras: Any) -> None:
     def lines() -> Iterator[str]:
         yield f"{status.id}  {plain(status.name)}  {coloured(plain(state_of(status)))}"
         yield from _standing(status)
         yield from _next([f"orchestrator show {status.id}"] * (status.state == "failed") + status.next)
 
-    call.print(document(status), lines)
+    call.print(document(status) | extras, lines)
 
 
 def operation_lines(operation: OperationInfo) -> Iterator[str]:
@@ -79,8 +80,7 @@ def operation_lines(operation: OperationInfo) -> Iterator[str]:
 
 
 def resolve_commands(operation: OperationInfo) -> list[str]:
-    start = f"orchestrator resolve {operation.id}"
-    return [f"{start} --applied [--result JSON]", f"{start} --not-applied"] if operation.state == "uncertain" else []
+    return operations.resolve_commands(operation.id, operation.attempt) if operation.state == "uncertain" else []
 
 
 def _step_lines(step: StepInfo) -> Iterator[str]:
@@ -111,12 +111,12 @@ def story(info: RunInfo, extras: dict[str, Any]) -> Iterator[str]:
         yield f"\nSteps ({len(steps)} of {len(info.steps):,}; --json has all)" if steps is not info.steps else "\nSteps"
     for step in steps:
         yield from _step_lines(step)
-    operations = info.operations
-    if len(operations) > _MOST_STEPS:
-        operations = [each for each in operations if each.state != "confirmed" or len(each.evidence) > 1]
-    if operations:
+    shown = info.operations
+    if len(shown) > _MOST_STEPS:
+        shown = [each for each in shown if each.state != "confirmed" or len(each.evidence) > 1]
+    if shown:
         yield "\nOperations"
-    for operation in operations:
+    for operation in shown:
         yield from (f"  {line}" for line in operation_lines(operation))
     if info.signals:
         yield "\nSignals"

@@ -9,7 +9,6 @@ import os
 import queue
 import signal
 import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -76,8 +75,13 @@ def _work(engine: Worker, app: str, until_idle: bool, grace: float) -> int | Non
     from orchestrator.workers.supervisor import when_orphaned
 
     signals: queue.SimpleQueue[int] = queue.SimpleQueue()  # the one queue that a signal handler may use
-    _on_stop_signals(signals.put)
     when_orphaned(lambda: signals.put(signal.SIGTERM))
+
+    def leave(number: int) -> None:
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(0)
+
+    # Until it has a generation, it holds no work, and it may be waiting for a ledger that does not answer.
+    _on_stop_signals(lambda number: signals.put(number) if engine.has_booted else leave(number))
     engine.start()
     logger.info("generation %d of %s is working on %s", engine.generation, app, engine.ledger.location)
     stopped_by = None
@@ -88,13 +92,10 @@ def _work(engine: Worker, app: str, until_idle: bool, grace: float) -> int | Non
             except queue.Empty:
                 continue
         engine.drain()
-        deadline = time.monotonic() + grace
         if stopped_by is not None and not engine.wait_for_rest(min(grace, 0.2)):
             logger.info("waiting up to %g s for running steps; signal again to stop at once", grace)
-        while signals.empty() and time.monotonic() < deadline and not engine.wait_for_rest(0.05):
-            pass
     finally:
-        engine.stop(0)
+        engine.stop(grace, hurry=lambda: not signals.empty())
     logger.info("generation %d has stopped", engine.generation)
     return stopped_by
 

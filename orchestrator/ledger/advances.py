@@ -13,8 +13,8 @@ from orchestrator.ledger.runs import RunRow
 
 _POLICIES = ("resume", "hold", "abandon")
 _INSERT_STEP = """
-    INSERT INTO steps (run, position, kind, definition, label, identity, branch, state, created_at, arguments)
-    VALUES (?, ?, ?, ?, ?, ?, ?, 'open', ?, ?)"""
+    INSERT INTO steps (run, position, kind, definition, label, identity, branch, follows, state, created_at, arguments)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'open', ?, ?)"""
 
 
 class Advanced(NamedTuple):
@@ -40,6 +40,9 @@ def commit(tx: Transaction, claim: Claim, decision: Decision, claimer: Claimer |
     ):
         queue.put_back(tx, run, mark)
         return None
+    if decision.newer is not None:
+        queue.leave_to_newer_code(tx, run, mark._replace(blocked=None), decision.newer)
+        return None
     if decision.conflicts:
         first = decision.conflicts[0]
         if first.unreadable and findings.take_back_result(tx, run, first.recorded, first.unreadable):
@@ -54,13 +57,33 @@ def commit(tx: Transaction, claim: Claim, decision: Decision, claimer: Claimer |
     return Advanced(run, _carry_out(tx, run, claim, decision, claimer, stale))
 
 
+def is_quiet(tx: Transaction, run: int, version: int) -> bool:
+    """Whether the run is still at this version, and no timer or signal is about to change that."""
+    return bool(
+        tx.one(
+            """SELECT 1 FROM runs WHERE n = :n AND version = :version AND NOT EXISTS (
+                SELECT 1 FROM tasks WHERE run = :n AND position = 0 AND (state <> 'delayed' OR due <= :now))""",
+            n=run,
+            version=version,
+            now=tx.now,
+        )
+    )
+
+
 def commit_after_step(
-    tx: Transaction, run: RunRow, claim: Claim, result: str, decision: Decision, claimer: Claimer | None
+    tx: Transaction,
+    run: RunRow,
+    claim: Claim,
+    result: str,
+    decision: Decision,
+    claimer: Claimer | None,
+    again: bool = False,
 ) -> Advanced:
     """The fast path: a step's outcome and what the workflow did next, in one commit.
 
     `run` is the row as the driver last saw it. Any change to the run since then has raised its version, and
-    then this raises `Overtaken`: the coroutine has seen an order of events that did not happen.
+    then this raises `Overtaken`: the coroutine has seen an order of events that did not happen. With `again`,
+    the run is marked to be advanced once more.
     """
     if run.parent is not None and decision.ending is not None:
         runs.lock(tx, run.n)  # its end changes its parent, and the root must be locked first
@@ -82,7 +105,7 @@ def commit_after_step(
         now=tx.now,
     )
     outcomes.write(tx, run.n, claim.position, decision.version, "succeeded", result)
-    return Advanced(run, _carry_out(tx, run, claim, decision, claimer, False))
+    return Advanced(run, _carry_out(tx, run, claim, decision, claimer, again))
 
 
 def _carry_out(
@@ -124,7 +147,7 @@ def _record_calls(tx: Transaction, run: RunRow, decision: Decision) -> list[NewC
     if not decision.calls:
         return []
     rows = [
-        (run.n, c.position, c.kind, c.definition, c.label, c.identity, c.branch, tx.now, arguments)
+        (run.n, c.position, c.kind, c.definition, c.label, c.identity, c.branch, c.follows, tx.now, arguments)
         for c in decision.calls
         for arguments in [large_values.store_arguments(tx, run.n, c.arguments)]
     ]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import json
+from collections.abc import Callable
+from typing import NamedTuple
 
 from orchestrator.ledger import claims, holds, operations, outcomes, queue, runs
 from orchestrator.ledger.claims import Claim, Terms
@@ -11,6 +13,9 @@ from orchestrator.ledger.database import Transaction, storable
 from orchestrator.ledger.operations import Evidence, OperationRow
 from orchestrator.ledger.queue import Task
 from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.shapes import NewerShape
+
+_NEVER_STARTED = Evidence("engine", "not_applied", "it was never started")
 
 
 def _summary(error: str) -> str:
@@ -146,21 +151,45 @@ def stop(tx: Transaction, claim: Claim, *, powerless: bool = True, hold: str | N
 
 def withdraw(tx: Transaction, claim: Claim, blocked: str | None = None, detail: str = "") -> bool:
     """Gives up a claim whose effect, if it has one, was never started, and blocks the run if asked to."""
+    if blocked is None:
+        return _withdraw(tx, claim, None)
+    return _withdraw(tx, claim, lambda run, task: queue.block(tx, run, task, blocked, storable(detail)))
+
+
+def leave_to_newer_code(tx: Transaction, claim: Claim, newer: NewerShape) -> bool:
+    """Gives up a claim whose arguments this worker cannot read whole. No retry is spent."""
+    if claim.kind == "step":
+        return _withdraw(tx, claim, lambda run, task: queue.leave_to_newer_code(tx, run, task, newer))
+    if found := claims.lock(tx, claim):
+        queue.leave_to_newer_code(tx, *found, newer)
+    return found is not None
+
+
+def _withdraw(tx: Transaction, claim: Claim, put_back: Callable[[RunRow, Task], None] | None) -> bool:
     found = claims.lock(tx, claim)
+    operation = _operation(tx, claim)
     if found is None:
+        if operation is not None:
+            _withdraw_late(tx, claim, operation)
         return False
     run, task = found
-    operation = _operation(tx, claim)
     if operation is not None and not operation.doubtful:
-        operations.set_state(tx, operation, "not_applied", Evidence("engine", "not_applied", "it was never started"))
-    if blocked is None or task.cancelled:
+        operations.set_state(tx, operation, "not_applied", _NEVER_STARTED)
+    if put_back is None or task.cancelled:
         interrupt(tx, run, task, crashed=False, powerless=True, detail="it was never started")
         return True
     if operation is not None and operation.doubtful:
         operations.leave_in_doubt(tx, operation, True)
     queue.close_attempt(tx, task, "stopped")
-    queue.block(tx, run, task, blocked, storable(detail))
+    put_back(run, task)
     return True
+
+
+def _withdraw_late(tx: Transaction, claim: Claim, operation: OperationRow) -> None:
+    """A fenced attempt is the one witness that its effect never began. An idempotent one needs no witness."""
+    task = queue.at(tx, claim.run, claim.position)
+    if task and task.kind == "reconcile" and operation.attempt == claim.attempt and not operation.idempotent:
+        operations.rule_out(tx, runs.get(tx, claim.run), task, operation, _NEVER_STARTED)
 
 
 def crash(tx: Transaction, claim: Claim, powerless: bool = True) -> bool:
@@ -182,3 +211,26 @@ def executor_ended(tx: Transaction, claim: Claim) -> None:
 def note_saved_state(tx: Transaction, claim: Claim) -> None:
     """The step got further, so its earlier interruptions were not a loop."""
     tx.run("UPDATE tasks SET interruptions = 0 WHERE id = :id AND interruptions > 0", id=claim.task)
+
+
+class Tries(NamedTuple):
+    """The attempts of a step since it began, or since `resume` gave it new retries."""
+
+    elapsed: float  # since the first one started
+    idle: float  # of that, the seconds between attempts
+
+
+def tries(tx: Transaction, claim: Claim) -> Tries:
+    """Up to now, with the claim's own attempt if that is under way."""
+    rows = tx.all(
+        """SELECT started_at, ended_at, outcome FROM attempts WHERE run = :run AND position = :position
+        ORDER BY number DESC""",
+        run=claim.run,
+        position=claim.position,
+    )
+    first, idle, left = claim.started_at or tx.now, 0.0, claim.failures + (claim.started_at is None)
+    for started_at, ended_at, outcome in rows:
+        if not left:
+            break
+        first, idle, left = started_at, idle + first - ended_at, left - (outcome in ("failed", "timed_out"))
+    return Tries(max(tx.now - first, 0.0), max(idle, 0.0))

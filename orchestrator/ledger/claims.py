@@ -14,6 +14,9 @@ from orchestrator.ledger.database import Row, Transaction
 from orchestrator.ledger.ids import random_id
 from orchestrator.ledger.queue import Task
 from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.shapes import Shapes
+
+Rank = tuple[int, int, int]  # the lower goes first: minus the priority, the root run, and the task
 
 
 class Terms(NamedTuple):
@@ -49,22 +52,54 @@ class Claimer:
     """One generation, and the tasks that it may take."""
 
     def __init__(
-        self, generation: int, pins: Iterable[str], terms: Mapping[str, Terms], alarm: Callable[[float], None]
+        self,
+        generation: int,
+        pins: Iterable[str],
+        terms: Mapping[str, Terms],
+        alarm: Callable[[float], None],
+        shapes: Shapes = Shapes({}, frozenset()),  # noqa: B008
     ) -> None:
         self.generation = generation
         self.terms = terms
-        self.alarm = alarm  # called with the seconds until a rate allows the next start
+        self.alarm = alarm  # called with the seconds until a limit may allow the next start
+        self.shapes = shapes
         self.tickets = itertools.count(1)
         names = [*terms, *(f"?{name}" for name, each in terms.items() if each.kind == "effect")]
+        prefixes = {name.partition("/")[0] for name in names}
         self.lanes = frozenset(pin + name for pin in pins for name in names)
         self.lanes_json = json.dumps(sorted(self.lanes))
+        self.prefixes_json = json.dumps(sorted(pin + prefix for pin in pins for prefix in prefixes))
+
+    def takes(self, lane: str) -> bool:
+        plain, outdated = queue.outdated_shape(lane)
+        return plain in self.lanes and (outdated is None or outdated in self.shapes.earlier)
 
 
+class Special(NamedTuple):
+    """A task that the ordinary search leaves out: a suspect, or the advance of a mismatched run."""
+
+    rank: Rank
+    interruptions: int
+    mismatch: str | None  # names this very mismatch, since a worker tries each only once
+
+    @property
+    def task(self) -> int:
+        return self.rank[2]
+
+
+_RETRY_LOCK = 0.002
 _ALIVE = "EXISTS (SELECT 1 FROM generations WHERE id = :generation AND state = 'alive')"
 _BEST = "ORDER BY priority DESC, root, id LIMIT 1"
+# The first task of each lane that has any, among those of some apps. It steps through the index from lane to lane, so
+# a definition with nothing ready costs nothing. An app's lanes begin with its name and "/", which "0" follows.
 _HEADS = f"""
-    SELECT -t.priority, t.root, t.id, t.lane, t.kind, t.definition FROM TEXTS(:lanes) AS l
-    JOIN tasks t ON t.id = (SELECT id FROM tasks WHERE state = 'ready' AND lane = l.value {_BEST})"""
+    WITH RECURSIVE lanes(bound, name) AS (
+        SELECT value || '0', (SELECT MIN(lane) FROM tasks WHERE state = 'ready' AND lane > p.value || '/')
+        FROM TEXTS(:prefixes) AS p
+        UNION ALL SELECT bound, (SELECT MIN(lane) FROM tasks WHERE state = 'ready' AND lane > name)
+        FROM lanes WHERE name < bound
+    ) SELECT -t.priority, t.root, t.id, t.lane, t.kind, t.definition FROM lanes CROSS JOIN tasks t
+    WHERE name < bound AND t.id = (SELECT id FROM tasks WHERE state = 'ready' AND lane = name {_BEST})"""
 _CANDIDATE = """
     SELECT t.id, t.kind, t.run, r.id, t.position, t.definition, t.attempt, t.failures, t.interruptions,
         s.arguments, t.vetted_by, r.kind
@@ -74,43 +109,68 @@ _IN_LANE = _CANDIDATE.format(f"state = 'ready' AND lane = :lane {_BEST}")
 _BY_ID = _CANDIDATE.format("id = :id AND (state = 'suspect' OR state = 'parked' AND blocked = 'history_mismatch')")
 
 
+def _heads(tx: Transaction, claimer: Claimer) -> list[Row]:
+    return sorted(row for row in tx.all(_HEADS, prefixes=claimer.prefixes_json) if claimer.takes(row[3]))
+
+
 def claim_next(tx: Transaction, claimer: Claimer) -> Claim | None:
     """The first task by priority, then by the age of its run. It looks at one row for each lane, and no others."""
-    for *_, lane, kind, definition in sorted(tx.all(_HEADS, lanes=claimer.lanes_json)):
-        if kind == "step" and not _has_room(tx, claimer, definition):
-            continue
-        if row := tx.one(_IN_LANE, lane=lane):
+    for *_, lane, kind, definition in _heads(tx, claimer):
+        if (kind != "step" or _reserve_room(tx, claimer, definition)) and (row := tx.one(_IN_LANE, lane=lane)):
             return _take(tx, claimer, row)
     return None
 
 
-def has_ready(tx: Transaction, claimer: Claimer) -> bool:
-    return bool(tx.all(_HEADS, lanes=claimer.lanes_json))
+def first_ready(tx: Transaction, claimer: Claimer) -> Rank | None:
+    """The rank of the task that `claim_next` would take."""
+    for priority, root, task, _, kind, definition in _heads(tx, claimer):
+        if kind != "step" or _has_room(tx, claimer, definition):
+            return priority, root, task
+    return None
 
 
 def claim_special(tx: Transaction, claimer: Claimer, task: int) -> Claim | None:
-    """Claims a task that the ordinary search leaves out: a suspect, or the advance of a mismatched run."""
     row = tx.one(_BY_ID, id=task)
-    if row is None or (row[1] == "step" and not _has_room(tx, claimer, row[5])):
+    if row is None or (row[1] == "step" and not _reserve_room(tx, claimer, row[5])):
         return None
     return _take(tx, claimer, row)
 
 
-def specials(tx: Transaction, claimer: Claimer) -> list[tuple[int, int, str | None]]:
-    """(task, interruptions, mismatch) for each task that `claim_special` could take, the most suspect first."""
+def suspects(tx: Transaction, claimer: Claimer) -> list[Special]:
+    """Those that no limit keeps from starting now."""
     rows = tx.all(
-        """SELECT id, interruptions, lane, NULL FROM tasks WHERE state = 'suspect' UNION ALL
-        SELECT t.id, 0, t.lane, r.id || ' ' || r.epoch || ' ' || r.calls FROM tasks t JOIN runs r ON r.n = t.run
-        WHERE t.blocked = 'history_mismatch' AND t.state = 'parked' AND r.held IS NULL ORDER BY 2 DESC, 1"""
+        "SELECT -priority, root, id, interruptions, lane, kind, definition FROM tasks WHERE state = 'suspect'"
     )
-    return [(task, count, mismatch) for task, count, lane, mismatch in rows if lane in claimer.lanes]
+    return [
+        Special((priority, root, task), interruptions, None)
+        for priority, root, task, interruptions, lane, kind, definition in rows
+        if claimer.takes(lane) and (kind != "step" or _has_room(tx, claimer, definition))
+    ]
 
 
-def _has_room(tx: Transaction, claimer: Claimer, definition: str) -> bool:
+def mismatches(tx: Transaction, claimer: Claimer) -> list[Special]:
+    rows = tx.all(
+        """SELECT -t.priority, t.root, t.id, t.lane, r.id || ' ' || r.epoch || ' ' || r.calls
+        FROM tasks t JOIN runs r ON r.n = t.run
+        WHERE t.blocked = 'history_mismatch' AND t.state = 'parked' AND r.held IS NULL"""
+    )
+    return [Special((priority, root, id), 0, name) for priority, root, id, lane, name in rows if claimer.takes(lane)]
+
+
+def _reserve_room(tx: Transaction, claimer: Claimer, definition: str) -> bool:
+    """Whether its limits allow a start. If so, no other transaction starts one until this one ends."""
     terms = claimer.terms[definition]
     if terms.concurrency is None and terms.rate is None:
         return True
-    tx.lock(f"limits {definition}")
+    # This transaction may already hold a run's lock or another limit's, so waiting here could deadlock.
+    if not tx.try_lock(f"limits {definition}"):
+        claimer.alarm(_RETRY_LOCK)
+        return False
+    return _has_room(tx, claimer, definition, may_write=True)
+
+
+def _has_room(tx: Transaction, claimer: Claimer, definition: str, may_write: bool = False) -> bool:
+    terms = claimer.terms[definition]
     if terms.concurrency is not None:
         running = tx.value(
             "SELECT COUNT(*) FROM tasks WHERE state = 'claimed' AND kind = 'step' AND definition = :definition",
@@ -126,6 +186,11 @@ def _has_room(tx: Transaction, claimer: Claimer, definition: str) -> bool:
             definition=definition,
             count=count,
         )
+        if oldest is not None and oldest > tx.now + 1:  # the wall clock has gone back, so those starts count from now
+            if not may_write:
+                return True
+            oldest = tx.now
+            tx.run("UPDATE starts SET at = :now WHERE definition = :name AND at > :now", name=definition, now=tx.now)
         if oldest is not None and oldest + period > tx.now:
             claimer.alarm(oldest + period - tx.now)
             return False
@@ -186,7 +251,7 @@ def prepare(tx: Transaction, claim: Claim, terms: Terms) -> None:
             :needs_result, :now)
         ON CONFLICT (run, position) DO UPDATE SET state = 'prepared', attempt = :attempt, generation = :generation,
             idempotent = :idempotent, settle = :settle, ending = NULL, powerless_at = NULL, error = NULL,
-            retry_in = NULL, asks = 0
+            powerless_clock = NULL, powerless_steady = NULL, retry_in = NULL, asks = 0
         RETURNING key""",
         id=random_id("op"),
         run=claim.run,
@@ -221,13 +286,12 @@ def of_generation(tx: Transaction, generation: int) -> dict[int, bool]:
 
 def is_idle(tx: Transaction, claimer: Claimer) -> bool:
     """Whether nothing in these lanes is ready, running, or waiting on a delay, a sleep, a retry or a settle time."""
-    mine = "lane IN (SELECT value FROM TEXTS(:lanes) AS l)"
-    return not any(
-        tx.one(f"SELECT 1 FROM tasks WHERE {condition} AND {mine} LIMIT 1", lanes=claimer.lanes_json, now=tx.now)
-        for condition in (
-            "state = 'claimed'",
-            "state = 'ready'",
-            "state = 'suspect'",
-            "state = 'delayed' AND (cause <> 'recheck' AND cause <> 'timeout' OR due <= :now)",
-        )
+    busy = tx.all("SELECT lane FROM tasks WHERE state = 'claimed' UNION SELECT lane FROM tasks WHERE state = 'suspect'")
+    if _heads(tx, claimer) or any(claimer.takes(lane) for (lane,) in busy):
+        return False
+    return not tx.one(
+        """SELECT 1 FROM tasks WHERE state = 'delayed' AND (cause <> 'recheck' AND cause <> 'timeout' OR due <= :now)
+        AND lane IN (SELECT value FROM TEXTS(:lanes) AS l) LIMIT 1""",
+        lanes=claimer.lanes_json,
+        now=tx.now,
     )

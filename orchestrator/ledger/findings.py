@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.errors import Refused
-from orchestrator.ledger import large_values, operations, outcomes, queue, runs
+from orchestrator.ledger import clock, large_values, operations, outcomes, queue, runs
 from orchestrator.ledger.claims import Claimer
 from orchestrator.ledger.database import Transaction, storable
 from orchestrator.ledger.operations import Evidence, OperationRow
@@ -14,6 +14,7 @@ from orchestrator.ledger.queue import Task
 from orchestrator.ledger.runs import RunRow
 
 _LONGEST_PAUSE = 300.0
+_HEARTBEAT_PAUSE = 1.0  # between questions, while a settle time is followed by another host's heartbeats
 
 
 class Question(NamedTuple):
@@ -22,6 +23,7 @@ class Question(NamedTuple):
     definition: str
     arguments: str
     asked_at: float
+    settled_for: float  # how much of the settle time was over by then
     repeatable: bool  # idempotent, and free to go again without an answer
     failures: int = 0
 
@@ -50,7 +52,8 @@ def question(tx: Transaction, run: int, position: int) -> Question | None:
     run_id, definition, arguments, cancelled, held, failures = row
     has_tries = operation.error is None or operation.retry_in is not None
     repeatable = bool(operation.idempotent and has_tries and not cancelled and not held)
-    return Question(operation, run_id, definition, large_values.whole(tx, arguments), tx.now, repeatable, failures)
+    arguments, settled_for = large_values.whole(tx, arguments), operations.settling(tx, operation).seconds
+    return Question(operation, run_id, definition, arguments, tx.now, settled_for, repeatable, failures)
 
 
 def apply(tx: Transaction, asked: Question, finding: Finding) -> float | None:
@@ -74,12 +77,12 @@ def apply(tx: Transaction, asked: Question, finding: Finding) -> float | None:
         operations.set_state(tx, operation, "failed", evidence)
         outcomes.retry_or_fail(tx, run, task, finding.result, finding.retry_in)
     elif finding.outlived:
-        tx.run("UPDATE operations SET powerless_at = :now WHERE id = :id", id=operation.id, now=tx.now)
+        operations.start_settling(tx, operation)
         _stay_uncertain(tx, run, task, operation, evidence, "what it started is still running", pause=1.0)
     elif finding.verdict == "repeat":
         _repeat(tx, run, task, operation)
     elif finding.verdict == "absent":
-        return _apply_absent(tx, run, task, operation, evidence, asked.asked_at)
+        return _apply_absent(tx, run, task, operation, evidence, asked)
     elif finding.verdict == "no_reconciler":
         if operation.state != "uncertain":
             unknown = Evidence("engine", "unknown", "the effect has no reconciler")
@@ -101,21 +104,26 @@ def _repeat(tx: Transaction, run: RunRow, task: Task, operation: OperationRow) -
 
 
 def _apply_absent(
-    tx: Transaction, run: RunRow, task: Task, operation: OperationRow, evidence: Evidence, asked_at: float
+    tx: Transaction, run: RunRow, task: Task, operation: OperationRow, evidence: Evidence, asked: Question
 ) -> float | None:
     if operation.powerless_at is None:
         why = f"it is absent, but generation {operation.generation} may yet act"
         _stay_uncertain(tx, run, task, operation, evidence._replace(detail=why), why)
         return None
-    settled_at = operation.powerless_at + operation.settle
-    if asked_at >= settled_at:
+    if asked.operation.powerless_at == operation.powerless_at and asked.settled_for >= operation.settle:
         operations.rule_out(tx, run, task, operation, evidence)
         return None
+    settling = operations.settling(tx, operation)
+    pause = max(operation.settle - settling.seconds, 0.0)
+    if not settling.is_measurable:
+        operations.start_settling(tx, operation, settling.seconds)
+    elif pause and operation.powerless_clock != clock.name():
+        pause = max(pause, _HEARTBEAT_PAUSE)
     why = "it is absent, but a request may still be on its way"
     operations.keep(tx, operation, evidence._replace(detail=why))
     blocked = "uncertain_operation" if operation.state == "uncertain" else None
-    queue.put_back(tx, run, task, due=settled_at, cause="settle", blocked=blocked, detail=_doubt(task, why))
-    return max(settled_at - tx.now, 0.0)
+    queue.put_back(tx, run, task, due=tx.now + pause, cause="settle", blocked=blocked, detail=_doubt(task, why))
+    return pause
 
 
 def _doubt(task: Task, why: str) -> str:
@@ -150,12 +158,20 @@ def ask_again(tx: Transaction, claimer: Claimer) -> None:
     )
 
 
-def resolve(tx: Transaction, home: Path, prefix: str, applied: bool, result: str | None, why: str | None) -> str:
-    """A person's verdict. Returns the operation's id."""
+def resolve(
+    tx: Transaction, home: Path, prefix: str, applied: bool, result: str | None, why: str | None, attempt: int | None
+) -> str:
+    """A person's verdict on `attempt`, or with None on whichever is the latest. Returns the operation's id."""
     operation = operations.find(tx, prefix)
     run = runs.lock(tx, operation.run)
     task = queue.at(tx, run.n, operation.position)
     operation = operations.find(tx, operation.id)
+    if attempt not in (None, operation.attempt):
+        raise Refused(
+            f"the verdict is on attempt {attempt} of {operation.id}, but its latest attempt is {operation.attempt}",
+            f"Look at the destination again. `orchestrator show {run.id}` has the evidence, and the command to type.",
+            code="stale_attempt",
+        )
     lacks_result = task is not None and task.blocked == "missing_result"
     if task is None or not (operation.is_open or (lacks_result and applied)):
         raise Refused(

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from orchestrator.ledger import large_values, runs
-from orchestrator.ledger.database import Transaction
+from orchestrator.ledger import large_values, runs, shapes
+from orchestrator.ledger.database import Row, T, Transaction
 from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.shapes import NewerShape
+
+_PAGE = 2000  # rows of history that are read at once
 
 
 class Recorded(NamedTuple):
@@ -17,24 +20,34 @@ class Recorded(NamedTuple):
     definition: str
     identity: str
     branch: str
+    follows: int  # the position of the call before it in its branch, or 0
+    # "optional" or "loose", as stored; "aftermath" for an optional one that succeeded after a failure which was then
+    # resumed; "dropped" for one that was given up, and must be made anew.
     matching: str | None
+    labelled: int
+    reserved: int  # a person has said that it is not the equal call of another branch
+
+    @property
+    def key(self) -> str:
+        return self.identity.partition("#")[0]
 
 
 class Outcome(NamedTuple):
     order: int
     position: int
     state: str
-    text: str | None
+    text: str | None  # as stored, so a large value is only a reference
 
 
 class Unseen(NamedTuple):
-    """The part of a run's history that a driver has not been given yet."""
+    """The part of a run's history that a driver has not been given yet. Its later pages are read when needed."""
 
     run: RunRow
     arguments: str | None  # the workflow's, for a driver that must start from the beginning
-    calls: list[Recorded]
-    outcomes: list[Outcome]
-    parked: list[int]  # positions of steps that wait to be found in the code
+    resumed_after: int | None  # the order of the last event before a person's latest `resume` of the failed run
+    calls: Iterator[Recorded]
+    outcomes: Iterator[Outcome]
+    parked: list[int] | None  # positions of steps that wait to be found in the code, if those may have changed
 
 
 @dataclass(slots=True)
@@ -45,6 +58,7 @@ class NewCall:
     label: str | None
     identity: str
     branch: str
+    follows: int
     arguments: Mapping[str, str]
     fingerprint: str
     options: Mapping[str, Any]  # `seconds` and `signal` of a wait; `on_interrupt` and `local` of a child
@@ -63,6 +77,7 @@ class Conflict(NamedTuple):
     recorded: int
     new: NewCall | None = None
     unreadable: str | None = None  # or the call matched, and this is why its result no longer fits
+    equal: bool = False  # or the two are equal, but in different branches
 
 
 @dataclass(slots=True)
@@ -75,44 +90,88 @@ class Decision:
     calls: Sequence[NewCall] = ()
     ending: Ending | None = None
     conflicts: Sequence[Conflict] = ()
+    newer: NewerShape | None = None  # the run holds a value that only newer code can read whole
     has_open_calls: bool = False
     has_waits: bool = False
-    listening: Mapping[int, str] | None = None  # signal names, by the position of their wait
+    has_sleeps: bool = False
+    listening: Mapping[str, Collection[int]] | None = None  # by signal name, the waits that the code has come to
+    unheard: Collection[int] = ()  # recorded waits for a signal that it has not come to
     found: Sequence[int] = ()  # parked steps that the code does call
     deliveries: Sequence[tuple[int, int, str]] = ()  # (position, signal's number, value)
     set_aside: Sequence[tuple[int, str]] = ()  # (signal's number, why)
 
 
-def unseen(tx: Transaction, n: int, calls: int, version: int, epoch: int | None) -> Unseen:
-    """History past `calls` and `version`; or all of it, if the run's epoch is not `epoch`."""
-    run = runs.get(tx, n)
-    arguments = None
-    if run.epoch != epoch:
-        calls = version = 0
-        arguments = large_values.whole(tx, tx.value("SELECT arguments FROM runs WHERE n = :n", n=n))
-    if not run.calls:
-        return Unseen(run, arguments, [], [], [])
-    new_calls = []
-    if run.calls > calls:
-        new_calls = tx.all(
-            """SELECT position, kind, definition, identity, branch, matching FROM steps
-            WHERE run = :run AND position > :calls AND state <> 'dropped' ORDER BY position""",
-            run=n,
-            calls=calls,
+class Read(Protocol):
+    def __call__(self, look: Callable[[Transaction], T], /) -> T: ...
+
+
+_CALLS = f"""
+    SELECT position, kind, definition, identity, branch, follows,
+        CASE WHEN state = 'dropped' THEN state
+            WHEN matching = 'optional' AND state = 'succeeded'
+                AND ended_order <= (SELECT resumed_after FROM runs WHERE n = :run) THEN 'aftermath'
+            ELSE matching END,
+        label IS NOT NULL, COALESCE(reserved, 0)
+    FROM steps WHERE run = :run AND position > :after AND position <= :last ORDER BY position LIMIT {_PAGE}"""
+_OUTCOMES = f"""
+    SELECT ended_order, position, state, outcome FROM steps
+    WHERE run = :run AND ended_order > :after AND ended_order <= :last ORDER BY ended_order LIMIT {_PAGE}"""
+
+
+class History:
+    """Reads one run's history in short transactions, so that neither it nor its values must fit in memory at once.
+
+    The pages need no common snapshot. Only a change of epoch alters what was recorded, and the commit checks that.
+    """
+
+    def __init__(self, read: Read, run: int, own_shapes: Mapping[str, int]) -> None:
+        self._read = read
+        self._run = run
+        self._own_shapes = own_shapes
+
+    def since(self, calls: int = 0, version: int = 0, epoch: int | None = None) -> Unseen:
+        """History past `calls` and `version`; or all of it, if the run's epoch is not `epoch`."""
+        return self._read(lambda tx: self._since(tx, calls, version, epoch))
+
+    def _since(self, tx: Transaction, calls: int, version: int, epoch: int | None) -> Unseen:
+        run = runs.get(tx, self._run)
+        arguments = resumed_after = None
+        if run.epoch != epoch:
+            calls = version = 0
+            ((stored, resumed_after),) = tx.all("SELECT arguments, resumed_after FROM runs WHERE n = :n", n=run.n)
+            arguments = large_values.whole(tx, stored)
+        if not run.calls:
+            return Unseen(run, arguments, resumed_after, iter(()), iter(()), [])
+        new_calls = tx.all(_CALLS, run=run.n, after=calls, last=run.calls) if run.calls > calls else []
+        ended = tx.all(_OUTCOMES, run=run.n, after=version, last=run.version)
+        parked = None
+        if arguments is not None or run.version > version + len(ended):  # parking is an event with no outcome
+            rows = tx.all("SELECT position FROM tasks WHERE run = :run AND cause = 'unmatched'", run=run.n)
+            parked = [position for (position,) in rows]
+        return Unseen(
+            run,
+            arguments,
+            resumed_after,
+            map(Recorded._make, self._pages(new_calls, _CALLS, run.calls)),
+            map(Outcome._make, self._pages(ended, _OUTCOMES, run.version)),
+            parked,
         )
-    ended = tx.all(
-        """SELECT ended_order, position, state, outcome FROM steps
-        WHERE run = :run AND ended_order > :version ORDER BY ended_order""",
-        run=n,
-        version=version,
-    )
-    return Unseen(
-        run,
-        arguments,
-        [Recorded._make(row) for row in new_calls],
-        [Outcome(order, at, state, text and large_values.whole(tx, text)) for order, at, state, text in ended],
-        [at for (at,) in tx.all("SELECT position FROM tasks WHERE run = :run AND cause = 'unmatched'", run=n)],
-    )
+
+    def _pages(self, page: list[Row], sql: str, last: int) -> Iterator[Row]:
+        yield from page
+        while len(page) == _PAGE:
+            page = self._page_after(page[-1][0], sql, last)
+            yield from page
+
+    def _page_after(self, after: int, sql: str, last: int) -> list[Row]:
+        return self._read(lambda tx: tx.all(sql, run=self._run, after=after, last=last))
+
+    def whole(self, text: str) -> str:
+        return self._read(lambda tx: large_values.whole(tx, text)) if large_values.has_references(text) else text
+
+    def verdict_on(self, definition: str) -> shapes.Verdict:
+        """What to do with a value of this definition that the worker cannot read whole."""
+        return self._read(lambda tx: shapes.verdict(tx, self._run, definition, self._own_shapes.get(definition)))
 
 
 def is_vouched_for(tx: Transaction, task: int) -> bool:

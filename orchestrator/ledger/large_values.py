@@ -40,9 +40,13 @@ def store_arguments(tx: Transaction, run: int, arguments: Mapping[str, str]) -> 
     return joined({name: store(tx, run, text) for name, text in arguments.items()})
 
 
+def has_references(text: str) -> bool:
+    return '"$":"large"' in text
+
+
 def whole(tx: Transaction, text: str) -> str:
     """`text` with its references replaced by their values."""
-    if '"$":"large"' not in text:
+    if not has_references(text):
         return text
     return REFERENCE.sub(lambda m: tx.value("SELECT body FROM large_values WHERE hash = :hash", hash=m[1]), text)
 

@@ -36,15 +36,17 @@ def describe(tx: Transaction, run: int, conflicts: Sequence[Conflict]) -> str:
     else:
         new = _shown(first.new.definition, first.new.label, large_values.joined(first.new.arguments))
         text = f"the code calls {new}, where the ledger has {recorded}"
-        if new == recorded:
+        if first.equal:
+            text = f"the code calls {new}, and nothing shows whether the equal call of another branch is this one"
+        elif new == recorded:
             text += " after a different effect"
     return storable(text if len(conflicts) == 1 else f"{text} (and {len(conflicts) - 1} more)")
 
 
 def block(tx: Transaction, run: RunRow, mark: Task, conflicts: Sequence[Conflict]) -> None:
     pairs = [
-        {"recorded": recorded, "definition": new and new.definition, "branch": new and new.branch}
-        for recorded, new, unreadable in conflicts
+        {"recorded": recorded, "definition": new and new.definition, "branch": new and new.branch, "equal": equal}
+        for recorded, new, unreadable, equal in conflicts
         if unreadable is None
     ]
     tx.run("UPDATE runs SET detail = :detail WHERE n = :n", n=run.n, detail=json.dumps({"conflicts": pairs}))
@@ -74,6 +76,9 @@ def answer(tx: Transaction, run: RunRow, treat_as: str) -> None:
                 definition=pair["definition"],
                 branch=pair["branch"],
             )
+            continue
+        if pair.get("equal"):  # the recorded call is still its own branch's
+            tx.run("UPDATE steps SET reserved = 1 WHERE run = :run AND position = :at", run=run.n, at=position)
             continue
         operation = operations.at(tx, run.n, position)
         if operation is not None and operation.is_open:

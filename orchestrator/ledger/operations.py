@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator import system
 from orchestrator.errors import NotFound
-from orchestrator.ledger import ids, outcomes, queue, runs
+from orchestrator.ledger import clock, ids, outcomes, queue, runs
 from orchestrator.ledger.database import Transaction, storable
 from orchestrator.ledger.queue import Task
 from orchestrator.ledger.runs import RunRow
@@ -30,6 +31,8 @@ class OperationRow(NamedTuple):
     settle: float
     doubtful: int
     asks: int
+    powerless_clock: str | None  # the steady clock that the next field was read from
+    powerless_steady: float | None
 
     @property
     def is_open(self) -> bool:
@@ -55,11 +58,22 @@ def find(tx: Transaction, prefix: str) -> OperationRow:
 
 def all_open(tx: Transaction, of_runs: list[int] | None = None) -> list[OperationRow]:
     """Those of every run, or of these runs and their descendants."""
-    rows = [OperationRow._make(row) for row in tx.all(f"{SELECT} WHERE {outcomes.OPEN_OPERATION}")]
-    if of_runs is None or not rows:
-        return rows
-    wanted = {run.n for n in of_runs for run in runs.subtree(tx, n)}
-    return [row for row in rows if row.run in wanted]
+    if of_runs is None:
+        return [OperationRow._make(row) for row in tx.all(f"{SELECT} WHERE {outcomes.OPEN_OPERATION}")]
+    # An open operation always has a task, and a run has far fewer tasks than operations.
+    rows = tx.all(
+        f"""{SELECT} WHERE (run, position) IN (
+            SELECT run, position FROM tasks WHERE run IN (SELECT value FROM NUMBERS(:runs) AS r))
+        ORDER BY run, position""",
+        runs=json.dumps([run.n for n in of_runs for run in runs.subtree(tx, n)]),
+    )
+    return [operation for operation in map(OperationRow._make, rows) if operation.is_open]
+
+
+def resolve_commands(id: str, attempt: int, lacks_only_result: bool = False) -> list[str]:
+    """Advice names the attempt, so that a verdict on this one is never applied to a later one."""
+    verdicts = ["--applied --result JSON"] if lacks_only_result else ["--applied [--result JSON]", "--not-applied"]
+    return [f"orchestrator resolve {id} {verdict} --attempt {attempt}" for verdict in verdicts]
 
 
 def awaits_answer(tx: Transaction, id: str) -> bool:
@@ -189,20 +203,52 @@ def leave_in_doubt(
 ) -> None:
     """Notes that the latest attempt ended with no word on whether it happened."""
     tx.run(
-        """UPDATE operations SET ending = :ending, powerless_at = :powerless_at, error = :error, retry_in = :retry_in,
+        """UPDATE operations SET ending = :ending, powerless_at = NULL, error = :error, retry_in = :retry_in,
             doubtful = 1
         WHERE id = :id""",
         id=operation.id,
         ending="interrupted" if error is None else "raised",
-        powerless_at=tx.now if powerless else None,
         error=error,
         retry_in=retry_in,
     )
+    if powerless:
+        start_settling(tx, operation)
+
+
+def start_settling(tx: Transaction, operation: OperationRow, already: float = 0.0) -> None:
+    """Starts the settle time on this process's steady clock, less the seconds that are `already` known to be over."""
+    tx.run(
+        "UPDATE operations SET powerless_at = :at, powerless_clock = :clock, powerless_steady = :steady WHERE id = :id",
+        id=operation.id,
+        at=tx.now - already,
+        clock=clock.name(),
+        steady=tx.steady - already,
+    )
+
+
+class Settling(NamedTuple):
+    seconds: float  # at least this much of the settle time is over
+    is_measurable: bool  # a later look will see more of it, since its clock is this process's or a live worker's
+
+
+def settling(tx: Transaction, operation: OperationRow) -> Settling:
+    """Another host's steady clock is read from the heartbeats of its workers."""
+    if operation.powerless_at is None or operation.powerless_steady is None:
+        return Settling(0.0, False)
+    if operation.powerless_clock == clock.name():
+        return Settling(tx.steady - operation.powerless_steady, True)
+    ((reading, alive),) = tx.all(
+        """SELECT MAX(heartbeat_steady), MAX(CASE WHEN state = 'alive' AND heartbeat_at + lease > :now THEN 1 END)
+        FROM generations WHERE ended_at IS NULL AND clock = :clock""",
+        clock=operation.powerless_clock,
+        now=tx.now,
+    )
+    return Settling(0.0 if reading is None else max(reading - operation.powerless_steady, 0.0), bool(alive))
 
 
 def lose_power(tx: Transaction, operation: OperationRow) -> None:
     """The executor can no longer act: the settle time starts, and the question is worth asking again."""
-    tx.run("UPDATE operations SET powerless_at = :now WHERE id = :id", id=operation.id, now=tx.now)
+    start_settling(tx, operation)
     tx.ready += tx.run(
         f"""UPDATE tasks SET state = {queue.READY}, due = NULL
         WHERE run = :run AND position = :position AND kind = 'reconcile' AND state = 'delayed'""",

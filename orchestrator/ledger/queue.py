@@ -10,8 +10,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from orchestrator.ledger.database import Transaction
+from orchestrator.ledger.database import Transaction, storable
 from orchestrator.ledger.runs import RunRow, short_name
+from orchestrator.ledger.shapes import NewerShape
 
 SUSPECT = 2  # interruptions after which a task never runs beside another such task
 LONELY = 4  # ... after which it runs alone in its worker
@@ -54,6 +55,23 @@ def _pin_of(tx: Transaction, run: RunRow) -> str:
 def lane(tx: Transaction, run: RunRow, definition: str, kind: str) -> str:
     """Reconciliations have lanes of their own, so that an effect's limits do not hold them up."""
     return _pin_of(tx, run) + ("?" if kind == "reconcile" else "") + definition
+
+
+def outdated_shape(lane: str) -> tuple[str, int | None]:
+    """A lane may end with the shape of a worker that could not read the task. Only later shapes then take it."""
+    plain, _, shape = lane.partition("\t")
+    return plain, int(shape) if shape else None
+
+
+def leave_to_newer_code(tx: Transaction, run: RunRow, task: Task, newer: NewerShape) -> None:
+    put_back(tx, run, task, cause="newer_code", blocked=task.blocked, detail=storable(newer.why[:500]))
+    tx.put("UPDATE tasks SET lane = lane || :shape WHERE id = :id", id=task.id, shape=f"\t{newer.than}")
+    tx.news = True  # this commit may claim another task, and then its count of ready ones wakes nobody
+
+
+def offer_to_any_code(tx: Transaction, run: RunRow) -> None:
+    tx.run("UPDATE tasks SET cause = NULL WHERE run = :run AND cause = 'newer_code'", run=run.n)
+    repin(tx, run)
 
 
 def repin(tx: Transaction, run: RunRow) -> None:
@@ -143,13 +161,14 @@ def put_back(
     tx.put(
         """UPDATE tasks SET kind = :kind, lane = :lane, state = :state, due = :due, cause = :cause, blocked = :blocked,
             detail = :detail, failures = :failures, interruptions = :interruptions, cancelled = :cancelled,
-            generation = NULL, ticket = NULL, started_at = NULL
+            pause = :pause, generation = NULL, ticket = NULL, started_at = NULL
         WHERE id = :id""",
         id=task.id,
         kind=task.kind,
         lane=lane(tx, run, task.definition, task.kind),
         state="parked" if parked else _state(tx, run, task.kind, due, task.interruptions),
         due=due,
+        pause=None if due is None else due - tx.now,
         cause=cause,
         blocked=blocked,
         detail=detail,
@@ -175,6 +194,17 @@ def remove(tx: Transaction, task: int) -> None:
 def next_due(tx: Transaction) -> float | None:
     due: float | None = tx.value("SELECT MIN(due) FROM tasks WHERE state = 'delayed'")
     return due
+
+
+def shorten_overlong_pauses(tx: Transaction) -> None:
+    """After the wall clock has gone back, a retry or a reconciliation waits no longer than it was meant to."""
+    tx.news |= bool(
+        tx.run(
+            """UPDATE tasks SET due = :now + pause WHERE id IN (
+                SELECT id FROM tasks WHERE state = 'delayed' AND due > :now + pause + 1 FOR UPDATE SKIP LOCKED)""",
+            now=tx.now,
+        )
+    )
 
 
 def promote_due(tx: Transaction) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from orchestrator.errors import Refused
-from orchestrator.ledger import holds, mismatches, operations, queue, runs
+from orchestrator.ledger import holds, mismatches, operations, queue, runs, shapes
 from orchestrator.ledger.database import Transaction
 from orchestrator.ledger.runs import RunRow
 
@@ -15,7 +15,12 @@ def checkpoint_owner(run_id: str, position: int) -> str:
 
 
 def resume(
-    tx: Transaction, n: int, treat_as: str | None = None, drop_checkpoint: bool = False, force: bool = False
+    tx: Transaction,
+    n: int,
+    treat_as: str | None = None,
+    drop_checkpoint: bool = False,
+    force: bool = False,
+    drop_unknown: bool = False,
 ) -> None:
     """Any refusal rolls all of it back."""
     run = runs.lock(tx, n)
@@ -31,7 +36,7 @@ def resume(
         if operation.state == "uncertain" and not operation.idempotent:
             raise Refused(
                 f"the operation {operation.id} is uncertain, and going on could repeat it",
-                f"Check the destination, then `orchestrator resolve {operation.id} --applied` or `--not-applied`.",
+                f"Check the destination, then {_advice(operation)}.",
                 code="uncertain_operation",
             )
     if run.state == "failed":
@@ -44,9 +49,18 @@ def resume(
     elif drop_checkpoint:
         _drop_unless_blocked(tx, n)
     holds.release_tree(tx, run)
-    answered = [_unblock(tx, each, treat_as, drop_checkpoint) for each in runs.subtree(tx, n) if each.state == "open"]
+    family = [each for each in runs.subtree(tx, n) if each.state == "open"]
+    for each in family if drop_unknown else ():
+        shapes.waive(tx, each.n)
+        queue.offer_to_any_code(tx, each)
+    answered = [_unblock(tx, each, treat_as, drop_checkpoint) for each in family]
     if treat_as is not None and not any(answered):
         raise Refused(f"{run.id} has no history mismatch", "Leave out --treat-as.")
+
+
+def _advice(operation: operations.OperationRow, lacks_only_result: bool = False) -> str:
+    commands = operations.resolve_commands(operation.id, operation.attempt, lacks_only_result)
+    return " or ".join(f"`{command}`" for command in commands)
 
 
 def _unblock(tx: Transaction, run: RunRow, treat_as: str | None, drop_checkpoint: bool) -> bool:
@@ -59,7 +73,7 @@ def _unblock(tx: Transaction, run: RunRow, treat_as: str | None, drop_checkpoint
         if task.blocked == "missing_result" and operation is not None:
             raise Refused(
                 f"the operation {operation.id} happened, but has no result",
-                f"Give it one: `orchestrator resolve {operation.id} --applied --result JSON`.",
+                f"Give it one: {_advice(operation, lacks_only_result=True)}.",
                 code="missing_result",
             )
         if task.blocked == "history_mismatch":
@@ -72,7 +86,7 @@ def _unblock(tx: Transaction, run: RunRow, treat_as: str | None, drop_checkpoint
             if task.cancelled:
                 raise Refused(
                     f"{run.id} is being cancelled, so {operation.id} is not tried again",
-                    f"Use `orchestrator resolve {operation.id}`, or `orchestrator cancel {run.id} --force`.",
+                    f"Use {_advice(operation)}, or `orchestrator cancel {run.id} --force`.",
                     code="uncertain_operation",
                 )
             operations.set_state(tx, operation, "prepared")
@@ -99,9 +113,15 @@ def _reopen(tx: Transaction, run: RunRow, drop_checkpoint: bool, force: bool) ->
     detail = json.loads(tx.value("SELECT detail FROM runs WHERE n = :n", n=run.n) or '{"retry":[1],"aftermath":[]}')
     if not force:
         _refuse_aftermath(tx, run, detail["aftermath"])
+    # What an earlier `resume` tried again has since been called, and is an ordinary call from here on.
+    tx.run(
+        """UPDATE steps SET matching = NULL WHERE run = :n AND matching = 'optional'
+        AND ended_order > (SELECT resumed_after FROM runs WHERE n = :n AND resumed_after > 0)""",
+        n=run.n,
+    )
     tx.run(
         """UPDATE runs SET state = 'open', error = NULL, detail = NULL, ended_at = NULL, owner = NULL,
-            cancel_order = NULL, epoch = epoch + 1, version = version + 1
+            cancel_order = NULL, resumed_after = version, epoch = epoch + 1, version = version + 1
         WHERE n = :n""",
         n=run.n,
     )

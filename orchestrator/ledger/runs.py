@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from orchestrator.errors import RunNotFound
 from orchestrator.ledger import ids
-from orchestrator.ledger.database import Transaction
+from orchestrator.ledger.database import Transaction, storable
 
 
 class RunRow(NamedTuple):
@@ -80,3 +80,8 @@ def next_order(tx: Transaction, n: int) -> int:
     """The place of a new event in the run's one order. It also tells whoever advances the run that there is more."""
     order: int = tx.value("UPDATE runs SET version = version + 1 WHERE n = :n RETURNING version", n=n)
     return order
+
+
+def warn(tx: Transaction, n: int, warning: str) -> None:
+    """Notes what a worker saw wrong with the workflow's code. The run's status shows it until the run ends."""
+    tx.run("UPDATE runs SET warning = :warning WHERE n = :n", n=n, warning=storable(warning))

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger import large_values, queue, runs
+from orchestrator.ledger import large_values, queue, runs, shapes
 from orchestrator.ledger.database import Transaction
 from orchestrator.ledger.ids import random_id
 from orchestrator.ledger.runs import RunRow
@@ -27,6 +27,7 @@ class Submission:
     delay: float = 0
     owner: int | None = None
     takeup: str | None = None
+    shape: str | None = None  # unless a worker's boot has registered it
 
 
 def with_key(tx: Transaction, new: Submission) -> RunRow | None:
@@ -52,6 +53,8 @@ def with_key(tx: Transaction, new: Submission) -> RunRow | None:
 
 
 def create(tx: Transaction, new: Submission, parent: RunRow | None = None, position: int | None = None) -> RunRow:
+    if new.shape is not None:
+        shapes.note(tx, new.definition, new.shape)
     small = large_values.are_small(new.arguments)
     arguments = large_values.joined(new.arguments) if small else "{}"
     row = tx.one(

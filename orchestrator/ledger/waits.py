@@ -2,16 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
 from orchestrator.errors import Refused
 from orchestrator.ledger import large_values, outcomes, queue, runs
 from orchestrator.ledger.database import Transaction, storable
 from orchestrator.ledger.history import Decision
 
+_FEW_NAMES = 8
+_PENDING = "FROM signals WHERE run = :run AND state = 'pending'"
+# One step through the index for each name, however many signals have it.
+_PENDING_NAMES = f"""
+    WITH RECURSIVE names(found) AS (
+        SELECT MIN(name) {_PENDING}
+        UNION ALL SELECT (SELECT MIN(name) {_PENDING} AND name > found) FROM names WHERE found IS NOT NULL
+    ) SELECT found FROM names"""
 
-def send(tx: Transaction, n: int, name: str, value: str, key: str | None) -> None:
+
+class Signal(NamedTuple):
+    number: int
+    sent_at: float
+    value: str
+
+
+def send(tx: Transaction, n: int, name: str, value: str, key: str | None) -> bool:
+    """False for a duplicate. A signal that was set aside was never delivered, so its key is free again."""
     run = runs.lock(tx, n)
-    if key is not None and tx.one("SELECT 1 FROM signals WHERE run = :run AND key = :key", run=n, key=key):
-        return
+    used = "SELECT 1 FROM signals WHERE run = :run AND key = :key AND state <> 'set_aside'"
+    if key is not None and tx.one(used, run=n, key=key):
+        return False
     if run.state != "open":
         raise Refused(f"{run.id} has ended ({run.state}), so it takes no signal", "Start a new run.", code="run_ended")
     if run.kind != "workflow":
@@ -27,17 +47,25 @@ def send(tx: Transaction, n: int, name: str, value: str, key: str | None) -> Non
         value=large_values.store(tx, n, value),
     )
     queue.mark_advance(tx, run)
+    return True
 
 
-def pending(tx: Transaction, run: int, name: str, limit: int) -> list[tuple[int, str]]:
-    rows = tx.all(
-        """SELECT number, value FROM signals WHERE run = :run AND name = :name AND state = 'pending'
-        ORDER BY number LIMIT :limit""",
-        run=run,
-        name=name,
-        limit=limit,
-    )
-    return [(number, large_values.whole(tx, value)) for number, value in rows]
+def pending(
+    tx: Transaction, run: int, listening: Mapping[str, Collection[int]]
+) -> tuple[dict[str, list[Signal]], dict[int, float]]:
+    """The first signals of each name, as many as it has waits; and by position, when each wait that is over was due."""
+    names = list(listening) if len(listening) <= _FEW_NAMES else [name for (name,) in tx.all(_PENDING_NAMES, run=run)]
+    sql = f"SELECT number, sent_at, value {_PENDING} AND name = :name ORDER BY number LIMIT :limit"
+    found = {
+        name: [Signal(number, sent_at, large_values.whole(tx, value)) for number, sent_at, value in rows]
+        for name in names
+        if name in listening and (rows := tx.all(sql, run=run, name=name, limit=len(listening[name])))
+    }
+    return found, {position: due for position, _, due in (_due(tx, run) if found else ())}
+
+
+def _due(tx: Transaction, run: int) -> list[tuple[int, str | None, float]]:
+    return tx.all("SELECT position, signal, due FROM waits WHERE run = :run AND due <= :now", run=run, now=tx.now)
 
 
 def add(tx: Transaction, run: int, position: int, signal: str | None, seconds: float | None) -> None:
@@ -55,34 +83,35 @@ def settle(tx: Transaction, run: int, decision: Decision) -> tuple[bool, float |
 
     Returns whether to advance again at once, and otherwise when the next wait is due and its cause.
     """
-    listening = decision.listening or {}
-    rows = tx.all("SELECT position, signal, due FROM waits WHERE run = :run", run=run)
-    waits = {at: (signal, due) for at, signal, due in rows if signal is None or at in listening}
-    over: list[tuple[float, int, str, str]] = []
+    over: dict[int, tuple[float, str, str]] = {}
     for number, why in decision.set_aside:
         _close_signal(tx, run, number, "set_aside", storable(why))
     for position, number, value in decision.deliveries:
-        sent_at = tx.value("SELECT sent_at FROM signals WHERE run = :run AND number = :number", run=run, number=number)
-        if position in waits and sent_at <= (waits[position][1] or sent_at):
-            del waits[position]
+        sent_at = tx.value(
+            """SELECT s.sent_at FROM signals s JOIN waits w ON w.run = s.run AND w.position = :position
+            WHERE s.run = :run AND s.number = :number AND s.sent_at <= COALESCE(w.due, s.sent_at)""",
+            run=run,
+            position=position,
+            number=number,
+        )
+        if sent_at is not None:
             _close_signal(tx, run, number, "delivered", None)
-            over.append((sent_at, position, "succeeded", value))
-    for position, (signal, due) in list(waits.items()):
-        if due is None or due > tx.now or (signal is not None and _came_in_time(tx, run, signal, due)):
-            continue
-        del waits[position]
+            over[position] = (sent_at, "succeeded", value)
+    for position, signal, due in _due(tx, run):
         if signal is None:
-            over.append((due, position, "succeeded", "null"))
-        else:
-            over.append(
-                (due, position, "failed", outcomes.failure("TimeoutError", f"no signal {signal!r} came in time"))
-            )
-    for _, position, state, outcome in sorted(over):
+            over[position] = (due, "succeeded", "null")
+        elif position not in over and position not in decision.unheard and not _came_in_time(tx, run, signal, due):
+            over[position] = (due, "failed", outcomes.failure("TimeoutError", f"no signal {signal!r} came in time"))
+    for position, (_, state, outcome) in sorted(over.items(), key=lambda item: (item[1][0], item[0])):
         tx.run("DELETE FROM waits WHERE run = :run AND position = :position", run=run, position=position)
         outcomes.write(tx, run, position, runs.next_order(tx, run), state, outcome)
-    next_due = min((due for _, due in waits.values() if due is not None), default=None)
-    cause = "sleep" if any(signal is None for signal, _ in waits.values()) else "timeout"
-    return bool(over or decision.set_aside), next_due, cause
+    soonest = tx.all(
+        "SELECT position, due FROM waits WHERE run = :run AND due IS NOT NULL ORDER BY due LIMIT :limit",
+        run=run,
+        limit=len(decision.unheard) + 1,
+    )
+    next_due = next((due for position, due in soonest if position not in decision.unheard), None)
+    return bool(over or decision.set_aside), next_due, "sleep" if decision.has_sleeps else "timeout"
 
 
 def _close_signal(tx: Transaction, run: int, number: int, state: str, detail: str | None) -> None:

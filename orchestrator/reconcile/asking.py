@@ -7,22 +7,25 @@ import inspect
 import logging
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from orchestrator.errors import FailedTry, InvalidInput
-from orchestrator.ledger import Ledger, findings, operations
+from orchestrator.errors import FailedTry
+from orchestrator.ledger import Ledger, Transaction, attempts, findings, operations
 from orchestrator.ledger.claims import Claim
+from orchestrator.ledger.database import T
 from orchestrator.ledger.findings import Finding, Question
+from orchestrator.ledger.history import History
 from orchestrator.ledger.operations import OperationRow
 from orchestrator.reconcile.answers import Absent, Found, Unknown
 from orchestrator.tasks import context
 from orchestrator.tasks.attempt import ledger_in_use
 from orchestrator.tasks.dispatch import Desk, Dispatcher
-from orchestrator.tasks.event_loop import EventLoop
+from orchestrator.tasks.event_loop import EventLoop, OnStart
 from orchestrator.tasks.retries import retry_in
 from orchestrator.workflows.definitions import Definition
 from orchestrator.workflows.endings import stored_error
+from orchestrator.workflows.loading import Arguments, NeedsNewerCode, load_arguments, reason
 
 logger = logging.getLogger("orchestrator")
 
@@ -31,6 +34,7 @@ TIMEOUT = 60.0  # for the reconciler of an effect that has no `timeout` of its o
 
 class Asker:
     def __init__(self, ledger: Ledger, definitions: Mapping[str, Definition], loop: EventLoop) -> None:
+        self.shapes: Mapping[str, int] = {}  # this code's, once they are registered
         self._ledger = ledger
         self._definitions = definitions
         self._loop = loop
@@ -39,7 +43,11 @@ class Asker:
         question = dispatcher.read(lambda tx: findings.question(tx, claim.run, claim.position))
         if question is None:
             return
-        finding = self.ask(question)
+        try:
+            finding = self.ask(question)
+        except NeedsNewerCode as error:
+            dispatcher.settle(desk, functools.partial(attempts.leave_to_newer_code, claim=claim, newer=error.newer))
+            return
         dispatcher.settle(desk, lambda tx: findings.apply(tx, question, finding))
         logger.info(
             "reconciled %s of %s: %s",
@@ -60,7 +68,16 @@ class Asker:
             question = findings.question(tx, operation.run, operation.position)
         if question is None or question.definition not in self._definitions:
             return None
-        return self._ledger.write(functools.partial(findings.apply, asked=question, finding=self.ask(question)))
+        try:
+            finding = self.ask(question)
+        except NeedsNewerCode as error:
+            logger.warning("%s is left to newer code: %s", operation.id, error)
+            return None
+        return self._ledger.write(functools.partial(findings.apply, asked=question, finding=finding))
+
+    def _read(self, look: Callable[[Transaction], T]) -> T:
+        with self._ledger.read() as tx:
+            return look(tx)
 
     def ask(self, question: Question) -> Finding:
         effect = self._definitions[question.definition]
@@ -69,28 +86,41 @@ class Asker:
             return Finding("repeat")
         if effect.reconciler is None:
             return Finding("no_reconciler", outlived=outlived)
-        return self._within_timeout(effect, question)._replace(outlived=outlived)
+        # Asked with a field left out, a reconciler could look in the wrong place and say that nothing happened.
+        judge = History(self._read, question.operation.run, self.shapes).verdict_on
+        arguments = load_arguments(effect, question.arguments, judge, reconciler=True)
+        return self._within_timeout(effect, question, arguments)._replace(outlived=outlived)
 
-    def _within_timeout(self, effect: Definition, question: Question) -> Finding:
+    def _within_timeout(self, effect: Definition, question: Question, arguments: Arguments | Exception) -> Finding:
         """On a thread of its own, since one that hangs can only be left behind."""
         answers: list[Finding] = []
+        cancels: list[Callable[[], None]] = []
         thread = threading.Thread(
-            target=lambda: answers.append(self._call(effect, question)), name="orchestrator-reconciler", daemon=True
+            target=lambda: answers.append(self._call(effect, question, arguments, cancels.append)),
+            name="orchestrator-reconciler",
+            daemon=True,
         )
         thread.start()
         timeout = effect.timeout or TIMEOUT
         thread.join(timeout)
-        return answers[0] if answers else Finding("unknown", f"the reconciler gave no answer in {timeout:g} s")
+        if answers:
+            return answers[0]
+        for cancel in cancels:
+            cancel()
+        return Finding("unknown", f"the reconciler gave no answer in {timeout:g} s")
 
-    def _call(self, effect: Definition, question: Question) -> Finding:
+    def _call(
+        self, effect: Definition, question: Question, arguments: Arguments | Exception, on_start: OnStart
+    ) -> Finding:
         assert effect.reconciler is not None
         context.run_id.set(question.run_id)
         ledger_in_use.set(self._ledger)
         try:
-            args, kwargs = effect.signature.load_for(effect.reconciler, question.arguments)
-            answer = effect.reconciler(context.Operation(question.operation.key), *args, **kwargs)
+            if isinstance(arguments, Exception):
+                raise arguments
+            answer = effect.reconciler(context.Operation(question.operation.key), *arguments[0], **arguments[1])
             if inspect.iscoroutine(answer):
-                answer = self._loop.run(answer)
+                answer = self._loop.run(answer, on_start, patience=effect.timeout or TIMEOUT)
         except FailedTry as error:
             wait = retry_in(effect, question.failures, error)
             return Finding("failed", str(error), stored_error(error.with_traceback(None)), retry_in=wait)
@@ -104,7 +134,7 @@ def _finding(effect: Definition, answer: Any) -> Finding:
         try:
             return Finding("found", result=effect.signature.result.dump(answer.value))
         except Exception as error:
-            return Finding("found", error.message if isinstance(error, InvalidInput) else repr(error))
+            return Finding("found", reason(error))
     if isinstance(answer, Absent):
         return Finding("absent")
     if isinstance(answer, Unknown):

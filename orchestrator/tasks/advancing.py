@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 from collections.abc import Callable, Mapping
 
-from orchestrator.errors import InvalidInput, RunNotFound
-from orchestrator.ledger import Transaction, advances, attempts, history, runs, waits
+from orchestrator.errors import LedgerError, RunNotFound
+from orchestrator.ledger import Transaction, advances, attempts, history, runs
 from orchestrator.ledger.advances import Advanced
 from orchestrator.ledger.claims import Claim
 from orchestrator.ledger.database import Overtaken
 from orchestrator.ledger.history import Decision
+from orchestrator.tasks import signals
 from orchestrator.tasks.dispatch import Desk, Dispatcher
 from orchestrator.tasks.drivers import Drivers, Slot
 from orchestrator.workflows.definitions import Definition
 from orchestrator.workflows.driver import Driver
+from orchestrator.workflows.replay import replay
 
 logger = logging.getLogger("orchestrator")
 
@@ -30,7 +33,7 @@ class Advancer:
         self._dispatcher = dispatcher
         self._definitions = definitions
         self._is_served = is_served
-        self.drivers = Drivers()
+        self.drivers = Drivers(self._close)
 
     def advance(self, desk: Desk, claim: Claim) -> None:
         with self.drivers.slot(claim.run) as slot:
@@ -47,27 +50,34 @@ class Advancer:
     def advance_with(self, desk: Desk, claim: Claim, result: str, also: Callable[[Transaction], None] | None) -> bool:
         """The fast path: advances first, then commits a plain step's outcome and the next call together."""
         hint = self.drivers.peek(claim.run)
-        if hint is None or not hint.is_only_open_call(claim.position):
+        if hint is None or not hint.is_only_running_call(claim.position):
             return False
         with self.drivers.slot(claim.run) as slot:
             driver = slot.driver
-            if driver is None or not driver.is_only_open_call(claim.position):
+            if driver is None or not driver.is_only_running_call(claim.position):
+                return False
+            # A wrong guess costs a replay, and a timer or a signal makes one likely, so look before guessing.
+            waiting = driver.has_waits
+            if waiting and not self._dispatcher.read(lambda tx: advances.is_quiet(tx, claim.run, driver.version)):
                 return False
             driver.suppose(claim.position, result)
-            decision = self._decide(driver)
+            decision = driver.decide() if waiting else self._decide(driver)
+            # The run's mark already covers the earlier waits. A new one is left to an advance of its own.
+            again = waiting and any(call.kind in ("sleep", "signal") for call in decision.calls)
+            decision.has_waits &= not waiting
             claimer = self._dispatcher.straight_on(desk)
 
             def commit(tx: Transaction) -> Advanced:
                 if also is not None:
                     also(tx)
-                return advances.commit_after_step(tx, driver.run, claim, result, decision, claimer)
+                return advances.commit_after_step(tx, driver.run, claim, result, decision, claimer, again)
 
             # Going straight on to one next call locks nothing but this run.
             simple = claimer is not None and len(decision.calls) == 1
-            try:
-                advanced = None if decision.conflicts else self._dispatcher.settle(desk, commit, _its_next, simple)
-            except Overtaken:
-                advanced = None
+            advanced = None
+            if not decision.conflicts and decision.newer is None and not driver.wrong_loans():
+                with contextlib.suppress(Overtaken):
+                    advanced = self._dispatcher.settle(desk, commit, _its_next, simple)
             self._keep_or_discard(slot, driver, decision, advanced)
             return advanced is not None
 
@@ -86,52 +96,50 @@ class Advancer:
         return self._dispatcher.write(lambda tx: attempts.start_vetted(tx, claim, terms))
 
     def _catch_up(self, slot: Slot, run: int) -> Driver | None:
-        driver = slot.driver
-        seen = (0, 0, None) if driver is None else (driver.calls, driver.version, driver.run.epoch)
+        source, driver = self._dispatcher.history(run), slot.driver
         try:
-            unseen = self._dispatcher.read(lambda tx: history.unseen(tx, run, *seen))
+            unseen = source.since() if driver is None else source.since(driver.calls, driver.version, driver.run.epoch)
+            if driver is not None and unseen.arguments is None:
+                driver.learn(unseen)
+                if not driver.wrong_loans():
+                    return driver
+                unseen = source.since()
+            slot.discard()
+            if (workflow := self._definitions.get(unseen.run.definition)) is not None:
+                replay(workflow, source, unseen, self._is_served, slot.hold)
         except RunNotFound:  # ended by force and pruned since it was claimed
-            return None
-        if driver is not None and unseen.arguments is None:
-            driver.learn(unseen)
-            return driver
-        slot.discard()
-        if (workflow := self._definitions.get(unseen.run.definition)) is not None:
-            slot.driver = Driver(workflow, unseen, self._is_served)
+            slot.discard()
         return slot.driver
 
     def _decide(self, driver: Driver) -> Decision:
         decision = driver.decide()
         if decision.listening and not decision.conflicts:
-            self._match_signals(driver, decision, decision.listening)
+            signals.pair(self._dispatcher.read, driver, decision, decision.listening)
         return decision
-
-    def _match_signals(self, driver: Driver, decision: Decision, listening: Mapping[int, str]) -> None:
-        """Pairs waits with signals here, since checking a signal's type runs the user's validators."""
-        by_name: dict[str, list[int]] = {}
-        for position, name in listening.items():
-            by_name.setdefault(name, []).append(position)
-        pending = self._dispatcher.read(
-            lambda tx: {name: waits.pending(tx, driver.run.n, name, len(at)) for name, at in by_name.items()}
-        )
-        deliveries, set_aside = [], []
-        for name, positions in by_name.items():
-            for number, value in pending[name]:
-                try:
-                    driver.signal_codec(positions[0]).load(value)
-                except Exception as error:
-                    set_aside.append((number, error.message if isinstance(error, InvalidInput) else repr(error)))
-                else:
-                    deliveries.append((positions.pop(0), number, value))
-        decision.deliveries, decision.set_aside = deliveries, set_aside
 
     def _keep_or_discard(self, slot: Slot, driver: Driver, decision: Decision, advanced: Advanced | None) -> None:
         if advanced is not None and decision.ending is None:
             driver.run = advanced.run
             return
         slot.discard()
-        name = runs.short_name(driver.run.definition)
+        name, extra = runs.short_name(driver.run.definition), {"run": driver.run.id}
         if advanced is not None and decision.ending is not None:
-            logger.info("%s %s %s", name, driver.run.id, decision.ending.state, extra={"run": driver.run.id})
+            logger.info("%s %s %s", name, driver.run.id, decision.ending.state, extra=extra)
+        elif decision.newer is not None:
+            logger.info("%s %s is left to newer code: %s", name, driver.run.id, decision.newer.why, extra=extra)
         elif decision.conflicts:
-            logger.info("%s %s does not match its history", name, driver.run.id, extra={"run": driver.run.id})
+            logger.info("%s %s does not match its history", name, driver.run.id, extra=extra)
+
+    def _close(self, driver: Driver) -> None:
+        if (place := driver.close()) is not None:
+            self.warn(
+                driver,
+                f"its code catches GeneratorExit and goes on ({place}), so it cannot be unloaded or cancelled."
+                " Write `except Exception:` in place of a bare `except:`",
+            )
+
+    def warn(self, driver: Driver, warning: str) -> None:
+        run = driver.run
+        logger.warning("%s %s: %s", runs.short_name(run.definition), run.id, warning, extra={"run": run.id})
+        with contextlib.suppress(LedgerError):
+            self._dispatcher.ledger.write(lambda tx: runs.warn(tx, run.n, warning))

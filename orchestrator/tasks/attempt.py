@@ -50,7 +50,8 @@ class Attempt(context.StepContext):
         self.claim = claim
         self.step = step
         self.attempt = claim.attempt
-        self.deadline = None if step.timeout is None else time.monotonic() + step.timeout
+        # The time for an `async def` starts with its code, since it may first have to wait for the event loop.
+        self.deadline = None if step.timeout is None or step.is_async else time.monotonic() + step.timeout
         self.ending = threading.Lock()  # held by whoever writes for it from another thread, and to set `returned`
         self._write = write
         self._lines: list[tuple[float, str, str]] = []
@@ -64,7 +65,10 @@ class Attempt(context.StepContext):
             cancel, self._cancel_coroutine = self._cancel_coroutine, None
             cancel()
 
-    def can_be_cancelled_by(self, cancel: Callable[[], None]) -> None:
+    def on_start(self, cancel: Callable[[], None]) -> None:
+        """Called on the event loop, as its coroutine starts."""
+        if self.deadline is None and self.step.timeout is not None:
+            self.deadline = time.monotonic() + self.step.timeout
         self._cancel_coroutine = cancel
         if self.stop_reason is not None:
             self.stop(self.stop_reason)

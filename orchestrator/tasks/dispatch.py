@@ -12,6 +12,7 @@ from orchestrator.errors import LedgerUnavailable
 from orchestrator.ledger import Ledger, Transaction, claims, queue
 from orchestrator.ledger.claims import Claim, Claimer
 from orchestrator.ledger.database import T
+from orchestrator.ledger.history import History
 from orchestrator.tasks.attempt import Attempt
 
 logger = logging.getLogger("orchestrator")
@@ -24,6 +25,7 @@ class Desk:
     """One thread's work in hand."""
 
     def __init__(self) -> None:
+        self.thread: int | None = None
         self.busy = False
         self.lost = False  # given up on and replaced; the thread ends when its step does
         self.claim: Claim | None = None
@@ -150,6 +152,9 @@ class Dispatcher:
                 return look(tx)
 
         return self.patiently(once)
+
+    def history(self, run: int) -> History:
+        return History(self.read, run, self.claimer.shapes.own)
 
     def _claimer_for(self, desk: Desk) -> Claimer | None:
         return None if self.closed or self.paused or desk.lost else self.claimer

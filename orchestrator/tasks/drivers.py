@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 
 from orchestrator.workflows.driver import Driver
 
@@ -31,14 +32,19 @@ class Slot:
         self._lock.release()
         self._cache.leave(self._run, self)
 
+    def hold(self, driver: Driver) -> None:
+        self.discard()
+        self.driver = driver
+
     def discard(self) -> None:
         driver, self.driver = self.driver, None
         if driver is not None:
-            driver.close()
+            self._cache.close_driver(driver)
 
 
 class Drivers:
-    def __init__(self) -> None:
+    def __init__(self, close_driver: Callable[[Driver], None]) -> None:
+        self.close_driver = close_driver
         self._slots: dict[int, Slot] = {}  # least recently used first
         self._guard = threading.Lock()
         self._capacity = CAPACITY

@@ -106,7 +106,11 @@ class TaskConsumer(Consumer):
     def add_thread(self) -> None:
         desk = self._dispatcher.add_desk()
         worker = self._create_worker()  # type: ignore[no-untyped-call]
-        worker.initialize = lambda: setattr(self.huey.storage.local, "desk", desk)
+
+        def initialize() -> None:
+            self.huey.storage.local.desk, desk.thread = desk, threading.get_ident()
+
+        worker.initialize = initialize
         self._create_process(worker, _THREAD).start()  # type: ignore[no-untyped-call]
 
 

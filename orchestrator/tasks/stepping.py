@@ -9,7 +9,7 @@ import logging
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from orchestrator.errors import Fail, Hold, IncompatibleCheckpoint, InvalidInput, NotApplied, StepStopped
+from orchestrator.errors import Fail, Hold, IncompatibleCheckpoint, NotApplied, StepStopped
 from orchestrator.ledger import Transaction, attempts
 from orchestrator.ledger.claims import Claim
 from orchestrator.tasks import context
@@ -17,10 +17,11 @@ from orchestrator.tasks.advancing import Advancer
 from orchestrator.tasks.attempt import Attempt, ledger_in_use
 from orchestrator.tasks.crash_points import CrashPoint
 from orchestrator.tasks.dispatch import Desk, Dispatcher
-from orchestrator.tasks.event_loop import EventLoop
-from orchestrator.tasks.retries import retry_in
+from orchestrator.tasks.event_loop import EventLoop, NotStarted
+from orchestrator.tasks.retries import past_of, retry_in
 from orchestrator.workflows.definitions import Definition
 from orchestrator.workflows.endings import stored_error
+from orchestrator.workflows.loading import NeedsNewerCode, load_arguments, reason
 
 logger = logging.getLogger("orchestrator")
 
@@ -58,15 +59,21 @@ class Stepper:
             self._end(desk, attempt, refusal)
             return
         try:
-            args, kwargs = step.signature.load(claim.arguments)
-        except Exception as error:
-            self._end(desk, attempt, self._final_failure(claim, error))
+            arguments = load_arguments(step, claim.arguments, dispatcher.history(claim.run).verdict_on)
+        except NeedsNewerCode as error:
+            logger.info(
+                "%s of %s is left to newer code: %s", step.name, claim.run_id, error, extra={"run": claim.run_id}
+            )
+            self._end(desk, attempt, functools.partial(attempts.leave_to_newer_code, claim=claim, newer=error.newer))
+            return
+        if isinstance(arguments, Exception):
+            self._end(desk, attempt, self._final_failure(claim, arguments))
             return
         if step.timeout is not None:
             dispatcher.claimer.alarm(step.timeout)
         if self._crash:
             self._crash.reached("before_call", step.name)
-        value, raised = contextvars.Context().run(self._call, attempt, args, kwargs)
+        value, raised = contextvars.Context().run(self._call, attempt, *arguments)
         if self._crash:
             self._crash.reached("after_call", step.name)
         if raised is None:
@@ -89,12 +96,17 @@ class Stepper:
         context.step.set(attempt)
         context.run_id.set(claim.run_id)
         ledger_in_use.set(attempt.ledger)
+
+        def give_up() -> object:
+            """A plain `def` that returned a coroutine has begun already."""
+            return step.is_async and (attempt.stop_reason or self._dispatcher.closed)
+
         try:
             if claim.key is not None:
                 args = (context.Operation(claim.key), *args)
             value = step.fn(*args, **kwargs)
             if inspect.iscoroutine(value):
-                value = self._loop.run(value, attempt.can_be_cancelled_by)
+                value = self._loop.run(value, attempt.on_start, give_up, step.timeout)
         except BaseException as error:
             return None, error
         return value, None
@@ -104,7 +116,7 @@ class Stepper:
         try:
             result = attempt.step.signature.result.dump(value)
         except Exception as error:
-            why = error.message if isinstance(error, InvalidInput) else repr(error)
+            why = reason(error)
             if claim.key is None:
                 self._end(desk, attempt, self._final_failure(claim, error))
             else:
@@ -127,13 +139,15 @@ class Stepper:
 
     def _ending_for(self, attempt: Attempt, error: BaseException) -> Record:
         claim, step = attempt.claim, attempt.step
+        if isinstance(error, NotStarted):
+            return lambda tx: attempts.withdraw(tx, claim)
         if attempt.stop_reason and (isinstance(error, StepStopped) or type(error).__name__ == "CancelledError"):
             return lambda tx: attempts.stop(tx, claim)
         if isinstance(error, Hold):
             return lambda tx: attempts.stop(tx, claim, hold=str(error) or f"{step.name} asked for a person")
         if isinstance(error, IncompatibleCheckpoint) and claim.key is None:
             return _blocking(claim, error)
-        stored, wait = stored_error(error), retry_in(step, claim.failures, error)
+        stored, wait = stored_error(error), retry_in(step, claim.failures, error, past_of(claim, self._dispatcher.read))
         knows = "failed" if isinstance(error, Fail) else "not_applied" if isinstance(error, NotApplied) else None
         logger.info(
             "%s of %s raised %s on attempt %d",

@@ -16,6 +16,7 @@ from orchestrator.controls import binding_of, definition_of
 from orchestrator.errors import Duration, InvalidInput, seconds
 from orchestrator.ledger.settings import close_ledgers
 from orchestrator.testing.hurrying import HurriedWorker, Stalled
+from orchestrator.values import signature_of
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -81,7 +82,7 @@ class Harness:
         if fn is not None and (not callable(fn) or isinstance(fn, Job) or returns is not None):
             raise InvalidInput(f"{job.name} cannot be replaced by that", "Give either a plain function or returns=.")
         definition, calls = definition_of(job), []
-        signature = inspect.signature(definition.fn)
+        signature = signature_of(definition.fn)
 
         def stand_in(*args: Any, **kwargs: Any) -> Any:
             bound = signature.bind(*args, **kwargs)

@@ -5,6 +5,7 @@ from orchestrator.values.codec import Codec, dump_untyped
 from orchestrator.values.signature import Signature, fingerprint
 from orchestrator.values.tagged import MAX_BYTES, MAX_DEPTH, readable
 from orchestrator.values.typed_in import parse_json
+from orchestrator.values.zones import time_zone
 
 __all__ = [
     "MAX_BYTES",
@@ -17,4 +18,5 @@ __all__ = [
     "parse_json",
     "readable",
     "signature_of",
+    "time_zone",
 ]

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from orchestrator.errors import InvalidInput
+from orchestrator.values.zones import time_zone
 
 MAX_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 100
@@ -136,9 +137,7 @@ def _datetime(text: str) -> dt.datetime:
     moment = dt.datetime.fromisoformat(stamp)
     if not zone:
         return moment.replace(fold=len(bracket))
-    from zoneinfo import ZoneInfo
-
-    local = moment.replace(tzinfo=ZoneInfo(zone[:-1]))
+    local = moment.replace(tzinfo=time_zone(zone[:-1]))
     return local if local.utcoffset() == moment.utcoffset() else local.replace(fold=1)
 
 

@@ -17,14 +17,17 @@ from orchestrator.web import pages, runs
 routes = Blueprint("actions", __name__, url_prefix="/runs/<id>")
 
 
-def _act(id: str, name: str, action: Callable[[], object]) -> Response:
-    """`id` is the run whose page the person is on. After a refusal that page keeps what they typed."""
+def _act(id: str, name: str, action: Callable[[], str | None]) -> Response:
+    """`id` is the run whose page the person is on. After a refusal that page keeps what they typed.
+
+    `action` may return the name of another notice than its own.
+    """
     try:
-        action()
+        notice = action()
     except OrchestratorError as error:
         about = request.form.get("operation", name)
         return runs.story(id, pages.status_of(error), problem=error, entered=request.form, about=about)
-    return redirect(url_for("runs.one", id=id, done=name), 303)
+    return redirect(url_for("runs.one", id=id, done=notice or name), 303)
 
 
 def _json(field: str, what: str) -> Any:
@@ -41,7 +44,8 @@ def resolve(id: str) -> Response:
             raise InvalidInput("the reason is empty", "Say how you know. It is kept as evidence.")
         has_result = verdict == "applied" and request.form.get("result", "").strip()
         given = {"result": _json("result", "the result")} if has_result else {}
-        pages.app().resolve(request.form.get("operation", ""), applied=verdict == "applied", why=why, **given)
+        operation, attempt = request.form.get("operation", ""), request.form.get("attempt", type=int)
+        pages.app().resolve(operation, applied=verdict == "applied", why=why, attempt=attempt, **given)
 
     return _act(id, "resolve", action)
 
@@ -68,7 +72,7 @@ def resume(id: str) -> Response:
     def action() -> None:
         treat_as: Any = request.form.get("treat_as")
         pages.app().get_run(request.form.get("run", id)).resume(
-            treat_as=treat_as, drop_checkpoint="drop_checkpoint" in request.form, force="force" in request.form
+            treat_as=treat_as, **{flag: flag in request.form for flag in ("drop_checkpoint", "drop_unknown", "force")}
         )
 
     return _act(id, "resume", action)
@@ -82,8 +86,8 @@ def cancel(id: str) -> Response:
 
 @routes.post("/signal")
 def signal(id: str) -> Response:
-    def action() -> None:
+    def action() -> str | None:
         name, key = request.form.get("name", ""), request.form.get("key") or None
-        pages.app().get_run(id).signal(name, _json("value", "the value"), key=key)
+        return None if pages.app().get_run(id).signal(name, _json("value", "the value"), key=key) else "duplicate"
 
     return _act(id, "signal", action)

@@ -27,6 +27,7 @@ _NOTICES = {
     "resume": "The run is queued again.",
     "cancel": "The run was told to stop.",
     "signal": "The signal is stored. It is kept until the workflow waits for it.",
+    "duplicate": "That is a duplicate, and was not stored: the run already has a signal with this key.",
 }
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from datetime import UTC, date, datetime, timedelta, tzinfo
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+from datetime import UTC, date, datetime, timedelta
 
 from orchestrator.errors import InvalidInput
+from orchestrator.values import time_zone
 
 _SHORTHANDS = {
     "@hourly": "0 * * * *",
@@ -37,20 +37,6 @@ def _plain(field: str, names: dict[str, int], first: int, last: int) -> str:
     return ",".join(parts)
 
 
-def _zone(name: str) -> tzinfo:
-    if name in ("UTC", "Etc/UTC"):  # needs no zone files, which small container images lack
-        return UTC
-    try:
-        return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError, TypeError):
-        if not available_timezones():
-            raise InvalidInput(
-                f"the time zone {name!r} cannot be looked up, because this system has no time zone files",
-                "Install them: pip install tzdata",
-            ) from None
-        raise InvalidInput(f"there is no time zone {name!r}", 'Give an IANA name, such as "Europe/Rome".') from None
-
-
 class Cron:
     """As in cron: if both the day of the month and of the week are restricted, either will do.
 
@@ -61,7 +47,7 @@ class Cron:
     def __init__(self, expression: str, tz: str) -> None:
         from huey import crontab
 
-        self._zone = _zone(tz)
+        self._zone = time_zone(tz)
         try:
             minute, hour, day, month, weekday = _SHORTHANDS.get(expression.strip(), expression).split()
             at_minute = crontab(minute=_plain(minute, {}, 0, 59), strict=True)

@@ -33,7 +33,8 @@ class Generation:
 
         try:
             self._take_lock()
-            self.id = ledger.write_urgently(stamp)
+            # What `also` does may wait for a lock, which an urgent write must not.
+            self.id = ledger.write_urgently(stamp) if also is None else ledger.write(stamp)
         except Exception:
             self._let_go()
             raise

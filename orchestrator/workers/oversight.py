@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
+import inspect
 import logging
+import sys
 import time
 from collections.abc import Callable
 
 from orchestrator.ledger import Transaction, attempts, claims
+from orchestrator.tasks.advancing import Advancer
 from orchestrator.tasks.attempt import Attempt
 from orchestrator.tasks.dispatch import Desk, Dispatcher
-from orchestrator.tasks.retries import retry_in
+from orchestrator.tasks.retries import past_of, retry_in
+from orchestrator.workflows.driver import Driver
 from orchestrator.workflows.endings import stored_error
 
 logger = logging.getLogger("orchestrator")
 
 _STOP_PATIENCE = 2.0  # for a cancelled step to stop by itself, before its run goes on without it
 _REPORT_EVERY = 0.2
+_STUCK_AFTER = 5.0  # for a workflow's code to come to its next await
 
 
 class Overseer:
-    def __init__(self, dispatcher: Dispatcher, add_thread: Callable[[], None]) -> None:
+    def __init__(self, dispatcher: Dispatcher, advancer: Advancer, add_thread: Callable[[], None]) -> None:
+        self._advancer = advancer
+        self._turns: dict[tuple[Driver, int], float] = {}  # when each workflow was first seen at work on an outcome
         self._dispatcher = dispatcher
         self._add_thread = add_thread
         self._reported = 0.0
@@ -62,6 +69,28 @@ class Overseer:
             soonest = min(soonest, limit - now, _REPORT_EVERY)
         return soonest
 
+    def look_at_workflows(self) -> None:
+        """Says where a workflow's code is stuck, and frees the worker of it as far as a thread can be left behind."""
+        now, desks = time.monotonic(), self._dispatcher.desks
+        busy = {
+            (driver, driver.outcomes_given): desk
+            for desk in desks
+            if (claim := desk.claim) and not desk.lost and (driver := self._advancer.drivers.peek(claim.run))
+            if driver.thread is not None and driver.thread == desk.thread
+        }
+        self._turns = {turn: self._turns.get(turn, now) for turn in busy}
+        for (driver, count), desk in busy.items():
+            if now - self._turns[driver, count] > _STUCK_AFTER and (place := _place_of(desk.thread)):
+                self._turns[driver, count] = float("inf")
+                self._advancer.warn(
+                    driver,
+                    f"its code ran for over {_STUCK_AFTER:g} s without getting to an await ({place})."
+                    " Move loops and blocking calls into a step",
+                )
+                if sum(each.lost for each in desks) * 2 < len(desks):  # each such thread may keep a core busy
+                    desk.lost = True
+                    self._add_thread()
+
     def report(self, attempt: Attempt) -> None:
         with attempt.ending:
             if not attempt.returned and (report := attempt.unsent()) is not None:
@@ -72,7 +101,8 @@ class Overseer:
         """A thread cannot be killed, so it is fenced and replaced. An effect on it may still act until it ends."""
         claim, step = attempt.claim, attempt.step
         error = TimeoutError(f"{step.name} took longer than its timeout of {step.timeout or 0:g} s")
-        stored, wait = stored_error(error), retry_in(step, claim.failures, error) if timed_out else None
+        wait = retry_in(step, claim.failures, error, past_of(claim, self._dispatcher.read)) if timed_out else None
+        stored = stored_error(error)
 
         def fence(tx: Transaction) -> None:
             attempt.send(tx, attempt.unsent())
@@ -90,3 +120,11 @@ class Overseer:
             attempt.stop("timed_out")
             logger.info("%s of %s timed out", step.name, claim.run_id, extra={"run": claim.run_id})
         self._add_thread()
+
+
+def _place_of(thread: int | None) -> str | None:
+    """The line of the innermost `async def` that this thread is in."""
+    frame = sys._current_frames().get(thread or 0)  # noqa: SLF001
+    while frame is not None and not frame.f_code.co_flags & inspect.CO_COROUTINE:
+        frame = frame.f_back
+    return None if frame is None else f"{frame.f_code.co_filename}, line {frame.f_lineno}"

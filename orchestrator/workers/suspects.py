@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import functools
 import time
+from collections.abc import Iterable
 
 from orchestrator.ledger import claims, queue
+from orchestrator.ledger.claims import Rank, Special
 from orchestrator.tasks.dispatch import Dispatcher
 
 # A worker is not emptied for a suspect while a step that has run this long would keep it waiting.
@@ -21,29 +23,46 @@ class Suspects:
         self._dispatcher = dispatcher
         self._tried: set[str] = set()
 
-    def admit(self, waiting: list[tuple[int, int, str | None]]) -> None:
-        """Hands out those of `claims.specials` that may run now. Other claims pause for one that must run alone."""
+    def admit(self, waiting: Iterable[Special], first_ready: Rank | None) -> None:
+        """Hands out those that may run now.
+
+        Other claims pause for one that must run alone, and for one whose turn has come while every thread is busy.
+        """
         dispatcher = self._dispatcher
         pause = False
-        for task, interruptions, mismatch in waiting if not dispatcher.closed else ():
-            if interruptions >= queue.LONELY and not self._has_long_step():
-                pause = True
+        untried = (each for each in waiting if each.mismatch not in self._tried and not dispatcher.closed)
+        for special in sorted(untried, key=lambda each: (each.rank[0], -each.interruptions, each.rank)):
+            has_its_turn = first_ready is None or special.rank < first_ready
+            if special.interruptions >= queue.LONELY:
+                if not has_its_turn or self._has_long_step():
+                    continue
                 dispatcher.pause(True)
-            in_hand = dispatcher.in_hand()
-            worst = max((claim.interruptions for claim in in_hand if claim), default=0)
-            if mismatch is not None:
-                admitted = mismatch not in self._tried and worst < queue.LONELY and not pause
-            elif interruptions >= queue.LONELY:
-                admitted = pause and not in_hand
+                pause = bool(dispatcher.in_hand()) or self._hand_out(special)
+            elif self._worst() >= (queue.LONELY if special.mismatch else queue.SUSPECT):
+                continue
+            elif len(dispatcher.in_hand()) < sum(not desk.lost for desk in dispatcher.desks):
+                self._hand_out(special)
             else:
-                admitted = worst < queue.SUSPECT and not pause
-            if admitted and len(in_hand) < sum(not desk.lost for desk in dispatcher.desks):
-                take = functools.partial(claims.claim_special, claimer=dispatcher.claimer, task=task)
-                if (claim := dispatcher.ledger.write(take)) is not None:
-                    self._tried.update([mismatch] if mismatch else [])
-                    dispatcher.hand(claim)
-        alone = any(claim and claim.interruptions >= queue.LONELY for claim in dispatcher.in_hand())
-        dispatcher.pause(pause or alone)
+                pause = has_its_turn
+            if pause:
+                break
+        dispatcher.pause(pause or self._worst() >= queue.LONELY)
+
+    def _hand_out(self, special: Special) -> bool:
+        dispatcher = self._dispatcher
+        claim = dispatcher.ledger.write(
+            functools.partial(claims.claim_special, claimer=dispatcher.claimer, task=special.task)
+        )
+        if claim is not None:
+            self._tried.update([special.mismatch] if special.mismatch else [])
+            dispatcher.hand(claim)
+        return claim is not None
+
+    def _worst(self) -> int:
+        return max((claim.interruptions for claim in self._dispatcher.in_hand() if claim), default=0)
+
+    def has_tried(self, mismatches: Iterable[Special]) -> bool:
+        return all(each.mismatch in self._tried for each in mismatches)
 
     def tried(self) -> frozenset[str]:
         """The mismatches whose claims have been committed so far."""

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from orchestrator import system
 from orchestrator.errors import InvalidInput, LedgerError, LedgerUnavailable
-from orchestrator.ledger import Ledger, Transaction, claims, findings, generations, queue
+from orchestrator.ledger import Ledger, Transaction, claims, findings, queue, shapes
 from orchestrator.ledger.claims import Claimer
 from orchestrator.reconcile.asking import Asker
 from orchestrator.tasks import crash_points
@@ -22,7 +22,9 @@ from orchestrator.tasks.event_loop import EventLoop
 from orchestrator.tasks.huey_queue import Handler, TaskConsumer
 from orchestrator.tasks.stepping import Stepper
 from orchestrator.workers.generation import Generation
+from orchestrator.workers.heartbeat import Heartbeat
 from orchestrator.workers.oversight import Overseer
+from orchestrator.workers.preloading import preload
 from orchestrator.workers.suspects import Suspects
 from orchestrator.workers.sweep import Leases, sweep
 from orchestrator.workers.timetable import Schedule, Timetable
@@ -32,6 +34,9 @@ logger = logging.getLogger("orchestrator")
 
 MAX_THREADS = 1024
 _SWEEP_EVERY = 0.5
+_CLOCK_STEP = 1.0  # a smaller difference between the wall clock and the steady one may be only a slow statement
+_SIGN_OFF_PATIENCE = 3.0  # what signing off is given once the grace is over
+_GRACE_AFTER_FAILURE = 30.0
 
 
 class Worker:
@@ -53,6 +58,7 @@ class Worker:
             raise InvalidInput(f"the lease is {lease!r}", "Give more than zero seconds.")
         self.ledger = ledger
         self.failure: LedgerError | None = None  # set if the ledger broke under it
+        self.has_booted = False
         self.each_sweep: Callable[[int], None] | None = None
         self._definitions = definitions
         self._terms = {key: each.terms for key, each in definitions.items() if takes is None or key in takes}
@@ -63,22 +69,36 @@ class Worker:
         self._timetable = Timetable(ledger, schedules)
         self._loop = EventLoop()
         self.asker = Asker(ledger, definitions, self._loop)
-        self._fenced: list[Generation] = []
         self._resources = contextlib.ExitStack()
         self._nudged = threading.Event()
         self._news = True
         self._alarm_at = self._look_at = float("inf")
         self._alarm_guard = threading.Lock()
         self._housekeeping = threading.Lock()
-        self._swept = self._beaten = 0.0
+        self._swept = 0.0
+        self._clock_offset: float | None = None
+        self._has_untried_mismatches = True
+        self._stopping = threading.Lock()
+        self._signed_off = threading.Event()
+        self._finished = threading.Event()
 
     def start(self, first: Callable[[Transaction, int], None] | None = None) -> None:
         """Boots. `first` runs in the commit that stamps the generation."""
+        if not self._foreground:
+            preload([each for each in self._definitions.values() if not each.app.startswith("orchestrator.")])
+        digests = {key: each.shape for key, each in self._definitions.items()}
+
+        def boot(tx: Transaction, generation: int) -> None:
+            self._shapes = shapes.register(tx, digests)
+            if first is not None:
+                first(tx, generation)
+
         sweep(self.ledger)
-        self._generation = Generation(self.ledger, self._lease, self._terms, self._foreground, first)
-        self._beaten = time.time()
+        generation = Generation(self.ledger, self._lease, self._terms, self._foreground, boot)
+        self.has_booted, self.asker.shapes = True, self._shapes.own
+        self._heartbeat = Heartbeat(self.ledger, self._lease, generation, self._stamp_another, self._fail)
         self._leases = Leases()
-        dispatcher = self._dispatcher = Dispatcher(self.ledger, self._claimer())
+        dispatcher = self._dispatcher = Dispatcher(self.ledger, self._claimer(generation.id))
         self._advancer = Advancer(dispatcher, self._definitions, self._is_served)
         handlers: dict[str, Handler] = {
             "step": Stepper(dispatcher, self._definitions, self._advancer, self._loop, self._crash).run,
@@ -86,7 +106,7 @@ class Worker:
             "reconcile": functools.partial(self.asker.run_task, dispatcher),
         }
         consumer = TaskConsumer(dispatcher, handlers, self._fail)
-        self._overseer = Overseer(dispatcher, consumer.add_thread)
+        self._overseer = Overseer(dispatcher, self._advancer, consumer.add_thread)
         self._suspects = Suspects(dispatcher)
         capture_logs()
         self._resources.enter_context(self.ledger.listen(self._hear))
@@ -94,17 +114,23 @@ class Worker:
             self.ledger.write(lambda tx: findings.ask_again(tx, dispatcher.claimer))
         for _ in range(self._threads):
             consumer.add_thread()
+        self._heartbeat.start()
         threading.Thread(target=self._keep_house, name="orchestrator-upkeep", daemon=True).start()
 
     @property
     def generation(self) -> int:
-        return self._generation.id
+        return self._heartbeat.generation.id
 
-    def _claimer(self) -> Claimer:
+    def _stamp_another(self) -> Generation:
+        generation = Generation(self.ledger, self._lease, self._terms, self._foreground)
+        self._dispatcher.claimer = self._claimer(generation.id)
+        self._hear(True)
+        return generation
+
+    def _claimer(self, generation: int) -> Claimer:
         pins = [queue.pin(), queue.pin(host=system.host_name())] if self.ledger.shared else [queue.pin()]
-        return Claimer(
-            self.generation, [queue.pin(self.generation)] if self._foreground else pins, self._terms, self._alarm
-        )
+        pins = [queue.pin(generation)] if self._foreground else pins
+        return Claimer(generation, pins, self._terms, self._alarm, self._shapes)
 
     def _is_served(self, key: str) -> bool:
         """A step of a known app may be another worker's to run, but a foreground run has no other worker."""
@@ -118,6 +144,7 @@ class Worker:
             self.failure = error
             logger.error("%s", error)
             self._dispatcher.close("draining")
+            self._nudged.set()
 
     def _hear(self, news: bool) -> None:
         self._dispatcher.wake()
@@ -135,6 +162,9 @@ class Worker:
     def _keep_house(self) -> None:
         while not self._dispatcher.halted:
             self._nudged.clear()
+            if self.failure is not None:  # it takes no more work, so it must not go on looking alive
+                self.stop(_GRACE_AFTER_FAILURE)
+                return
             pause = _SWEEP_EVERY
             try:
                 pause = self.keep_house()
@@ -156,34 +186,22 @@ class Worker:
             with self._alarm_guard:
                 alarmed = self._alarm_at <= now
                 self._alarm_at = float("inf") if alarmed else self._alarm_at
-            # By the wall clock, so that a laptop that wakes is heard from at once.
-            if not 0 <= time.time() - self._beaten < min(self._lease / 4, 5):
-                self._beat()
             sweeping = now_too or now - self._swept >= _SWEEP_EVERY
             if sweeping:
                 self._swept = now
                 self._sweep()
             if sweeping or alarmed or self._news or self._look_at <= now or self._dispatcher.paused:
                 self._news = False
-                self._look_at_queue()
+                self._look_at_queue(sweeping)
                 self._overseer.pass_on_stops()
-            soonest = min(self._overseer.look(), self._lease / 4, 0.05 if self._dispatcher.paused else _SWEEP_EVERY)
+            soonest = min(self._overseer.look(), 0.05 if self._dispatcher.paused else _SWEEP_EVERY)
             return min(soonest, min(self._swept + _SWEEP_EVERY, self._alarm_at, self._look_at) - time.monotonic())
-
-    def _beat(self) -> None:
-        started = time.time()
-        if not self.ledger.write_urgently(lambda tx: generations.beat(tx, self.ledger, self.generation)):
-            fenced = self._generation
-            self._generation = Generation(self.ledger, self._lease, self._terms, self._foreground)
-            self._fenced.append(fenced)
-            self._dispatcher.claimer = self._claimer()
-            self._news = True
-            logger.warning("generation %d was fenced while it was silent; going on as %d", fenced.id, self.generation)
-        self._beaten = started
 
     def _sweep(self) -> None:
         sweep(self.ledger, self._leases, self.generation)
+        self._heartbeat.generation.keep_lock()
         self._sign_off_fenced()
+        self._overseer.look_at_workflows()
         if self.each_sweep is not None and not self._dispatcher.closed:
             self.each_sweep(self.generation)
 
@@ -192,23 +210,37 @@ class Worker:
         return any(claim.generation == generation and claim.key is not None for claim in held)
 
     def _sign_off_fenced(self) -> None:
-        for generation in [each for each in self._fenced if not self._may_act(each.id)]:
-            self._fenced.remove(generation)
+        for generation in [each for each in self._heartbeat.fenced if not self._may_act(each.id)]:
+            self._heartbeat.fenced.remove(generation)
             generation.sign_off()
 
-    def _look_at_queue(self) -> None:
+    def _look_at_queue(self, thoroughly: bool) -> None:
         claimer = self._dispatcher.claimer
         with self.ledger.read() as tx:
-            now, due = tx.now, queue.next_due(tx)
-            ready, specials = claims.has_ready(tx, claimer), claims.specials(tx, claimer)
+            now, offset, due = tx.now, tx.now - tx.steady, queue.next_due(tx)
+            ready, specials = claims.first_ready(tx, claimer), claims.suspects(tx, claimer)
+            if thoroughly or self._has_untried_mismatches:  # there may be many, and all tried long ago
+                mismatches = claims.mismatches(tx, claimer)
+                self._has_untried_mismatches = not self._suspects.has_tried(mismatches)
+                specials += mismatches
         self._look_at = float("inf") if due is None else time.monotonic() + due - now
+        self._follow_clock(offset, has_timers=due is not None)
         if due is not None and due <= now:
             self.ledger.write(queue.promote_due)
         if not self._dispatcher.closed:
             self._timetable.fire_due(now)
-        self._suspects.admit(specials)  # last: a worker is not idle until this has ended its first pause
-        if ready:
+        self._suspects.admit(specials, ready)  # last: a worker is not idle until this has ended its first pause
+        if ready is not None:
             self._dispatcher.wake()
+
+    def _follow_clock(self, offset: float, has_timers: bool) -> None:
+        """`offset` is that of the ledger's wall clock from the steady one. At a boot, any step may have gone before."""
+        if self._clock_offset is None or abs(offset - self._clock_offset) > _CLOCK_STEP:
+            if self._clock_offset is not None:
+                self._heartbeat.hurry()  # the machine may have slept, and peers go by the wall clock to show its state
+            if has_timers:
+                self.ledger.write(queue.shorten_overlong_pauses)
+            self._clock_offset = offset
 
     def is_idle(self) -> bool:
         """Whether nothing that it can serve is ready, running, or waiting on a delay, sleep, retry or settle time."""
@@ -218,7 +250,9 @@ class Worker:
         tried = self._suspects.tried()  # before the snapshot, in which one that is claimed later still looks parked
 
         def look(tx: Transaction) -> bool:
-            return claims.is_idle(tx, claimer) and all(each in tried for *_, each in claims.specials(tx, claimer))
+            return claims.is_idle(tx, claimer) and all(
+                each.mismatch in tried for each in claims.mismatches(tx, claimer)
+            )
 
         return self._dispatcher.read(look)
 
@@ -232,39 +266,78 @@ class Worker:
     def wait_for_rest(self, timeout: float) -> bool:
         return self._dispatcher.wait_for_rest(timeout)
 
-    def stop(self, grace: float = 30.0, how: str = "done", also: Callable[[Transaction], None] | None = None) -> None:
-        """Drains, waits up to `grace`, and gives back whatever is still claimed. Nothing counts as a crash."""
+    def stop(
+        self,
+        grace: float = 30.0,
+        how: str = "done",
+        also: Callable[[Transaction], None] | None = None,
+        hurry: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """Drains, waits up to `grace` or until `hurry()`, and gives back whatever is still claimed.
+
+        Nothing counts as a crash. It returns soon after that even if the ledger does not answer.
+        """
+        deadline = time.monotonic() + grace
+
+        def wait(until: Callable[[float], bool]) -> None:
+            while not until(min(max(deadline - time.monotonic(), 0), 0.05)):
+                if time.monotonic() >= deadline or hurry():
+                    return
+
         try:
             self.drain("draining" if how == "done" else "interrupted")
-            self.wait_for_rest(grace)
+            wait(self.wait_for_rest)
+        except BaseException:
+            deadline = 0
+            raise
         finally:
+            self._start_finishing(how, also)
+            wait(self._signed_off.wait)
+            if not self._finished.wait(_SIGN_OFF_PATIENCE) and not self._signed_off.wait(0):
+                logger.warning("the ledger does not answer, so the next worker will recover this one's work")
+
+    def _start_finishing(self, how: str, also: Callable[[Transaction], None] | None) -> None:
+        """On a thread of its own: another process may be frozen inside a write, and a workflow may never unwind."""
+        if self._stopping.acquire(blocking=False):  # never released: a worker stops once
+            self._dispatcher.halted = True
+            finish = functools.partial(self._finish, how, also)
+            try:
+                threading.Thread(target=finish, name="orchestrator-sign-off", daemon=True).start()
+            except RuntimeError:  # the interpreter is exiting, and starts no more threads
+                finish()
+
+    def _finish(self, how: str, also: Callable[[Transaction], None] | None) -> None:
+        try:
             with self._housekeeping:
-                self._dispatcher.halted = True
-            self._nudged.set()
+                self._nudged.set()
+            self._heartbeat.stop()
             self._resources.close()
             self._sign_off(how, also)
-
-    def _sign_off(self, how: str, also: Callable[[Transaction], None] | None) -> None:
-        try:
-            for _, attempt in self._overseer.running():
-                self._overseer.report(attempt)
-                attempt.stop("fenced")
-            if self._may_act(self.generation):
-                self._fenced.append(self._generation)
-                self._generation.fall_silent(how)
-                if also is not None:
-                    self.ledger.write(also)
-            else:
-                self._generation.sign_off(how, also)
         except LedgerError as error:
             logger.warning("could not sign off, so the next worker will recover this one's work: %s", error.message)
+        finally:
+            self._signed_off.set()
         self._advancer.drivers.close()
         self._loop.close()
-        if self._fenced:
-            threading.Thread(target=self._linger, name="orchestrator-linger", daemon=True).start()
+        self._finished.set()
+        self._linger()
+
+    def _sign_off(self, how: str, also: Callable[[Transaction], None] | None) -> None:
+        generation = self._heartbeat.generation
+        for _, attempt in self._overseer.running():
+            with contextlib.suppress(LedgerError):
+                self._overseer.report(attempt)
+            attempt.stop("fenced")
+        if self._may_act(generation.id):
+            self._heartbeat.fenced.append(generation)
+            generation.fall_silent(how)
+            if also is not None:
+                self.ledger.write(also)
+        else:
+            generation.sign_off(how, also)
 
     def _linger(self) -> None:
-        while self._fenced:
+        while self._heartbeat.fenced:
             time.sleep(0.1)
             with contextlib.suppress(LedgerError):
                 self._sign_off_fenced()

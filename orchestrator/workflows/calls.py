@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import uuid
 from collections.abc import Awaitable, Callable, Coroutine, Generator, Mapping
@@ -27,11 +28,12 @@ MAX_CALLS = 1_000_000
 class Scope:
     """What the calls of one live coroutine share."""
 
-    __slots__ = ("closing", "run_id", "unawaited")
+    __slots__ = ("calls_to_drop", "run_id", "unawaited", "was_recorded")
 
-    def __init__(self, run_id: str) -> None:
+    def __init__(self, run_id: str, was_recorded: Callable[[Call[Any]], bool]) -> None:
         self.run_id = run_id
-        self.closing = False
+        self.was_recorded = was_recorded  # whether the history may have a call that the code is about to make
+        self.calls_to_drop = 0  # more than 0 only while the coroutine is being closed
         self.unawaited: dict[Call[Any], None] = {}
 
 
@@ -54,7 +56,8 @@ class _Request(Generic[R]):
     _scope: Scope
 
     def __await__(self) -> Generator[Any, Any, R]:
-        if self._scope.closing:  # a `finally` block of a coroutine that was evicted: its calls are dropped
+        if self._scope.calls_to_drop:
+            self._scope.calls_to_drop -= 1
             raise GeneratorExit
         result: R = yield self
         return result
@@ -63,7 +66,7 @@ class _Request(Generic[R]):
 class Call(_Request[R]):
     """A call in a workflow. Await it, or pass it to `gather`; one that is never awaited fails the run."""
 
-    __slots__ = ("arguments", "codec", "definition", "fingerprint", "kind", "label", "options")
+    __slots__ = ("arguments", "codec", "definition", "fingerprint", "kind", "label", "options", "refusal")
 
     def __init__(
         self,
@@ -82,6 +85,7 @@ class Call(_Request[R]):
         self.codec = codec
         self.options = options
         self.label: str | None = None
+        self.refusal: Exception | None = None  # its arguments are not valid now, so it may only be a recorded call
         within.unawaited[self] = None
 
     def named(self, label: str) -> Self:
@@ -100,11 +104,22 @@ def call(definition: Definition, args: tuple[Any, ...], kwargs: Mapping[str, Any
     within = scope.get() or _scope_for(
         name, f"Use {name}.run(...) to run it here, {name}.submit(...) for a worker, or {name}.fn(...) in a unit test."
     )
-    signature = definition.signature
-    if definition.kind != "workflow":
-        return Call(within, definition.kind, definition.key, signature.dump(args, kwargs), signature.result, {})
-    options = {"on_interrupt": definition.on_interrupt, "local": definition.local}
-    return Call(within, "child", definition.key, signature.dump(args, kwargs), signature.result, options)
+    signature, kind, options = definition.signature, definition.kind, {}
+    if kind == "workflow":
+        kind, options = "child", {"on_interrupt": definition.on_interrupt, "local": definition.local}
+    try:
+        return Call(within, kind, definition.key, signature.dump(args, kwargs), signature.result, options)
+    except Exception as refusal:
+        # A replay makes its calls again, and a file that an argument names may be gone by now.
+        with contextlib.suppress(Exception):
+            made = Call[Any](
+                within, kind, definition.key, signature.dump(args, kwargs, False), signature.result, options
+            )
+            if within.was_recorded(made):
+                made.refusal = refusal
+                return made
+            del within.unawaited[made]
+        raise
 
 
 _ANY = Codec(Any, "the value")

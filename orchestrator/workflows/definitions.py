@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -14,7 +15,7 @@ from typing import Any
 
 from orchestrator.errors import InvalidInput, seconds
 from orchestrator.ledger.claims import Terms
-from orchestrator.values import Signature, allows_none, signature_of
+from orchestrator.values import Codec, Signature, allows_none, signature_of
 
 RetryOn = type[BaseException] | tuple[type[BaseException], ...] | Callable[[BaseException], bool]
 
@@ -97,16 +98,22 @@ class Definition:
             if not isinstance(self.rate, tuple | list) or len(self.rate) != 2:
                 raise InvalidInput(f"rate is {self.rate!r}", "Give (count, seconds), such as (100, 60).")
             self.rate = (whole_number(self.rate[0], "rate's count", 1), seconds(self.rate[1], "rate's period"))
+        self.wait = _instance_of(self.wait, "wait") if isinstance(self.wait, type) else self.wait
         if isinstance(self.wait, int | float | timedelta):
             self.wait = seconds(self.wait, "wait")
         elif self.wait is not None and not callable(self.wait):
             raise InvalidInput(f"wait is {self.wait!r}", "Give a tenacity strategy, such as wait_fixed(2), or seconds.")
         if isinstance(self.retry_on, list | set):
             self.retry_on = tuple(self.retry_on)
-        if not callable(self.retry_on) and not isinstance(self.retry_on, tuple):
-            raise InvalidInput(f"retry_on is {self.retry_on!r}", "Give exception classes, or a function of the error.")
+        self.retry_on = _checked_retry_on(self.retry_on)
         if self.on_interrupt not in ("resume", "hold", "abandon"):
             raise InvalidInput(f"on_interrupt is {self.on_interrupt!r}", 'Give "resume", "hold" or "abandon".')
+
+    @cached_property
+    def shape(self) -> str:
+        """A digest of what its values can hold. A workflow's covers the records that it may wait for as signals."""
+        records = _records_named_in(self.fn) if self.kind == "workflow" else []
+        return " ".join([self.signature.shape, *sorted({Codec(each, "the signal").shape for each in records})])
 
     @cached_property
     def terms(self) -> Terms:
@@ -116,6 +123,49 @@ class Definition:
             with contextlib.suppress(InvalidInput, NameError):
                 needs_result = not allows_none(self.signature.result.annotation)
         return Terms(self.kind, self.idempotent, self.settle, self.concurrency, self.rate, needs_result)
+
+
+def is_tenacity_predicate(value: Any) -> bool:
+    tenacity = sys.modules.get("tenacity")  # it is slow to import, and whoever has such a value has imported it
+    return tenacity is not None and isinstance(value, tenacity.retry_base)
+
+
+def _instance_of(strategy: type, what: str) -> Any:
+    try:
+        return strategy()
+    except TypeError:
+        raise InvalidInput(f"{what} is the class {strategy.__name__}", "Call it with its arguments.") from None
+
+
+def _checked_retry_on(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_checked_retry_on, value))
+    if isinstance(value, type) and not issubclass(value, BaseException):
+        value = _instance_of(value, "retry_on")
+    if is_tenacity_predicate(value) and type(value).__name__ in ("retry_if_result", "retry_if_not_result"):
+        raise InvalidInput("retry_on looks at a result, but only errors are retried", "Raise `Retry` in the step.")
+    if not callable(value):
+        hint = "Give exception classes, a function of the error, or a tenacity predicate."
+        raise InvalidInput(f"retry_on is {value!r}", hint)
+    return value
+
+
+def _records_named_in(workflow: Callable[..., Any]) -> list[type]:
+    """The models and dataclasses that its code names, if it waits for signals. No annotation tells their types."""
+    fn = inspect.unwrap(workflow)
+    codes = [fn.__code__] if inspect.isfunction(fn) else []
+    for code in codes:
+        codes += (each for each in code.co_consts if isinstance(each, CodeType))
+    names = {name for code in codes for name in code.co_names}
+    if "wait_for_signal" not in names:
+        return []
+    values = [fn.__globals__.get(name) for name in names]
+    for cell in fn.__closure__ or ():
+        with contextlib.suppress(ValueError):  # a variable that has no value yet
+            values.append(cell.cell_contents)
+    values += [getattr(each, name, None) for each in values if inspect.ismodule(each) for name in names & {*vars(each)}]
+    fields = ("__pydantic_fields__", "__dataclass_fields__", "__required_keys__")
+    return [each for each in values if isinstance(each, type) and any(hasattr(each, name) for name in fields)]
 
 
 def _enclosing_names(fn: Callable[..., Any]) -> dict[str, Any]:

@@ -5,96 +5,157 @@ A first execution and a replay are the same code. A call that history has is mat
 
 from __future__ import annotations
 
-import contextlib
 import contextvars
 import json
+import threading
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from orchestrator.errors import Cancelled, InvalidInput, StepFailed
-from orchestrator.ledger.history import Conflict, Decision, Ending, NewCall, Outcome, Unseen
-from orchestrator.ledger.runs import short_name
+from orchestrator.ledger.history import Conflict, Decision, Ending, History, NewCall, Outcome, Recorded, Unseen
+from orchestrator.ledger.runs import RunRow, short_name
+from orchestrator.ledger.shapes import NewerShape, Verdict
 from orchestrator.values import Codec
 from orchestrator.workflows import calls, endings
 from orchestrator.workflows.branches import Branch, Failures, Gathering
 from orchestrator.workflows.calls import Call, Gather, Scope
 from orchestrator.workflows.definitions import Definition
-from orchestrator.workflows.matching import ACTS, Matcher
+from orchestrator.workflows.loading import Arguments, NeedsNewerCode, load_arguments, load_result, reason
+from orchestrator.workflows.matching import ACTS, Bar, Matcher, key_of
+from orchestrator.workflows.mismatches import MissingCalls
+from orchestrator.workflows.open_waits import OpenWaits
+from orchestrator.workflows.unwinding import unwind
 
 
 class Driver:
     """For one thread at a time. After `decide`, commit the decision or close the driver."""
 
-    def __init__(self, workflow: Definition, history: Unseen, is_served: Callable[[str], bool]) -> None:
-        self.run = history.run
+    def __init__(
+        self,
+        workflow: Definition,
+        run: RunRow,
+        history: History,
+        is_served: Callable[[str], bool],
+        barred: frozenset[Bar] = frozenset(),
+    ) -> None:
+        self.run = run
         self.version = 0
         self.calls = 0
+        self.outcomes_given = 0  # while `thread` is set, the workflow's code is stuck unless this grows
+        self.thread: int | None = None
         self._workflow = workflow
+        self._history = history
         self._is_served = is_served
-        self._scope = Scope(history.run.id)
+        self._scope = Scope(run.id, lambda call: self._matcher.may_have(call, self._current))
         self._context = contextvars.Context()
         self._context.run(calls.scope.set, self._scope)
-        self._matcher = Matcher()
-        self._root = Branch(self._main(history.arguments or "{}"))
-        self._runnable: deque[tuple[Branch, Any, BaseException | None]] = deque([(self._root, None, None)])
+        self._root = self._current = Branch(None)
+        self._matcher = Matcher(self._root, barred)
+        self._runnable: deque[tuple[Branch, Any, BaseException | None]] = deque()
         self._gatherings: dict[str, Gathering] = {}
-        self._new: dict[str, Branch] = {}  # by identity: made by the code, not recorded yet
+        self._missing = MissingCalls(self._matcher, self._gatherings.values())
+        self._new: dict[str, tuple[Branch, str]] = {}  # by path, with the call's key: made, not recorded yet
         self._waiting: dict[int, Branch] = {}  # by position: made and recorded, no outcome yet
         self._kept: dict[int, Outcome] = {}  # outcomes whose calls have not been made yet
         self._open: set[int] = set()  # every recorded call that has no outcome, made or not
-        self._waits: set[int] = set()  # those of them that are sleeps or signals
-        self._parked: list[int] = []
+        self._waits = OpenWaits()
+        self._parked: set[int] = set()  # steps that do not start until the code is seen to call them
+        self._found: list[int] = []  # those of them that it has called since the last decision
+        self._acts: dict[str, int] = {}  # how often each effect or child was called, by key
         self._failed: list[int] = []
         self._answers: list[tuple[int, Failures]] = []
+        self._resumed_after: int | None = None
+        self._replaying = True
         self._cancelled = False
         self._doomed: list[Branch] = []  # they get `Cancelled` once the calls in `_in_flight` have outcomes
         self._in_flight: set[int] = set()
+        self._verdicts: dict[str, Verdict] = {}
+        self._newer: NewerShape | None = None
         self._unreadable: Conflict | None = None
         self._ending: Ending | None = None
-        self.learn(history)
 
-    async def _main(self, arguments: str) -> str:
-        signature = self._workflow.signature
-        args, kwargs = signature.load(arguments)
-        result = await self._workflow.fn(*args, **kwargs)
+    async def _main(self, arguments: Arguments | Exception) -> str:
+        if isinstance(arguments, Exception):
+            raise arguments
+        result = await self._workflow.fn(*arguments[0], **arguments[1])
         if self._scope.unawaited:
             name = short_name(next(iter(self._scope.unawaited)).definition)
             raise InvalidInput(f"{name}(...) was called but never awaited, so it did not run", "Put `await` before it.")
-        return signature.result.dump(result)
+        return self._workflow.signature.result.dump(result)
 
-    def learn(self, history: Unseen) -> None:
-        self._context.run(self._learn, history)
+    def learn(self, unseen: Unseen) -> None:
+        """The first that a driver learns is the whole history."""
+        try:
+            self._context.run(self._learn, unseen)
+        except NeedsNewerCode as error:
+            self._newer = error.newer
+        self._replaying = False
 
-    def _learn(self, history: Unseen) -> None:
-        for recorded in history.calls:
-            self._note_open(recorded.position, recorded.kind)
-            if (branch := self._new.pop(recorded.identity, None)) is not None:
-                self._wait(branch, recorded.position)
-            else:
-                self._matcher.add(recorded)
-        self.calls = history.run.calls
+    def _learn(self, unseen: Unseen) -> None:
+        if unseen.arguments is not None:
+            self._resumed_after = unseen.resumed_after
+            self._root.coroutine = self._main(load_arguments(self._workflow, unseen.arguments, self.judge))
+            self._runnable.append((self._root, None, None))
+        for row in unseen.calls:
+            self._learn_call(row)
+        self.calls = unseen.run.calls
+        if unseen.parked is not None:
+            self._found = [position for position in unseen.parked if position in self._waiting]
+            self._parked = set(unseen.parked) - set(self._found)
         self._run()
-        cancel = history.run.cancel_order if (history.run.cancel_order or 0) > self.version else None
-        for outcome in history.outcomes:
+        cancel = unseen.run.cancel_order if (unseen.run.cancel_order or 0) > self.version else None
+        for outcome in unseen.outcomes:
             if cancel is not None and cancel < outcome.order:
                 cancel = None
                 self._cancel()
             self._feed(outcome)
         if cancel is not None:
             self._cancel()
-        self.run, self.version, self._parked = history.run, history.run.version, history.parked
+        self.run, self.version = unseen.run, unseen.run.version
 
-    def is_only_open_call(self, position: int) -> bool:
-        return len(self._open) == 1 and position in self._waiting and not self._new and not self.run.held
+    def _learn_call(self, row: Recorded) -> None:
+        self._matcher.count(row)
+        if row.matching != "dropped":
+            self._note_open(row.position, row.kind)
+            branch, key = self._new.get(row.branch, (None, None))
+            if branch is not None and key == row.key:  # another worker has recorded it meanwhile
+                del self._new[row.branch]
+                self._wait(branch, row.position, row.identity)
+                return
+        self._matcher.add(row)
+        self._missing.add(row)
+
+    def judge(self, definition: str) -> Verdict:
+        if definition[0] == "/":  # a signal, whose type is the workflow's
+            definition = self._workflow.key
+        if definition not in self._verdicts:
+            self._verdicts[definition] = self._history.verdict_on(definition)
+        return self._verdicts[definition]
+
+    def wrong_loans(self) -> frozenset[Bar]:
+        """If there are any, a call has gone to the wrong branch, and the run must be replayed with them barred."""
+        return self._matcher.wrong_loans() if self._newer is None else frozenset()
+
+    @property
+    def has_waits(self) -> bool:
+        return bool(self._waits)
+
+    def is_only_running_call(self, position: int) -> bool:
+        """Whether every other open call is a sleep or a wait for a signal, so that no step can end meanwhile."""
+        others = len(self._open) - 1 - len(self._waits)
+        return position in self._waiting and not (others or self._new or self._waits.unheard or self.run.held)
 
     def awaits(self, position: int) -> bool:
-        return position in self._waiting
+        return position in self._waiting and self._newer is None
 
     def suppose(self, position: int, result: str) -> None:
         """Feeds a success that is not recorded yet, as the next event."""
         self.version += 1
-        self._context.run(self._feed, Outcome(self.version, position, "succeeded", result))
+        try:
+            self._context.run(self._feed, Outcome(self.version, position, "succeeded", result))
+        except NeedsNewerCode as error:
+            self._newer = error.newer
 
     def signal_codec(self, position: int) -> Codec:
         call = self._waiting[position].call
@@ -103,65 +164,91 @@ class Driver:
 
     def decide(self) -> Decision:
         decision = Decision(self.version, self.calls, self.run.epoch)
-        if self._unreadable is not None:
+        if self._newer is not None:
+            decision.newer = self._newer
+        elif self._unreadable is not None:
             decision.conflicts = [self._unreadable]
         elif self._ending is not None:
             decision.ending, decision.has_open_calls = self._ending, bool(self._open)
             decision.conflicts = self.uncalled_acts()
         else:
-            decision.calls = [self._number(identity, branch) for identity, branch in self._new.items()]
+            made = [(branch, self._number(branch, key)) for branch, key in self._new.values()]
             self._new.clear()
-            decision.conflicts = self._matcher.conflicts(decision.calls, self._gatherings)
-            if self._parked:
-                decision.found = [position for position in self._parked if position in self._waiting]
-                self._parked = []
+            decision.calls = [call for _, call in made]
+            decision.conflicts = self._conflicts(made)
+            decision.found, self._found = self._found, []
             if self._waits:
-                decision.has_waits = True
-                waiting = ((at, self._waiting[at].call) for at in sorted(self._waits) if at in self._waiting)
-                decision.listening = {at: c.options["signal"] for at, c in waiting if c and c.kind == "signal"}
+                decision.has_waits, decision.has_sleeps = True, bool(self._waits.sleeps)
+                decision.listening, decision.unheard = self._waits.listening, self._waits.unheard
+        if decision.conflicts:
+            decision.newer = self._newer_code_behind(decision.conflicts[0])
         return decision
+
+    def _conflicts(self, made: list[tuple[Branch, NewCall]]) -> list[Conflict]:
+        doubts = [Conflict(b.rival.position, call, equal=True) for b, call in made if b.rival and b.in_doubt]
+        # A step that equals another branch's is not a recorded one with changed arguments, so it does no harm.
+        unheard_of = [(branch, call) for branch, call in made if branch.rival is None or call.kind in ACTS]
+        return doubts or self._missing.conflicts(unheard_of)
+
+    def _newer_code_behind(self, conflict: Conflict) -> NewerShape | None:
+        """Newer code passes a new field or parameter, so its calls look like other calls to this code."""
+        new = conflict.new
+        if new is None or conflict.equal or new.definition[0] == "/":
+            return None
+        outdated = self.judge(new.definition).outdated
+        return None if outdated is None else NewerShape(outdated, f"newer code has called {short_name(new.definition)}")
 
     def uncalled_acts(self) -> list[Conflict]:
         """Open effects and children that the code has not called so far."""
-        return self._matcher.uncalled_acts(self._open, self._gatherings)
+        return self._missing.uncalled_acts(self._open)
 
-    def close(self) -> None:
-        """Unwinds the coroutine. Calls that it makes meanwhile are dropped."""
-        self._scope.closing = True
+    def close(self) -> str | None:
+        """Unwinds the coroutine. If its code catches that and goes on, this returns the place where it does."""
         branches = [self._root]
         for gathering in self._gatherings.values():
             gathering.discard_unstarted(self._scope)
-            branches += gathering.running
-        for branch in reversed(branches):
-            if branch.coroutine is not None:
-                with contextlib.suppress(BaseException):
-                    self._context.run(branch.coroutine.close)
+            branches += gathering.running.values()
+        coroutines = [branch.coroutine for branch in reversed(branches) if branch.coroutine is not None]
+        places = [self._context.run(unwind, coroutine, self._scope) for coroutine in coroutines]
+        return next(filter(None, places), None)
 
-    def _number(self, identity: str, branch: Branch) -> NewCall:
+    def _number(self, branch: Branch, key: str) -> NewCall:
         call = branch.call
         assert call is not None
         self.calls += 1
-        self._note_open(self.calls, call.kind)
-        self._wait(branch, self.calls)
-        return NewCall(
+        new = NewCall(
             self.calls,
             call.kind,
             call.definition,
             call.label,
-            identity,
+            self._matcher.new_identity(key),
             branch.path,
+            branch.last,
             call.arguments,
             call.fingerprint,
             call.options,
         )
+        self._note_open(self.calls, call.kind)
+        self._wait(branch, self.calls, new.identity)
+        return new
 
     def _note_open(self, position: int, kind: str) -> None:
         self._open.add(position)
         if kind == "sleep" or kind == "signal":
-            self._waits.add(position)
+            self._waits.add(position, kind)
 
-    def _wait(self, branch: Branch, position: int) -> None:
+    def _wait(self, branch: Branch, position: int, identity: str) -> None:
+        call = branch.call
+        assert call is not None
         self._waiting[position] = branch
+        branch.last = position
+        if call.kind in ACTS:
+            branch.after = identity
+        elif call.kind == "signal":
+            self._waits.listen(position, call.options["signal"])
+        if position in self._parked:
+            self._parked.remove(position)
+            self._found.append(position)
         if branch.failures is not None:
             self._answers.append((position, branch.failures))
 
@@ -169,6 +256,8 @@ class Driver:
         position = outcome.position
         self._open.discard(position)
         self._waits.discard(position)
+        if self._resumed_after is not None and outcome.order > self._resumed_after:
+            self._matcher.resumed = True
         if position in self._in_flight:
             self._in_flight.remove(position)
             self._unwind_if_ready()
@@ -182,17 +271,19 @@ class Driver:
         branch = self._waiting.pop(outcome.position)
         call, branch.call = branch.call, None
         assert call is not None
-        if outcome.text is None:
+        text = outcome.text and self._history.whole(outcome.text)
+        self.outcomes_given += 1
+        if text is None:
             self._runnable.append((branch, None, Cancelled()))
         elif outcome.state == "succeeded":
-            try:
-                self._runnable.append((branch, call.codec.load(outcome.text), None))
-            except Exception as error:
+            loaded = load_result(call.definition, call.codec, text, self.judge)
+            if isinstance(loaded, Exception):
                 # Raised in the workflow, this could be caught and send it down a path that it never took.
-                why = error.message if isinstance(error, InvalidInput) else repr(error)
-                self._unreadable = self._unreadable or Conflict(outcome.position, unreadable=why)
+                self._unreadable = self._unreadable or Conflict(outcome.position, unreadable=reason(loaded))
+            else:
+                self._runnable.append((branch, loaded[0], None))
         else:
-            fields = json.loads(outcome.text)
+            fields = json.loads(text)
             failure = TimeoutError(fields["message"]) if call.kind == "signal" else StepFailed(**fields)
             vars(failure)["_position"] = outcome.position
             if call.kind != "signal":
@@ -205,7 +296,8 @@ class Driver:
             return
         self._cancelled = True
         self._in_flight = set(self._waiting)
-        self._doomed = sorted([*self._waiting.values(), *self._new.values()], key=lambda branch: branch.path)
+        unrecorded = [branch for branch, _ in self._new.values()]
+        self._doomed = sorted([*self._waiting.values(), *unrecorded], key=lambda branch: branch.path)
         self._waiting.clear()
         self._new.clear()
         for gathering in self._gatherings.values():
@@ -220,11 +312,13 @@ class Driver:
 
     def _run(self) -> None:
         """Runs every branch that can run, until each awaits something."""
+        self.thread = threading.get_ident()
         while self._runnable:
             branch, value, error = self._runnable.popleft()
             if branch.coroutine is None:
                 self._finish(branch, value, error)
                 continue
+            self._current = branch
             try:
                 request = branch.coroutine.send(value) if error is None else branch.coroutine.throw(error)
             except StopIteration as stop:
@@ -233,6 +327,7 @@ class Driver:
                 self._finish(branch, None, raised)
             else:
                 self._start(branch, request)
+        self.thread = None
 
     def _start(self, branch: Branch, request: Any) -> None:
         if isinstance(request, Call):
@@ -248,23 +343,28 @@ class Driver:
         if self._scope.unawaited.pop(call, True):
             self._refuse(branch, call, "was awaited twice", "Keep its result, or call it again.")
             return
-        identity = self._matcher.identify(call, branch)
-        recorded = self._matcher.take(identity, call, branch)
-        branch.call = call
-        if recorded is not None:
-            identity = recorded.identity
-            self._wait(branch, recorded.position)
-            if recorded.position in self._kept:
-                self._deliver(self._kept.pop(recorded.position))
+        key = key_of(call, branch)
+        self._matcher.looks_ahead = self._replaying or bool(self._kept)
+        row = self._matcher.take(key, call, branch)
+        branch.call, branch.has_called = call, True
+        if call.kind in ACTS:
+            # It stands until the call is recorded, which a cancellation may prevent.
+            number = self._acts[key] = self._acts.get(key, 0) + 1
+            branch.after = f"{key}#{number}"
+        if row is not None:
+            self._missing.discard(row)
+            self._wait(branch, row.position, row.identity)
+            if row.position in self._kept:
+                self._deliver(self._kept.pop(row.position))
+        elif call.refusal is not None:
+            self._runnable.append((branch, None, call.refusal))
         elif self.calls + len(self._new) >= calls.MAX_CALLS:
             self._runnable.append((branch, None, calls.too_many_calls()))
         elif call.definition[0] != "/" and not self._is_served(call.definition):
             hint = "Define it before the worker starts; if it is another app's, add it with app.include(...)."
             self._refuse(branch, call, f"is not served by the workers of {self.run.app}", hint)
         else:
-            self._new[identity] = branch
-        if call.kind in ACTS:
-            branch.after = identity
+            self._new[branch.path] = (branch, key)
 
     def _refuse(self, branch: Branch, call: Call[Any], why: str, hint: str) -> None:
         self._runnable.append((branch, None, InvalidInput(f"{short_name(call.definition)}(...) {why}", hint)))
@@ -272,7 +372,7 @@ class Driver:
     def _fill(self, gathering: Gathering) -> None:
         while gathering.may_start_another():
             branch, argument = gathering.start_another()
-            self._matcher.branch_started(branch.path)
+            self._missing.reconsider(branch)
             if branch.coroutine is None:
                 self._start(branch, argument)
             else:
@@ -282,6 +382,8 @@ class Driver:
             self._runnable.append((gathering.parent, *gathering.finish(self._scope)))
 
     def _finish(self, branch: Branch, value: Any, error: BaseException | None) -> None:
+        branch.ended = True
+        self._missing.reconsider(branch)
         if branch.gathering is not None:
             branch.gathering.collect(branch, value, error)
             self._fill(branch.gathering)

@@ -154,10 +154,13 @@ class Lock:
         self._simulation = simulation
         self._held = False
 
-    def acquire(self):
+    def acquire(self, blocking=True):
         while self._held:
+            if not blocking:
+                return False
             self._simulation.wait(lambda: not self._held)
         self._held = True
+        return True
 
     def release(self, *_):
         self._held = False

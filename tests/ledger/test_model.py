@@ -1,6 +1,6 @@
 """Random histories of faults and of people's commands, with the guarantees checked after every move.
 
-For a longer search: MODEL_SEED=7 MODEL_EXAMPLES=500 pytest tests/ledger/test_model.py -k random --timeout 0
+For a longer search: MODEL_SEEDS=100:200 MODEL_EXAMPLES=20 pytest tests/ledger/test_model.py -k random --timeout 0
 """
 
 import contextlib
@@ -72,6 +72,7 @@ class Model(RuleBasedStateMachine):
         self.numbers = itertools.count()
         self.outcomes = {}
         self.attempts_when_cancelled = {}
+        self.unsent_verdicts = []
         self.is_sound = False
 
     @contextlib.contextmanager
@@ -192,6 +193,12 @@ class Model(RuleBasedStateMachine):
         with self.move(luck):
             self.go_on_for(self.chance.uniform(0, 3))
 
+    @rule(luck=LUCK, seconds=st.sampled_from([20, -20, 1.5, 0]))
+    def step_the_wall_clock(self, luck, seconds):
+        with self.move(luck):
+            self.victim()
+            self.simulation.wall_error = seconds
+
     @rule(luck=LUCK)
     def destination_goes_down_or_comes_back(self, luck):
         with self.move(luck):
@@ -223,6 +230,21 @@ class Model(RuleBasedStateMachine):
         with self.move(luck):
             self.victim()
             self.resolve_truthfully()
+
+    @rule(luck=LUCK)
+    def fill_in_verdicts_and_send_earlier_ones(self, luck):
+        """Each was true when it was filled in, and the effect may have been tried again since."""
+        with self.move(luck):
+            self.victim()
+            for operation, attempt in self.unsent_verdicts:
+                with contextlib.suppress(Refused):
+                    self.app.resolve(operation, applied=False, attempt=attempt)
+            with self.ledger.read() as tx:
+                over = tx.all(
+                    "SELECT id, attempt, key FROM operations WHERE powerless_at IS NOT NULL ORDER BY run, position"
+                )
+            keys, sent = self.world.keys, self.world.lands_at
+            self.unsent_verdicts += [(id, attempt) for id, attempt, key in over if keys.get(key) not in sent]
 
     def resolve_truthfully(self):
         """The person sees the destination and the network, but not whether an executor may yet act."""
@@ -335,7 +357,7 @@ class Model(RuleBasedStateMachine):
         raise AssertionError(f"the work never ends: {tasks}")
 
 
-def search(site, examples):
+def search(site, examples, number=1):
     chosen = settings(
         max_examples=int(os.environ.get("MODEL_EXAMPLES", examples)),
         stateful_step_count=30,
@@ -345,11 +367,21 @@ def search(site, examples):
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(seed(int(os.environ.get("MODEL_SEED", 1)))(lambda: Model(site)), settings=chosen)
+    run_state_machine_as_test(seed(number)(lambda: Model(site)), settings=chosen)
 
 
-def test_the_guarantees_hold_through_random_histories(any_site):
-    search(any_site, 4 if any_site.database else 30)
+def seeds(usual):
+    return range(*map(int, os.environ.get("MODEL_SEEDS", usual).split(":")))
+
+
+@pytest.mark.parametrize("number", seeds("0:12"))
+def test_the_guarantees_hold_through_random_histories(site, number):
+    search(site, 3, number)
+
+
+@pytest.mark.parametrize("number", seeds("12:15"))
+def test_the_guarantees_hold_through_random_histories_on_postgresql(postgres_site, number):
+    search(postgres_site, 2, number)
 
 
 def test_a_crash_loop_in_a_reconciliation_asks_for_a_verdict_since_resume_would_refuse(site):
@@ -366,7 +398,7 @@ def test_a_crash_loop_in_a_reconciliation_asks_for_a_verdict_since_resume_would_
         model.come_to_rest()
         info = model.runs[0].info()
         assert (info.reason, info.operations[0].state) == ("crash_loop", "uncertain")
-        assert f"orchestrator resolve {info.operations[0].id} --not-applied" in info.next
+        assert f"orchestrator resolve {info.operations[0].id} --not-applied --attempt 1" in info.next
         model.guarantees_hold()
     finally:
         model.teardown()
@@ -404,15 +436,16 @@ def test_the_model_notices_when_the_fence_is_taken_out(site, monkeypatch):
 
 @pytest.mark.parametrize(
     "change",
-    [lambda _: {"settle": 0}, lambda operation: {"powerless_at": operation.powerless_at or 1}],
+    [lambda _: {"settle": 0}, lambda operation: {} if operation.powerless_at else {"powerless_at": 1, "settle": 0}],
     ids=["before the settle time", "while the executor may act"],
 )
 def test_the_model_notices_when_absence_is_believed_too_soon(site, monkeypatch, change):
     real = findings._apply_absent
 
-    def credulous(tx, run, task, operation, *rest):
-        return real(tx, run, task, operation._replace(**change(operation)), *rest)
+    def credulous(tx, run, task, operation, evidence, asked):
+        operation = operation._replace(**change(operation))
+        return real(tx, run, task, operation, evidence, asked._replace(operation=operation))
 
     monkeypatch.setattr(findings, "_apply_absent", credulous)
-    with pytest.raises(AssertionError, match=r"sent twice|is ruled out"):
+    with pytest.raises(AssertionError, match=r"sent twice|is ruled out|may have happened twice"):
         search(site, 200)

@@ -1,7 +1,5 @@
 """An app whose steps say what they received."""
 
-from pathlib import Path
-
 from pydantic import FilePath
 
 from orchestrator import App, current_step, wait_for_signal
@@ -19,7 +17,7 @@ def echo(order: Order) -> Order:
 
 
 @app.step
-def remove(path: Path) -> None:
+def remove(path: FilePath) -> None:
     path.unlink()
 
 

@@ -145,16 +145,16 @@ def test_a_worker_that_takes_up_a_mismatch_while_it_is_asked_is_not_idle(code, m
     with pytest.raises(RunBlocked):
         code.finish(new)
     code.deploy(old)
-    worker, specials, seen = code.app._binding.worker(4, [], 30), claims.specials, []
+    worker, mismatches, seen = code.app._binding.worker(4, [], 30), claims.mismatches, []
 
     def taken_up_just_after_the_look(tx, claimer):
         if threading.current_thread() is not threading.main_thread():
-            return specials(tx, claimer) if seen else []
-        seen.extend(specials(tx, claimer))
+            return mismatches(tx, claimer) if seen else []
+        seen.extend(mismatches(tx, claimer))
         until(lambda: code.run.state != "blocked")
         return seen
 
-    monkeypatch.setattr(claims, "specials", taken_up_just_after_the_look)
+    monkeypatch.setattr(claims, "mismatches", taken_up_just_after_the_look)
     worker.start()
     try:
         answers = []

@@ -1,4 +1,4 @@
--- Written by `make schema` from the migrations, whose digest is 6ac5299ab5cc5538.
+-- Written by `make schema` from the migrations, whose digest is cb5346b2bb5d5335.
 
 CREATE TABLE ledger_format (
     version_num VARCHAR(32) NOT NULL,
@@ -36,7 +36,7 @@ CREATE TABLE runs (
     arguments TEXT NOT NULL,
     result TEXT,
     error TEXT,
-    detail TEXT, waived_shape BIGINT, warning TEXT,
+    detail TEXT, waived_shape BIGINT, resumed_after BIGINT, warning TEXT,
     CONSTRAINT runs_kind_known CHECK (kind = 'workflow' OR kind = 'step' OR kind = 'effect'),
     CONSTRAINT runs_state_known CHECK (state = 'open' OR state = 'succeeded' OR state = 'failed' OR state = 'cancelled'),
     CONSTRAINT runs_held_known CHECK (held = 'interrupted' OR held = 'abandoned' OR held = 'ctrl_c' OR held = 'step' OR held = 'backup'),
@@ -78,7 +78,7 @@ CREATE TABLE steps (
     created_at DOUBLE NOT NULL,
     ended_at DOUBLE,
     arguments TEXT NOT NULL,
-    outcome TEXT, follows INTEGER,
+    outcome TEXT, follows INTEGER, reserved INTEGER,
     PRIMARY KEY (run, position),
     CONSTRAINT steps_kind_known CHECK (kind = 'step' OR kind = 'effect' OR kind = 'child' OR kind = 'sleep' OR kind = 'signal' OR kind = 'value'),
     CONSTRAINT steps_state_known CHECK (state = 'open' OR state = 'succeeded' OR state = 'failed' OR state = 'cancelled' OR state = 'dropped'),

@@ -13,7 +13,8 @@ def next_work(tx: Transaction, terms: Mapping[str, Terms]) -> float | None:
     only once it is due."""
     times = []
     for state, kind, definition, due in tx.all(
-        """SELECT state, kind, definition, MIN(due) FROM tasks WHERE state IN ('claimed', 'ready', 'suspect')
+        """SELECT state, kind, definition, MIN(due) FROM tasks
+        WHERE state IN ('claimed', 'ready', 'suspect') AND COALESCE(cause, '') <> 'newer_code'
         OR state = 'delayed' AND (cause <> 'recheck' OR due <= :now) GROUP BY state, kind, definition""",
         now=tx.now,
     ):

@@ -58,7 +58,7 @@ class RunStatus:
     ended_at: datetime | None
     key: str | None
     parent: str | None
-    detail: str | None  # in words, why it is blocked or held
+    detail: str | None  # in words, why it is blocked or held, or what is wrong with its code
     next: list[str]  # commands that would move it on
 
 
@@ -120,6 +120,7 @@ class OperationInfo:
     arguments: dict[str, Any]
     result: Any
     created_at: datetime
+    attempt: int = 1  # the latest, which is the one that a verdict is about
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,23 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger import generations, large_values, runs
+from orchestrator.ledger import generations, large_values, operations, runs
 from orchestrator.ledger.database import Ledger, Row, Transaction
 from orchestrator.ledger.views.records import ENDED, RUN_STATES, ErrorInfo, Progress, RunStatus, moment
 from orchestrator.values import readable
 
+NEWER_CODE = "newer code"
+
 _SELECT = """
     SELECT n, id, app, name, state, held, held_because, owner, cancel_order, progress, result, error, created_at,
-        ended_at, key, (SELECT id FROM runs p WHERE p.n = runs.parent), on_interrupt FROM runs"""
+        ended_at, key, (SELECT id FROM runs p WHERE p.n = runs.parent), on_interrupt, COALESCE(root, n), warning
+    FROM runs"""
+_BLOCKED = """
+    SELECT t.run, r.parent, t.blocked, t.detail, r.id, o.id, o.attempt, o.state = 'uncertain'
+    FROM tasks t JOIN runs r ON r.n = t.run LEFT JOIN operations o ON o.run = t.run AND o.position = t.position
+    WHERE t.blocked IS NOT NULL AND r.ended_at IS NULL"""
 _STARTABLE = """EXISTS (SELECT 1 FROM tasks t WHERE t.run = runs.n AND t.kind <> 'reconcile' AND t.state <> 'parked'
-    AND COALESCE(t.due, 0) <= :now)"""
+    AND COALESCE(t.due, 0) <= :now AND COALESCE(t.cause, '') <> 'newer_code')"""
 # Each is cheap, and wider than its state; `Standing._status` has the last word.
 _CANDIDATES = {
     "blocked": "n IN (SELECT value FROM NUMBERS(:blocked) AS b)",
@@ -38,6 +45,7 @@ class Block(NamedTuple):
     detail: str | None
     run_id: str  # of the run that has the blocked task, which may be a descendant
     operation: str | None
+    attempt: int | None
     uncertain: bool | None  # whether that operation is
 
 
@@ -53,6 +61,7 @@ class Standing:
         self.tx = tx
         self.ledger = ledger
         self._whole = whole
+        self._blocks_by_tree: dict[int, dict[int, Block]] = {}
 
     def value(self, text: str | None) -> Any:
         if text is None:
@@ -72,12 +81,17 @@ class Standing:
 
     @cached_property
     def blocks(self) -> dict[int, Block]:
-        """Every blocked run. A blocked child blocks its ancestors."""
-        rows = self.tx.all(
-            """SELECT t.run, r.parent, t.blocked, t.detail, r.id, o.id, o.state = 'uncertain'
-            FROM tasks t JOIN runs r ON r.n = t.run LEFT JOIN operations o ON o.run = t.run AND o.position = t.position
-            WHERE t.blocked IS NOT NULL AND r.ended_at IS NULL"""
-        )
+        """Every blocked run."""
+        return self._blocks_of(self.tx.all(_BLOCKED))
+
+    def _block(self, n: int, root: int) -> Block | None:
+        """It looks at this run's tree alone, since an outage may have blocked thousands of others."""
+        if root not in self._blocks_by_tree:
+            self._blocks_by_tree[root] = self._blocks_of(self.tx.all(f"{_BLOCKED} AND t.root = :root", root=root))
+        return self._blocks_by_tree[root].get(n)
+
+    def _blocks_of(self, rows: list[Row]) -> dict[int, Block]:
+        """A blocked child blocks its ancestors."""
         rows.sort(key=lambda row: bool(row[-1]))  # so that an uncertain operation is what shows
         blocks = {row[0]: Block._make(row[2:]) for row in rows}
         for n, parent, *_ in rows:
@@ -94,14 +108,18 @@ class Standing:
 
     def _status(self, row: Row) -> RunStatus:
         n, id, app, name, state, held, because, owner, cancel_order, progress, result, error = row[:12]
-        created_at, ended_at, key, parent, on_interrupt = row[12:]
+        created_at, ended_at, key, parent, on_interrupt, root, warning = row[12:]
         block = waiting_for = None
+        unreadable = None  # why a worker has left it to newer code
         if state == "open":
-            block = self.blocks.get(n)
+            block = self._block(n, root)
             state, waiting_for = ("blocked", None) if block else self._open_state(n, held, owner, cancel_order)
+            if waiting_for == NEWER_CODE or state == "cancelling":
+                unreadable = self.tx.value("SELECT MAX(detail) FROM tasks WHERE run = :n AND cause = 'newer_code'", n=n)
             if state == "interrupted" and not held and on_interrupt != "resume" and self._is_orphaned(n, owner):
                 # What the next sweep will record.
                 held, because = "abandoned" if on_interrupt == "abandon" else "interrupted", "it was interrupted"
+        commands = _next_commands(id, state, held, block, on_interrupt == "abandon" or parent is not None)
         return RunStatus(
             id=id,
             app=app,
@@ -117,8 +135,8 @@ class Standing:
             ended_at=None if ended_at is None else moment(ended_at),
             key=key,
             parent=parent,
-            detail=block.detail if block else because,
-            next=_next_commands(id, state, held, block, on_interrupt == "abandon" or parent is not None),
+            detail=block.detail if block else because or unreadable or (warning if ended_at is None else None),
+            next=commands or ([f"orchestrator resume {id} --drop-unknown"] if unreadable else []),
         )
 
     def _is_orphaned(self, n: int, owner: int | None) -> bool:
@@ -136,9 +154,12 @@ class Standing:
             return "interrupted", None
         tasks = self.tx.all("SELECT kind, state, cause, due FROM tasks WHERE run = :n LIMIT 1000", n=n)
         if any(
-            kind != "reconcile" and state != "parked" and (due or 0) <= self.tx.now for kind, state, _, due in tasks
+            kind != "reconcile" and state != "parked" and cause != "newer_code" and (due or 0) <= self.tx.now
+            for kind, state, cause, due in tasks
         ):
             return "queued", None
+        if any(cause == "newer_code" for _, _, cause, _ in tasks):
+            return "waiting", NEWER_CODE
         if any(kind == "reconcile" for kind, *_ in tasks):
             return "waiting", "reconciliation"
         signals = self.tx.all("SELECT DISTINCT signal FROM waits WHERE run = :n AND signal IS NOT NULL LIMIT 5", n=n)
@@ -188,18 +209,17 @@ class Standing:
 
 
 def _next_commands(id: str, state: str, held: str | None, block: Block | None, cannot_resume: bool) -> list[str]:
-    commands = []
+    resume = f"orchestrator resume {id if block is None else block.run_id}"
     if block is not None:
-        resolve, resume = f"resolve {block.operation}", f"resume {block.run_id}"
-        commands = {
-            "uncertain_operation": [f"{resolve} --applied [--result JSON]", f"{resolve} --not-applied"],
-            "missing_result": [f"{resolve} --applied --result JSON"],
+        if block.uncertain or block.reason in ("uncertain_operation", "missing_result"):
+            # A crash loop may be in the operation's reconciler.
+            lacks_only_result = not block.uncertain and block.reason == "missing_result"
+            return operations.resolve_commands(block.operation or "", block.attempt or 0, lacks_only_result)
+        return {
             "history_mismatch": [f"{resume} --treat-as same", f"{resume} --treat-as new"],
             "incompatible_checkpoint": [f"{resume} --drop-checkpoint"],
             "crash_loop": [resume],
-        }["uncertain_operation" if block.uncertain else block.reason]  # a crash loop may be in its reconciler
-    elif held == "abandoned":
-        commands = [f"cancel {id}"]
-    elif held or (state == "failed" and not cannot_resume):
-        commands = [f"resume {id}"]
-    return [f"orchestrator {command}" for command in commands]
+        }[block.reason]
+    if held == "abandoned":
+        return [f"orchestrator cancel {id}"]
+    return [resume] if held or (state == "failed" and not cannot_resume) else []

@@ -127,7 +127,7 @@ def _operations(
 ) -> list[OperationInfo]:
     rows = standing.tx.all(
         f"""SELECT o.id, r.id, s.definition, s.label, o.key, o.state, o.position, o.idempotent, s.arguments,
-            CASE WHEN s.state = 'succeeded' THEN s.outcome END, o.created_at
+            CASE WHEN s.state = 'succeeded' THEN s.outcome END, o.created_at, o.attempt
         FROM operations o JOIN runs r ON r.n = o.run JOIN steps s ON s.run = o.run AND s.position = o.position
         WHERE {condition} ORDER BY {order} LIMIT :limit""",
         limit=2**62 if limit is None else limit,
@@ -155,9 +155,10 @@ def _operations(
             idempotent=bool(idempotent),
             arguments=standing.value(arguments),
             result=standing.value(result),
-            created_at=moment(created_at),
+            created_at=moment(created),
+            attempt=attempt,
         )
-        for id, run, definition, label, key, state, position, idempotent, arguments, result, created_at in rows
+        for id, run, definition, label, key, state, position, idempotent, arguments, result, created, attempt in rows
     ]
 
 

@@ -67,8 +67,11 @@ def shapes() -> None:
 def predecessors() -> None:
     """Each call of a run that can still go on gains the position of the call before it in its branch."""
     op.add_column("steps", sa.Column("follows", sa.Integer))
+    op.add_column("steps", sa.Column("reserved", sa.Integer))  # 1 if no other branch may borrow the call
+    op.add_column("runs", sa.Column("resumed_after", sa.BigInteger))  # its version at the latest `resume` of a failure
+    op.execute("UPDATE runs SET resumed_after = 0 WHERE epoch > 0")
     connection = op.get_bind()
-    calls = sa.text("SELECT position, branch FROM steps WHERE run = :run AND state <> 'dropped' ORDER BY position")
+    calls = sa.text("SELECT position, branch FROM steps WHERE run = :run ORDER BY position")
     update = sa.text("UPDATE steps SET follows = :follows WHERE run = :run AND position = :position")
     unfinished = "SELECT n FROM runs WHERE kind = 'workflow' AND calls > 0 AND (state = 'open' OR state = 'failed')"
     for run in connection.scalars(sa.text(unfinished)).all():
