@@ -27,6 +27,7 @@ from orchestrator.ledger.sqlite.bell import Bell
 from orchestrator.ledger.sqlite.statements import SqliteTransaction
 from orchestrator.ledger.upkeep.backups import back_up
 from orchestrator.shell import keeper
+from orchestrator.values import tagged
 from orchestrator.workers.cron import Cron
 from orchestrator.workers.generation import Generation
 from tests.jobs import outcomes
@@ -200,6 +201,7 @@ def test_without_zone_files_utc_works_and_another_zone_says_what_to_install(monk
         assert Cron("0 1 * * *", "UTC").latest(0, 86400) == 3600
         with pytest.raises(InvalidInput, match="pip install tzdata"):
             Cron("0 1 * * *", "Asia/Tokyo")
+        assert tagged.loads('{"$":"datetime","v":"1970-01-01T01:00:00+00:00[UTC]"}').timestamp() == 3600
     finally:
         zoneinfo.reset_tzpath()
 

@@ -112,6 +112,19 @@ def test_the_reconciler_is_asked_from_the_parents_page_if_the_dashboard_has_its_
         assert run.result(60) == "receipt for ch_found"
 
 
+def test_a_verdict_that_was_filled_in_for_an_earlier_attempt_is_refused(desk):
+    run = desk.submit(shop.order, "lamp")
+    desk.crash("before_call:charge")
+    hidden = re.findall(r'name="(operation|attempt)" value="(\w+)"', desk.read(f"/runs/{run.id}"))
+    form = {**dict(hidden), "verdict": "not_applied", "why": "the bank has no such charge"}
+    assert desk.ask(f"/runs/{run.id}/resolve", form).status == 303
+    desk.crash("after_call:charge")
+
+    refusal = desk.ask(f"/runs/{run.id}/resolve", form)
+    assert (refusal.status, run.info().operations[0].state) == (409, "prepared")
+    assert "its latest attempt is 2" in refusal.text and f'value="{form["why"]}"' not in refusal.text
+
+
 def test_an_operation_without_a_result_asks_for_one_and_one_of_a_cancelled_run_stays_declared(desk):
     lacking = desk.submit(shop.order, "lamp")
     desk.crash("after_call:charge")
