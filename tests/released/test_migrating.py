@@ -14,6 +14,7 @@ import pytest
 from orchestrator import LedgerError
 from orchestrator.ledger import migrations
 from orchestrator.ledger.database import FORMAT
+from orchestrator.ledger.upkeep.pruning import prune
 from orchestrator.system import FileLock
 from tests.released.ledgers import HERE, connection, format_of, furnish, jobs_here, query, restore, rows, schema
 from tests.support import Site, until
@@ -123,6 +124,16 @@ def test_retiring_a_vanished_generation_lets_the_migration_and_its_work_go_on(ol
         until(lambda: jobs.app.runs(name="child"))[0].signal("go", "went")
         assert (attend.result(60), story.result(60)) == (None, ["True", "found", "went"])
         assert jobs.marks().count("note") == 1
+
+
+def test_a_prune_before_the_first_sweep_strands_no_run_of_a_dead_generation(old):
+    with jobs_here(old) as jobs:
+        prune(old.ledger, 0)
+        (attend,) = jobs.app.runs(name="attend")
+        attend.signal("close")
+        with jobs.app.worker():
+            assert attend.result(60) is None
+            until(lambda: jobs.app.runs(name="child"))
 
 
 def test_a_worker_of_format_1_cannot_boot_on_a_migrated_ledger(old):

@@ -27,6 +27,9 @@ _ROOTS = "(SELECT value FROM NUMBERS(:roots) AS l)"
 _MEMBERS = f"(SELECT n FROM runs WHERE n IN {_ROOTS} UNION ALL SELECT n FROM runs WHERE root IN {_ROOTS})"
 _RUNS = "(SELECT value FROM NUMBERS(:runs) AS l)"
 _UNUSED = "NOT EXISTS (SELECT 1 FROM large_value_uses u WHERE u.hash = large_values.hash)"
+# A migration records a death but frees nothing, and the sweep that does needs the generation's row.
+_OLD_GENERATIONS = """generations g WHERE ended_at < :cutoff AND NOT EXISTS (SELECT 1 FROM runs WHERE owner = g.id)
+    AND NOT EXISTS (SELECT 1 FROM tasks WHERE state = 'claimed' AND generation = g.id)"""
 
 
 @dataclass
@@ -43,7 +46,7 @@ def prune(ledger: Ledger, older_than: float, dry_run: bool = False) -> Pruned:
     pruned = Pruned()
     with ledger.read() as tx:
         cutoff = tx.now - older_than
-        pruned.generations = tx.value("SELECT COUNT(*) FROM generations WHERE ended_at < :cutoff", cutoff=cutoff)
+        pruned.generations = tx.value(f"SELECT COUNT(*) FROM {_OLD_GENERATIONS}", cutoff=cutoff)
     for old in _old_roots(ledger, cutoff):
         if dry_run:
             with ledger.read() as tx:
@@ -191,7 +194,7 @@ def _drop_values(tx: Transaction, hashes: list[str]) -> None:
 def _drop_generations(tx: Transaction, cutoff: float) -> int:
     """Drops some of what past processes left, and says how much."""
     dropped = tx.run(
-        "DELETE FROM generations WHERE id IN (SELECT id FROM generations WHERE ended_at < :cutoff LIMIT 2000)",
+        f"DELETE FROM generations WHERE id IN (SELECT id FROM {_OLD_GENERATIONS} LIMIT 2000)",
         cutoff=cutoff,
     )
     if tx.dialect == "postgresql":
