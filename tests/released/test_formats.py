@@ -107,3 +107,25 @@ def test_upgraded_runs_keep_their_calls_signals_and_waits(empty_site, kept):
             until(lambda: len(app.runs(name="report", state="succeeded")) > 1)
         assert len(app.runs(name="report")) == 2
     assert marks(site) - before == Counter(["after the sleep", "fetch 2", "pay"])
+
+
+@each_format
+def test_upgraded_branches_that_made_equal_calls_each_keep_their_own_outcome(empty_site, kept):
+    site = empty_site
+    restore(site, kept)
+    before = marks(site)
+    with jobs_here(site) as jobs:
+        set_the_clock_to_when_it_was_kept(site)
+        runs = {day: jobs.app.runs(key=day)[0] for day in ("failed", "reopened", "resumed")}
+        runs["failed"].resume()
+        site.cli("check", "--app", "jobs")
+        for day, run in runs.items():
+            (site.folder / f"mended {day}").touch()
+            run.signal("close")
+        with jobs.app.worker():
+            results = {day: run.result(60) for day, run in runs.items()}
+    shipped = Counter(f"ship {day} {who} {number}" for day in runs for who, number in results[day].items())
+    assert shipped == Counter(each for each in marks(site).elements() if each.startswith("ship"))
+    assert marks(site) - before == Counter(
+        line for day in ("failed", "reopened") for line in (f"check {day} ann", f"reserve {day} 5", f"ship {day} ann 5")
+    )

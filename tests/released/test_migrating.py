@@ -1,7 +1,9 @@
 """The migration itself: kills, races, older processes that may still act, and what later migrations will need."""
 
+import ast
 import contextlib
 import itertools
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -17,7 +19,7 @@ from orchestrator.ledger.database import FORMAT
 from orchestrator.ledger.upkeep.pruning import prune
 from orchestrator.system import FileLock
 from tests.released.ledgers import HERE, connection, format_of, furnish, jobs_here, query, restore, rows, schema
-from tests.support import Site, until
+from tests.support import ROOT, Site, until
 
 FORMAT_1 = HERE / "format_1"
 # Statements of the release that wrote format 1: a worker's boot, and the check that comes with each of its outcomes.
@@ -215,3 +217,16 @@ def test_a_migration_that_leaves_orphans_is_rolled_back(migrate_further):
     with pytest.raises(LedgerError, match="refer to missing rows of runs"):
         migrate("orphaning.py")
     assert (schema(site), rows(site)) == before
+
+
+def test_every_insert_names_its_columns():
+    """One that does not would fail, or fill the wrong columns, once a later format adds one."""
+    inserts = [
+        (f"{path.relative_to(ROOT)}:{node.lineno}", found[1])
+        for path in (ROOT / "orchestrator").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+        for found in re.finditer(r"(?:INSERT(?: OR \w+)?|REPLACE)\s+INTO\s+\S+\s*(\S)", node.value)
+    ]
+    assert len(inserts) > 20
+    assert [place for place, after_the_table in inserts if after_the_table != "("] == []
