@@ -82,7 +82,7 @@ class Binding:
         ledger = self.ledger()
         sweep(ledger)
         definitions = self.definitions()
-        digests = {key: each.shape for key, each in definitions.items() if each.reconciler is not None}
+        digests = {key: each.signature.shape for key, each in definitions.items() if each.reconciler is not None}
         with contextlib.closing(EventLoop()) as loop:
             asker = Asker(ledger, definitions, loop)
             asker.shapes = ledger.write(lambda tx: shapes.register(tx, digests)).own if wanted else {}

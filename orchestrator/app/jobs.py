@@ -113,7 +113,7 @@ class Job(Generic[P, R]):
             key=options.key,
             priority=options.priority,
             delay=options.delay,
-            shape=definition.shape,
+            shape=definition.signature.shape,
         )
 
     def submit(self, /, *args: P.args, **kwargs: P.kwargs) -> Run[R]:

@@ -10,12 +10,15 @@ from typing import NamedTuple
 from orchestrator import checkpoints
 from orchestrator.app.binding import Binding
 from orchestrator.errors import IncompatibleCheckpoint
-from orchestrator.ledger import Transaction, history, mismatches, runs
+from orchestrator.ledger import Transaction, history, mismatches, runs, shapes
 from orchestrator.ledger.history import History
 from orchestrator.tasks.attempt import checkpoint_terms
-from orchestrator.workflows.definitions import Definition
+from orchestrator.workflows.definitions import Definition, digests_of
 from orchestrator.workflows.driver import Driver
+from orchestrator.workflows.loading import NeedsNewerCode, load_arguments, reason
 from orchestrator.workflows.replay import replay
+
+_NEWEST = 2**62  # stands for a shape that the ledger has yet to see
 
 
 class Obstacle(NamedTuple):
@@ -29,12 +32,38 @@ def obstacles(binding: Binding) -> Iterator[Obstacle]:
     ledger, definitions = binding.ledger(), binding.definitions()
     with ledger.read() as tx:
         unfinished = history.unfinished(tx, binding.name)
+        digests = digests_of(definitions.values())
+        own = dict.fromkeys(digests, _NEWEST) | shapes.look_up(tx, digests)
     for n in unfinished:
         with ledger.read() as tx, contextlib.suppress(LookupError):  # it may have ended and been pruned meanwhile
             run = runs.get(tx, n)
-            found = None if run.state != "open" else _of_steps(tx, run, definitions) or _of_replay(tx, run, definitions)
-            if found is not None:
+            if run.state == "open" and (found := _of_run(tx, run, definitions, own)) is not None:
                 yield Obstacle(run.id, runs.short_name(run.definition), *found)
+
+
+def _of_run(
+    tx: Transaction, run: runs.RunRow, definitions: Mapping[str, Definition], own: Mapping[str, int]
+) -> tuple[str, str] | None:
+    source = History(lambda look: look(tx), run.n, own)
+    try:
+        return (
+            _of_steps(tx, run, definitions)
+            or _of_arguments(tx, run, definitions, source)
+            or _of_replay(tx, run, definitions, source)
+        )
+    except NeedsNewerCode as error:
+        return "needs_newer_code", error.newer.why
+
+
+def _of_arguments(
+    tx: Transaction, run: runs.RunRow, definitions: Mapping[str, Definition], source: History
+) -> tuple[str, str] | None:
+    for position, definition in history.open_steps(tx, run.n):
+        if definition in definitions:
+            loaded = load_arguments(definitions[definition], source.arguments(position), source.verdict_on)
+            if isinstance(loaded, Exception):
+                return "would_fail", reason(loaded)
+    return None
 
 
 def _unknown(definition: str) -> tuple[str, str]:
@@ -44,7 +73,7 @@ def _unknown(definition: str) -> tuple[str, str]:
 def _of_steps(tx: Transaction, run: runs.RunRow, definitions: Mapping[str, Definition]) -> tuple[str, str] | None:
     if run.definition not in definitions:
         return _unknown(run.definition)
-    for position, definition in history.attempted_steps(tx, run.n):
+    for position, definition in history.open_steps(tx, run.n, attempted=True):
         if definition in definitions:
             terms = checkpoint_terms(run.id, position, definitions[definition])
             try:
@@ -55,10 +84,12 @@ def _of_steps(tx: Transaction, run: runs.RunRow, definitions: Mapping[str, Defin
     return None
 
 
-def _of_replay(tx: Transaction, run: runs.RunRow, definitions: Mapping[str, Definition]) -> tuple[str, str] | None:
+def _of_replay(
+    tx: Transaction, run: runs.RunRow, definitions: Mapping[str, Definition], source: History
+) -> tuple[str, str] | None:
     if run.kind != "workflow":
         return None
-    source, drivers = History(lambda look: look(tx), run.n, {}), list[Driver]()
+    drivers: list[Driver] = []
     try:
         driver = replay(definitions[run.definition], source, source.since(), bool, drivers.append)
         decision = driver.decide()
@@ -66,6 +97,8 @@ def _of_replay(tx: Transaction, run: runs.RunRow, definitions: Mapping[str, Defi
     finally:
         for each in drivers:
             each.close()
+    if decision.newer is not None:
+        raise NeedsNewerCode(decision.newer)
     if conflicts:
         return "history_mismatch", mismatches.describe(tx, run.n, conflicts)
     ending = decision.ending

@@ -156,11 +156,11 @@ class Run(Generic[R]):
             checked_name(key, "the key", 500)
         stored = dump_untyped(value, f"the signal {name!r}")
         workflow = self._binding.definitions().get(self._definition)
-        shape = None if workflow is None else workflow.shape
+        digests = {} if workflow is None else workflow.shapes
 
         def send(tx: Transaction) -> bool:
-            if shape is not None:
-                shapes.note(tx, self._definition, shape)
+            for definition, digest in digests.items():
+                shapes.note(tx, definition, digest)
             return waits.send(tx, self._n, name, stored, key)
 
         return self._ledger.write(send)

@@ -36,7 +36,7 @@ def commit(tx: Transaction, claim: Claim, decision: Decision, claimer: Claimer |
     if (
         (run.calls, run.epoch) != (decision.known_calls, decision.epoch)
         or (run.cancel_order or 0) > decision.version
-        or (stale and decision.conflicts)
+        or (stale and (decision.conflicts or decision.newer))
     ):
         queue.put_back(tx, run, mark)
         return None

@@ -77,7 +77,7 @@ class Conflict(NamedTuple):
     recorded: int
     new: NewCall | None = None
     unreadable: str | None = None  # or the call matched, and this is why its result no longer fits
-    equal: bool = False  # or the two are equal, but in different branches
+    equal: bool = False  # or the recorded call may be another branch's, which it stays if this one is new
 
 
 @dataclass(slots=True)
@@ -169,6 +169,10 @@ class History:
     def whole(self, text: str) -> str:
         return self._read(lambda tx: large_values.whole(tx, text)) if large_values.has_references(text) else text
 
+    def arguments(self, position: int) -> str:
+        sql = "SELECT arguments FROM steps WHERE run = :run AND position = :position"
+        return self._read(lambda tx: large_values.whole(tx, tx.value(sql, run=self._run, position=position)))
+
     def verdict_on(self, definition: str) -> shapes.Verdict:
         """What to do with a value of this definition that the worker cannot read whole."""
         return self._read(lambda tx: shapes.verdict(tx, self._run, definition, self._own_shapes.get(definition)))
@@ -192,7 +196,7 @@ def unfinished(tx: Transaction, app: str) -> list[int]:
     return [n for (n,) in rows]
 
 
-def attempted_steps(tx: Transaction, run: int) -> list[tuple[int, str]]:
-    """The open steps that may have saved state, as (position, definition)."""
-    rows = tx.all("SELECT position, definition FROM tasks WHERE run = :run AND position > 0 AND attempt > 0", run=run)
-    return [(position, definition) for position, definition in rows]
+def open_steps(tx: Transaction, run: int, attempted: bool = False) -> list[tuple[int, str]]:
+    """As (position, definition). Only those that were `attempted` may have saved state."""
+    sql = "SELECT position, definition FROM tasks WHERE run = :run AND position > 0 AND attempt >= :least"
+    return [(position, definition) for position, definition in tx.all(sql, run=run, least=int(attempted))]

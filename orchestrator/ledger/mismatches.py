@@ -36,7 +36,7 @@ def describe(tx: Transaction, run: int, conflicts: Sequence[Conflict]) -> str:
     else:
         new = _shown(first.new.definition, first.new.label, large_values.joined(first.new.arguments))
         text = f"the code calls {new}, where the ledger has {recorded}"
-        if first.equal:
+        if first.equal and new == recorded:
             text = f"the code calls {new}, and nothing shows whether the equal call of another branch is this one"
         elif new == recorded:
             text += " after a different effect"

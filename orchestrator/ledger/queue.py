@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from orchestrator.ledger import shapes
 from orchestrator.ledger.database import Transaction, storable
 from orchestrator.ledger.runs import RunRow, short_name
 from orchestrator.ledger.shapes import NewerShape
@@ -66,6 +67,7 @@ def outdated_shape(lane: str) -> tuple[str, int | None]:
 def leave_to_newer_code(tx: Transaction, run: RunRow, task: Task, newer: NewerShape) -> None:
     put_back(tx, run, task, cause="newer_code", blocked=task.blocked, detail=storable(newer.why[:500]))
     tx.put("UPDATE tasks SET lane = lane || :shape WHERE id = :id", id=task.id, shape=f"\t{newer.than}")
+    shapes.note_left(tx, run.n, newer)
     tx.news = True  # this commit may claim another task, and then its count of ready ones wakes nobody
 
 

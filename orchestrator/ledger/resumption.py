@@ -177,7 +177,8 @@ def _refuse_aftermath(tx: Transaction, run: RunRow, aftermath: list[int]) -> Non
     )
     if acted is not None:
         raise Refused(
-            f"{runs.short_name(acted)} ran after the failure, and going on would not undo it",
+            f"{runs.short_name(acted)} ran after the failure, and going on would not undo it,"
+            " and would repeat it if its arguments change",
             f"If that is safe: `orchestrator resume {run.id} --force`.",
             code="effect_after_failure",
         )

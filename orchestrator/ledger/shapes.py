@@ -10,7 +10,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from orchestrator.ledger.database import Transaction
+from orchestrator.ledger.database import Row, Transaction
 
 
 class Shapes(NamedTuple):
@@ -44,24 +44,49 @@ def note(tx: Transaction, definition: str, digest: str) -> None:
     )
 
 
-def register(tx: Transaction, digests: Mapping[str, str]) -> Shapes:
-    """`digests` are by definition."""
+def _seen(tx: Transaction, digests: Mapping[str, str]) -> list[Row]:
     sql = "SELECT id, definition, digest FROM shapes WHERE definition IN (SELECT value FROM TEXTS(:names) AS l)"
-    names = json.dumps(list(digests))
-    rows = tx.all(sql, names=names)
-    if unseen := sorted(digests.items() - {(definition, digest) for _, definition, digest in rows}):
+    return tx.all(sql, names=json.dumps(list(digests)))
+
+
+def look_up(tx: Transaction, digests: Mapping[str, str]) -> dict[str, int]:
+    """The ids of those of these shapes that the ledger has seen. Both are by definition."""
+    return {definition: id for id, definition, digest in _seen(tx, digests) if digests[definition] == digest}
+
+
+def register(tx: Transaction, digests: Mapping[str, str]) -> Shapes:
+    own = look_up(tx, digests)
+    if unseen := sorted(each for each in digests.items() if each[0] not in own):
         tx.many("INSERT INTO shapes (definition, digest) VALUES (?, ?) ON CONFLICT DO NOTHING", unseen)
-        rows = tx.all(sql, names=names)
-    own = {definition: id for id, definition, digest in rows if digests[definition] == digest}
-    return Shapes(own, frozenset(id for id, definition, _ in rows if id < own[definition]))
+        own = look_up(tx, digests)
+    return Shapes(own, frozenset(id for id, definition, _ in _seen(tx, digests) if id < own[definition]))
 
 
 def verdict(tx: Transaction, run: int, definition: str, own: int | None) -> Verdict:
-    waived = tx.value("SELECT waived_shape FROM runs WHERE n = :n", n=run)
-    latest = tx.value("SELECT MAX(id) FROM shapes WHERE definition = :definition", definition=definition)
-    return Verdict(own if own is not None and latest > max(own, waived or 0) else None, waived is not None)
+    """A run that has once been left to newer code waits for code that can read it, however new this code is.
+
+    Otherwise a patch to the older code, after a rollback, would look like a version that has dropped the field.
+    """
+    ((waived, was_left, latest),) = tx.all(
+        """SELECT waived_shape, EXISTS (SELECT 1 FROM shapes WHERE id = outdated_shape AND definition = :definition),
+            (SELECT MAX(id) FROM shapes WHERE definition = :definition)
+        FROM runs WHERE n = :n""",
+        n=run,
+        definition=definition,
+    ) or [(None, False, 0)]
+    is_outdated = own is not None and (was_left or latest > max(own, waived or 0))
+    return Verdict(own if is_outdated else None, waived is not None)
+
+
+def note_left(tx: Transaction, run: int, newer: NewerShape) -> None:
+    tx.put("UPDATE runs SET outdated_shape = :shape WHERE n = :n", n=run, shape=newer.than)
 
 
 def waive(tx: Transaction, run: int) -> None:
     """Lets older code take this run's values. That does not extend to shapes that the ledger has yet to see."""
-    tx.run("UPDATE runs SET waived_shape = (SELECT COALESCE(MAX(id), 0) FROM shapes) WHERE n = :n", n=run)
+    tx.run(
+        """UPDATE runs SET waived_shape = (SELECT COALESCE(MAX(id), 0) FROM shapes), outdated_shape = NULL,
+            version = version + 1
+        WHERE n = :n""",
+        n=run,
+    )

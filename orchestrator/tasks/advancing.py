@@ -75,7 +75,7 @@ class Advancer:
             # Going straight on to one next call locks nothing but this run.
             simple = claimer is not None and len(decision.calls) == 1
             advanced = None
-            if not decision.conflicts and decision.newer is None and not driver.wrong_loans():
+            if not decision.conflicts and decision.newer is None and not driver.has_open_loans():
                 with contextlib.suppress(Overtaken):
                     advanced = self._dispatcher.settle(desk, commit, _its_next, simple)
             self._keep_or_discard(slot, driver, decision, advanced)
@@ -101,7 +101,7 @@ class Advancer:
             unseen = source.since() if driver is None else source.since(driver.calls, driver.version, driver.run.epoch)
             if driver is not None and unseen.arguments is None:
                 driver.learn(unseen)
-                if not driver.wrong_loans():
+                if not driver.has_open_loans():
                     return driver
                 unseen = source.since()
             slot.discard()

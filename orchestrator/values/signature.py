@@ -33,6 +33,16 @@ def _argument(text: str, name: str) -> Any:
     return tagged.loads(text)[name]
 
 
+def split_arguments(text: str) -> dict[str, str]:
+    """The stored form of each argument, from the JSON object that holds them all."""
+    decode, arguments, end = json.JSONDecoder().raw_decode, {}, 0
+    while text[end + 1 : end + 2] == '"':
+        name, colon = decode(text, end + 1)
+        _, end = decode(text, colon + 1)
+        arguments[name] = text[colon + 1 : end]
+    return arguments
+
+
 class Signature:
     """Arguments are stored by name, and only those that were passed, so a new default strands no run."""
 

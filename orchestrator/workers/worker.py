@@ -28,7 +28,7 @@ from orchestrator.workers.preloading import preload
 from orchestrator.workers.suspects import Suspects
 from orchestrator.workers.sweep import Leases, sweep
 from orchestrator.workers.timetable import Schedule, Timetable
-from orchestrator.workflows.definitions import Definition
+from orchestrator.workflows.definitions import Definition, digests_of
 
 logger = logging.getLogger("orchestrator")
 
@@ -86,7 +86,7 @@ class Worker:
         """Boots. `first` runs in the commit that stamps the generation."""
         if not self._foreground:
             preload([each for each in self._definitions.values() if not each.app.startswith("orchestrator.")])
-        digests = {key: each.shape for key, each in self._definitions.items()}
+        digests = digests_of(self._definitions.values())
 
         def boot(tx: Transaction, generation: int) -> None:
             self._shapes = shapes.register(tx, digests)

@@ -35,6 +35,7 @@ class Branch:
     gathers = 0
     has_called = False
     has_history = False  # it has matched a recorded call of its own
+    began_in_aftermath = False  # its first call was recorded after a failure that has since been resumed
     ended = False
     rival: Recorded | None = None  # a recorded call that equals its new call, but is another branch's
     in_doubt = False  # whether the rival might be that very call after all
@@ -104,10 +105,10 @@ class Gathering:
         self._afters: list[str] = []
         self._failed: list[int] = []
 
-    def may_start_another(self) -> bool:
+    def may_start_another(self, ignore_limit: bool) -> bool:
         if self.cancelled or (self._errors and not self.request.keep_going):
             return False
-        return self.started < len(self._results) and len(self.running) < self.request.limit
+        return self.started < len(self._results) and (ignore_limit or len(self.running) < self.request.limit)
 
     def start_another(self) -> tuple[Branch, Any]:
         argument = self.request.arguments[self.started]

@@ -66,7 +66,7 @@ class _Request(Generic[R]):
 class Call(_Request[R]):
     """A call in a workflow. Await it, or pass it to `gather`; one that is never awaited fails the run."""
 
-    __slots__ = ("arguments", "codec", "definition", "fingerprint", "kind", "label", "options", "refusal")
+    __slots__ = ("arguments", "codec", "definition", "fingerprint", "job", "kind", "label", "options", "refusal")
 
     def __init__(
         self,
@@ -76,7 +76,9 @@ class Call(_Request[R]):
         arguments: Mapping[str, str],
         codec: Codec,
         options: Mapping[str, Any],
+        job: Definition | None = None,
     ) -> None:
+        self.job = job
         self._scope = within
         self.kind = kind
         self.definition = definition
@@ -107,14 +109,17 @@ def call(definition: Definition, args: tuple[Any, ...], kwargs: Mapping[str, Any
     signature, kind, options = definition.signature, definition.kind, {}
     if kind == "workflow":
         kind, options = "child", {"on_interrupt": definition.on_interrupt, "local": definition.local}
+
+    def make(judge: bool) -> Call[Any]:
+        arguments = signature.dump(args, kwargs, judge)
+        return Call(within, kind, definition.key, arguments, signature.result, options, definition)
+
     try:
-        return Call(within, kind, definition.key, signature.dump(args, kwargs), signature.result, options)
+        return make(judge=True)
     except Exception as refusal:
         # A replay makes its calls again, and a file that an argument names may be gone by now.
         with contextlib.suppress(Exception):
-            made = Call[Any](
-                within, kind, definition.key, signature.dump(args, kwargs, False), signature.result, options
-            )
+            made = make(judge=False)
             if within.was_recorded(made):
                 made.refusal = refusal
                 return made

@@ -6,16 +6,16 @@ import contextlib
 import inspect
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 from types import CodeType
-from typing import Any
+from typing import Any, get_origin
 
 from orchestrator.errors import InvalidInput, seconds
 from orchestrator.ledger.claims import Terms
-from orchestrator.values import Codec, Signature, allows_none, signature_of
+from orchestrator.values import Codec, Signature, allows_none, is_alias, signature_of
 
 RetryOn = type[BaseException] | tuple[type[BaseException], ...] | Callable[[BaseException], bool]
 
@@ -64,6 +64,7 @@ class Definition:
 
     def __post_init__(self) -> None:
         self.key = f"{self.app}/{checked_name(self.name, 'the name')}"
+        self.signals_key = f"{self.key}\tsignals"
         self.is_async = inspect.iscoroutinefunction(self.fn)
         self._check_function()
         self._check_options()
@@ -110,10 +111,12 @@ class Definition:
             raise InvalidInput(f"on_interrupt is {self.on_interrupt!r}", 'Give "resume", "hold" or "abandon".')
 
     @cached_property
-    def shape(self) -> str:
-        """A digest of what its values can hold. A workflow's covers the records that it may wait for as signals."""
-        records = _records_named_in(self.fn) if self.kind == "workflow" else []
-        return " ".join([self.signature.shape, *sorted({Codec(each, "the signal").shape for each in records})])
+    def shapes(self) -> dict[str, str]:
+        """A digest of what its parameters and result can hold, and one for its signals, each under its key."""
+        shapes = {self.key: self.signature.shape}
+        if self.kind == "workflow" and (types := _signal_types(self.fn)) is not None:
+            shapes[self.signals_key] = " ".join(sorted({Codec(each, "the signal").shape for each in types}))
+        return shapes
 
     @cached_property
     def terms(self) -> Terms:
@@ -123,6 +126,10 @@ class Definition:
             with contextlib.suppress(InvalidInput, NameError):
                 needs_result = not allows_none(self.signature.result.annotation)
         return Terms(self.kind, self.idempotent, self.settle, self.concurrency, self.rate, needs_result)
+
+
+def digests_of(definitions: Iterable[Definition]) -> dict[str, str]:
+    return {key: digest for each in definitions for key, digest in each.shapes.items()}
 
 
 def is_tenacity_predicate(value: Any) -> bool:
@@ -150,22 +157,28 @@ def _checked_retry_on(value: Any) -> Any:
     return value
 
 
-def _records_named_in(workflow: Callable[..., Any]) -> list[type]:
-    """The models and dataclasses that its code names, if it waits for signals. No annotation tells their types."""
+def _signal_types(workflow: Callable[..., Any]) -> list[Any] | None:
+    """If it waits for signals, the records, enums and unions that its code names. No annotation tells their types."""
     fn = inspect.unwrap(workflow)
     codes = [fn.__code__] if inspect.isfunction(fn) else []
     for code in codes:
         codes += (each for each in code.co_consts if isinstance(each, CodeType))
     names = {name for code in codes for name in code.co_names}
     if "wait_for_signal" not in names:
-        return []
+        return None
     values = [fn.__globals__.get(name) for name in names]
     for cell in fn.__closure__ or ():
         with contextlib.suppress(ValueError):  # a variable that has no value yet
             values.append(cell.cell_contents)
     values += [getattr(each, name, None) for each in values if inspect.ismodule(each) for name in names & {*vars(each)}]
-    fields = ("__pydantic_fields__", "__dataclass_fields__", "__required_keys__")
-    return [each for each in values if isinstance(each, type) and any(hasattr(each, name) for name in fields)]
+    marks = ("__pydantic_fields__", "__dataclass_fields__", "__required_keys__", "__members__")
+    return [
+        each
+        for each in values
+        if (
+            any(hasattr(each, mark) for mark in marks) if isinstance(each, type) else get_origin(each) or is_alias(each)
+        )
+    ]
 
 
 def _enclosing_names(fn: Callable[..., Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import contextvars
 import json
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from orchestrator.errors import Cancelled, InvalidInput, StepFailed
@@ -21,8 +21,15 @@ from orchestrator.workflows import calls, endings
 from orchestrator.workflows.branches import Branch, Failures, Gathering
 from orchestrator.workflows.calls import Call, Gather, Scope
 from orchestrator.workflows.definitions import Definition
-from orchestrator.workflows.loading import Arguments, NeedsNewerCode, load_arguments, load_result, reason
-from orchestrator.workflows.matching import ACTS, Bar, Matcher, key_of
+from orchestrator.workflows.loading import (
+    Arguments,
+    NeedsNewerCode,
+    load_arguments,
+    load_result,
+    reason,
+    recorded_fingerprint,
+)
+from orchestrator.workflows.matching import ACTS, Loan, Matcher, Ruling, key_of
 from orchestrator.workflows.mismatches import MissingCalls
 from orchestrator.workflows.open_waits import OpenWaits
 from orchestrator.workflows.unwinding import unwind
@@ -37,7 +44,7 @@ class Driver:
         run: RunRow,
         history: History,
         is_served: Callable[[str], bool],
-        barred: frozenset[Bar] = frozenset(),
+        rulings: Mapping[Loan, Ruling],
     ) -> None:
         self.run = run
         self.version = 0
@@ -51,7 +58,7 @@ class Driver:
         self._context = contextvars.Context()
         self._context.run(calls.scope.set, self._scope)
         self._root = self._current = Branch(None)
-        self._matcher = Matcher(self._root, barred)
+        self._matcher = Matcher(self._root, rulings)
         self._runnable: deque[tuple[Branch, Any, BaseException | None]] = deque()
         self._gatherings: dict[str, Gathering] = {}
         self._missing = MissingCalls(self._matcher, self._gatherings.values())
@@ -67,6 +74,8 @@ class Driver:
         self._answers: list[tuple[int, Failures]] = []
         self._resumed_after: int | None = None
         self._replaying = True
+        self._ignores_limits = False
+        self._has_raised = False  # some branch has, since the limits were lifted
         self._cancelled = False
         self._doomed: list[Branch] = []  # they get `Cancelled` once the calls in `_in_flight` have outcomes
         self._in_flight: set[int] = set()
@@ -86,10 +95,12 @@ class Driver:
 
     def learn(self, unseen: Unseen) -> None:
         """The first that a driver learns is the whole history."""
+        self._verdicts.clear()  # newer code may have appeared since
         try:
             self._context.run(self._learn, unseen)
         except NeedsNewerCode as error:
             self._newer = error.newer
+        self.run, self.version, self.calls = unseen.run, unseen.run.version, unseen.run.calls
         self._replaying = False
 
     def _learn(self, unseen: Unseen) -> None:
@@ -112,7 +123,6 @@ class Driver:
             self._feed(outcome)
         if cancel is not None:
             self._cancel()
-        self.run, self.version = unseen.run, unseen.run.version
 
     def _learn_call(self, row: Recorded) -> None:
         self._matcher.count(row)
@@ -127,15 +137,26 @@ class Driver:
         self._missing.add(row)
 
     def judge(self, definition: str) -> Verdict:
-        if definition[0] == "/":  # a signal, whose type is the workflow's
-            definition = self._workflow.key
+        if definition[0] == "/":  # a signal
+            definition = self._workflow.signals_key
         if definition not in self._verdicts:
             self._verdicts[definition] = self._history.verdict_on(definition)
         return self._verdicts[definition]
 
-    def wrong_loans(self) -> frozenset[Bar]:
-        """If there are any, a call has gone to the wrong branch, and the run must be replayed with them barred."""
-        return self._matcher.wrong_loans() if self._newer is None else frozenset()
+    def has_open_loans(self) -> bool:
+        """If so, a call may have gone to the wrong branch, and this driver must decide nothing."""
+        return self._newer is None and self._matcher.has_open_loans()
+
+    def rule_on_loans(self) -> dict[Loan, Ruling]:
+        """Starts the branches that limits hold back, to see which calls they make. That spoils this driver."""
+        self._ignores_limits, self._has_raised = True, False
+        try:
+            for gathering in list(self._gatherings.values()):
+                self._context.run(self._fill, gathering)
+            self._context.run(self._run)
+        except NeedsNewerCode:
+            self._has_raised = True
+        return self._matcher.rule(conclusive=not self._has_raised)
 
     @property
     def has_waits(self) -> bool:
@@ -152,6 +173,7 @@ class Driver:
     def suppose(self, position: int, result: str) -> None:
         """Feeds a success that is not recorded yet, as the next event."""
         self.version += 1
+        self._verdicts.clear()
         try:
             self._context.run(self._feed, Outcome(self.version, position, "succeeded", result))
         except NeedsNewerCode as error:
@@ -180,8 +202,6 @@ class Driver:
             if self._waits:
                 decision.has_waits, decision.has_sleeps = True, bool(self._waits.sleeps)
                 decision.listening, decision.unheard = self._waits.listening, self._waits.unheard
-        if decision.conflicts:
-            decision.newer = self._newer_code_behind(decision.conflicts[0])
         return decision
 
     def _conflicts(self, made: list[tuple[Branch, NewCall]]) -> list[Conflict]:
@@ -189,14 +209,6 @@ class Driver:
         # A step that equals another branch's is not a recorded one with changed arguments, so it does no harm.
         unheard_of = [(branch, call) for branch, call in made if branch.rival is None or call.kind in ACTS]
         return doubts or self._missing.conflicts(unheard_of)
-
-    def _newer_code_behind(self, conflict: Conflict) -> NewerShape | None:
-        """Newer code passes a new field or parameter, so its calls look like other calls to this code."""
-        new = conflict.new
-        if new is None or conflict.equal or new.definition[0] == "/":
-            return None
-        outdated = self.judge(new.definition).outdated
-        return None if outdated is None else NewerShape(outdated, f"newer code has called {short_name(new.definition)}")
 
     def uncalled_acts(self) -> list[Conflict]:
         """Open effects and children that the code has not called so far."""
@@ -343,7 +355,7 @@ class Driver:
         if self._scope.unawaited.pop(call, True):
             self._refuse(branch, call, "was awaited twice", "Keep its result, or call it again.")
             return
-        key = key_of(call, branch)
+        key = self._key_of(call, branch)
         self._matcher.looks_ahead = self._replaying or bool(self._kept)
         row = self._matcher.take(key, call, branch)
         branch.call, branch.has_called = call, True
@@ -366,11 +378,22 @@ class Driver:
         else:
             self._new[branch.path] = (branch, key)
 
+    def _key_of(self, call: Call[Any], branch: Branch) -> str:
+        """The key under which it was recorded, which is another if its arguments' types have changed since."""
+        key, unmatched = key_of(call, branch), self._matcher.unmatched
+        if not unmatched or unmatched.has(key) or call.job is None or call.label is not None:
+            return key
+        row = unmatched.successor(branch, call.definition) or self._missing.first_in(branch, call.definition)
+        if row is None or row.labelled:
+            return key
+        earlier = recorded_fingerprint(call.job, self._history.arguments(row.position), call.fingerprint, self.judge)
+        return row.key if earlier is not None and key_of(call, branch, earlier) == row.key else key
+
     def _refuse(self, branch: Branch, call: Call[Any], why: str, hint: str) -> None:
         self._runnable.append((branch, None, InvalidInput(f"{short_name(call.definition)}(...) {why}", hint)))
 
     def _fill(self, gathering: Gathering) -> None:
-        while gathering.may_start_another():
+        while gathering.may_start_another(self._ignores_limits):
             branch, argument = gathering.start_another()
             self._missing.reconsider(branch)
             if branch.coroutine is None:
@@ -383,6 +406,7 @@ class Driver:
 
     def _finish(self, branch: Branch, value: Any, error: BaseException | None) -> None:
         branch.ended = True
+        self._has_raised |= error is not None
         self._missing.reconsider(branch)
         if branch.gathering is not None:
             branch.gathering.collect(branch, value, error)

@@ -7,7 +7,7 @@ from typing import Any
 
 from orchestrator.errors import InvalidInput
 from orchestrator.ledger.shapes import NewerShape, Verdict
-from orchestrator.values import Codec
+from orchestrator.values import Codec, fingerprint, split_arguments
 from orchestrator.workflows.definitions import Definition
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
@@ -43,9 +43,29 @@ def load_arguments(definition: Definition, text: str, judge: Judge, reconciler: 
             return error
 
     loaded = load(whole=True)
-    if isinstance(loaded, Exception):
-        return load(drop_parameters=_verdict(judge, definition.key, loaded).waived)
+    if not isinstance(loaded, Exception):
+        return loaded
+    loaded = load(drop_parameters=_verdict(judge, definition.key, loaded).waived)
+    if isinstance(loaded, InvalidInput) and not isinstance(load(drop_parameters=True), Exception):
+        return InvalidInput(
+            loaded.message, f"{loaded.hint} To go on without it: orchestrator resume RUN --drop-unknown"
+        )
     return loaded
+
+
+def recorded_fingerprint(definition: Definition, text: str, now: str, judge: Judge) -> str | None:
+    """That of the stored arguments, if this code reads them as the arguments whose fingerprint is `now`.
+
+    The two differ when a field with a default has been added to a model, or a field has been removed.
+    """
+    loaded = load_arguments(definition, text, judge)
+    if isinstance(loaded, Exception):
+        return None
+    try:
+        same = fingerprint(definition.signature.dump(*loaded, judge=False)) == now
+    except Exception:
+        return None
+    return fingerprint(split_arguments(text)) if same else None
 
 
 def load_result(definition: str, codec: Codec, text: str, judge: Judge) -> tuple[Any] | Exception:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import deque
 from collections.abc import Collection, Sequence
 
 from orchestrator.ledger.history import Conflict, NewCall, Recorded
 from orchestrator.workflows.branches import Branch, Gathering
-from orchestrator.workflows.matching import ACTS, Matcher
+from orchestrator.workflows.matching import ACTS, MOST_CANDIDATES, Matcher
 
 _ANY_ACT = ""  # in place of a definition, since an effect or a child may have been given another name
 
@@ -35,6 +36,10 @@ class MissingCalls:
             del self._excused[home][row.position]
         elif (named := self._by_definition.get(row.definition)) and named.pop(row.position, None) and not named:
             del self._by_definition[row.definition]
+
+    def first_in(self, branch: Branch, definition: str) -> Recorded | None:
+        rows = itertools.islice(self._by_definition.get(definition, {}).values(), MOST_CANDIDATES)
+        return next((row for row in rows if row.branch in branch.paths()), None)
 
     def reconsider(self, branch: Branch) -> None:
         """The branch has started, made a new call or ended, so the calls that were excused for it may be missing."""

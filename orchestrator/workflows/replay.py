@@ -7,7 +7,7 @@ from collections.abc import Callable
 from orchestrator.ledger.history import History, Unseen
 from orchestrator.workflows.definitions import Definition
 from orchestrator.workflows.driver import Driver
-from orchestrator.workflows.matching import Bar
+from orchestrator.workflows.matching import Loan, Ruling
 
 
 def replay(
@@ -18,10 +18,10 @@ def replay(
     hold: Callable[[Driver], None],
 ) -> Driver:
     """A driver that has learnt the whole history. Each one that is made goes to `hold`, for the caller to close."""
-    barred = frozenset[Bar]()
+    rulings: dict[Loan, Ruling] = {}
     while True:
-        hold(driver := Driver(workflow, whole.run, history, is_served, barred))
+        hold(driver := Driver(workflow, whole.run, history, is_served, rulings))
         driver.learn(whole)
-        if not (wrong := driver.wrong_loans()):
+        if not driver.has_open_loans():
             return driver
-        barred, whole = barred | wrong, history.since()
+        rulings, whole = rulings | driver.rule_on_loans(), history.since()

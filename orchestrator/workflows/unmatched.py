@@ -77,6 +77,11 @@ class Unmatched:
         ]
         return min(found, key=lambda row: row.matching == "dropped", default=None)
 
+    def successor(self, branch: Branch, definition: str) -> Recorded | None:
+        """The call of this name that was recorded in this very place, whatever its arguments."""
+        rows = (row for path in branch.paths() for row in self._by_predecessor.get((branch.last, path), ()))
+        return next((row for row in rows if row.definition == definition and row in self), None)
+
     def later_in(self, branch: Branch, key: str) -> Recorded | None:
         """The first equal call that this branch has recorded, if the calls before it have changed."""
         if key not in self._by_key_and_branch:
@@ -116,8 +121,12 @@ class Unmatched:
         return earlier if earlier and f"{earlier.branch}/".startswith(f"{path}/") else None
 
     def is_displaced(self, branch: Branch) -> bool:
-        """Whether the history at its position begins with a call that it has not made, so may be another's."""
-        return any(row in self and row.position not in self._passed for row in self._firsts.get(branch.home, ()))
+        """Whether the history at its position begins with a call that it has not made, and so may be another's."""
+        return any(
+            row.position not in self._passed if row in self else self._owners.get(row.position) not in (branch, None)
+            for row in self._firsts.get(branch.home, ())
+            if not branch.has_history or row in self
+        )
 
     def is_awaited_by(self, row: Recorded, owner: Owner) -> bool:
         """Whether its owner may yet make this call."""

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from orchestrator import RunBlocked, StepFailed, gather, sleep
+from orchestrator import RunBlocked, StepFailed, gather, new_id, sleep
 from tests.jobs import assert_sound, reach
 from tests.support import until
 from tests.workflows.test_edits import Code, pause
@@ -53,6 +53,55 @@ def test_resume_hands_no_branch_the_outcome_of_an_equal_effect_in_another(any_si
         assert run.result(60) == [False, False, True]
     assert (shipped, len(set(reserved))) == (["cy"], 3)
     assert_sound(any_site)
+
+
+def test_an_effect_that_only_the_first_branch_to_come_makes_is_not_repeated_after_resume(any_site):
+    app, made, down = any_site.app(), [], {"ann", "bob"}
+    check = app.step(lambda who: 1 / (who not in down), name="check")
+    make_folder = app.effect(lambda op: made.append(op.key), name="make_folder")
+
+    @app.workflow
+    async def upload() -> None:
+        asked = []
+
+        async def one(who):
+            await check(who)
+            if not asked:
+                asked.append(who)
+                await make_folder()
+
+        await gather(*map(one, ("ann", "bob", "cy")), limit=2, keep_going=True)
+
+    with app.worker():
+        reach(run := upload.submit(), "failed")
+        down.clear()
+        run.resume()
+        run.result(60)
+    assert len(made) == 1
+
+
+def test_a_gather_that_gains_an_argument_after_resume_ships_nothing_twice(any_site):
+    app, shipped, down = any_site.app(), [], {"ann"}
+    check = app.step(lambda who: 1 / (who not in down) and who, name="check")
+    ship = app.effect(lambda op, who, parcel: shipped.append(who), name="ship")
+
+    async def serve(who):
+        await ship(who, await new_id())
+
+    @app.workflow
+    async def orders() -> None:
+        checked = await gather(*map(check, ("ann", "bob", "cy")), return_exceptions=True)
+        await gather(*(serve(who) for who in checked if isinstance(who, str)))
+        if failures := [each for each in checked if isinstance(each, Exception)]:
+            raise failures[0]
+
+    with app.worker():
+        reach(run := orders.submit(), "failed")
+        down.clear()
+        run.resume(force=True)
+        with pytest.raises(RunBlocked, match=r'calls ship\(who="ann".*ledger has ship\(who="bob"'):
+            run.result(60)
+    assert sorted(shipped) == ["bob", "cy"]
 
 
 def test_calls_keep_their_results_when_an_edit_puts_them_side_by_side(code):

@@ -6,6 +6,7 @@ import pytest
 from pydantic import BaseModel, create_model
 
 from orchestrator import Absent, Found, Operation, RunBlocked, RunFailed, wait_for_signal
+from orchestrator.app.rehearsal import obstacles
 from tests.jobs import assert_sound, reach
 from tests.support import until
 
@@ -53,6 +54,13 @@ class Version:
             await wait_for_signal("go")
             return paid
 
+        @app.workflow
+        async def later(bill: bill_type) -> int:
+            paid = await charge(bill)
+            await wait_for_signal("go")
+            return paid
+
+        self.later = later
         self.quote, self.price, self.charge = quote, price, charge
         self.pay, self.quoted, self.approved, self.own_bill = pay, quoted, approved, own_bill
 
@@ -145,6 +153,68 @@ def test_an_old_worker_leaves_a_run_whose_calls_newer_code_has_made(shop):
     assert charged == [700]
 
 
+@pytest.mark.parametrize("event", ["signal", "cancel"])
+def test_an_old_worker_leaves_a_run_that_newer_code_has_begun_and_comes_to_rest(shop, event):
+    old, new, _ = shop
+    with new.app.worker():
+        reach(run := new.later.submit(NEW(cents=1000, discount=300)), "waiting")
+    run.signal("go") if event == "signal" else run.cancel()
+    worker = old.app._binding.worker(2, [], 30)
+    worker.start()
+    until(worker.is_idle, 20)
+    worker.stop()
+    assert "discount" in run.status().detail
+    assert [each.reason for each in obstacles(old.app._binding)] == ["needs_newer_code"]
+
+
+@pytest.mark.parametrize("types", [(OLD, NEW), (NEW, OLD)], ids=["added", "removed"])
+def test_a_call_is_the_same_call_after_a_field_is_added_or_removed(any_site, types):
+    charged = []
+    earlier, later = (Version(any_site, each, charged) for each in types)
+    with earlier.app.worker():
+        reach(run := earlier.later.submit(types[0](cents=1000, discount=300)), "waiting")
+    run.signal("go")
+    with later.app.worker():
+        assert [run.result(60)] == charged
+
+
+def test_a_patch_to_the_old_code_after_a_rollback_drops_no_field_of_a_run_that_waits(shop, any_site):
+    old, new, charged = shop
+    with old.app.worker():
+        left_to_newer_code(run := new.charge.submit(NEW(cents=1000, discount=300)))
+    patched = Version(any_site, create_model("Bill", cents=(int, ...), note=(str, "")), charged)
+    with patched.app.worker():
+        until(lambda: len(run.info().steps[0].attempts) == 2)
+        left_to_newer_code(run)
+    assert charged == []
+
+
+def test_an_old_worker_leaves_a_signal_of_a_changed_union_or_enum_and_judges_any_other(site):
+    def deploy(signal_type, **more):
+        app = site.app()
+
+        async def listen(gift: bool = False) -> str:
+            return repr(await wait_for_signal("s", type=signal_type))
+
+        listen.__annotations__.update(more)
+        return app, app.workflow(listen)
+
+    for before, after, value in [
+        (OLD | None, NEW | None, NEW(cents=1, discount=2)),
+        (enum.Enum("Verdict", {"yes": "yes"}), enum.Enum("Verdict", {"yes": "yes", "maybe": "maybe"}), "maybe"),
+    ]:
+        old, listen = deploy(before)
+        with old.worker():
+            unrelated, _ = deploy(before, gift=int)
+            with unrelated.worker():
+                pass
+            (run := listen.submit()).signal("s", 5)
+            until(lambda run=run: run.info().signals[0].state == "set_aside")
+            deploy(after)[0].get_run(run.id).signal("s", value)
+            until(lambda run=run: run.status().waiting_for == "newer code")
+            run.cancel(force=True)
+
+
 def test_an_old_reconciler_is_not_asked_with_a_field_left_out(shop):
     old, new, charged = shop
     with new.app.worker():
@@ -185,8 +255,9 @@ def test_a_parameter_that_newer_code_dropped_fails_its_run_until_a_person_lets_i
     earlier, later = site.app(), site.app()
     run = earlier.step(lambda order, gift: None, name="ship").submit(7, gift=True)
     later.step(lambda order: order, name="ship")
+    assert [each.reason for each in obstacles(later._binding)] == ["would_fail"]
     with later.worker():
-        with pytest.raises(RunFailed, match="no parameter 'gift'"):
+        with pytest.raises(RunFailed, match=r"no parameter 'gift'.*--drop-unknown"):
             run.result(60)
         run.resume(drop_unknown=True)
         assert run.result(60) == 7

@@ -1,4 +1,4 @@
--- Written by `make schema` from the migrations, whose digest is cb5346b2bb5d5335.
+-- Written by `make schema` from the migrations, whose digest is b735c81f573bf41a.
 
 CREATE TABLE ledger_format (
     version_num VARCHAR(32) NOT NULL,
@@ -36,7 +36,7 @@ CREATE TABLE runs (
     arguments TEXT NOT NULL,
     result TEXT,
     error TEXT,
-    detail TEXT, waived_shape BIGINT, resumed_after BIGINT, warning TEXT,
+    detail TEXT, outdated_shape BIGINT, waived_shape BIGINT, resumed_after BIGINT, warning TEXT,
     CONSTRAINT runs_kind_known CHECK (kind = 'workflow' OR kind = 'step' OR kind = 'effect'),
     CONSTRAINT runs_state_known CHECK (state = 'open' OR state = 'succeeded' OR state = 'failed' OR state = 'cancelled'),
     CONSTRAINT runs_held_known CHECK (held = 'interrupted' OR held = 'abandoned' OR held = 'ctrl_c' OR held = 'step' OR held = 'backup'),

@@ -61,6 +61,7 @@ def shapes() -> None:
         sa.Column("digest", sa.Text, nullable=False),
         sa.UniqueConstraint("definition", "digest"),
     )
+    op.add_column("runs", sa.Column("outdated_shape", sa.BigInteger))  # of the last worker that left it to newer code
     op.add_column("runs", sa.Column("waived_shape", sa.BigInteger))  # the latest shape at `resume --drop-unknown`
 
 
