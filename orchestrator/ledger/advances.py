@@ -152,7 +152,7 @@ def _record_calls(tx: Transaction, run: RunRow, decision: Decision) -> list[NewC
         for arguments in [large_values.store_arguments(tx, run.n, c.arguments)]
     ]
     tx.many(_INSERT_STEP, rows)
-    steps = []
+    steps, new_waits = [], []
     for call in decision.calls:
         if call.kind in ("step", "effect"):
             steps.append(call)
@@ -162,7 +162,9 @@ def _record_calls(tx: Transaction, run: RunRow, decision: Decision) -> list[NewC
             value = call.options["make"](tx.now)
             outcomes.write(tx, run.n, call.position, runs.next_order(tx, run.n), "succeeded", value)
         else:
-            waits.add(tx, run.n, call.position, call.options.get("signal"), call.options["seconds"])
+            new_waits.append(call)
+    if new_waits:
+        waits.add(tx, run.n, new_waits)
     return steps
 
 

@@ -68,11 +68,18 @@ class Claimer:
         prefixes = {name.partition("/")[0] for name in names}
         self.lanes = frozenset(pin + name for pin in pins for name in names)
         self.lanes_json = json.dumps(sorted(self.lanes))
-        self.prefixes_json = json.dumps(sorted(pin + prefix for pin in pins for prefix in prefixes))
+        # Asking for each lane by name is faster while there are few. Stepping through the index has a fixed cost.
+        if len(self.lanes) * (1 + len(shapes.earlier)) <= _FEW_LANES:
+            suffixes = ["", *map(queue.outdated_suffix, shapes.earlier)]
+            self.search = _HEADS_BY_NAME, json.dumps([lane + suffix for lane in self.lanes for suffix in suffixes])
+        else:
+            self.search = _HEADS_BY_APP, json.dumps([pin + prefix for pin in pins for prefix in prefixes])
 
     def takes(self, lane: str) -> bool:
+        if lane in self.lanes:
+            return True
         plain, outdated = queue.outdated_shape(lane)
-        return plain in self.lanes and (outdated is None or outdated in self.shapes.earlier)
+        return plain in self.lanes and outdated in self.shapes.earlier
 
 
 class Special(NamedTuple):
@@ -87,18 +94,23 @@ class Special(NamedTuple):
         return self.rank[2]
 
 
+_FEW_LANES = 32
 _RETRY_LOCK = 0.002
 _ALIVE = "EXISTS (SELECT 1 FROM generations WHERE id = :generation AND state = 'alive')"
 _BEST = "ORDER BY priority DESC, root, id LIMIT 1"
-# The first task of each lane that has any, among those of some apps. It steps through the index from lane to lane, so
-# a definition with nothing ready costs nothing. An app's lanes begin with its name and "/", which "0" follows.
-_HEADS = f"""
+_HEAD = "SELECT -t.priority, t.root, t.id, t.lane, t.kind, t.definition"  # a lane's first task
+_HEADS_BY_NAME = f"""
+    {_HEAD} FROM TEXTS(:names) AS l
+    JOIN tasks t ON t.id = (SELECT id FROM tasks WHERE state = 'ready' AND lane = l.value {_BEST})"""
+# This steps through the index from lane to lane, so a definition with nothing ready costs nothing. An app's lanes
+# begin with its name and "/", and "0" is the character after that.
+_HEADS_BY_APP = f"""
     WITH RECURSIVE lanes(bound, name) AS (
         SELECT value || '0', (SELECT MIN(lane) FROM tasks WHERE state = 'ready' AND lane > p.value || '/')
-        FROM TEXTS(:prefixes) AS p
+        FROM TEXTS(:names) AS p
         UNION ALL SELECT bound, (SELECT MIN(lane) FROM tasks WHERE state = 'ready' AND lane > name)
         FROM lanes WHERE name < bound
-    ) SELECT -t.priority, t.root, t.id, t.lane, t.kind, t.definition FROM lanes CROSS JOIN tasks t
+    ) {_HEAD} FROM lanes CROSS JOIN tasks t
     WHERE name < bound AND t.id = (SELECT id FROM tasks WHERE state = 'ready' AND lane = name {_BEST})"""
 _CANDIDATE = """
     SELECT t.id, t.kind, t.run, r.id, t.position, t.definition, t.attempt, t.failures, t.interruptions,
@@ -110,7 +122,8 @@ _BY_ID = _CANDIDATE.format("id = :id AND (state = 'suspect' OR state = 'parked' 
 
 
 def _heads(tx: Transaction, claimer: Claimer) -> list[Row]:
-    return sorted(row for row in tx.all(_HEADS, prefixes=claimer.prefixes_json) if claimer.takes(row[3]))
+    sql, names = claimer.search
+    return sorted([row for row in tx.all(sql, names=names) if claimer.takes(row[3])])
 
 
 def claim_next(tx: Transaction, claimer: Claimer) -> Claim | None:

@@ -58,15 +58,19 @@ def lane(tx: Transaction, run: RunRow, definition: str, kind: str) -> str:
     return _pin_of(tx, run) + ("?" if kind == "reconcile" else "") + definition
 
 
-def outdated_shape(lane: str) -> tuple[str, int | None]:
+def outdated_suffix(shape: int) -> str:
     """A lane may end with the shape of a worker that could not read the task. Only later shapes then take it."""
+    return f"\t{shape}"
+
+
+def outdated_shape(lane: str) -> tuple[str, int | None]:
     plain, _, shape = lane.partition("\t")
     return plain, int(shape) if shape else None
 
 
 def leave_to_newer_code(tx: Transaction, run: RunRow, task: Task, newer: NewerShape) -> None:
     put_back(tx, run, task, cause="newer_code", blocked=task.blocked, detail=storable(newer.why[:500]))
-    tx.put("UPDATE tasks SET lane = lane || :shape WHERE id = :id", id=task.id, shape=f"\t{newer.than}")
+    tx.put("UPDATE tasks SET lane = lane || :shape WHERE id = :id", id=task.id, shape=outdated_suffix(newer.than))
     shapes.note_left(tx, run.n, newer)
     tx.news = True  # this commit may claim another task, and then its count of ready ones wakes nobody
 

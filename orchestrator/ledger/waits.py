@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from orchestrator.errors import Refused
 from orchestrator.ledger import large_values, outcomes, queue, runs
 from orchestrator.ledger.database import Transaction, storable
-from orchestrator.ledger.history import Decision
+from orchestrator.ledger.history import Decision, NewCall
 
 _FEW_NAMES = 8
 _PENDING = "FROM signals WHERE run = :run AND state = 'pending'"
@@ -68,14 +68,13 @@ def _due(tx: Transaction, run: int) -> list[tuple[int, str | None, float]]:
     return tx.all("SELECT position, signal, due FROM waits WHERE run = :run AND due <= :now", run=run, now=tx.now)
 
 
-def add(tx: Transaction, run: int, position: int, signal: str | None, seconds: float | None) -> None:
-    tx.run(
-        "INSERT INTO waits (run, position, signal, due) VALUES (:run, :position, :signal, :due)",
-        run=run,
-        position=position,
-        signal=signal,
-        due=None if seconds is None else tx.now + seconds,
-    )
+def add(tx: Transaction, run: int, calls: Sequence[NewCall]) -> None:
+    rows = [
+        (run, call.position, call.options.get("signal"), None if seconds is None else tx.now + seconds)
+        for call in calls
+        for seconds in [call.options["seconds"]]
+    ]
+    tx.many("INSERT INTO waits (run, position, signal, due) VALUES (?, ?, ?, ?)", rows)
 
 
 def settle(tx: Transaction, run: int, decision: Decision) -> tuple[bool, float | None, str]:

@@ -76,8 +76,10 @@ class Advancer:
             simple = claimer is not None and len(decision.calls) == 1
             advanced = None
             if not decision.conflicts and decision.newer is None and not driver.has_open_loans():
-                with contextlib.suppress(Overtaken):
+                try:
                     advanced = self._dispatcher.settle(desk, commit, _its_next, simple)
+                except Overtaken:
+                    advanced = None
             self._keep_or_discard(slot, driver, decision, advanced)
             return advanced is not None
 

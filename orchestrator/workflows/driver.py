@@ -160,11 +160,11 @@ class Driver:
 
     @property
     def has_waits(self) -> bool:
-        return bool(self._waits)
+        return bool(self._waits.positions)
 
     def is_only_running_call(self, position: int) -> bool:
         """Whether every other open call is a sleep or a wait for a signal, so that no step can end meanwhile."""
-        others = len(self._open) - 1 - len(self._waits)
+        others = len(self._open) - 1 - len(self._waits.positions)
         return position in self._waiting and not (others or self._new or self._waits.unheard or self.run.held)
 
     def awaits(self, position: int) -> bool:
@@ -199,7 +199,7 @@ class Driver:
             decision.calls = [call for _, call in made]
             decision.conflicts = self._conflicts(made)
             decision.found, self._found = self._found, []
-            if self._waits:
+            if self._waits.positions:
                 decision.has_waits, decision.has_sleeps = True, bool(self._waits.sleeps)
                 decision.listening, decision.unheard = self._waits.listening, self._waits.unheard
         return decision
@@ -267,7 +267,8 @@ class Driver:
     def _feed(self, outcome: Outcome) -> None:
         position = outcome.position
         self._open.discard(position)
-        self._waits.discard(position)
+        if position in self._waits.positions:
+            self._waits.remove(position)
         if self._resumed_after is not None and outcome.order > self._resumed_after:
             self._matcher.resumed = True
         if position in self._in_flight:

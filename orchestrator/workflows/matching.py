@@ -206,6 +206,8 @@ class Matcher:
 
     def has_open_loans(self) -> bool:
         """Once the history has been replayed: whether an owner has made a lent call after all, or still may."""
+        if not self._loans:
+            return False
         self._unproven = [(row, loan) for row, loan in self._unproven if self._is_awaited(row)]
         return bool(self._unproven) or any(self._rulings.get(loan) is not Ruling.WRONG for loan in self._wrong)
 

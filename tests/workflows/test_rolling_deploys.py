@@ -1,6 +1,7 @@
 """Two versions of an app on one ledger. Older code leaves what it cannot read whole to newer code."""
 
 import enum
+import itertools
 
 import pytest
 from pydantic import BaseModel, create_model
@@ -96,8 +97,11 @@ def test_an_old_worker_leaves_an_argument_with_a_new_field_to_a_new_worker(shop,
     assert "failed" not in [attempt.outcome for step in run.info().steps for attempt in step.attempts]
 
 
-def test_an_old_worker_leaves_a_new_parameter_or_a_new_member_of_an_enum(any_site):
+@pytest.mark.parametrize("other_jobs", [0, 50])
+def test_an_old_worker_leaves_a_new_parameter_or_a_new_member_of_an_enum(any_site, other_jobs):
     old, new = any_site.app(), any_site.app()
+    for app, number in itertools.product((old, new), range(other_jobs)):  # with many, a claim searches differently
+        app.step(lambda: None, name=f"other{number}")
     Speed, MoreSpeed = enum.Enum("Speed", ["slow"]), enum.Enum("Speed", ["slow", "fast"])
 
     @old.workflow(name="ship")

@@ -177,9 +177,11 @@ class LedgerFiles:
     def loss(self) -> LedgerError | None:
         """The error to raise, now and from now on, if a name no longer leads to the file that this process opened."""
         if self.lost is None:
-            with contextlib.suppress(OSError):  # a folder that cannot be searched has lost nothing
+            try:
                 if (name := self._find_lost()) is not None:
                     self.lost = name
+            except OSError:  # a folder that cannot be searched has lost nothing
+                return None
             if self.lost is None:
                 return None
         return LedgerError(
