@@ -98,6 +98,8 @@ class Advancer:
         return self._dispatcher.write(lambda tx: attempts.start_vetted(tx, claim, terms))
 
     def _catch_up(self, slot: Slot, run: int) -> Driver | None:
+        if slot.driver is not None and slot.driver.needs_newer_code:
+            slot.discard()
         source, driver = self._dispatcher.history(run), slot.driver
         try:
             unseen = source.since() if driver is None else source.since(driver.calls, driver.version, driver.run.epoch)

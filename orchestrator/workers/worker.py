@@ -25,6 +25,7 @@ from orchestrator.workers.generation import Generation
 from orchestrator.workers.heartbeat import Heartbeat
 from orchestrator.workers.oversight import Overseer
 from orchestrator.workers.preloading import preload
+from orchestrator.workers.shutdown import Shutdown
 from orchestrator.workers.suspects import Suspects
 from orchestrator.workers.sweep import Leases, sweep
 from orchestrator.workers.timetable import Schedule, Timetable
@@ -78,9 +79,6 @@ class Worker:
         self._swept = 0.0
         self._clock_offset: float | None = None
         self._has_untried_mismatches = True
-        self._stopping = threading.Lock()
-        self._signed_off = threading.Event()
-        self._finished = threading.Event()
 
     def start(self, first: Callable[[Transaction, int], None] | None = None) -> None:
         """Boots. `first` runs in the commit that stamps the generation."""
@@ -107,6 +105,7 @@ class Worker:
         }
         consumer = TaskConsumer(dispatcher, handlers, self._fail)
         self._overseer = Overseer(dispatcher, self._advancer, consumer.add_thread)
+        self._shutdown = Shutdown(dispatcher, self._heartbeat, self._overseer, self._end_upkeep, self._unload)
         self._suspects = Suspects(dispatcher)
         capture_logs()
         self._resources.enter_context(self.ledger.listen(self._hear))
@@ -200,19 +199,10 @@ class Worker:
     def _sweep(self) -> None:
         sweep(self.ledger, self._leases, self.generation)
         self._heartbeat.generation.keep_lock()
-        self._sign_off_fenced()
+        self._shutdown.sign_off_fenced()
         self._overseer.look_at_workflows()
         if self.each_sweep is not None and not self._dispatcher.closed:
             self.each_sweep(self.generation)
-
-    def _may_act(self, generation: int) -> bool:
-        held = (claim for desk in self._dispatcher.desks for claim in (desk.claim, desk.next) if claim is not None)
-        return any(claim.generation == generation and claim.key is not None for claim in held)
-
-    def _sign_off_fenced(self) -> None:
-        for generation in [each for each in self._heartbeat.fenced if not self._may_act(each.id)]:
-            self._heartbeat.fenced.remove(generation)
-            generation.sign_off()
 
     def _look_at_queue(self, thoroughly: bool) -> None:
         claimer = self._dispatcher.claimer
@@ -234,11 +224,11 @@ class Worker:
             self._dispatcher.wake()
 
     def _follow_clock(self, offset: float, has_timers: bool) -> None:
-        """`offset` is that of the ledger's wall clock from the steady one. At a boot, any step may have gone before."""
+        """`offset` is that of the ledger's wall clock from the steady one. A worker's boot may follow any step."""
         if self._clock_offset is None or abs(offset - self._clock_offset) > _CLOCK_STEP:
             if self._clock_offset is not None:
                 self._heartbeat.hurry()  # the machine may have slept, and peers go by the wall clock to show its state
-            if has_timers:
+            if has_timers and (self._clock_offset is not None or not self._foreground):
                 self.ledger.write(queue.shorten_overlong_pauses)
             self._clock_offset = offset
 
@@ -291,53 +281,17 @@ class Worker:
             deadline = 0
             raise
         finally:
-            self._start_finishing(how, also)
-            wait(self._signed_off.wait)
-            if not self._finished.wait(_SIGN_OFF_PATIENCE) and not self._signed_off.wait(0):
+            shutdown = self._shutdown
+            shutdown.begin(how, also)
+            wait(shutdown.signed_off.wait)
+            if not shutdown.finished.wait(_SIGN_OFF_PATIENCE) and not shutdown.signed_off.wait(0):
                 logger.warning("the ledger does not answer, so the next worker will recover this one's work")
 
-    def _start_finishing(self, how: str, also: Callable[[Transaction], None] | None) -> None:
-        """On a thread of its own: another process may be frozen inside a write, and a workflow may never unwind."""
-        if self._stopping.acquire(blocking=False):  # never released: a worker stops once
-            self._dispatcher.halted = True
-            finish = functools.partial(self._finish, how, also)
-            try:
-                threading.Thread(target=finish, name="orchestrator-sign-off", daemon=True).start()
-            except RuntimeError:  # the interpreter is exiting, and starts no more threads
-                finish()
+    def _end_upkeep(self) -> None:
+        with self._housekeeping:
+            self._nudged.set()
+        self._resources.close()
 
-    def _finish(self, how: str, also: Callable[[Transaction], None] | None) -> None:
-        try:
-            with self._housekeeping:
-                self._nudged.set()
-            self._heartbeat.stop()
-            self._resources.close()
-            self._sign_off(how, also)
-        except LedgerError as error:
-            logger.warning("could not sign off, so the next worker will recover this one's work: %s", error.message)
-        finally:
-            self._signed_off.set()
+    def _unload(self) -> None:
         self._advancer.drivers.close()
         self._loop.close()
-        self._finished.set()
-        self._linger()
-
-    def _sign_off(self, how: str, also: Callable[[Transaction], None] | None) -> None:
-        generation = self._heartbeat.generation
-        for _, attempt in self._overseer.running():
-            with contextlib.suppress(LedgerError):
-                self._overseer.report(attempt)
-            attempt.stop("fenced")
-        if self._may_act(generation.id):
-            self._heartbeat.fenced.append(generation)
-            generation.fall_silent(how)
-            if also is not None:
-                self.ledger.write(also)
-        else:
-            generation.sign_off(how, also)
-
-    def _linger(self) -> None:
-        while self._heartbeat.fenced:
-            time.sleep(0.1)
-            with contextlib.suppress(LedgerError):
-                self._sign_off_fenced()

@@ -159,6 +159,11 @@ class Driver:
         return self._matcher.rule(conclusive=not self._has_raised)
 
     @property
+    def needs_newer_code(self) -> bool:
+        """If so, it has stopped partway through the history, and can learn no more."""
+        return self._newer is not None
+
+    @property
     def has_waits(self) -> bool:
         return bool(self._waits.positions)
 
@@ -222,6 +227,7 @@ class Driver:
             branches += gathering.running.values()
         coroutines = [branch.coroutine for branch in reversed(branches) if branch.coroutine is not None]
         places = [self._context.run(unwind, coroutine, self._scope) for coroutine in coroutines]
+        self._scope.was_recorded = lambda _: False  # ends a cycle, so that the driver is freed at once
         return next(filter(None, places), None)
 
     def _number(self, branch: Branch, key: str) -> NewCall:

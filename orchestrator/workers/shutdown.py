@@ -1,0 +1,93 @@
+"""The last part of a worker's stop: giving back its claims, signing off, and unloading its workflows.
+
+That runs on a thread of its own, since another process may be frozen inside a write and a workflow may never unwind.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from orchestrator.errors import LedgerError
+from orchestrator.ledger import Transaction
+from orchestrator.tasks.dispatch import Dispatcher
+from orchestrator.workers.heartbeat import Heartbeat
+from orchestrator.workers.oversight import Overseer
+
+logger = logging.getLogger("orchestrator")
+
+LastWrite = Callable[[Transaction], None] | None
+
+
+class Shutdown:
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        heartbeat: Heartbeat,
+        overseer: Overseer,
+        before: Callable[[], None],
+        after: Callable[[], None],
+    ) -> None:
+        """`before` ends the worker's upkeep, and `after` frees what it holds in memory."""
+        self.signed_off = threading.Event()
+        self.finished = threading.Event()
+        self._dispatcher = dispatcher
+        self._heartbeat = heartbeat
+        self._overseer = overseer
+        self._before = before
+        self._after = after
+        self._begun = threading.Lock()
+
+    def begin(self, how: str, also: LastWrite) -> None:
+        if self._begun.acquire(blocking=False):  # never released: a worker stops once
+            self._dispatcher.halted = True
+            try:
+                threading.Thread(target=lambda: self._run(how, also), name="orchestrator-sign-off", daemon=True).start()
+            except RuntimeError:  # the interpreter is exiting, and starts no more threads
+                self._finish(how, also)
+
+    def _run(self, how: str, also: LastWrite) -> None:
+        self._finish(how, also)
+        while self._heartbeat.fenced:
+            time.sleep(0.1)
+            with contextlib.suppress(LedgerError):
+                self.sign_off_fenced()
+
+    def _finish(self, how: str, also: LastWrite) -> None:
+        try:
+            self._before()
+            self._heartbeat.stop()
+            self._sign_off(how, also)
+        except LedgerError as error:
+            logger.warning("could not sign off, so the next worker will recover this one's work: %s", error.message)
+        finally:
+            self.signed_off.set()
+        self._after()
+        self.finished.set()
+
+    def _sign_off(self, how: str, also: LastWrite) -> None:
+        generation = self._heartbeat.generation
+        for _, attempt in self._overseer.running():
+            with contextlib.suppress(LedgerError):
+                self._overseer.report(attempt)
+            attempt.stop("fenced")
+        if self._may_act(generation.id):
+            self._heartbeat.fenced.append(generation)
+            generation.fall_silent(how)
+            if also is not None:
+                self._dispatcher.ledger.write(also)
+        else:
+            generation.sign_off(how, also)
+
+    def sign_off_fenced(self) -> None:
+        """A generation that has been fenced signs off once none of its effects is running."""
+        for generation in [each for each in self._heartbeat.fenced if not self._may_act(each.id)]:
+            self._heartbeat.fenced.remove(generation)
+            generation.sign_off()
+
+    def _may_act(self, generation: int) -> bool:
+        held = (claim for desk in self._dispatcher.desks for claim in (desk.claim, desk.next) if claim is not None)
+        return any(claim.generation == generation and claim.key is not None for claim in held)
