@@ -65,7 +65,7 @@ def add_history(tx: Transaction, runs: int) -> None:
         at, failed = tx.now - 80_000 * (1 - index / runs) - 60, index % 50 == 25
         outcome = ("failed", None, ERROR) if failed else ("succeeded", "1", None)
         rows.append((random_id("run"), f"order-{index}", runs if index == runs else STEPS, at, at + 2, *outcome))
-    tx.many(
+    tx.execute_many(
         """INSERT INTO runs (id, key, calls, created_at, ended_at, state, result, error, app, name, definition, kind,
             on_interrupt, host, local, priority, fingerprint, arguments)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'history', 'order', 'history/order', 'workflow',
@@ -74,7 +74,7 @@ def add_history(tx: Transaction, runs: int) -> None:
     )
     ours = "FROM runs CROSS JOIN numbers WHERE app = 'history'"
     for count, which in ((STEPS, f"calls = {STEPS}"), (runs, f"calls > {STEPS}")):
-        tx.run(
+        tx.execute(
             f"""{numbers(count)} INSERT INTO steps (run, position, kind, definition, identity, branch, state,
                 ended_order, created_at, ended_at, arguments, outcome)
             SELECT n, i, CASE i WHEN 1 THEN 'effect' ELSE 'step' END, 'history/pack', '', '', 'succeeded', i,
@@ -82,20 +82,20 @@ def add_history(tx: Transaction, runs: int) -> None:
             {ours} AND {which}"""
         )
     done = "FROM steps WHERE definition = 'history/pack'"
-    tx.run(
+    tx.execute(
         f"""INSERT INTO attempts (run, position, number, generation, started_at, ended_at, outcome)
         SELECT run, position, 1, 1, created_at, ended_at, 'succeeded' {done}"""
     )
-    tx.run(
+    tx.execute(
         f"""INSERT INTO operations (id, run, position, key, state, attempt, generation, idempotent, needs_result,
             settle, created_at)
         SELECT 'op_' || run, run, 1, 'key' || run, 'confirmed', 1, 1, 0, 1, 5, created_at {done} AND position = 1"""
     )
-    tx.run(
+    tx.execute(
         """INSERT INTO evidence (operation, attempt, at, source, verdict, settled)
         SELECT id, 1, created_at, 'effect', 'returned', 'confirmed' FROM operations WHERE state = 'confirmed'"""
     )
-    tx.run(
+    tx.execute(
         f"""INSERT INTO logs (run, position, attempt, at, level, message)
         SELECT run, position, 1, created_at, 'INFO', 'packed' {done} AND (position = 1 OR position > {STEPS})"""
     )
@@ -128,7 +128,7 @@ def add_inventory(tx: Transaction, files: int) -> str:
             if number in changed:
                 yield *place, 2, None, entries.FILE, 4096, digest(files + number), stamp, None
 
-    tx.many(
+    tx.execute_many(
         f"""INSERT INTO inventory_entries (inventory, folder, name, since, until, kind, size, digest, stamp, child)
         VALUES ({owner.key}, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         rows(),
@@ -177,7 +177,7 @@ def build(runs: int, files: int) -> dict[str, str]:
     archive = "/inventories/" + ledger.write(partial(add_inventory, files=files))
     ledger.write(add_chat)
     if ledger.shared:
-        ledger.write(lambda tx: tx.run("ANALYZE"))  # as the server would do by itself within a minute
+        ledger.write(lambda tx: tx.execute("ANALYZE"))  # as the server would do by itself within a minute
     with ledger.read() as tx:
         short, long = (tx.value("SELECT id FROM runs WHERE key = :key", key=f"order-{each}") for each in (1, runs))
     middle = b"".join(path(files // 2)).hex()

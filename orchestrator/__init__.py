@@ -22,7 +22,7 @@ from orchestrator.errors import (
     StepFailed,
     StepStopped,
 )
-from orchestrator.ledger.views.records import (
+from orchestrator.queries.records import (
     AttemptInfo,
     ErrorInfo,
     EvidenceInfo,

@@ -11,7 +11,7 @@ from orchestrator.app.binding import Binding
 from orchestrator.errors import InvalidInput
 from orchestrator.ledger import generations, hooks, reports, runs
 from orchestrator.ledger.reports import LogLine
-from orchestrator.ledger.views import stories
+from orchestrator.queries import run_details
 from orchestrator.workflows.definitions import Definition
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def is_served(run: Run[Any]) -> bool:
 
 def calls_done(run: Run[Any]) -> tuple[int, int]:
     with run._ledger.read() as tx:
-        return stories.calls_done(tx, run._n)
+        return run_details.calls_done(tx, run._n)
 
 
 def extras(run: Run[Any]) -> dict[str, Any]:

@@ -12,8 +12,8 @@ from orchestrator.ledger import Ledger, Transaction, operations, reports, runs
 from orchestrator.ledger.hooks import register_hooks
 from orchestrator.ledger.ids import random_id
 from orchestrator.ledger.operations import lock_path as operation_lock
-from orchestrator.ledger.views.records import RunStatus, moment
-from orchestrator.ledger.views.standing import Standing
+from orchestrator.queries.records import RunStatus, moment
+from orchestrator.queries.run_status import StatusReader
 from orchestrator.tasks import context
 from orchestrator.tasks.attempt import Attempt, ledger_in_use
 from orchestrator.tasks.crash_points import VARIABLE as CRASH_VARIABLE
@@ -62,7 +62,7 @@ def ledger_of(app: App) -> Ledger:
 def run_status(tx: Transaction, ledger: Ledger, id: str) -> RunStatus | None:
     """`Run.status`, inside a transaction. None if the run was pruned."""
     try:
-        return Standing(tx, ledger, whole=False).of(runs.find(tx, id).n)
+        return StatusReader(tx, ledger, whole=False).of(runs.find(tx, id).n)
     except RunNotFound:
         return None
 

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from orchestrator.ledger.settings import connect
+from orchestrator.ledger.connections import connect
 from tests import postgres_server
 from tests.support import Site, missing
 

@@ -83,6 +83,6 @@ def reach(run, state):
 
 
 def assert_sound(site):
-    from orchestrator.ledger.upkeep import invariants
+    from orchestrator.maintenance import invariants
 
     assert invariants.problems(site.ledger) == []

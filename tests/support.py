@@ -15,7 +15,7 @@ import pytest
 
 from orchestrator import App
 from orchestrator.ledger import open_ledger
-from orchestrator.ledger.settings import close_ledgers
+from orchestrator.ledger.connections import close_ledgers
 
 ROOT = Path(__file__).parent.parent
 

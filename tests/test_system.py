@@ -22,16 +22,16 @@ from orchestrator.agent.memory import Memory
 from orchestrator.errors import LedgerUnavailable
 from orchestrator.inventory import exporting
 from orchestrator.ledger import generations
-from orchestrator.ledger.settings import connect
-from orchestrator.ledger.sqlite.bell import Bell
-from orchestrator.ledger.sqlite.statements import SqliteTransaction
-from orchestrator.ledger.upkeep.backups import back_up
+from orchestrator.ledger.connections import connect
+from orchestrator.maintenance.backups import back_up
 from orchestrator.shell import keeper
+from orchestrator.storage.sqlite.notifier import Notifier
+from orchestrator.storage.sqlite.statements import SqliteTransaction
 from orchestrator.values import tagged
 from orchestrator.workers.cron import Cron
 from orchestrator.workers.generation import Generation
 from tests.jobs import outcomes
-from tests.ledger.archiving import read_files
+from tests.storage.archiving import read_files
 from tests.support import missing, until
 
 
@@ -71,10 +71,10 @@ def test_a_lock_that_cannot_be_looked_at_counts_as_held(tmp_path):
 
 
 def test_a_listener_that_began_with_no_descriptor_free_is_woken_later(tmp_path):
-    woken, other = threading.Event(), Bell(tmp_path / "bells")
+    woken, other = threading.Event(), Notifier(tmp_path / "bells")
     with contextlib.ExitStack() as listening:
         with no_descriptors():
-            listening.enter_context(Bell(tmp_path / "bells").listen(lambda news: woken.set()))
+            listening.enter_context(Notifier(tmp_path / "bells").listen(lambda news: woken.set()))
         until(lambda: other.ring(True) or woken.is_set(), timeout=20)
 
 
@@ -218,7 +218,7 @@ def test_an_index_that_sqlite_3_44_cannot_check_in_a_read_is_checked_in_a_write(
             "all",
             lambda tx, sql, **params: [(said,)] if "integrity_check" in sql else real(tx, sql, **params),
         )
-    site.ledger.write(lambda tx: tx.run("INSERT INTO inventory_words (rowid, words) VALUES (1, 'some words')"))
+    site.ledger.write(lambda tx: tx.execute("INSERT INTO inventory_words (rowid, words) VALUES (1, 'some words')"))
     assert site.ledger.damage() == []
-    site.ledger.write(lambda tx: tx.run("UPDATE inventory_words_data SET block = x'ffffffff' WHERE id > 10"))
+    site.ledger.write(lambda tx: tx.execute("UPDATE inventory_words_data SET block = x'ffffffff' WHERE id > 10"))
     assert site.ledger.damage() == ["malformed inverted index for FTS5 table main.inventory_words"]

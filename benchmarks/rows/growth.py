@@ -11,7 +11,7 @@ from benchmarks.subjects import on_orchestrator as jobs
 from benchmarks.usage import megabytes, percent_of_a_core
 from orchestrator import App
 from orchestrator.extension import ledger_of
-from orchestrator.ledger import Transaction, claims, queue, submission
+from orchestrator.ledger import Transaction, claims, submission, tasks
 from orchestrator.workers.generation import Generation
 
 
@@ -97,7 +97,7 @@ def _claim_timer(bench: Bench, foreign: int = 0, limited: int = 0) -> Callable[[
     _submit_in_bulk(app, one_at_a_time, limited + 1)
     _submit_in_bulk(app, wanted, 1)
     ledger, terms = ledger_of(app), {key: each.terms for key, each in app._binding.definitions().items()}
-    claimer = claims.Claimer(Generation(ledger, 30, terms, False).id, [queue.pin()], terms, lambda _: None)
+    claimer = claims.Claimer(Generation(ledger, 30, terms, False).id, [tasks.pin()], terms, lambda _: None)
     ledger.write(lambda tx: claims.claim_next(tx, claimer))
 
     def measure() -> float:

@@ -13,10 +13,10 @@ from orchestrator.app.jobs import Effect, Job, P, R, Step, Workflow
 from orchestrator.app.run import Run
 from orchestrator.errors import Duration, InvalidInput, seconds
 from orchestrator.ledger import findings, operations, runs
-from orchestrator.ledger.settings import Location
-from orchestrator.ledger.views import stories
-from orchestrator.ledger.views.records import OperationInfo
-from orchestrator.ledger.views.standing import Standing
+from orchestrator.ledger.connections import Location
+from orchestrator.queries import run_details
+from orchestrator.queries.records import OperationInfo
+from orchestrator.queries.run_status import StatusReader
 from orchestrator.tasks.context import Operation
 from orchestrator.values import dump_untyped
 from orchestrator.workers.sweep import sweep
@@ -162,7 +162,7 @@ class App:
     ) -> None:
         """One run for each due time, however many workers there are; after downtime, one for the latest missed."""
         from orchestrator.workers.cron import Cron
-        from orchestrator.workers.timetable import Schedule
+        from orchestrator.workers.scheduler import Schedule
 
         new = self.include(job)._submission(tuple(args), dict(kwargs or {}), for_worker=True)
         if new.key is not None:
@@ -187,8 +187,8 @@ class App:
             return []
         ledger = self._binding.ledger()
         with ledger.read() as tx:
-            standing = Standing(tx, ledger, whole=False)
-            found = standing.search(state, app=self.name, name=name, key=key, page=min(limit or 200, 200))
+            statuses = StatusReader(tx, ledger, whole=False)
+            found = statuses.search(state, app=self.name, name=name, key=key, page=min(limit or 200, 200))
             return [Run(self._binding, ledger, runs.get(tx, n)) for n, _ in itertools.islice(found, limit)]
 
     @contextlib.contextmanager
@@ -242,7 +242,7 @@ class App:
         stored = None if result is ... else _stored_result(effect, result)
         id = ledger.write(lambda tx: findings.resolve(tx, ledger.home, operation, applied, stored, why, attempt))
         with ledger.read() as tx:
-            return stories.operations_by_id(Standing(tx, ledger), [id])[0]
+            return run_details.operations_by_id(StatusReader(tx, ledger), [id])[0]
 
 
 def _stored_result(effect: Definition | None, result: Any) -> str:

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 
 from orchestrator.errors import InvalidInput
 from orchestrator.ledger import Ledger, generations, open_ledger, operations, shapes
-from orchestrator.ledger.settings import Location, anchored
-from orchestrator.ledger.views import stories
-from orchestrator.ledger.views.records import OperationInfo
-from orchestrator.ledger.views.standing import Standing
+from orchestrator.ledger.connections import Location, anchored
+from orchestrator.queries import run_details
+from orchestrator.queries.records import OperationInfo
+from orchestrator.queries.run_status import StatusReader
 from orchestrator.workers.sweep import sweep
 from orchestrator.workflows import calls
 from orchestrator.workflows.definitions import Definition
 
 if TYPE_CHECKING:
-    from orchestrator.workers.timetable import Schedule
+    from orchestrator.workers.scheduler import Schedule
     from orchestrator.workers.worker import Worker
 
 logger = logging.getLogger("orchestrator")
@@ -76,7 +76,7 @@ class Binding:
         return Worker(self.ledger(), definitions, threads=threads, takes=takes, lease=lease, schedules=self.schedules)
 
     def ask_reconcilers(self, wanted: list[operations.OperationRow], wait: bool) -> list[OperationInfo]:
-        from orchestrator.reconcile.asking import Asker
+        from orchestrator.reconcile.reconcile_task import ReconcileTask
         from orchestrator.tasks.event_loop import EventLoop
 
         ledger = self.ledger()
@@ -84,11 +84,11 @@ class Binding:
         definitions = self.definitions()
         digests = {key: each.signature.shape for key, each in definitions.items() if each.reconciler is not None}
         with contextlib.closing(EventLoop()) as loop:
-            asker = Asker(ledger, definitions, loop)
+            asker = ReconcileTask(ledger, definitions, loop)
             asker.shapes = ledger.write(lambda tx: shapes.register(tx, digests)).own if wanted else {}
             asker.ask_now(wanted, wait)
         with ledger.read() as tx:
-            return stories.operations_by_id(Standing(tx, ledger), [each.id for each in wanted])
+            return run_details.operations_by_id(StatusReader(tx, ledger), [each.id for each in wanted])
 
     def warn_if_unserved(self, ledger: Ledger, definition: Definition, local: bool) -> None:
         if not self.warns or self._served_until.get(definition.key, 0) > time.monotonic():

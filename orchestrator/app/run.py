@@ -11,9 +11,9 @@ from orchestrator.app.binding import Binding, refuse_in_workflow
 from orchestrator.errors import Duration, InvalidInput, LedgerUnavailable, RunBlocked, RunCancelled, RunFailed, seconds
 from orchestrator.ledger import Ledger, Transaction, cancellation, resumption, shapes, waits
 from orchestrator.ledger.runs import RunRow
-from orchestrator.ledger.views import stories
-from orchestrator.ledger.views.records import ENDED, RunInfo, RunStatus
-from orchestrator.ledger.views.standing import NEWER_CODE, Standing
+from orchestrator.queries import run_details
+from orchestrator.queries.records import ENDED, RunInfo, RunStatus
+from orchestrator.queries.run_status import NEWER_CODE, StatusReader
 from orchestrator.values import Codec, dump_untyped
 from orchestrator.workers.sweep import sweep
 from orchestrator.workflows.definitions import checked_name
@@ -61,12 +61,12 @@ class Run(Generic[R]):
     def status(self) -> RunStatus:
         """How it stands now, without its steps and operations."""
         with self._ledger.read() as tx:
-            return Standing(tx, self._ledger).of(self._n)
+            return StatusReader(tx, self._ledger).of(self._n)
 
     def info(self) -> RunInfo:
         """Its whole story: what `orchestrator show` prints."""
         with self._ledger.read() as tx:
-            return stories.run_info(Standing(tx, self._ledger), self._n)
+            return run_details.run_info(StatusReader(tx, self._ledger), self._n)
 
     def result(self, timeout: Duration | None = None) -> R:
         """Waits for the result. Raises `RunFailed`, `RunCancelled`, `RunBlocked` (also when held) or `TimeoutError`."""
@@ -108,8 +108,8 @@ class Run(Generic[R]):
             raise self._worker.failure
         try:
             with self._ledger.read() as tx:
-                stored = stories.stored_result(tx, self._n)
-                status = Standing(tx, self._ledger, whole=False).of(self._n) if closely and stored is None else None
+                stored = run_details.stored_result(tx, self._n)
+                status = StatusReader(tx, self._ledger, whole=False).of(self._n) if closely and stored is None else None
         except LedgerUnavailable:  # the run outlasts a lost server, and so does whoever waits for it
             return None
         if stored is not None:

@@ -10,7 +10,8 @@ from typing import Any
 from orchestrator.checkpoints.checkpoint import Checkpoint
 from orchestrator.errors import NotFound
 from orchestrator.ledger import hooks, ids
-from orchestrator.ledger.database import Row, Transaction
+from orchestrator.storage.database import Transaction
+from orchestrator.storage.rows import Row
 
 _SELECT = "SELECT id, owner, sequence, generation, format, rules, state, digest, created_at FROM checkpoints"
 
@@ -35,7 +36,7 @@ def write(
     texts = {"rules": json.dumps(dict(rules)), "state": json.dumps(dict(state))}
     new = _checkpoint((ids.random_id("ckp"), owner, sequence, generation, format, *texts.values(), "", tx.now))
     new = dataclasses.replace(new, digest=new.expected_digest())
-    tx.run(
+    tx.execute(
         """INSERT INTO checkpoints (id, owner, sequence, generation, format, rules, state, digest, created_at)
         VALUES (:id, :owner, :sequence, :generation, :format, :rules, :state, :digest, :created_at)""",
         **{**vars(new), **texts},
@@ -66,7 +67,7 @@ def history(tx: Transaction, owner: str) -> list[Checkpoint]:
 
 def drop(tx: Transaction, owner: str, before: int = 2**62) -> None:
     """Drops the owner's checkpoints, or those before a sequence number."""
-    tx.run("DELETE FROM checkpoints WHERE owner = :owner AND sequence < :before", owner=owner, before=before)
+    tx.execute("DELETE FROM checkpoints WHERE owner = :owner AND sequence < :before", owner=owner, before=before)
 
 
 def _damaged(tx: Transaction) -> Iterator[str]:

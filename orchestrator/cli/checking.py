@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from orchestrator.app.rehearsal import obstacles
+from orchestrator.app.replay_check import obstacles
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.terminal import plain
 from orchestrator.controls import binding_of, with_built_in_jobs
 from orchestrator.errors import LedgerError
-from orchestrator.ledger.upkeep import invariants
+from orchestrator.maintenance import invariants
 
 
 @command("check", example="orchestrator check --app notes")

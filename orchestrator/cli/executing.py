@@ -16,7 +16,7 @@ from orchestrator.cli import telling
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.waiting import until_at_rest
 from orchestrator.extension import alongside, known_by
-from orchestrator.ledger.views.records import document
+from orchestrator.queries.records import document
 from orchestrator.shell import launches
 from orchestrator.shell.command import PassedValues
 

@@ -16,7 +16,7 @@ import click
 
 from orchestrator.cli.terminal import even_if_unread, plain
 from orchestrator.errors import InvalidInput, OrchestratorError
-from orchestrator.ledger import Ledger, settings
+from orchestrator.ledger import Ledger, connections
 
 if TYPE_CHECKING:
     from orchestrator import App
@@ -126,7 +126,7 @@ def _remember(context: click.Context, option: click.Parameter, value: Any) -> No
     elif value and option.name == "json":
         call.json = True
     elif value and option.name:
-        settings.flags[option.name] = settings.anchored(value) or ""
+        connections.flags[option.name] = connections.anchored(value) or ""
 
 
 def common_options() -> list[click.Parameter]:

@@ -13,8 +13,8 @@ from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.parameters import DURATION
 from orchestrator.cli.terminal import clock, plain, table
 from orchestrator.cli.waiting import until_at_rest
-from orchestrator.ledger.views.records import RUN_STATES, document, moment
-from orchestrator.ledger.views.standing import Standing
+from orchestrator.queries.records import RUN_STATES, document, moment
+from orchestrator.queries.run_status import StatusReader
 
 _SCREENFUL = 50
 
@@ -27,7 +27,7 @@ def runs(call: Invocation, state: str | None, name: str | None, limit: int | Non
     """List runs, newest first."""
     most = limit if limit is not None or call.json else _SCREENFUL
     with call.ledger.read() as tx:
-        found = Standing(tx, call.ledger, whole=call.json).search(state, name=name and plain(name))
+        found = StatusReader(tx, call.ledger, whole=call.json).search(state, name=name and plain(name))
         listed = [status for _, status in itertools.islice(found, most)]
         more = limit is None and next(found, None) is not None
     rows = [(run.id, run.app, run.name, clock(run.created_at), telling.state_of(run)) for run in listed]

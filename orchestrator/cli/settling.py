@@ -12,9 +12,9 @@ from orchestrator.cli.terminal import clock, table
 from orchestrator.controls import binding_of, with_built_in_jobs
 from orchestrator.errors import InvalidInput
 from orchestrator.ledger import operations as ledger_operations
-from orchestrator.ledger.views import stories
-from orchestrator.ledger.views.records import OPERATION_STATES, OperationInfo, document
-from orchestrator.ledger.views.standing import Standing
+from orchestrator.queries import run_details
+from orchestrator.queries.records import OPERATION_STATES, OperationInfo, document
+from orchestrator.queries.run_status import StatusReader
 from orchestrator.values import parse_json
 
 _SCREENFUL = 50
@@ -32,9 +32,9 @@ def _with_advice(listed: Sequence[OperationInfo]) -> Iterator[str]:
 def operations(call: Invocation, state: str | None, limit: int | None) -> int:
     """List operations, newest first. Each is one call of an effect."""
     with call.ledger.read() as tx:
-        standing = Standing(tx, call.ledger, whole=call.json)
-        listed = stories.operations(standing, state, limit if limit is not None or call.json else _SCREENFUL)
-        uncertain = stories.operations(standing, "uncertain", _SCREENFUL) if state in (None, "uncertain") else []
+        statuses = StatusReader(tx, call.ledger, whole=call.json)
+        listed = run_details.operations(statuses, state, limit if limit is not None or call.json else _SCREENFUL)
+        uncertain = run_details.operations(statuses, "uncertain", _SCREENFUL) if state in (None, "uncertain") else []
 
     def lines() -> Iterator[str]:
         rows = [(each.id, each.run, each.name, clock(each.created_at), each.state) for each in listed]

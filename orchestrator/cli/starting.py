@@ -12,7 +12,7 @@ from orchestrator.cli import parameters, telling, worker_logs
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.waiting import until_at_rest
 from orchestrator.controls import definition_of, job_named
-from orchestrator.ledger.views.records import document
+from orchestrator.queries.records import document
 
 
 def _job_arguments(fn: Callable[..., int]) -> Callable[..., int]:

@@ -11,7 +11,7 @@ from typing import Any
 from orchestrator.cli.invocation import Invocation
 from orchestrator.cli.terminal import clock, coloured, plain
 from orchestrator.ledger import operations
-from orchestrator.ledger.views.records import OperationInfo, RunInfo, RunStatus, StepInfo, document
+from orchestrator.queries.records import OperationInfo, RunInfo, RunStatus, StepInfo, document
 
 _EXIT_CODES = {"succeeded": 0, "failed": 1, "cancelled": 1}
 _MOST_STEPS = 200

@@ -15,8 +15,8 @@ from orchestrator.cli.parameters import DURATION
 from orchestrator.cli.terminal import plain
 from orchestrator.controls import with_built_in_jobs
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger import settings
-from orchestrator.ledger.upkeep import backups, pruning
+from orchestrator.ledger import connections
+from orchestrator.maintenance import backups, pruner
 from orchestrator.wording import counted
 from orchestrator.workers.sweep import sweep
 
@@ -52,7 +52,7 @@ def prune(call: Invocation, older_than: float, dry_run: bool) -> int:
     """
     with_built_in_jobs(call.app)
     call.how_to_go_on = "Run the command again to finish."
-    pruned = pruning.prune(call.ledger, older_than, dry_run)
+    pruned = pruner.prune(call.ledger, older_than, dry_run)
 
     def lines() -> Iterator[str]:
         yield (
@@ -73,7 +73,7 @@ def copy(call: Invocation, url: str) -> int:
 
     Stop its workers first. Its unfinished runs go on at URL, and are held here so that none is worked twice.
     """
-    address = settings.postgres_url(url)
+    address = connections.postgres_url(url)
     if address is None:
         raise InvalidInput("the target is not a PostgreSQL URL", "Write postgresql://USER@HOST/NAME.")
     source = call.ledger
@@ -83,8 +83,8 @@ def copy(call: Invocation, url: str) -> int:
             "Name the SQLite ledger with --database FILE.",
         )
     call.how_to_go_on = "Run the command again."
-    with contextlib.closing(settings.connect(source.home, address)) as target:
-        from orchestrator.ledger.upkeep.copying import into_postgres
+    with contextlib.closing(connections.connect(source.home, address)) as target:
+        from orchestrator.maintenance.copier import into_postgres
 
         sweep(source)
         copied = into_postgres(source, target)

@@ -20,10 +20,10 @@ from orchestrator.cli.parameters import DURATION
 from orchestrator.cli.terminal import clock, table
 from orchestrator.controls import binding_of, new_worker
 from orchestrator.errors import LedgerError
-from orchestrator.ledger import Ledger, generations, older_generations, settings
-from orchestrator.ledger.views import stories
-from orchestrator.ledger.views.records import WorkerInfo, document
-from orchestrator.ledger.views.standing import Standing
+from orchestrator.ledger import Ledger, connections, generations, older_generations
+from orchestrator.queries import run_details
+from orchestrator.queries.records import WorkerInfo, document
+from orchestrator.queries.run_status import StatusReader
 from orchestrator.workers.sweep import sweep
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def worker(call: Invocation, processes: int, **options: Any) -> int:
 
     SIGTERM or Ctrl-C drains it; a second one stops it at once.
     """
-    settings.flags.update(json.loads(os.environ.pop(_INHERITED_FLAGS, "{}")))
+    connections.flags.update(json.loads(os.environ.pop(_INHERITED_FLAGS, "{}")))
     options["log_format"] = options["log_format"] or ("json" if call.json else "text")
     engine = new_worker(call.app, options["threads"], options["queues"], options["lease"], options["allow_exec"])
     worker_logs.write_to_stderr(call, options["log_format"] == "json", options["log_level"].upper())
@@ -108,7 +108,7 @@ def _supervise(call: Invocation, processes: int, options: dict[str, Any]) -> int
         if value is not None and value is not False:
             words.append(f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}"))
     # Through the environment: a URL on a command line would show its password to every user of the machine.
-    os.environ[_INHERITED_FLAGS] = json.dumps(settings.flags)
+    os.environ[_INHERITED_FLAGS] = json.dumps(connections.flags)
     supervisor, received = Supervisor(words, processes), []
 
     def stop(number: int) -> None:
@@ -133,7 +133,7 @@ def _ledger_in_any_format(call: Invocation) -> Iterator[tuple[Ledger, bool]]:
         if error.code != "older_workers":
             raise
         binding = binding_of(call.app)
-        ledger, older = settings.connect(*settings.locate(binding.home, binding.database), migrate=False), True
+        ledger, older = connections.connect(*connections.locate(binding.home, binding.database), migrate=False), True
     with contextlib.closing(ledger) if older else contextlib.nullcontext():
         yield ledger, older
 
@@ -141,10 +141,10 @@ def _ledger_in_any_format(call: Invocation) -> Iterator[tuple[Ledger, bool]]:
 def _listing(call: Invocation, limit: int | None = None) -> list[WorkerInfo]:
     with _ledger_in_any_format(call) as (ledger, older), ledger.read() as tx:
         if not older:
-            return stories.workers(Standing(tx, ledger), limit)
+            return run_details.workers(StatusReader(tx, ledger), limit)
         rows = older_generations.listing(tx)
         latest = set(rows[-limit:] if limit else rows)
-        return [stories.worker_info(tx, ledger, row) for row in rows if row in latest or row.ended_at is None]
+        return [run_details.worker_info(tx, ledger, row) for row in rows if row in latest or row.ended_at is None]
 
 
 def _find(call: Invocation, generation: int) -> WorkerInfo | None:

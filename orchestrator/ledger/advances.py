@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from typing import NamedTuple
 
-from orchestrator.ledger import claims, findings, large_values, mismatches, outcomes, queue, runs, submission, waits
+from orchestrator.ledger import claims, findings, large_values, mismatches, outcomes, runs, submission, tasks, waits
 from orchestrator.ledger.claims import Claim, Claimer
-from orchestrator.ledger.database import Transaction
 from orchestrator.ledger.history import Decision, Ending, NewCall
 from orchestrator.ledger.runs import RunRow
+from orchestrator.storage.database import Transaction
 
 _POLICIES = ("resume", "hold", "abandon")
 _INSERT_STEP = """
@@ -38,22 +38,22 @@ def commit(tx: Transaction, claim: Claim, decision: Decision, claimer: Claimer |
         or (run.cancel_order or 0) > decision.version
         or (stale and (decision.conflicts or decision.newer))
     ):
-        queue.put_back(tx, run, mark)
+        tasks.put_back(tx, run, mark)
         return None
     if decision.newer is not None:
-        queue.leave_to_newer_code(tx, run, mark._replace(blocked=None), decision.newer)
+        tasks.leave_to_newer_code(tx, run, mark._replace(blocked=None), decision.newer)
         return None
     if decision.conflicts:
         first = decision.conflicts[0]
         if first.unreadable and findings.take_back_result(tx, run, first.recorded, first.unreadable):
-            queue.put_back(tx, run, mark)
+            tasks.put_back(tx, run, mark)
         else:
             mismatches.block(tx, run, mark, decision.conflicts)
         return None
     if decision.calls:
-        tx.put("UPDATE runs SET calls = :calls WHERE n = :n", n=run.n, calls=decision.calls[-1].position)
+        tx.execute_deferred("UPDATE runs SET calls = :calls WHERE n = :n", n=run.n, calls=decision.calls[-1].position)
     if mark.blocked:
-        tx.put("UPDATE tasks SET blocked = NULL, detail = NULL WHERE id = :id", id=mark.id)
+        tx.execute_deferred("UPDATE tasks SET blocked = NULL, detail = NULL WHERE id = :id", id=mark.id)
     return Advanced(run, _carry_out(tx, run, claim, decision, claimer, stale))
 
 
@@ -82,12 +82,12 @@ def commit_after_step(
     """The fast path: a step's outcome and what the workflow did next, in one commit.
 
     `run` is the row as the driver last saw it. Any change to the run since then has raised its version, and
-    then this raises `Overtaken`: the coroutine has seen an order of events that did not happen. With `again`,
+    then this raises `VersionConflict`: the coroutine has seen an order of events that did not happen. With `again`,
     the run is marked to be advanced once more.
     """
     if run.parent is not None and decision.ending is not None:
         runs.lock(tx, run.n)  # its end changes its parent, and the root must be locked first
-    tx.must(
+    tx.execute_guarded(
         "UPDATE runs SET version = :version, calls = :calls WHERE n = :n AND version = :seen AND calls = :known",
         n=run.n,
         version=decision.version,
@@ -95,7 +95,7 @@ def commit_after_step(
         seen=decision.version - 1,
         known=decision.known_calls,
     )
-    tx.must(
+    tx.execute_guarded(
         """INSERT INTO attempts (run, position, number, generation, started_at, ended_at, outcome)
         SELECT run, position, attempt, generation, started_at, :now, 'succeeded'
         FROM tasks WHERE id = :id AND generation = :generation AND ticket = :ticket""",
@@ -113,7 +113,9 @@ def _carry_out(
 ) -> Claim | None:
     """Applies the decision, and disposes of the claim's row: it becomes the next step's, or goes."""
     if decision.ending is not None:
-        tx.put("DELETE FROM tasks WHERE run = :run AND (position = 0 OR id = :id)", run=run.n, id=claim.task)
+        tx.execute_deferred(
+            "DELETE FROM tasks WHERE run = :run AND (position = 0 OR id = :id)", run=run.n, id=claim.task
+        )
         _end(tx, run, decision.ending, decision.has_open_calls)
         return None
     steps = _record_calls(tx, run, decision)
@@ -126,12 +128,12 @@ def _carry_out(
         _unpark(tx, run, position, claim.generation)
     following = _hand_over(tx, run, claim, steps[0], claimer) if len(steps) == 1 and claimer else None
     if following is None:
-        queue.remove(tx, claim.task)
-        queue.add_steps(tx, run, [(call.position, call.definition) for call in steps], claim.generation)
+        tasks.remove(tx, claim.task)
+        tasks.add_steps(tx, run, [(call.position, call.definition) for call in steps], claim.generation)
     if again:
-        queue.mark_advance(tx, run)
+        tasks.mark_advance(tx, run)
     elif due is not None:
-        queue.mark_advance(tx, run, due, cause)
+        tasks.mark_advance(tx, run, due, cause)
     return following
 
 
@@ -151,7 +153,7 @@ def _record_calls(tx: Transaction, run: RunRow, decision: Decision) -> list[NewC
         for c in decision.calls
         for arguments in [large_values.store_arguments(tx, run.n, c.arguments)]
     ]
-    tx.many(_INSERT_STEP, rows)
+    tx.execute_many(_INSERT_STEP, rows)
     steps, new_waits = [], []
     for call in decision.calls:
         if call.kind in ("step", "effect"):
@@ -185,15 +187,17 @@ def _start_child(tx: Transaction, parent: RunRow, call: NewCall) -> None:
 
 
 def _unpark(tx: Transaction, run: RunRow, position: int, generation: int) -> None:
-    task = queue.at(tx, run.n, position)
+    task = tasks.at(tx, run.n, position)
     if task is not None and task.cause == "unmatched":
-        queue.put_back(tx, run, task)
-        tx.put("UPDATE tasks SET vetted_by = :generation WHERE id = :id", id=task.id, generation=generation)
+        tasks.put_back(tx, run, task)
+        tx.execute_deferred(
+            "UPDATE tasks SET vetted_by = :generation WHERE id = :id", id=task.id, generation=generation
+        )
 
 
 def _hand_over(tx: Transaction, run: RunRow, claim: Claim, call: NewCall, claimer: Claimer) -> Claim | None:
     """Turns the claimed row into a claim on the next step, which touches fewer pages than a new row would."""
-    lane = queue.lane(tx, run, call.definition, "step")
+    lane = tasks.lane(tx, run, call.definition, "step")
     if run.held or lane not in claimer.lanes or claimer.generation != claim.generation:
         return None
     terms = claimer.terms[call.definition]
@@ -204,7 +208,7 @@ def _hand_over(tx: Transaction, run: RunRow, claim: Claim, call: NewCall, claime
     )
     following.started_at = tx.now
     following.arguments = large_values.joined(call.arguments)
-    tx.put(
+    tx.execute_deferred(
         """UPDATE tasks SET position = :position, kind = 'step', definition = :definition, lane = :lane,
             ticket = :ticket, started_at = :now, attempt = 1, failures = 0, interruptions = 0, vetted_by = generation
         WHERE id = :id""",

@@ -7,13 +7,13 @@ import json
 from collections.abc import Callable
 from typing import NamedTuple
 
-from orchestrator.ledger import claims, holds, operations, outcomes, queue, runs
-from orchestrator.ledger.claims import Claim, Terms
-from orchestrator.ledger.database import Transaction, storable
+from orchestrator.ledger import claims, holds, operations, outcomes, runs, tasks
+from orchestrator.ledger.claims import Claim, ClaimPolicy
 from orchestrator.ledger.operations import Evidence, OperationRow
-from orchestrator.ledger.queue import Task
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.shapes import NewerShape
+from orchestrator.ledger.tasks import Task
+from orchestrator.storage.database import Transaction, storable
 
 _NEVER_STARTED = Evidence("engine", "not_applied", "it was never started")
 
@@ -27,16 +27,16 @@ def _operation(tx: Transaction, claim: Claim) -> OperationRow | None:
     return None if claim.key is None else operations.at(tx, claim.run, claim.position)
 
 
-def start_vetted(tx: Transaction, claim: Claim, terms: Terms) -> Claim | None:
+def start_vetted(tx: Transaction, claim: Claim, terms: ClaimPolicy) -> Claim | None:
     """Prepares an effect that replay has shown the code to call."""
     found = claims.lock(tx, claim)
     if found is None:
         return None
     if found[0].held:
-        queue.put_back(tx, *found)
+        tasks.put_back(tx, *found)
         return None
     started = dataclasses.replace(claim, attempt=claim.attempt + 1, started_at=tx.now)
-    tx.run(
+    tx.execute(
         "UPDATE tasks SET attempt = :attempt, started_at = :now, vetted_by = generation WHERE id = :id",
         id=claim.task,
         attempt=started.attempt,
@@ -51,9 +51,9 @@ def set_aside(tx: Transaction, claim: Claim) -> bool:
     found = claims.lock(tx, claim)
     if found is None:
         return False
-    queue.put_back(tx, *found, cause="unmatched", parked=True)
+    tasks.put_back(tx, *found, cause="unmatched", parked=True)
     runs.next_order(tx, claim.run)
-    queue.mark_advance(tx, found[0])
+    tasks.mark_advance(tx, found[0])
     return True
 
 
@@ -66,7 +66,7 @@ def succeed(tx: Transaction, claim: Claim, result: str | None, unstorable: str |
             _return_late(tx, claim, operation, result)
         return False
     run, task = found
-    queue.close_attempt(tx, task, "succeeded")
+    tasks.close_attempt(tx, task, "succeeded")
     if operation is None:
         outcomes.settle(tx, run, task, "succeeded", result)
     else:
@@ -80,9 +80,9 @@ def _return_late(tx: Transaction, claim: Claim, operation: OperationRow, result:
     contradicts = operations.was_ruled_out(tx, operation, claim.attempt)
     if contradicts or not operation.is_open:
         operations.keep(tx, operation, evidence, contradicts=contradicts)
-    task = queue.at(tx, claim.run, claim.position)
+    task = tasks.at(tx, claim.run, claim.position)
     if operation.is_open and task is not None:
-        queue.close_attempt(tx, task, "stopped")
+        tasks.close_attempt(tx, task, "stopped")
         operations.confirm(tx, runs.get(tx, claim.run), task, operation, result, evidence)
         tx.news = True
 
@@ -101,7 +101,7 @@ def fail(
     if found is None:
         return False
     run, task = found
-    queue.close_attempt(tx, task, "timed_out" if timed_out else "failed", error)
+    tasks.close_attempt(tx, task, "timed_out" if timed_out else "failed", error)
     operation = _operation(tx, claim)
     if operation is None:
         outcomes.retry_or_fail(tx, run, task, error, retry_in)
@@ -112,28 +112,28 @@ def fail(
     else:
         operations.keep(tx, operation, Evidence("effect", "timed_out" if timed_out else "raised", _summary(error)))
         operations.leave_in_doubt(tx, operation, not timed_out, error, retry_in)
-        queue.put_back(tx, run, task._replace(kind="reconcile"))
+        tasks.put_back(tx, run, task._replace(kind="reconcile"))
     return True
 
 
 def interrupt(tx: Transaction, run: RunRow, task: Task, *, crashed: bool, powerless: bool, detail: str) -> None:
     """Takes a claimed task from its holder. Only a crash counts toward a crash loop, and nothing toward retries."""
-    queue.close_attempt(tx, task, "interrupted" if crashed else "cancelled" if task.cancelled else "stopped")
+    tasks.close_attempt(tx, task, "interrupted" if crashed else "cancelled" if task.cancelled else "stopped")
     task = task._replace(interruptions=task.interruptions + crashed)
     cause = "interrupted" if crashed else None
     operation = operations.at(tx, task.run, task.position)
     if operation is not None and operation.is_open and task.started_at is not None:
         operations.keep(tx, operation, Evidence("engine", "interrupted", detail))
         operations.leave_in_doubt(tx, operation, powerless)
-        queue.put_back(tx, run, task._replace(kind="reconcile"), cause=cause)
+        tasks.put_back(tx, run, task._replace(kind="reconcile"), cause=cause)
     elif task.cancelled and task.kind == "step":
         outcomes.settle(tx, run, task, "cancelled")
-    elif task.interruptions >= queue.CRASH_LOOP:
+    elif task.interruptions >= tasks.CRASH_LOOP:
         if operation is not None and task.kind == "reconcile":
             operations.set_state(tx, operation, "uncertain")
-        queue.block_crash_loop(tx, run, task)
+        tasks.block_crash_loop(tx, run, task)
     else:
-        queue.put_back(tx, run, task, cause=cause, blocked=task.blocked if task.kind == "reconcile" else None)
+        tasks.put_back(tx, run, task, cause=cause, blocked=task.blocked if task.kind == "reconcile" else None)
     if crashed:
         holds.apply_policy(tx, runs.get(tx, run.n))
 
@@ -153,15 +153,15 @@ def withdraw(tx: Transaction, claim: Claim, blocked: str | None = None, detail: 
     """Gives up a claim whose effect, if it has one, was never started, and blocks the run if asked to."""
     if blocked is None:
         return _withdraw(tx, claim, None)
-    return _withdraw(tx, claim, lambda run, task: queue.block(tx, run, task, blocked, storable(detail)))
+    return _withdraw(tx, claim, lambda run, task: tasks.block(tx, run, task, blocked, storable(detail)))
 
 
 def leave_to_newer_code(tx: Transaction, claim: Claim, newer: NewerShape) -> bool:
     """Gives up a claim whose arguments this worker cannot read whole. No retry is spent."""
     if claim.kind == "step":
-        return _withdraw(tx, claim, lambda run, task: queue.leave_to_newer_code(tx, run, task, newer))
+        return _withdraw(tx, claim, lambda run, task: tasks.leave_to_newer_code(tx, run, task, newer))
     if found := claims.lock(tx, claim):
-        queue.leave_to_newer_code(tx, *found, newer)
+        tasks.leave_to_newer_code(tx, *found, newer)
     return found is not None
 
 
@@ -180,14 +180,14 @@ def _withdraw(tx: Transaction, claim: Claim, put_back: Callable[[RunRow, Task], 
         return True
     if operation is not None and operation.doubtful:
         operations.leave_in_doubt(tx, operation, True)
-    queue.close_attempt(tx, task, "stopped")
+    tasks.close_attempt(tx, task, "stopped")
     put_back(run, task)
     return True
 
 
 def _withdraw_late(tx: Transaction, claim: Claim, operation: OperationRow) -> None:
     """A fenced attempt is the one witness that its effect never began. An idempotent one needs no witness."""
-    task = queue.at(tx, claim.run, claim.position)
+    task = tasks.at(tx, claim.run, claim.position)
     if task and task.kind == "reconcile" and operation.attempt == claim.attempt and not operation.idempotent:
         operations.rule_out(tx, runs.get(tx, claim.run), task, operation, _NEVER_STARTED)
 
@@ -210,7 +210,7 @@ def executor_ended(tx: Transaction, claim: Claim) -> None:
 
 def note_saved_state(tx: Transaction, claim: Claim) -> None:
     """The step got further, so its earlier interruptions were not a loop."""
-    tx.run("UPDATE tasks SET interruptions = 0 WHERE id = :id AND interruptions > 0", id=claim.task)
+    tx.execute("UPDATE tasks SET interruptions = 0 WHERE id = :id AND interruptions > 0", id=claim.task)
 
 
 class Tries(NamedTuple):

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from orchestrator.errors import Refused
-from orchestrator.ledger import holds, outcomes, queue, runs
-from orchestrator.ledger.database import Transaction
+from orchestrator.ledger import holds, outcomes, runs, tasks
 from orchestrator.ledger.runs import RunRow
+from orchestrator.storage.database import Transaction
 
 
 def cancel(tx: Transaction, n: int, force: bool = False) -> None:
@@ -16,7 +16,7 @@ def cancel(tx: Transaction, n: int, force: bool = False) -> None:
     if run.state != "open":
         raise Refused(f"{run.id} has already {run.state}", "There is nothing to cancel.", code="run_ended")
     tx.news = True
-    tx.run("UPDATE runs SET takeup = NULL WHERE n = :n", n=n)
+    tx.execute("UPDATE runs SET takeup = NULL WHERE n = :n", n=n)
     if force or run.held == "abandoned":
         outcomes.end_abruptly(tx, run, "cancelled")
     elif run.cancel_order is None:
@@ -32,19 +32,19 @@ def _begin(tx: Transaction, run: RunRow) -> None:
     if not run.calls:  # it has done nothing, so there is nothing to clean up
         outcomes.end_abruptly(tx, run, "cancelled")
         return
-    tx.run("UPDATE runs SET cancel_order = version + 1, version = version + 1 WHERE n = :n", n=run.n)
+    tx.execute("UPDATE runs SET cancel_order = version + 1, version = version + 1 WHERE n = :n", n=run.n)
     run = holds.release(tx, run.n)
-    for task in queue.of_run(tx, run.n):
+    for task in tasks.of_run(tx, run.n):
         if task.kind == "advance":
             if task.state == "parked":
-                queue.put_back(tx, run, task._replace(interruptions=0))
+                tasks.put_back(tx, run, task._replace(interruptions=0))
         elif outcomes.keep_for_operation(tx, run, task):
             continue
         elif task.started_at is not None:
-            tx.run("UPDATE tasks SET cancelled = 1 WHERE id = :id", id=task.id)
+            tx.execute("UPDATE tasks SET cancelled = 1 WHERE id = :id", id=task.id)
         else:
             outcomes.settle(tx, run, task, "cancelled")
     for (position,) in tx.all("DELETE FROM waits WHERE run = :run RETURNING position", run=run.n):
         outcomes.record(tx, run, position, "cancelled", None)
     if run.kind == "workflow":
-        queue.mark_advance(tx, run)
+        tasks.mark_advance(tx, run)

@@ -9,17 +9,18 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from orchestrator.ledger import large_values, queue, runs
-from orchestrator.ledger.database import Row, Transaction
+from orchestrator.ledger import large_values, runs, tasks
 from orchestrator.ledger.ids import random_id
-from orchestrator.ledger.queue import Task
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.shapes import Shapes
+from orchestrator.ledger.tasks import Task
+from orchestrator.storage.database import Transaction
+from orchestrator.storage.rows import Row
 
 Rank = tuple[int, int, int]  # the lower goes first: minus the priority, the root run, and the task
 
 
-class Terms(NamedTuple):
+class ClaimPolicy(NamedTuple):
     """What a claim must know of a definition."""
 
     kind: str
@@ -55,7 +56,7 @@ class Claimer:
         self,
         generation: int,
         pins: Iterable[str],
-        terms: Mapping[str, Terms],
+        terms: Mapping[str, ClaimPolicy],
         alarm: Callable[[float], None],
         shapes: Shapes = Shapes({}, frozenset()),  # noqa: B008
     ) -> None:
@@ -70,7 +71,7 @@ class Claimer:
         self.lanes_json = json.dumps(sorted(self.lanes))
         # Asking for each lane by name is faster while there are few. Stepping through the index has a fixed cost.
         if len(self.lanes) * (1 + len(shapes.earlier)) <= _FEW_LANES:
-            suffixes = ["", *map(queue.outdated_suffix, shapes.earlier)]
+            suffixes = ["", *map(tasks.outdated_suffix, shapes.earlier)]
             self.search = _HEADS_BY_NAME, json.dumps([lane + suffix for lane in self.lanes for suffix in suffixes])
         else:
             self.search = _HEADS_BY_APP, json.dumps([pin + prefix for pin in pins for prefix in prefixes])
@@ -78,7 +79,7 @@ class Claimer:
     def takes(self, lane: str) -> bool:
         if lane in self.lanes:
             return True
-        plain, outdated = queue.outdated_shape(lane)
+        plain, outdated = tasks.outdated_shape(lane)
         return plain in self.lanes and outdated in self.shapes.earlier
 
 
@@ -203,7 +204,9 @@ def _has_room(tx: Transaction, claimer: Claimer, definition: str, may_write: boo
             if not may_write:
                 return True
             oldest = tx.now
-            tx.run("UPDATE starts SET at = :now WHERE definition = :name AND at > :now", name=definition, now=tx.now)
+            tx.execute(
+                "UPDATE starts SET at = :now WHERE definition = :name AND at > :now", name=definition, now=tx.now
+            )
         if oldest is not None and oldest + period > tx.now:
             claimer.alarm(oldest + period - tx.now)
             return False
@@ -217,7 +220,7 @@ def _note_start(tx: Transaction, definition: str, count: int) -> None:
         definition=definition,
         now=tx.now,
     )
-    tx.run(
+    tx.execute(
         "DELETE FROM starts WHERE definition = :definition AND number <= :n", definition=definition, n=number - count
     )
 
@@ -233,7 +236,7 @@ def _take(tx: Transaction, claimer: Claimer, row: Row) -> Claim | None:
         if terms.kind != "effect" or run_kind != "workflow" or vetted_by == claimer.generation:
             claim.attempt += 1
             claim.started_at = tx.now
-    taken = tx.run(
+    taken = tx.execute(
         f"""UPDATE tasks SET state = 'claimed', generation = :generation, ticket = :ticket, started_at = :started_at,
             attempt = :attempt, due = NULL, cause = NULL
         WHERE id = :id AND attempt = :seen AND position = :position AND {_ALIVE}""",
@@ -255,7 +258,7 @@ def _take(tx: Transaction, claimer: Claimer, row: Row) -> Claim | None:
     return claim
 
 
-def prepare(tx: Transaction, claim: Claim, terms: Terms) -> None:
+def prepare(tx: Transaction, claim: Claim, terms: ClaimPolicy) -> None:
     """Records the intent, in the commit that starts the attempt and so before the effect's code can run."""
     claim.key = tx.value(
         """INSERT INTO operations (id, run, position, key, state, attempt, generation, idempotent, settle,
@@ -285,7 +288,7 @@ def lock(tx: Transaction, claim: Claim) -> tuple[RunRow, Task] | None:
         run = runs.lock(tx, claim.run)
     except LookupError:
         return None
-    task = queue.at(tx, claim.run, claim.position)
+    task = tasks.at(tx, claim.run, claim.position)
     if task is None or task.generation != claim.generation or task.ticket != claim.ticket:
         return None
     return run, task

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.errors import Refused
-from orchestrator.ledger import clock, large_values, operations, outcomes, queue, runs
+from orchestrator.ledger import clock, large_values, operations, outcomes, runs, tasks
 from orchestrator.ledger.claims import Claimer
-from orchestrator.ledger.database import Transaction, storable
 from orchestrator.ledger.operations import Evidence, OperationRow
-from orchestrator.ledger.queue import Task
 from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.tasks import Task
+from orchestrator.storage.database import Transaction, storable
 
 _LONGEST_PAUSE = 300.0
 _HEARTBEAT_PAUSE = 1.0  # between questions, while a settle time is followed by another host's heartbeats
@@ -59,7 +59,7 @@ def question(tx: Transaction, run: int, position: int) -> Question | None:
 def apply(tx: Transaction, asked: Question, finding: Finding) -> float | None:
     """Returns the seconds until the settle time is over, if that is all that the operation now waits for."""
     run = runs.lock(tx, asked.operation.run)
-    task = queue.at(tx, run.n, asked.operation.position)
+    task = tasks.at(tx, run.n, asked.operation.position)
     operation = operations.at(tx, run.n, asked.operation.position)
     assert operation is not None
     attempt = asked.operation.attempt
@@ -88,7 +88,7 @@ def apply(tx: Transaction, asked: Question, finding: Finding) -> float | None:
             unknown = Evidence("engine", "unknown", "the effect has no reconciler")
             operations.keep(tx, operation, unknown)
             operations.set_state(tx, operation, "uncertain")
-        queue.block(tx, run, task, "uncertain_operation", _doubt(task, "it has no reconciler"))
+        tasks.block(tx, run, task, "uncertain_operation", _doubt(task, "it has no reconciler"))
     else:
         why = storable((finding.detail or "its reconciler cannot tell")[:500])
         _stay_uncertain(tx, run, task, operation, evidence, why)
@@ -97,7 +97,7 @@ def apply(tx: Transaction, asked: Question, finding: Finding) -> float | None:
 
 def _repeat(tx: Transaction, run: RunRow, task: Task, operation: OperationRow) -> None:
     if task.cancelled or run.held:  # since the question was read: now it needs an answer after all
-        queue.put_back(tx, run, task, blocked=task.blocked)
+        tasks.put_back(tx, run, task, blocked=task.blocked)
     else:
         operations.set_state(tx, operation, "prepared")
         operations.go_again(tx, run, task, operation)
@@ -122,7 +122,7 @@ def _apply_absent(
     why = "it is absent, but a request may still be on its way"
     operations.keep(tx, operation, evidence._replace(detail=why))
     blocked = "uncertain_operation" if operation.state == "uncertain" else None
-    queue.put_back(tx, run, task, due=tx.now + pause, cause="settle", blocked=blocked, detail=_doubt(task, why))
+    tasks.put_back(tx, run, task, due=tx.now + pause, cause="settle", blocked=blocked, detail=_doubt(task, why))
     return pause
 
 
@@ -143,15 +143,15 @@ def _stay_uncertain(
         operations.keep(tx, operation, evidence)
     elif operation.state != "uncertain":
         operations.keep(tx, operation, Evidence("engine", "unknown", why))
-    tx.run("UPDATE operations SET state = 'uncertain', asks = asks + 1 WHERE id = :id", id=operation.id)
+    tx.execute("UPDATE operations SET state = 'uncertain', asks = asks + 1 WHERE id = :id", id=operation.id)
     due = tx.now + (pause or min(2.0 ** min(operation.asks, 10), _LONGEST_PAUSE))
-    queue.put_back(tx, run, task, due=due, cause="recheck", blocked="uncertain_operation", detail=_doubt(task, why))
+    tasks.put_back(tx, run, task, due=due, cause="recheck", blocked="uncertain_operation", detail=_doubt(task, why))
 
 
 def ask_again(tx: Transaction, claimer: Claimer) -> None:
     """At a boot: the destination may be back, and new code may have a reconciler."""
-    tx.ready += tx.run(
-        f"""UPDATE tasks SET state = {queue.READY}, due = NULL WHERE id IN (
+    tx.ready += tx.execute(
+        f"""UPDATE tasks SET state = {tasks.READY}, due = NULL WHERE id IN (
             SELECT id FROM tasks WHERE blocked = 'uncertain_operation' AND state IN ('delayed', 'parked')
             AND lane IN (SELECT value FROM TEXTS(:lanes) AS l) FOR UPDATE SKIP LOCKED)""",
         lanes=claimer.lanes_json,
@@ -164,7 +164,7 @@ def resolve(
     """A person's verdict on `attempt`, or with None on whichever is the latest. Returns the operation's id."""
     operation = operations.find(tx, prefix)
     run = runs.lock(tx, operation.run)
-    task = queue.at(tx, run.n, operation.position)
+    task = tasks.at(tx, run.n, operation.position)
     operation = operations.find(tx, operation.id)
     if attempt not in (None, operation.attempt):
         raise Refused(
@@ -185,7 +185,7 @@ def resolve(
     if lacks_result and result is None:
         raise Refused(f"{operation.id} is confirmed already, and lacks only its result", "Add --result JSON.")
     if applied:
-        queue.close_attempt(tx, task, "stopped")
+        tasks.close_attempt(tx, task, "stopped")
         operations.confirm(tx, run, task, operation, result, evidence)
         tx.news = True
     elif operations.is_outlived(home, operation):
@@ -218,9 +218,9 @@ def take_back_result(tx: Transaction, run: RunRow, position: int, why: str) -> b
         run=run.n,
         position=position,
     )
-    tx.run("UPDATE runs SET epoch = epoch + 1, version = version + 1 WHERE n = :n", n=run.n)
-    queue.add_steps(tx, run, [(position, definition)])
-    task = queue.at(tx, run.n, position)
+    tx.execute("UPDATE runs SET epoch = epoch + 1, version = version + 1 WHERE n = :n", n=run.n)
+    tasks.add_steps(tx, run, [(position, definition)])
+    task = tasks.at(tx, run.n, position)
     assert task is not None
-    queue.block(tx, run, task, "missing_result", why)
+    tasks.block(tx, run, task, "missing_result", why)
     return True

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from orchestrator import system
 from orchestrator.errors import NotFound, Refused
-from orchestrator.ledger import attempts, clock, operations, outcomes, ownership, queue, runs
-from orchestrator.ledger.database import FORMAT, Ledger, Transaction, require_known_format, stored_format
+from orchestrator.ledger import attempts, clock, operations, outcomes, ownership, runs, tasks
+from orchestrator.storage.database import FORMAT, Ledger, Transaction, require_known_format, stored_format
 
 
 class GenerationRow(NamedTuple):
@@ -58,7 +58,7 @@ def beat(tx: Transaction, ledger: Ledger, generation: int) -> bool:
     """False once the generation has been fenced. Raises if a newer release has migrated the ledger."""
     require_known_format(stored_format(tx), ledger.location)
     sql = "UPDATE generations SET heartbeat_at = :now, heartbeat_steady = :steady WHERE id = :id AND state = 'alive'"
-    return bool(tx.run(sql, id=generation, now=tx.now, steady=tx.steady))
+    return bool(tx.execute(sql, id=generation, now=tx.now, steady=tx.steady))
 
 
 def lock_path(ledger: Ledger, row: GenerationRow) -> Path | None:
@@ -136,7 +136,9 @@ def recover(tx: Transaction, generation: int, state: str | None, how: str = "cra
     if state is not None and row.ended_at is None:
         ended_at = None if state == "silent" else tx.now
         row = row._replace(state=state, ended_at=ended_at)
-        tx.run("UPDATE generations SET state = :s, ended_at = :at WHERE id = :id", id=generation, s=state, at=ended_at)
+        tx.execute(
+            "UPDATE generations SET state = :s, ended_at = :at WHERE id = :id", id=generation, s=state, at=ended_at
+        )
     if row.state == "alive":
         return
     powerless = row.ended_at is not None
@@ -146,7 +148,7 @@ def recover(tx: Transaction, generation: int, state: str | None, how: str = "cra
     )
     for n, position in claimed:
         run = runs.lock(tx, n)
-        task = queue.at(tx, n, position)
+        task = tasks.at(tx, n, position)
         if task is not None and task.generation == generation:
             attempts.interrupt(tx, run, task, crashed=how == "crashed", powerless=powerless, detail=detail)
             tx.news = True

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from orchestrator.ledger import large_values, runs, shapes
-from orchestrator.ledger.database import Row, T, Transaction
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.shapes import NewerShape
+from orchestrator.storage.database import T, Transaction
+from orchestrator.storage.rows import Row
 
 _PAGE = 2000  # rows of history that are read at once
 

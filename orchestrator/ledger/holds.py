@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from orchestrator.ledger import outcomes, queue, runs
-from orchestrator.ledger.database import Transaction, storable
+from orchestrator.ledger import outcomes, runs, tasks
 from orchestrator.ledger.runs import RunRow
+from orchestrator.storage.database import Transaction, storable
 
 _TREE = "(n = :root OR root = :root) AND state = 'open'"
 
@@ -19,7 +19,7 @@ def hold(tx: Transaction, run: RunRow, kind: str, because: str) -> None:
     )
     for (n,) in held:
         tx.changed.append(n)
-        tx.run(
+        tx.execute(
             """UPDATE tasks SET state = 'held'
             WHERE run = :run AND kind <> 'reconcile' AND state IN ('ready', 'suspect', 'delayed')""",
             run=n,
@@ -40,9 +40,9 @@ def apply_policy(tx: Transaction, run: RunRow) -> None:
 
 def release(tx: Transaction, n: int) -> RunRow:
     """Releases one run."""
-    tx.run("UPDATE runs SET held = NULL, held_because = NULL, version = version + 1 WHERE n = :n", n=n)
-    tx.run(
-        f"""UPDATE tasks SET state = CASE WHEN due IS NULL THEN {queue.READY} ELSE 'delayed' END
+    tx.execute("UPDATE runs SET held = NULL, held_because = NULL, version = version + 1 WHERE n = :n", n=n)
+    tx.execute(
+        f"""UPDATE tasks SET state = CASE WHEN due IS NULL THEN {tasks.READY} ELSE 'delayed' END
         WHERE run = :run AND state = 'held'""",
         run=n,
     )

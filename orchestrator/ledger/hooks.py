@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from orchestrator.ledger.database import Transaction
+from orchestrator.storage.database import Transaction
 
 Listing = Callable[[Transaction], Iterable[str]]
 Description = Callable[[Transaction, str], Mapping[str, Any]]

@@ -6,7 +6,7 @@ import os
 import re
 
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger.database import Transaction
+from orchestrator.storage.database import Transaction
 
 
 def random_id(kind: str) -> str:

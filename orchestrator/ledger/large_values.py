@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from json.encoder import encode_basestring_ascii as quoted
 
-from orchestrator.ledger.database import Transaction
+from orchestrator.storage.database import Transaction
 
 _INLINE = 512
 # No value can look like this: a user's key `$` is stored under another tag, and quotes in text are escaped.
@@ -26,8 +26,10 @@ def store(tx: Transaction, run: int, text: str) -> str:
     digest = hashlib.sha256(text.encode()).hexdigest()
     # The row lock keeps a prune from taking the value before its use is recorded.
     if not tx.one("SELECT 1 FROM large_values WHERE hash = :hash FOR UPDATE", hash=digest):
-        tx.run("INSERT INTO large_values (hash, body) VALUES (:h, :body) ON CONFLICT DO NOTHING", h=digest, body=text)
-    tx.run("INSERT INTO large_value_uses (run, hash) VALUES (:run, :h) ON CONFLICT DO NOTHING", run=run, h=digest)
+        tx.execute(
+            "INSERT INTO large_values (hash, body) VALUES (:h, :body) ON CONFLICT DO NOTHING", h=digest, body=text
+        )
+    tx.execute("INSERT INTO large_value_uses (run, hash) VALUES (:run, :h) ON CONFLICT DO NOTHING", run=run, h=digest)
     return f'{{"$":"large","v":"{digest}"}}'
 
 

@@ -6,11 +6,11 @@ import json
 from collections.abc import Sequence
 
 from orchestrator.errors import Refused
-from orchestrator.ledger import large_values, operations, queue, runs
-from orchestrator.ledger.database import Transaction, storable
+from orchestrator.ledger import large_values, operations, runs, tasks
 from orchestrator.ledger.history import Conflict
-from orchestrator.ledger.queue import Task
 from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.tasks import Task
+from orchestrator.storage.database import Transaction, storable
 from orchestrator.values import readable
 
 
@@ -49,8 +49,8 @@ def block(tx: Transaction, run: RunRow, mark: Task, conflicts: Sequence[Conflict
         for recorded, new, unreadable, equal in conflicts
         if unreadable is None
     ]
-    tx.run("UPDATE runs SET detail = :detail WHERE n = :n", n=run.n, detail=json.dumps({"conflicts": pairs}))
-    queue.block(tx, run, mark._replace(interruptions=0), "history_mismatch", describe(tx, run.n, conflicts))
+    tx.execute("UPDATE runs SET detail = :detail WHERE n = :n", n=run.n, detail=json.dumps({"conflicts": pairs}))
+    tasks.block(tx, run, mark._replace(interruptions=0), "history_mismatch", describe(tx, run.n, conflicts))
 
 
 def answer(tx: Transaction, run: RunRow, treat_as: str) -> None:
@@ -64,11 +64,11 @@ def answer(tx: Transaction, run: RunRow, treat_as: str) -> None:
         )
     for pair in pairs:
         position = pair["recorded"]
-        task = queue.at(tx, run.n, position)
+        task = tasks.at(tx, run.n, position)
         if treat_as == "same":
             if task is not None and task.definition != pair["definition"]:
                 raise Refused("the recorded call has another name, and no outcome to take", "Use --treat-as new.")
-            tx.run(
+            tx.execute(
                 """UPDATE steps SET matching = 'loose', definition = :definition, branch = :branch
                 WHERE run = :run AND position = :position""",
                 run=run.n,
@@ -78,20 +78,20 @@ def answer(tx: Transaction, run: RunRow, treat_as: str) -> None:
             )
             continue
         if pair.get("equal"):  # the recorded call is still its own branch's
-            tx.run("UPDATE steps SET reserved = 1 WHERE run = :run AND position = :at", run=run.n, at=position)
+            tx.execute("UPDATE steps SET reserved = 1 WHERE run = :run AND position = :at", run=run.n, at=position)
             continue
         operation = operations.at(tx, run.n, position)
         if operation is not None and operation.is_open:
             raise Refused(f"the recorded call's operation {operation.id} is still open", "Let it be settled first.")
         make_optional(tx, run, [position])
         if task is not None and task.started_at is None and task.blocked is None:
-            queue.put_back(tx, run, task, cause="unmatched", parked=True)
-    tx.run("UPDATE runs SET epoch = epoch + 1, version = version + 1, detail = NULL WHERE n = :n", n=run.n)
+            tasks.put_back(tx, run, task, cause="unmatched", parked=True)
+    tx.execute("UPDATE runs SET epoch = epoch + 1, version = version + 1, detail = NULL WHERE n = :n", n=run.n)
 
 
 def make_optional(tx: Transaction, run: RunRow, positions: Sequence[int]) -> None:
     """These calls still match if the code makes them, but it is no mismatch if it does not."""
-    tx.many(
+    tx.execute_many(
         "UPDATE steps SET matching = 'optional' WHERE run = ? AND position = ?",
         [(run.n, position) for position in positions],
     )

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from orchestrator.errors import LedgerError
 from orchestrator.ledger import generations
-from orchestrator.ledger.database import FORMAT, Ledger, Transaction, stored_format
 from orchestrator.ledger.generations import GenerationRow
+from orchestrator.storage.database import FORMAT, Ledger, Transaction, stored_format
 
 _SELECT = "SELECT id, host, pid, state, foreground, lease, started_at, heartbeat_at, ended_at, lock FROM generations"
 _MOST_NAMED = 5
@@ -50,4 +50,4 @@ def retire(tx: Transaction, ledger: Ledger, generation: int) -> None:
     row = tx.one(f"{_SELECT} WHERE id = :id FOR UPDATE", id=generation) if 0 < generation < 2**63 else None
     generations.require_retirable(tx, ledger, generation, GenerationRow(*row) if row else None)
     for statement in END:
-        tx.run(statement, id=generation, now=tx.now)
+        tx.execute(statement, id=generation, now=tx.now)

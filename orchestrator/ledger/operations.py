@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from orchestrator import system
 from orchestrator.errors import NotFound
-from orchestrator.ledger import clock, ids, outcomes, queue, runs
-from orchestrator.ledger.database import Transaction, storable
-from orchestrator.ledger.queue import Task
+from orchestrator.ledger import clock, ids, outcomes, runs, tasks
 from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.tasks import Task
+from orchestrator.storage.database import Transaction, storable
 
 
 class OperationRow(NamedTuple):
@@ -132,7 +132,7 @@ class Evidence(NamedTuple):
 def keep(
     tx: Transaction, operation: OperationRow, evidence: Evidence, settled: str | None = None, contradicts: bool = False
 ) -> None:
-    tx.run(
+    tx.execute(
         """INSERT INTO evidence (operation, attempt, at, asked_at, source, verdict, detail, settled, contradicts)
         VALUES (:operation, :attempt, :now, :asked_at, :source, :verdict, :detail, :settled, :contradicts)""",
         operation=operation.id,
@@ -160,7 +160,7 @@ def was_ruled_out(tx: Transaction, operation: OperationRow, attempt: int) -> boo
 
 
 def set_state(tx: Transaction, operation: OperationRow, state: str, evidence: Evidence | None = None) -> None:
-    tx.run("UPDATE operations SET state = :state WHERE id = :id", id=operation.id, state=state)
+    tx.execute("UPDATE operations SET state = :state WHERE id = :id", id=operation.id, state=state)
     if evidence is not None:
         keep(tx, operation, evidence, state)
 
@@ -176,13 +176,13 @@ def confirm(
         outcomes.settle(tx, run, task, "cancelled")
     else:
         why = f"{runs.short_name(task.definition)} happened, but has no result to store"
-        queue.block(tx, run, task._replace(kind="step"), "missing_result", why)
+        tasks.block(tx, run, task._replace(kind="step"), "missing_result", why)
 
 
 def rule_out(tx: Transaction, run: RunRow, task: Task, operation: OperationRow, evidence: Evidence) -> None:
     """It did not happen: the one state from which an effect that is not idempotent is tried again."""
     set_state(tx, operation, "not_applied", evidence)
-    tx.run("UPDATE operations SET doubtful = 0 WHERE id = :id", id=operation.id)
+    tx.execute("UPDATE operations SET doubtful = 0 WHERE id = :id", id=operation.id)
     go_again(tx, run, task, operation)
 
 
@@ -192,17 +192,17 @@ def go_again(tx: Transaction, run: RunRow, task: Task, operation: OperationRow) 
         outcomes.retry_or_fail(tx, run, task, operation.error, operation.retry_in)
     elif task.cancelled:
         outcomes.settle(tx, run, task, "cancelled")
-    elif task.interruptions >= queue.CRASH_LOOP:
-        queue.block_crash_loop(tx, run, task._replace(kind="step"))
+    elif task.interruptions >= tasks.CRASH_LOOP:
+        tasks.block_crash_loop(tx, run, task._replace(kind="step"))
     else:
-        queue.put_back(tx, run, task._replace(kind="step"), cause="interrupted" if run.held else None)
+        tasks.put_back(tx, run, task._replace(kind="step"), cause="interrupted" if run.held else None)
 
 
 def leave_in_doubt(
     tx: Transaction, operation: OperationRow, powerless: bool, error: str | None = None, retry_in: float | None = None
 ) -> None:
     """Notes that the latest attempt ended with no word on whether it happened."""
-    tx.run(
+    tx.execute(
         """UPDATE operations SET ending = :ending, powerless_at = NULL, error = :error, retry_in = :retry_in,
             doubtful = 1
         WHERE id = :id""",
@@ -217,7 +217,7 @@ def leave_in_doubt(
 
 def start_settling(tx: Transaction, operation: OperationRow, already: float = 0.0) -> None:
     """Starts the settle time on this process's steady clock, less the seconds that are `already` known to be over."""
-    tx.run(
+    tx.execute(
         "UPDATE operations SET powerless_at = :at, powerless_clock = :clock, powerless_steady = :steady WHERE id = :id",
         id=operation.id,
         at=tx.now - already,
@@ -249,8 +249,8 @@ def settling(tx: Transaction, operation: OperationRow) -> Settling:
 def lose_power(tx: Transaction, operation: OperationRow) -> None:
     """The executor can no longer act: the settle time starts, and the question is worth asking again."""
     start_settling(tx, operation)
-    tx.ready += tx.run(
-        f"""UPDATE tasks SET state = {queue.READY}, due = NULL
+    tx.ready += tx.execute(
+        f"""UPDATE tasks SET state = {tasks.READY}, due = NULL
         WHERE run = :run AND position = :position AND kind = 'reconcile' AND state = 'delayed'""",
         run=operation.run,
         position=operation.position,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 
-from orchestrator.ledger import large_values, queue, runs
-from orchestrator.ledger.database import Transaction
-from orchestrator.ledger.queue import Task
+from orchestrator.ledger import large_values, runs, tasks
 from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.tasks import Task
+from orchestrator.storage.database import Transaction
 
 OPEN_OPERATION = "(state = 'prepared' OR state = 'uncertain')"
 
@@ -21,7 +21,7 @@ def failure(type: str, message: str, traceback: str = "") -> str:
 
 def write(tx: Transaction, run: int, position: int, order: int, state: str, outcome: str | None) -> None:
     """Gives a call its outcome and its place in the order, if it is still open, and does no more."""
-    tx.put(
+    tx.execute_deferred(
         """UPDATE steps SET state = :state, outcome = :outcome, ended_order = :order, ended_at = :now
         WHERE run = :run AND position = :position AND state = 'open'""",
         run=run,
@@ -39,7 +39,7 @@ def record(tx: Transaction, run: RunRow, position: int, state: str, outcome: str
     if run.state != "open":
         return
     if run.kind == "workflow":
-        queue.mark_advance(tx, run)
+        tasks.mark_advance(tx, run)
     elif run.cancel_order is not None:
         end(tx, run, "cancelled")
     else:
@@ -48,7 +48,7 @@ def record(tx: Transaction, run: RunRow, position: int, state: str, outcome: str
 
 def settle(tx: Transaction, run: RunRow, task: Task, state: str, outcome: str | None = None) -> None:
     """Takes a step's task off the queue and records its outcome."""
-    queue.remove(tx, task.id)
+    tasks.remove(tx, task.id)
     record(tx, run, task.position, state, outcome)
 
 
@@ -59,13 +59,13 @@ def retry_or_fail(tx: Transaction, run: RunRow, task: Task, error: str, retry_in
         settle(tx, run, task, "failed", error)
     else:
         again = task._replace(kind="step", failures=task.failures + 1)
-        queue.put_back(tx, run, again, due=tx.now + retry_in if retry_in else None, cause="retry")
+        tasks.put_back(tx, run, again, due=tx.now + retry_in if retry_in else None, cause="retry")
 
 
 def end(tx: Transaction, run: RunRow, state: str, outcome: str | None = None, detail: str | None = None) -> None:
     """`outcome` is the result of a success, and otherwise the error."""
     result, error = (outcome, None) if state == "succeeded" else (None, outcome)
-    tx.put(
+    tx.execute_deferred(
         """UPDATE runs SET state = :state, result = :result, error = :error, detail = :detail, ended_at = :now,
             held = NULL, held_because = NULL, version = version + 1
         WHERE n = :n""",
@@ -95,12 +95,12 @@ def end_abruptly(
         else:
             end(tx, each, "cancelled")
         ended = runs.get(tx, each.n)
-        for task in queue.of_run(tx, each.n):
+        for task in tasks.of_run(tx, each.n):
             if not keep_for_operation(tx, ended, task):
-                queue.close_attempt(tx, task, "cancelled")
-                queue.remove(tx, task.id)
-        tx.run("DELETE FROM waits WHERE run = :run", run=each.n)
-        tx.run(
+                tasks.close_attempt(tx, task, "cancelled")
+                tasks.remove(tx, task.id)
+        tx.execute("DELETE FROM waits WHERE run = :run", run=each.n)
+        tx.execute(
             """UPDATE steps SET state = 'dropped' WHERE run = :run AND state = 'open'
             AND position NOT IN (SELECT position FROM tasks WHERE run = :run)""",
             run=each.n,
@@ -117,7 +117,7 @@ def keep_for_operation(tx: Transaction, run: RunRow, task: Task) -> bool:
     ):
         return False
     if task.kind == "step" and task.started_at is None:
-        queue.put_back(tx, run, task._replace(kind="reconcile", cancelled=1))
+        tasks.put_back(tx, run, task._replace(kind="reconcile", cancelled=1))
     else:
-        tx.run("UPDATE tasks SET cancelled = 1 WHERE id = :id", id=task.id)
+        tx.execute("UPDATE tasks SET cancelled = 1 WHERE id = :id", id=task.id)
     return True

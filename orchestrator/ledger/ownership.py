@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import json
 
-from orchestrator.ledger import holds, queue, runs
-from orchestrator.ledger.database import Transaction
+from orchestrator.ledger import holds, runs, tasks
 from orchestrator.ledger.runs import RunRow
+from orchestrator.storage.database import Transaction
 
 
 def left_behind(tx: Transaction, takeup: str, fresh: bool) -> RunRow | None:
     """The latest run of the same call whose caller is gone and never saw its end."""
     tx.lock(f"takeup {takeup}")
     if fresh:
-        tx.run("UPDATE runs SET takeup = NULL WHERE takeup = :takeup AND owner IS NULL", takeup=takeup)
+        tx.execute("UPDATE runs SET takeup = NULL WHERE takeup = :takeup AND owner IS NULL", takeup=takeup)
         return None
     n = tx.value("SELECT MAX(n) FROM runs WHERE takeup = :takeup AND owner IS NULL", takeup=takeup)
     return None if n is None else runs.lock(tx, n)
@@ -37,20 +37,20 @@ def adopt(tx: Transaction, n: int, generation: int) -> bool:
     for each in family:
         _set_owner(tx, each, generation)
         # This generation's one try at a mismatch, made before its caller can take the old verdict for the new.
-        mark = queue.at(tx, each.n, 0)
+        mark = tasks.at(tx, each.n, 0)
         if mark is not None and mark.blocked == "history_mismatch":
-            queue.put_back(tx, each._replace(owner=generation), mark)
+            tasks.put_back(tx, each._replace(owner=generation), mark)
     return True
 
 
 def _set_owner(tx: Transaction, run: RunRow, owner: int | None) -> None:
-    tx.run("UPDATE runs SET owner = :owner, version = version + 1 WHERE n = :n", n=run.n, owner=owner)
-    if run.state == "open" or queue.of_run(tx, run.n):
-        queue.repin(tx, run._replace(owner=owner))
+    tx.execute("UPDATE runs SET owner = :owner, version = version + 1 WHERE n = :n", n=run.n, owner=owner)
+    if run.state == "open" or tasks.of_run(tx, run.n):
+        tasks.repin(tx, run._replace(owner=owner))
 
 
 def saw_end(tx: Transaction, n: int) -> None:
-    tx.run("UPDATE runs SET takeup = NULL WHERE n = :n AND state <> 'open' AND takeup IS NOT NULL", n=n)
+    tx.execute("UPDATE runs SET takeup = NULL WHERE n = :n AND state <> 'open' AND takeup IS NOT NULL", n=n)
 
 
 def release(tx: Transaction, generation: int, how: str) -> None:
@@ -61,7 +61,7 @@ def release(tx: Transaction, generation: int, how: str) -> None:
         if run.state != "open":
             continue
         if how != "done":
-            tx.run(
+            tx.execute(
                 "UPDATE tasks SET cause = 'interrupted' WHERE run = :run AND cause IS NULL AND state <> 'claimed'",
                 run=n,
             )

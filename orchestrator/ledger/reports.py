@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from orchestrator.ledger import runs
 from orchestrator.ledger.claims import Claim
-from orchestrator.ledger.database import Transaction, storable
+from orchestrator.storage.database import Transaction, storable
 
 
 class Report(NamedTuple):
@@ -30,9 +30,9 @@ def write(tx: Transaction, claim: Claim, report: Report) -> None:
     """The caller has checked the fence."""
     if report.progress is not None:
         progress = json.dumps(dict(zip(("done", "total", "message"), report.progress, strict=True)))
-        tx.run("UPDATE runs SET progress = :progress WHERE n = :n", n=claim.run, progress=progress)
+        tx.execute("UPDATE runs SET progress = :progress WHERE n = :n", n=claim.run, progress=progress)
     if report.lines:
-        tx.many(
+        tx.execute_many(
             "INSERT INTO logs (run, position, attempt, at, level, message) VALUES (?, ?, ?, ?, ?, ?)",
             [(claim.run, claim.position, claim.attempt, at, level, storable(text)) for at, level, text in report.lines],
         )
@@ -49,7 +49,7 @@ def complete(tx: Transaction, run: int, position: int, attempt: int, level: str,
         level=level,
     )
     if new := lines[max(stored - start, 0) :]:
-        tx.many(
+        tx.execute_many(
             "INSERT INTO logs (run, position, attempt, at, level, message) VALUES (?, ?, ?, ?, ?, ?)",
             [(run, position, attempt, tx.now, level, storable(text)) for text in new],
         )

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 
 from orchestrator.errors import Refused
-from orchestrator.ledger import holds, mismatches, operations, queue, runs, shapes
-from orchestrator.ledger.database import Transaction
+from orchestrator.ledger import holds, mismatches, operations, runs, shapes, tasks
 from orchestrator.ledger.runs import RunRow
+from orchestrator.storage.database import Transaction
 
 
 def checkpoint_owner(run_id: str, position: int) -> str:
@@ -52,7 +52,7 @@ def resume(
     family = [each for each in runs.subtree(tx, n) if each.state == "open"]
     for each in family if drop_unknown else ():
         shapes.waive(tx, each.n)
-        queue.offer_to_any_code(tx, each)
+        tasks.offer_to_any_code(tx, each)
     answered = [_unblock(tx, each, treat_as, drop_checkpoint) for each in family]
     if treat_as is not None and not any(answered):
         raise Refused(f"{run.id} has no history mismatch", "Leave out --treat-as.")
@@ -66,7 +66,7 @@ def _advice(operation: operations.OperationRow, lacks_only_result: bool = False)
 def _unblock(tx: Transaction, run: RunRow, treat_as: str | None, drop_checkpoint: bool) -> bool:
     """Queues the run's blocked tasks again. Returns whether one was a mismatch."""
     mismatched = False
-    for task in queue.of_run(tx, run.n):
+    for task in tasks.of_run(tx, run.n):
         if task.blocked is None:
             continue
         operation = operations.at(tx, run.n, task.position)
@@ -91,21 +91,21 @@ def _unblock(tx: Transaction, run: RunRow, treat_as: str | None, drop_checkpoint
                 )
             operations.set_state(tx, operation, "prepared")
             task = task._replace(kind="step")
-        queue.put_back(tx, run, task._replace(interruptions=0))
+        tasks.put_back(tx, run, task._replace(interruptions=0))
     return mismatched
 
 
 def _drop_unless_blocked(tx: Transaction, n: int) -> None:
     """With no blocked task to be about, `--drop-checkpoint` is about every step that waits to start again."""
-    tasks = [(run, task) for run in runs.subtree(tx, n) for task in queue.of_run(tx, run.n)]
-    if all(task.blocked is None for _, task in tasks):
-        for run, task in tasks:
+    queued = [(run, task) for run in runs.subtree(tx, n) for task in tasks.of_run(tx, run.n)]
+    if all(task.blocked is None for _, task in queued):
+        for run, task in queued:
             if task.kind == "step" and task.state != "claimed":
                 _drop_checkpoint(tx, run, task.position)
 
 
 def _drop_checkpoint(tx: Transaction, run: RunRow, position: int) -> None:
-    tx.run("DELETE FROM checkpoints WHERE owner = :owner", owner=checkpoint_owner(run.id, position))
+    tx.execute("DELETE FROM checkpoints WHERE owner = :owner", owner=checkpoint_owner(run.id, position))
 
 
 def _reopen(tx: Transaction, run: RunRow, drop_checkpoint: bool, force: bool) -> list[RunRow]:
@@ -114,12 +114,12 @@ def _reopen(tx: Transaction, run: RunRow, drop_checkpoint: bool, force: bool) ->
     if not force:
         _refuse_aftermath(tx, run, detail["aftermath"])
     # What an earlier `resume` tried again has since been called, and is an ordinary call from here on.
-    tx.run(
+    tx.execute(
         """UPDATE steps SET matching = NULL WHERE run = :n AND matching = 'optional'
         AND ended_order > (SELECT resumed_after FROM runs WHERE n = :n AND resumed_after > 0)""",
         n=run.n,
     )
-    tx.run(
+    tx.execute(
         """UPDATE runs SET state = 'open', error = NULL, detail = NULL, ended_at = NULL, owner = NULL,
             cancel_order = NULL, resumed_after = version, epoch = epoch + 1, version = version + 1
         WHERE n = :n""",
@@ -138,13 +138,13 @@ def _reopen(tx: Transaction, run: RunRow, drop_checkpoint: bool, force: bool) ->
         if row[0] == "child":
             children.append(_failed_child(tx, run, position))
         elif row[0] == "signal":  # the replay then makes the call anew, with its whole timeout
-            tx.run("UPDATE steps SET state = 'dropped' WHERE run = :run AND position = :at", run=run.n, at=position)
+            tx.execute("UPDATE steps SET state = 'dropped' WHERE run = :run AND position = :at", run=run.n, at=position)
         else:
             steps.append((position, row[1]))
             if drop_checkpoint:
                 _drop_checkpoint(tx, run, position)
-    queue.add_steps(tx, run, steps)
-    tx.run(
+    tasks.add_steps(tx, run, steps)
+    tx.execute(
         """UPDATE tasks SET attempt = (
             SELECT COALESCE(MAX(number), 0) FROM attempts a WHERE a.run = tasks.run AND a.position = tasks.position
         ) WHERE run = :run""",
@@ -152,9 +152,11 @@ def _reopen(tx: Transaction, run: RunRow, drop_checkpoint: bool, force: bool) ->
     )
     if run.kind == "workflow":
         # The code has likely been mended, so each step waits until a replay finds that it is still called.
-        tx.run("UPDATE tasks SET state = 'parked', cause = 'unmatched' WHERE run = :run AND kind = 'step'", run=run.n)
+        tx.execute(
+            "UPDATE tasks SET state = 'parked', cause = 'unmatched' WHERE run = :run AND kind = 'step'", run=run.n
+        )
         mismatches.make_optional(tx, run, [*detail["aftermath"], *(position for position, _ in steps)])
-        queue.mark_advance(tx, run)
+        tasks.mark_advance(tx, run)
     return children
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from orchestrator.errors import RunNotFound
 from orchestrator.ledger import ids
-from orchestrator.ledger.database import Transaction, storable
+from orchestrator.storage.database import Transaction, storable
 
 
 class RunRow(NamedTuple):
@@ -67,7 +67,9 @@ def lock(tx: Transaction, n: int) -> RunRow:
             return RunRow._make(row)
         # The root first, so that a child that ends and a parent that cancels do not deadlock. Then the child's
         # own row, which is all that the fast path locks.
-        tx.run("SELECT 1 FROM runs WHERE n IN (:n, (SELECT root FROM runs WHERE n = :n)) ORDER BY n FOR UPDATE", n=n)
+        tx.execute(
+            "SELECT 1 FROM runs WHERE n IN (:n, (SELECT root FROM runs WHERE n = :n)) ORDER BY n FOR UPDATE", n=n
+        )
     return get(tx, n)
 
 
@@ -84,4 +86,4 @@ def next_order(tx: Transaction, n: int) -> int:
 
 def warn(tx: Transaction, n: int, warning: str) -> None:
     """Notes what a worker saw wrong with the workflow's code. The run's status shows it until the run ends."""
-    tx.run("UPDATE runs SET warning = :warning WHERE n = :n", n=n, warning=storable(warning))
+    tx.execute("UPDATE runs SET warning = :warning WHERE n = :n", n=n, warning=storable(warning))

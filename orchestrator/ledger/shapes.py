@@ -10,7 +10,8 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from orchestrator.ledger.database import Row, Transaction
+from orchestrator.storage.database import Transaction
+from orchestrator.storage.rows import Row
 
 
 class Shapes(NamedTuple):
@@ -35,7 +36,7 @@ class NewerShape(NamedTuple):
 
 
 def note(tx: Transaction, definition: str, digest: str) -> None:
-    tx.put(
+    tx.execute_deferred(
         """INSERT INTO shapes (definition, digest) SELECT :definition, :digest
         WHERE NOT EXISTS (SELECT 1 FROM shapes WHERE definition = :definition AND digest = :digest)
         ON CONFLICT DO NOTHING""",
@@ -57,7 +58,7 @@ def look_up(tx: Transaction, digests: Mapping[str, str]) -> dict[str, int]:
 def register(tx: Transaction, digests: Mapping[str, str]) -> Shapes:
     own = look_up(tx, digests)
     if unseen := sorted(each for each in digests.items() if each[0] not in own):
-        tx.many("INSERT INTO shapes (definition, digest) VALUES (?, ?) ON CONFLICT DO NOTHING", unseen)
+        tx.execute_many("INSERT INTO shapes (definition, digest) VALUES (?, ?) ON CONFLICT DO NOTHING", unseen)
         own = look_up(tx, digests)
     return Shapes(own, frozenset(id for id, definition, _ in _seen(tx, digests) if id < own[definition]))
 
@@ -79,12 +80,12 @@ def verdict(tx: Transaction, run: int, definition: str, own: int | None) -> Verd
 
 
 def note_left(tx: Transaction, run: int, newer: NewerShape) -> None:
-    tx.put("UPDATE runs SET outdated_shape = :shape WHERE n = :n", n=run, shape=newer.than)
+    tx.execute_deferred("UPDATE runs SET outdated_shape = :shape WHERE n = :n", n=run, shape=newer.than)
 
 
 def waive(tx: Transaction, run: int) -> None:
     """Lets older code take this run's values. That does not extend to shapes that the ledger has yet to see."""
-    tx.run(
+    tx.execute(
         """UPDATE runs SET waived_shape = (SELECT COALESCE(MAX(id), 0) FROM shapes), outdated_shape = NULL,
             version = version + 1
         WHERE n = :n""",

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger import large_values, queue, runs, shapes
-from orchestrator.ledger.database import Transaction
+from orchestrator.ledger import large_values, runs, shapes, tasks
 from orchestrator.ledger.ids import random_id
 from orchestrator.ledger.runs import RunRow
+from orchestrator.storage.database import Transaction
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,12 +88,12 @@ def create(tx: Transaction, new: Submission, parent: RunRow | None = None, posit
     run = RunRow._make(row)
     if not small:
         arguments = large_values.store_arguments(tx, run.n, new.arguments)
-        tx.run("UPDATE runs SET arguments = :arguments WHERE n = :n", arguments=arguments, n=run.n)
+        tx.execute("UPDATE runs SET arguments = :arguments WHERE n = :n", arguments=arguments, n=run.n)
     due = tx.now + new.delay if new.delay else None
     if new.kind == "workflow":
-        queue.mark_advance(tx, run, due, "delay" if due else None)
+        tasks.mark_advance(tx, run, due, "delay" if due else None)
     else:
-        tx.run(
+        tx.execute(
             """INSERT INTO steps (run, position, kind, definition, identity, branch, state, created_at, arguments)
             VALUES (:run, 1, :kind, :definition, '', '', 'open', :now, :arguments)""",
             run=run.n,
@@ -102,5 +102,5 @@ def create(tx: Transaction, new: Submission, parent: RunRow | None = None, posit
             now=tx.now,
             arguments=arguments,
         )
-        queue.add_steps(tx, run, [(1, new.definition)], due=due)
+        tasks.add_steps(tx, run, [(1, new.definition)], due=due)
     return run

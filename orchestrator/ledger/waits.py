@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from orchestrator.errors import Refused
-from orchestrator.ledger import large_values, outcomes, queue, runs
-from orchestrator.ledger.database import Transaction, storable
+from orchestrator.ledger import large_values, outcomes, runs, tasks
 from orchestrator.ledger.history import Decision, NewCall
+from orchestrator.storage.database import Transaction, storable
 
 _FEW_NAMES = 8
 _PENDING = "FROM signals WHERE run = :run AND state = 'pending'"
@@ -36,7 +36,7 @@ def send(tx: Transaction, n: int, name: str, value: str, key: str | None) -> boo
         raise Refused(f"{run.id} has ended ({run.state}), so it takes no signal", "Start a new run.", code="run_ended")
     if run.kind != "workflow":
         raise Refused(f"{run.id} is a job of one step, so it takes no signal", "Send it to a workflow's run.")
-    tx.run(
+    tx.execute(
         """INSERT INTO signals (run, number, name, key, state, sent_at, value)
         VALUES (:run, :number, :name, :key, 'pending', :now, :value)""",
         run=n,
@@ -46,7 +46,7 @@ def send(tx: Transaction, n: int, name: str, value: str, key: str | None) -> boo
         now=tx.now,
         value=large_values.store(tx, n, value),
     )
-    queue.mark_advance(tx, run)
+    tasks.mark_advance(tx, run)
     return True
 
 
@@ -74,7 +74,7 @@ def add(tx: Transaction, run: int, calls: Sequence[NewCall]) -> None:
         for call in calls
         for seconds in [call.options["seconds"]]
     ]
-    tx.many("INSERT INTO waits (run, position, signal, due) VALUES (?, ?, ?, ?)", rows)
+    tx.execute_many("INSERT INTO waits (run, position, signal, due) VALUES (?, ?, ?, ?)", rows)
 
 
 def settle(tx: Transaction, run: int, decision: Decision) -> tuple[bool, float | None, str]:
@@ -102,7 +102,7 @@ def settle(tx: Transaction, run: int, decision: Decision) -> tuple[bool, float |
         elif position not in over and position not in decision.unheard and not _came_in_time(tx, run, signal, due):
             over[position] = (due, "failed", outcomes.failure("TimeoutError", f"no signal {signal!r} came in time"))
     for position, (_, state, outcome) in sorted(over.items(), key=lambda item: (item[1][0], item[0])):
-        tx.run("DELETE FROM waits WHERE run = :run AND position = :position", run=run, position=position)
+        tx.execute("DELETE FROM waits WHERE run = :run AND position = :position", run=run, position=position)
         outcomes.write(tx, run, position, runs.next_order(tx, run), state, outcome)
     soonest = tx.all(
         "SELECT position, due FROM waits WHERE run = :run AND due IS NOT NULL ORDER BY due LIMIT :limit",
@@ -114,7 +114,7 @@ def settle(tx: Transaction, run: int, decision: Decision) -> tuple[bool, float |
 
 
 def _close_signal(tx: Transaction, run: int, number: int, state: str, detail: str | None) -> None:
-    tx.run(
+    tx.execute(
         "UPDATE signals SET state = :state, detail = :detail WHERE run = :run AND number = :number",
         run=run,
         number=number,

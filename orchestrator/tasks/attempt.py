@@ -15,9 +15,9 @@ from orchestrator.checkpoints import Checkpoint
 from orchestrator.errors import InvalidInput, StepStopped
 from orchestrator.ledger import Ledger, Transaction, attempts, claims, reports
 from orchestrator.ledger.claims import Claim
-from orchestrator.ledger.database import T
 from orchestrator.ledger.reports import Report
 from orchestrator.ledger.resumption import checkpoint_owner
+from orchestrator.storage.database import T
 from orchestrator.tasks import context
 from orchestrator.values import Codec, dump_untyped
 from orchestrator.workflows.definitions import Definition

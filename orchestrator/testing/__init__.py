@@ -2,6 +2,6 @@
 
 from orchestrator.testing.crashing import Trial, crash_at_every_point
 from orchestrator.testing.harness import Harness
-from orchestrator.testing.hurrying import Stalled
+from orchestrator.testing.time_skipping import Stalled
 
 __all__ = ["Harness", "Stalled", "Trial", "crash_at_every_point"]

@@ -18,10 +18,10 @@ from typing import Any, Generic, TypeVar
 from orchestrator.app import App, Job, Run
 from orchestrator.controls import binding_of
 from orchestrator.errors import Duration, InvalidInput, seconds
-from orchestrator.ledger.settings import close_ledgers
-from orchestrator.ledger.upkeep import invariants
+from orchestrator.ledger.connections import close_ledgers
+from orchestrator.maintenance import invariants
 from orchestrator.tasks.crash_points import POINTS, VARIABLE
-from orchestrator.testing.hurrying import Stalled
+from orchestrator.testing.time_skipping import Stalled
 
 R = TypeVar("R")
 

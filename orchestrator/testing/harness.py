@@ -14,8 +14,8 @@ from orchestrator.app import App, Job, Run
 from orchestrator.app.run import is_at_rest
 from orchestrator.controls import binding_of, definition_of
 from orchestrator.errors import Duration, InvalidInput, seconds
-from orchestrator.ledger.settings import close_ledgers
-from orchestrator.testing.hurrying import HurriedWorker, Stalled
+from orchestrator.ledger.connections import close_ledgers
+from orchestrator.testing.time_skipping import HurriedWorker, Stalled
 from orchestrator.values import signature_of
 
 P = ParamSpec("P")

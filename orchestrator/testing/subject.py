@@ -15,7 +15,7 @@ from typing import Any
 
 from orchestrator.app.run import is_at_rest
 from orchestrator.controls import binding_of
-from orchestrator.testing.hurrying import HurriedWorker
+from orchestrator.testing.time_skipping import HurriedWorker
 
 
 def _import(name: str, file: str) -> ModuleType:

@@ -53,9 +53,9 @@ def resolve(id: str) -> Response:
 @routes.post("/reconcile")
 def reconcile(id: str) -> Response:
     def action() -> None:
-        with pages.snapshot() as standing:
-            operation = operations.find(standing.tx, request.form.get("operation", ""))
-            definition = operations.definition_of(standing.tx, operation)
+        with pages.snapshot() as statuses:
+            operation = operations.find(statuses.tx, request.form.get("operation", ""))
+            definition = operations.definition_of(statuses.tx, operation)
         binding = controls.binding_of(pages.app())
         if definition not in binding.definitions():
             raise Refused(

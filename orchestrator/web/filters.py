@@ -12,7 +12,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from orchestrator.ledger.views.records import EvidenceInfo, Progress, moment
+from orchestrator.queries.records import EvidenceInfo, Progress, moment
 from orchestrator.wording import counted, figure, size, spelled
 
 # Controls, marks that turn the text after them around, and what UTF-8 cannot carry.

@@ -11,8 +11,8 @@ from flask import Blueprint, Response
 from orchestrator.agent.store import turns
 from orchestrator.errors import InvalidInput, RunNotFound
 from orchestrator.ledger import runs
-from orchestrator.ledger.views import overview, stories
-from orchestrator.ledger.views.standing import Standing
+from orchestrator.queries import overview, run_details
+from orchestrator.queries.run_status import StatusReader
 from orchestrator.web import pages
 
 routes = Blueprint("home", __name__)
@@ -39,13 +39,13 @@ _WINDOWS = {
 
 @routes.get("/")
 def first() -> Response:
-    with pages.snapshot() as standing:
-        tx = standing.tx
+    with pages.snapshot() as statuses:
+        tx = statuses.tx
         counts = overview.run_counts(tx)
-        workers = stories.workers(standing, _FEW)[::-1]
-        open_runs = [standing.of(n) for n in overview.open_runs(tx, 2 * _UNDER_WAY)]
+        workers = run_details.workers(statuses, _FEW)[::-1]
+        open_runs = [statuses.of(n) for n in overview.open_runs(tx, 2 * _UNDER_WAY)]
         under_way = [run for run in open_runs if run.state != "blocked" and not run.held]
-        values = {**_needs(standing), **_chart(standing)}
+        values = {**_needs(statuses), **_chart(statuses)}
     return pages.render(
         "home.html",
         live=True,
@@ -57,44 +57,44 @@ def first() -> Response:
     )
 
 
-def _needs(standing: Standing) -> dict[str, Any]:
+def _needs(statuses: StatusReader) -> dict[str, Any]:
     """Each thing once: an uncertain operation stands for its run, and a blocked child for its parents."""
-    tx = standing.tx
+    tx = statuses.tx
     uncertain = [id for id, *_ in overview.operation_places(tx, "uncertain", None, _FEW)]
     causes = {
-        block.run_id: n for n, block in reversed(standing.blocks.items()) if block.reason != "uncertain_operation"
+        block.run_id: n for n, block in reversed(statuses.blocks.items()) if block.reason != "uncertain_operation"
     }
     # A run that is held by its policy is so from the crash on, even if no worker has recorded that yet.
-    unswept = [n for n, run in islice(standing.search("interrupted", page=50), 50) if run.held and not run.parent]
-    held = {*overview.held_roots(tx), *unswept} - standing.blocks.keys()
+    unswept = [n for n, run in islice(statuses.search("interrupted", page=50), 50) if run.held and not run.parent]
+    held = {*overview.held_roots(tx), *unswept} - statuses.blocks.keys()
     for id in turns.passed_runs(tx) if held else ():
         with contextlib.suppress(RunNotFound):
             held.discard(runs.find(tx, id).n)
     totals = {"uncertain": overview.count_uncertain(tx), "blocked": len(causes), "held": len(held)}
     return {
-        "uncertain": stories.operations_by_id(standing, uncertain)[::-1],
-        "blocked": [standing.of(n) for n in sorted(causes.values(), reverse=True)[:_FEW]],
-        "held": [standing.of(n) for n in sorted(held, reverse=True)[:_FEW]],
-        "failed": [standing.of(n) for n in overview.failed_roots(tx, _FEW)],
+        "uncertain": run_details.operations_by_id(statuses, uncertain)[::-1],
+        "blocked": [statuses.of(n) for n in sorted(causes.values(), reverse=True)[:_FEW]],
+        "held": [statuses.of(n) for n in sorted(held, reverse=True)[:_FEW]],
+        "failed": [statuses.of(n) for n in overview.failed_roots(tx, _FEW)],
         "totals": totals,
         "needed": sum(totals.values()),
     }
 
 
-def _chart(standing: Standing) -> dict[str, Any]:
+def _chart(statuses: StatusReader) -> dict[str, Any]:
     """By default, the shortest window in which a run has ended."""
-    quiet = standing.tx.now - (overview.last_end(standing.tx) or standing.tx.now)
+    quiet = statuses.tx.now - (overview.last_end(statuses.tx) or statuses.tx.now)
     fitting = (name for name, each in _WINDOWS.items() if quiet < each.width * (each.bars - 1))
     chosen = pages.text("window") or next(fitting, "month")
     if chosen not in _WINDOWS:
         raise InvalidInput(f"there is no window {chosen!r}", f"The windows are: {', '.join(_WINDOWS)}.")
     window = _WINDOWS[chosen]
-    return {"windows": _WINDOWS, "window": window, "buckets": overview.throughput(standing.tx, *window[2:])}
+    return {"windows": _WINDOWS, "window": window, "buckets": overview.throughput(statuses.tx, *window[2:])}
 
 
 @routes.get("/workers")
 def workers() -> Response:
-    with pages.snapshot() as standing:
-        listed = stories.workers(standing, _GENERATIONS)[::-1]
+    with pages.snapshot() as statuses:
+        listed = run_details.workers(statuses, _GENERATIONS)[::-1]
     listed.sort(key=lambda worker: worker.state in ("dead", "stopped"))
     return pages.render("workers.html", live=True, workers=listed, limit=_GENERATIONS)

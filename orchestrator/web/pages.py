@@ -14,7 +14,7 @@ from werkzeug.exceptions import HTTPException
 from orchestrator import App
 from orchestrator.errors import InvalidInput, LedgerError, NotFound, OrchestratorError
 from orchestrator.extension import ledger_of
-from orchestrator.ledger.views.standing import Standing
+from orchestrator.queries.run_status import StatusReader
 from orchestrator.web.filters import visible
 
 _ONCE = ("token", "done")  # parts of a query that no link carries on
@@ -26,10 +26,10 @@ def app() -> App:
 
 
 @contextlib.contextmanager
-def snapshot(*, whole: bool = False) -> Iterator[Standing]:
+def snapshot(*, whole: bool = False) -> Iterator[StatusReader]:
     ledger = ledger_of(app())
     with ledger.read() as tx:
-        yield Standing(tx, ledger, whole)
+        yield StatusReader(tx, ledger, whole)
 
 
 def number(name: str) -> int | None:

@@ -10,8 +10,8 @@ from flask import Blueprint, Response, url_for
 
 from orchestrator.errors import InvalidInput, NotFound
 from orchestrator.ledger import runs
-from orchestrator.ledger.views import overview, stories
-from orchestrator.ledger.views.records import OPERATION_STATES, RUN_STATES, RunStatus, document
+from orchestrator.queries import overview, run_details
+from orchestrator.queries.records import OPERATION_STATES, RUN_STATES, RunStatus, document
 from orchestrator.web import pages, timeline
 
 routes = Blueprint("runs", __name__)
@@ -39,8 +39,8 @@ class Resumption(NamedTuple):
 @routes.get("/runs")
 def listing() -> Response:
     state, text = pages.text("state"), pages.text("q").strip()
-    with pages.snapshot() as standing:
-        matches = standing.search(
+    with pages.snapshot() as statuses:
+        matches = statuses.search(
             state or None,
             text=text,
             before=pages.number("before"),
@@ -62,9 +62,9 @@ def operations() -> Response:
     if state not in (None, *OPERATION_STATES):
         raise InvalidInput(f"there is no state {state!r}", f"The states are: {', '.join(OPERATION_STATES)}.")
     place = None if before is None else (before, pages.number("position") or 0)
-    with pages.snapshot() as standing:
-        places = overview.operation_places(standing.tx, state, place, _PAGE + 1)
-        listed = stories.operations_by_id(standing, [id for id, *_ in places[:_PAGE]])[::-1]
+    with pages.snapshot() as statuses:
+        places = overview.operation_places(statuses.tx, state, place, _PAGE + 1)
+        listed = run_details.operations_by_id(statuses, [id for id, *_ in places[:_PAGE]])[::-1]
     older = places[_PAGE - 1] if len(places) > _PAGE else None
     return pages.render("operations.html", live=True, operations=listed, older=older, states=OPERATION_STATES)
 
@@ -77,13 +77,13 @@ def one(id: str) -> Response:
 def story(id: str, status: int = 200, **values: Any) -> Response:
     """By default it shows the page of steps at which the run is, or failed."""
     with pages.snapshot() as plain:
-        tx, standing = plain.tx, overview.Previews(plain.tx, plain.ledger)
+        tx, statuses = plain.tx, overview.Previews(plain.tx, plain.ledger)
         row = runs.find(tx, id)
         first = (min(pages.number("step") or overview.frontier(tx, row.n), row.calls or 1) - 1) // _STEPS * _STEPS + 1
         last = first + _STEPS - 1
         # These come first, so that it is their long values that get a preview.
-        questions = stories.operations_by_id(standing, overview.unanswered(tx, row.n, standing.living, _QUESTIONS))
-        run = stories.run_info(standing, row.n, first, last)
+        questions = run_details.operations_by_id(statuses, overview.unanswered(tx, row.n, statuses.living, _QUESTIONS))
+        run = run_details.run_info(statuses, row.n, first, last)
         numbers = {attempt.generation for step in run.steps for attempt in step.attempts}
         generations = overview.generations_numbered(tx, numbers)
         waits = overview.waits(tx, row.n, first, last)
@@ -93,7 +93,7 @@ def story(id: str, status: int = 200, **values: Any) -> Response:
             "elapsed": ended - run.created_at.timestamp(),
             "log": overview.log_tail(tx, row.n, None, _LOG_TAIL + 1),
             "awaited": overview.awaited_signals(tx, row.n),
-            "deserted": not standing.living,
+            "deserted": not statuses.living,
         }
     asked = {each.id for each in questions}
     return pages.render(
@@ -122,9 +122,9 @@ def _resumptions(run: RunStatus) -> list[Resumption]:
 
 @routes.get("/runs/<id>/log")
 def log(id: str) -> Response:
-    with pages.snapshot() as standing:
-        n = runs.find(standing.tx, id).n
-        run, lines = standing.of(n), overview.log_tail(standing.tx, n, pages.number("before"), _LOG_PAGE + 1)
+    with pages.snapshot() as statuses:
+        n = runs.find(statuses.tx, id).n
+        run, lines = statuses.of(n), overview.log_tail(statuses.tx, n, pages.number("before"), _LOG_PAGE + 1)
     older = lines[1].id if len(lines) > _LOG_PAGE else None
     return pages.render("log.html", live=run.ended_at is None, run=run, log=lines[-_LOG_PAGE:], older=older)
 
@@ -133,8 +133,8 @@ def log(id: str) -> Response:
 def whole_values(id: str) -> Response:
     """The run, or one of its steps, as JSON with nothing shortened."""
     position = min(pages.number("step") or 0, 2**31 - 1)
-    with pages.snapshot(whole=True) as standing:
-        run = stories.run_info(standing, runs.find(standing.tx, id).n, position, position)
+    with pages.snapshot(whole=True) as statuses:
+        run = run_details.run_info(statuses, runs.find(statuses.tx, id).n, position, position)
     if position and not run.steps:
         raise NotFound(f"{run.id} has no step {position}", "Choose one from the run's page.")
     data = document(run.steps[0] if position else run)

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from orchestrator.ledger.generations import GenerationRow
-from orchestrator.ledger.views.overview import Wait
-from orchestrator.ledger.views.records import AttemptInfo, StepInfo
+from orchestrator.queries.overview import Wait
+from orchestrator.queries.records import AttemptInfo, StepInfo
 
 Span = tuple[float, float]
 

@@ -13,9 +13,9 @@ from collections.abc import Callable
 
 from orchestrator.errors import LedgerError
 from orchestrator.ledger import Transaction
-from orchestrator.tasks.dispatch import Dispatcher
+from orchestrator.tasks.dispatcher import Dispatcher
 from orchestrator.workers.heartbeat import Heartbeat
-from orchestrator.workers.oversight import Overseer
+from orchestrator.workers.watchdog import Watchdog
 
 logger = logging.getLogger("orchestrator")
 
@@ -27,7 +27,7 @@ class Shutdown:
         self,
         dispatcher: Dispatcher,
         heartbeat: Heartbeat,
-        overseer: Overseer,
+        watchdog: Watchdog,
         before: Callable[[], None],
         after: Callable[[], None],
     ) -> None:
@@ -36,7 +36,7 @@ class Shutdown:
         self.finished = threading.Event()
         self._dispatcher = dispatcher
         self._heartbeat = heartbeat
-        self._overseer = overseer
+        self._watchdog = watchdog
         self._before = before
         self._after = after
         self._begun = threading.Lock()
@@ -70,9 +70,9 @@ class Shutdown:
 
     def _sign_off(self, how: str, also: LastWrite) -> None:
         generation = self._heartbeat.generation
-        for _, attempt in self._overseer.running():
+        for _, attempt in self._watchdog.running():
             with contextlib.suppress(LedgerError):
-                self._overseer.report(attempt)
+                self._watchdog.report(attempt)
             attempt.stop("fenced")
         if self._may_act(generation.id):
             self._heartbeat.fenced.append(generation)
@@ -89,5 +89,5 @@ class Shutdown:
             generation.sign_off()
 
     def _may_act(self, generation: int) -> bool:
-        held = (claim for desk in self._dispatcher.desks for claim in (desk.claim, desk.next) if claim is not None)
+        held = (claim for slot in self._dispatcher.slots for claim in (slot.claim, slot.next) if claim is not None)
         return any(claim.generation == generation and claim.key is not None for claim in held)

@@ -10,9 +10,9 @@ import functools
 import time
 from collections.abc import Iterable
 
-from orchestrator.ledger import claims, queue
+from orchestrator.ledger import claims, tasks
 from orchestrator.ledger.claims import Rank, Special
-from orchestrator.tasks.dispatch import Dispatcher
+from orchestrator.tasks.dispatcher import Dispatcher
 
 # A worker is not emptied for a suspect while a step that has run this long would keep it waiting.
 _LONG_STEP = 30.0
@@ -33,20 +33,20 @@ class Suspects:
         untried = (each for each in waiting if each.mismatch not in self._tried and not dispatcher.closed)
         for special in sorted(untried, key=lambda each: (each.rank[0], -each.interruptions, each.rank)):
             has_its_turn = first_ready is None or special.rank < first_ready
-            if special.interruptions >= queue.LONELY:
+            if special.interruptions >= tasks.LONELY:
                 if not has_its_turn or self._has_long_step():
                     continue
                 dispatcher.pause(True)
                 pause = bool(dispatcher.in_hand()) or self._hand_out(special)
-            elif self._worst() >= (queue.LONELY if special.mismatch else queue.SUSPECT):
+            elif self._worst() >= (tasks.LONELY if special.mismatch else tasks.SUSPECT):
                 continue
-            elif len(dispatcher.in_hand()) < sum(not desk.lost for desk in dispatcher.desks):
+            elif len(dispatcher.in_hand()) < sum(not slot.lost for slot in dispatcher.slots):
                 self._hand_out(special)
             else:
                 pause = has_its_turn
             if pause:
                 break
-        dispatcher.pause(pause or self._worst() >= queue.LONELY)
+        dispatcher.pause(pause or self._worst() >= tasks.LONELY)
 
     def _hand_out(self, special: Special) -> bool:
         dispatcher = self._dispatcher
@@ -70,4 +70,4 @@ class Suspects:
 
     def _has_long_step(self) -> bool:
         now = time.monotonic()
-        return any(desk.attempt and not desk.lost and now - desk.since > _LONG_STEP for desk in self._dispatcher.desks)
+        return any(slot.attempt and not slot.lost and now - slot.since > _LONG_STEP for slot in self._dispatcher.slots)

@@ -11,24 +11,24 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from orchestrator import system
 from orchestrator.errors import InvalidInput, LedgerError, LedgerUnavailable
-from orchestrator.ledger import Ledger, Transaction, claims, findings, queue, shapes
+from orchestrator.ledger import Ledger, Transaction, claims, findings, shapes, tasks
 from orchestrator.ledger.claims import Claimer
-from orchestrator.reconcile.asking import Asker
+from orchestrator.reconcile.reconcile_task import ReconcileTask
 from orchestrator.tasks import crash_points
-from orchestrator.tasks.advancing import Advancer
+from orchestrator.tasks.advance_task import AdvanceTask
 from orchestrator.tasks.attempt import capture_logs
-from orchestrator.tasks.dispatch import Dispatcher
+from orchestrator.tasks.consumer import Handler, TaskConsumer
+from orchestrator.tasks.dispatcher import Dispatcher
 from orchestrator.tasks.event_loop import EventLoop
-from orchestrator.tasks.huey_queue import Handler, TaskConsumer
-from orchestrator.tasks.stepping import Stepper
+from orchestrator.tasks.step_task import StepTask
 from orchestrator.workers.generation import Generation
 from orchestrator.workers.heartbeat import Heartbeat
-from orchestrator.workers.oversight import Overseer
-from orchestrator.workers.preloading import preload
+from orchestrator.workers.preload import preload
+from orchestrator.workers.scheduler import Schedule, Scheduler
 from orchestrator.workers.shutdown import Shutdown
 from orchestrator.workers.suspects import Suspects
 from orchestrator.workers.sweep import Leases, sweep
-from orchestrator.workers.timetable import Schedule, Timetable
+from orchestrator.workers.watchdog import Watchdog
 from orchestrator.workflows.definitions import Definition, digests_of
 
 logger = logging.getLogger("orchestrator")
@@ -67,9 +67,9 @@ class Worker:
         self._lease = lease
         self._foreground = foreground
         self._crash = crash_points.from_environment()
-        self._timetable = Timetable(ledger, schedules)
+        self._scheduler = Scheduler(ledger, schedules)
         self._loop = EventLoop()
-        self.asker = Asker(ledger, definitions, self._loop)
+        self.asker = ReconcileTask(ledger, definitions, self._loop)
         self._resources = contextlib.ExitStack()
         self._nudged = threading.Event()
         self._news = True
@@ -97,15 +97,15 @@ class Worker:
         self._heartbeat = Heartbeat(self.ledger, self._lease, generation, self._stamp_another, self._fail)
         self._leases = Leases()
         dispatcher = self._dispatcher = Dispatcher(self.ledger, self._claimer(generation.id))
-        self._advancer = Advancer(dispatcher, self._definitions, self._is_served)
+        self._advancer = AdvanceTask(dispatcher, self._definitions, self._is_served)
         handlers: dict[str, Handler] = {
-            "step": Stepper(dispatcher, self._definitions, self._advancer, self._loop, self._crash).run,
+            "step": StepTask(dispatcher, self._definitions, self._advancer, self._loop, self._crash).run,
             "advance": self._advancer.advance,
             "reconcile": functools.partial(self.asker.run_task, dispatcher),
         }
         consumer = TaskConsumer(dispatcher, handlers, self._fail)
-        self._overseer = Overseer(dispatcher, self._advancer, consumer.add_thread)
-        self._shutdown = Shutdown(dispatcher, self._heartbeat, self._overseer, self._end_upkeep, self._unload)
+        self._watchdog = Watchdog(dispatcher, self._advancer, consumer.add_thread)
+        self._shutdown = Shutdown(dispatcher, self._heartbeat, self._watchdog, self._end_upkeep, self._unload)
         self._suspects = Suspects(dispatcher)
         capture_logs()
         self._resources.enter_context(self.ledger.listen(self._hear))
@@ -127,8 +127,8 @@ class Worker:
         return generation
 
     def _claimer(self, generation: int) -> Claimer:
-        pins = [queue.pin(), queue.pin(host=system.host_name())] if self.ledger.shared else [queue.pin()]
-        pins = [queue.pin(generation)] if self._foreground else pins
+        pins = [tasks.pin(), tasks.pin(host=system.host_name())] if self.ledger.shared else [tasks.pin()]
+        pins = [tasks.pin(generation)] if self._foreground else pins
         return Claimer(generation, pins, self._terms, self._alarm, self._shapes)
 
     def _is_served(self, key: str) -> bool:
@@ -192,22 +192,22 @@ class Worker:
             if sweeping or alarmed or self._news or self._look_at <= now or self._dispatcher.paused:
                 self._news = False
                 self._look_at_queue(sweeping)
-                self._overseer.pass_on_stops()
-            soonest = min(self._overseer.look(), 0.05 if self._dispatcher.paused else _SWEEP_EVERY)
+                self._watchdog.pass_on_stops()
+            soonest = min(self._watchdog.look(), 0.05 if self._dispatcher.paused else _SWEEP_EVERY)
             return min(soonest, min(self._swept + _SWEEP_EVERY, self._alarm_at, self._look_at) - time.monotonic())
 
     def _sweep(self) -> None:
         sweep(self.ledger, self._leases, self.generation)
         self._heartbeat.generation.keep_lock()
         self._shutdown.sign_off_fenced()
-        self._overseer.look_at_workflows()
+        self._watchdog.look_at_workflows()
         if self.each_sweep is not None and not self._dispatcher.closed:
             self.each_sweep(self.generation)
 
     def _look_at_queue(self, thoroughly: bool) -> None:
         claimer = self._dispatcher.claimer
         with self.ledger.read() as tx:
-            now, offset, due = tx.now, tx.now - tx.steady, queue.next_due(tx)
+            now, offset, due = tx.now, tx.now - tx.steady, tasks.next_due(tx)
             ready, specials = claims.first_ready(tx, claimer), claims.suspects(tx, claimer)
             if thoroughly or self._has_untried_mismatches:  # there may be many, and all tried long ago
                 mismatches = claims.mismatches(tx, claimer)
@@ -216,9 +216,9 @@ class Worker:
         self._look_at = float("inf") if due is None else time.monotonic() + due - now
         self._follow_clock(offset, has_timers=due is not None)
         if due is not None and due <= now:
-            self.ledger.write(queue.promote_due)
+            self.ledger.write(tasks.promote_due)
         if not self._dispatcher.closed:
-            self._timetable.fire_due(now)
+            self._scheduler.fire_due(now)
         self._suspects.admit(specials, ready)  # last: a worker is not idle until this has ended its first pause
         if ready is not None:
             self._dispatcher.wake()
@@ -229,7 +229,7 @@ class Worker:
             if self._clock_offset is not None:
                 self._heartbeat.hurry()  # the machine may have slept, and peers go by the wall clock to show its state
             if has_timers and (self._clock_offset is not None or not self._foreground):
-                self.ledger.write(queue.shorten_overlong_pauses)
+                self.ledger.write(tasks.shorten_overlong_pauses)
             self._clock_offset = offset
 
     def is_idle(self) -> bool:
@@ -249,7 +249,7 @@ class Worker:
     def drain(self, reason: str = "draining") -> None:
         """Claims no more, and tells long steps to stop. An effect that is not safe to repeat is left to finish."""
         self._dispatcher.close(reason)
-        for _, attempt in self._overseer.running():
+        for _, attempt in self._watchdog.running():
             if reason != "draining" or attempt.claim.key is None or attempt.step.idempotent:
                 attempt.stop(reason)
 

@@ -14,7 +14,7 @@ from types import CodeType
 from typing import Any, get_origin
 
 from orchestrator.errors import InvalidInput, seconds
-from orchestrator.ledger.claims import Terms
+from orchestrator.ledger.claims import ClaimPolicy
 from orchestrator.values import Codec, Signature, allows_none, is_alias, signature_of
 
 RetryOn = type[BaseException] | tuple[type[BaseException], ...] | Callable[[BaseException], bool]
@@ -119,13 +119,13 @@ class Definition:
         return shapes
 
     @cached_property
-    def terms(self) -> Terms:
+    def terms(self) -> ClaimPolicy:
         needs_result = True
         if self.kind == "effect":
             # An annotation that cannot be resolved fails the call itself.
             with contextlib.suppress(InvalidInput, NameError):
                 needs_result = not allows_none(self.signature.result.annotation)
-        return Terms(self.kind, self.idempotent, self.settle, self.concurrency, self.rate, needs_result)
+        return ClaimPolicy(self.kind, self.idempotent, self.settle, self.concurrency, self.rate, needs_result)
 
 
 def digests_of(definitions: Iterable[Definition]) -> dict[str, str]:

@@ -15,7 +15,7 @@ PRELOAD = [
     "orchestrator.agent.models",
     "orchestrator.app.foreground",
     "orchestrator.cli.agent",
-    "orchestrator.ledger.postgres",
+    "orchestrator.storage.postgres",
     "pytest",
 ]
 

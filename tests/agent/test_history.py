@@ -100,7 +100,7 @@ def test_every_request_of_a_chat_of_500_turns_fits_and_the_ledger_grows_with_its
 
 def test_check_reports_a_chat_that_points_at_no_message(desk):
     desk.send("one", "1")
-    ledger_of(desk.app).write(lambda tx: tx.run("UPDATE chats SET head = 'msg_0'"))
+    ledger_of(desk.app).write(lambda tx: tx.execute("UPDATE chats SET head = 'msg_0'"))
     assert "'work'" in desk.cli("check", code=1).stdout
 
 

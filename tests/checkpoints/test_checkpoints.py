@@ -2,7 +2,7 @@ import pytest
 
 from orchestrator import checkpoints
 from orchestrator.errors import IncompatibleCheckpoint
-from orchestrator.ledger.upkeep import invariants
+from orchestrator.maintenance import invariants
 
 TERMS = {"owner": "scan", "format": 1, "rules": {"exclude": ("*.tmp",), "max_size": None}}
 
@@ -35,7 +35,7 @@ def test_a_refusal_names_the_field_that_differs(site, change, field):
 @pytest.mark.parametrize("state", ['{"files": 9}', "{"])
 def test_a_damaged_checkpoint_is_refused_and_reported(site, state):
     write(site, {"files": 1})
-    site.ledger.write(lambda tx: tx.run("UPDATE checkpoints SET state = :state", state=state))
+    site.ledger.write(lambda tx: tx.execute("UPDATE checkpoints SET state = :state", state=state))
     with site.ledger.read() as tx, pytest.raises(IncompatibleCheckpoint, match="damaged"):
         checkpoints.require_compatible(checkpoints.latest(tx, "scan"), **TERMS)
     assert "digest" in invariants.problems(site.ledger)[0]

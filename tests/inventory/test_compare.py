@@ -199,7 +199,7 @@ def test_check_finds_an_entry_that_is_not_the_one_that_was_sealed(anywhere):
     inventory = anywhere.json("scan", root)["inventory"]
     anywhere.site.cli("check")
     forge = "UPDATE inventory_entries SET digest = :digest WHERE name = :name"
-    anywhere.ledger.write(lambda tx: tx.run(forge, digest=bytes(32), name=b"gone"))
+    anywhere.ledger.write(lambda tx: tx.execute(forge, digest=bytes(32), name=b"gone"))
     assert f"revision 1 of {inventory}" in anywhere.site.cli("check", code=1).stdout
 
 

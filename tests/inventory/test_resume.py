@@ -110,7 +110,7 @@ def test_a_damaged_checkpoint_is_refused_and_fresh_gets_past_it(anywhere, hold_a
     root = write(anywhere.root, FILES)
     with hold_at(files_done=12):
         stopped = anywhere.json("scan", root, code=3)
-    anywhere.ledger.write(lambda tx: tx.run("""UPDATE checkpoints SET state = '{"files": 99, "bytes": 1}'"""))
+    anywhere.ledger.write(lambda tx: tx.execute("""UPDATE checkpoints SET state = '{"files": 99, "bytes": 1}'"""))
     assert "damaged" in anywhere.refusal("scan", root)
     assert "damaged" in anywhere.refusal("resume", stopped["checkpoint"])
     assert anywhere.json("scan", root, "--fresh")["digest"] == digest(root)
@@ -210,7 +210,7 @@ def test_a_verification_that_was_cut_short_long_ago_is_not_trusted(here, hold_at
     whole = here.json("scan", root)["bytes"]
     with hold_at(files_done=12):
         here.run("verify", root, code=3)
-    here.ledger.write(lambda tx: tx.run("UPDATE runs SET created_at = created_at - 8 * 86400"))
+    here.ledger.write(lambda tx: tx.execute("UPDATE runs SET created_at = created_at - 8 * 86400"))
     assert here.json("verify", root)["bytes_read"] == whole
     assert [run.state for run in here.app.runs(name="inventory.verify")] == ["succeeded", "cancelled"]
 

@@ -110,9 +110,9 @@ class Simulation:
         def write_in_turn(work):
             self.sleep(0 if self.calm or self.chance.random() > 0.02 else self.chance.uniform(0, 3))
             tx, result = write(lambda tx: (tx, work(tx)))
-            if tx.ready > 0 or tx.news:
+            if (news := tx.notification()) is not None:
                 for wake in [wake for process in self.processes for wake in process.listeners]:
-                    wake(tx.news)
+                    wake(news)
             return result
 
         def read_in_turn():
@@ -221,11 +221,11 @@ class Consumer:
         self._handlers = handlers
 
     def add_thread(self):
-        self._simulation.spawn(getcurrent().process, functools.partial(self._work, self._dispatcher.add_desk()))
+        self._simulation.spawn(getcurrent().process, functools.partial(self._work, self._dispatcher.add_slot()))
 
-    def _work(self, desk):
-        while (claim := self._dispatcher.take(desk)) is not None:
-            self._handlers[claim.kind](desk, claim)
-            if not desk.settled and not self._dispatcher.halted:
-                self._dispatcher.write(functools.partial(attempts.crash, claim=desk.claim))
-        self._dispatcher.remove_desk(desk)
+    def _work(self, slot):
+        while (claim := self._dispatcher.take(slot)) is not None:
+            self._handlers[claim.kind](slot, claim)
+            if not slot.settled and not self._dispatcher.halted:
+                self._dispatcher.write(functools.partial(attempts.crash, claim=slot.claim))
+        self._dispatcher.remove_slot(slot)

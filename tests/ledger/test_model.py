@@ -17,9 +17,9 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from orchestrator.app.run import is_at_rest
 from orchestrator.errors import Refused
-from orchestrator.ledger import claims, findings, generations, queue, runs
-from orchestrator.ledger.upkeep import invariants
-from orchestrator.ledger.views.records import ENDED
+from orchestrator.ledger import claims, findings, generations, runs, tasks
+from orchestrator.maintenance import invariants
+from orchestrator.queries.records import ENDED
 from tests.ledger.model_jobs import SHAPES, World, define
 from tests.ledger.simulation import Simulation
 
@@ -56,7 +56,7 @@ class Model(RuleBasedStateMachine):
     def __init__(self, site):
         super().__init__()
         self.ledger = site.ledger
-        self.ledger.write(lambda tx: [tx.run(f"DELETE FROM {table}") for table in TABLES.split()])
+        self.ledger.write(lambda tx: [tx.execute(f"DELETE FROM {table}") for table in TABLES.split()])
         self.patch = pytest.MonkeyPatch()
         # A simulated kill loses nothing that was written, so syncs would only make the search shorter.
         self.patch.setattr(os, "fsync", lambda _: None)
@@ -352,9 +352,9 @@ class Model(RuleBasedStateMachine):
         for _ in range(100):
             self.go_on_for(1)
             with self.ledger.read() as tx:
-                if not (tasks := tx.all(busy)) and not any(each.doing for each in self.simulation.threads):
+                if not (left := tx.all(busy)) and not any(each.doing for each in self.simulation.threads):
                     return
-        raise AssertionError(f"the work never ends: {tasks}")
+        raise AssertionError(f"the work never ends: {left}")
 
 
 def search(site, examples, number=1):
@@ -390,7 +390,7 @@ def test_a_crash_loop_in_a_reconciliation_asks_for_a_verdict_since_resume_would_
     try:
         simulation.calm = True
         model.add_run("post")
-        for point in ["sent", *["has looked"] * (queue.CRASH_LOOP - 1)]:
+        for point in ["sent", *["has looked"] * (tasks.CRASH_LOOP - 1)]:
             model.start_worker()
             model.go_on(1000, lambda point=point: any(each.doing == point for each in simulation.threads))
             simulation.kill(simulation.processes[0])
@@ -426,7 +426,7 @@ def test_a_run_that_failed_just_before_its_cancellation_can_be_resumed(site):
 
 def test_the_model_notices_when_the_fence_is_taken_out(site, monkeypatch):
     def whoever_holds_it(tx, claim):
-        run, task = runs.lock(tx, claim.run), queue.at(tx, claim.run, claim.position)
+        run, task = runs.lock(tx, claim.run), tasks.at(tx, claim.run, claim.position)
         return (run, task) if task is not None and task.state == "claimed" else None
 
     monkeypatch.setattr(claims, "lock", whoever_holds_it)

@@ -6,7 +6,7 @@ import pytest
 
 from orchestrator import Absent, Fail, Found, NotApplied, Operation, Refused, RunBlocked, RunFailed, Unknown
 from orchestrator.ledger import findings
-from orchestrator.ledger.upkeep import invariants
+from orchestrator.maintenance import invariants
 from tests.jobs import assert_sound, operation, reach
 from tests.support import until
 

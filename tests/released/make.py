@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 import orchestrator
-from orchestrator.ledger.database import FORMAT
+from orchestrator.storage.database import FORMAT
 from tests import postgres_server
 from tests.agent.provider import Provider, use
 from tests.inventory.folders import interrupt, kill

@@ -38,7 +38,7 @@ def fork(point):
 if __name__ == "__main__":
     importlib.import_module("alembic.command")
     if "ORCHESTRATOR_DATABASE" in os.environ:
-        importlib.import_module("orchestrator.ledger.postgres")
+        importlib.import_module("orchestrator.storage.postgres")
     gc.freeze()
     for line in sys.stdin:
         children = [fork(point) for point in line.split()]

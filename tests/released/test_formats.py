@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from orchestrator.ledger.database import FORMAT
+from orchestrator.storage.database import FORMAT
 from tests.agent.provider import Provider
 from tests.inventory.folders import digest
 from tests.released.ledgers import HERE, format_of, furnish, jobs_here, query, restore

@@ -14,9 +14,9 @@ import psycopg
 import pytest
 
 from orchestrator import LedgerError
-from orchestrator.ledger import migrations
-from orchestrator.ledger.database import FORMAT
-from orchestrator.ledger.upkeep.pruning import prune
+from orchestrator.maintenance.pruner import prune
+from orchestrator.storage import migrations
+from orchestrator.storage.database import FORMAT
 from orchestrator.system import FileLock
 from tests.released.ledgers import HERE, connection, format_of, furnish, jobs_here, query, restore, rows, schema
 from tests.support import ROOT, Site, until

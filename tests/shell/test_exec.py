@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from orchestrator import RunFailed, shell
-from orchestrator.ledger.upkeep import invariants
+from orchestrator.maintenance import invariants
 from orchestrator.shell import launches
 from tests.support import until
 

@@ -207,16 +207,16 @@ def test_outside_a_run_the_step_context_does_nothing():
 
 
 def test_a_claim_that_the_engine_fails_to_settle_is_released_by_hueys_ack(site, monkeypatch):
-    from orchestrator.tasks.stepping import Stepper
+    from orchestrator.tasks.step_task import StepTask
 
-    faults, succeed = [RuntimeError("a bug")], Stepper._succeed
+    faults, succeed = [RuntimeError("a bug")], StepTask._succeed
 
     def faulty(*args):
         if faults:
             raise faults.pop()
         succeed(*args)
 
-    monkeypatch.setattr(Stepper, "_succeed", faulty)
+    monkeypatch.setattr(StepTask, "_succeed", faulty)
     with site.app().step(lambda: 1, name="one").foreground() as run:
         assert run.result(60) == 1
     assert outcomes(run) == ["interrupted", "succeeded"]

@@ -5,7 +5,7 @@ import json
 import re
 
 from orchestrator import inventory, wait_for_signal
-from orchestrator.ledger.views import overview
+from orchestrator.queries import overview
 from orchestrator.shell import launches
 from tests.support import until
 from tests.web import shop

@@ -1,5 +1,5 @@
 from orchestrator.ledger.generations import GenerationRow
-from orchestrator.ledger.views.records import AttemptInfo, StepInfo, moment
+from orchestrator.queries.records import AttemptInfo, StepInfo, moment
 from orchestrator.web.timeline import lay_out
 
 DAY = 86400

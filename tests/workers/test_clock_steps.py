@@ -96,7 +96,9 @@ def test_another_host_follows_the_settle_time_by_the_first_host_s_heartbeats(pos
     monkeypatch.setenv("ORCHESTRATOR_HOST", "second")
     wall.error = 100
     assert app.reconcile(wait=False)[0].state == "prepared"
-    postgres_site.ledger.write(lambda tx: tx.run("UPDATE operations SET powerless_steady = powerless_steady - 1000"))
+    postgres_site.ledger.write(
+        lambda tx: tx.execute("UPDATE operations SET powerless_steady = powerless_steady - 1000")
+    )
     assert app.reconcile(wait=False)[0].state == "not_applied"
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from orchestrator import LedgerError, Operation, RunFailed
 from orchestrator.ledger import claims, generations
-from orchestrator.workers import oversight
+from orchestrator.workers import watchdog
 from orchestrator.workers.sweep import sweep
 from tests.jobs import assert_sound, operation, reach
 from tests.support import until
@@ -49,12 +49,12 @@ def test_a_step_that_was_interrupted_twice_keeps_its_priority_behind_a_backlog(a
     bulk = busy.step(lambda: order.append("bulk") or (free.wait(60) and time.sleep(0.02)), name="bulk")
     busy.step(lambda: order.append("urgent"), name="urgent")
     sweep(any_site.ledger)
-    any_site.ledger.write(lambda tx: tx.run("UPDATE tasks SET lane = '|later/urgent'"))  # until the worker is busy
+    any_site.ledger.write(lambda tx: tx.execute("UPDATE tasks SET lane = '|later/urgent'"))  # until the worker is busy
     with busy.worker(threads=2):
         for _ in range(150):
             bulk.submit()
         until(lambda: len(order) == 2)
-        any_site.ledger.write(lambda tx: tx.run("UPDATE tasks SET lane = '|troubled/urgent' WHERE priority = 100"))
+        any_site.ledger.write(lambda tx: tx.execute("UPDATE tasks SET lane = '|troubled/urgent' WHERE priority = 100"))
         free.set()
         run.result(60)
     assert order.index("urgent") < 100
@@ -146,7 +146,7 @@ def test_a_workflow_that_loops_on_a_bare_except_lets_its_worker_stop_and_says_so
 
 
 def test_a_workflow_that_never_awaits_says_where_and_holds_up_no_other(site, monkeypatch):
-    monkeypatch.setattr(oversight, "_STUCK_AFTER", 0.1, raising=False)
+    monkeypatch.setattr(watchdog, "_STUCK_AFTER", 0.1, raising=False)
     app, release = site.app(), threading.Event()
 
     @app.workflow
@@ -179,10 +179,10 @@ def frozen_writer(site):
     inside, thaw = threading.Event(), threading.Event()
 
     def freeze(tx):
-        tx.run("LOCK TABLE generations" if site.database else "SELECT 1")
+        tx.execute("LOCK TABLE generations" if site.database else "SELECT 1")
         inside.set()
         while not thaw.wait(1):
-            tx.run("SELECT 1")  # or the server would end the session
+            tx.execute("SELECT 1")  # or the server would end the session
 
     writer = threading.Thread(target=site.ledger.write, args=[freeze])
     writer.start()

@@ -15,8 +15,8 @@ import pytest
 
 from orchestrator import Absent, Fail, Found, Operation, current_run
 from orchestrator.ledger import advances, large_values
-from orchestrator.ledger.upkeep import invariants
-from orchestrator.tasks import drivers
+from orchestrator.maintenance import invariants
+from orchestrator.tasks import driver_cache
 from orchestrator.values import tagged
 from orchestrator.workflows import matching
 from tests.ledger.simulation import Simulation
@@ -35,11 +35,11 @@ class Trial:
 
     def __init__(self, site, patch, seed, edited):
         self.site, self.ledger, self.chance = site, site.ledger, random.Random(seed)
-        self.ledger.write(lambda tx: [tx.run(f"DELETE FROM {table}") for table in TABLES.split()])
+        self.ledger.write(lambda tx: [tx.execute(f"DELETE FROM {table}") for table in TABLES.split()])
         patch.setattr(os, "fsync", lambda _: None)  # a simulated kill loses nothing that was written
         if not self.ledger.shared:
             self.ledger._writer.execute("PRAGMA synchronous=OFF")
-        patch.setattr(drivers, "CAPACITY", self.chance.choice([0, 1, 1000]))
+        patch.setattr(driver_cache, "CAPACITY", self.chance.choice([0, 1, 1000]))
         self.simulation = Simulation(self.ledger, patch)
         self.simulation.chance.seed(seed)
         self.simulation.calm = True

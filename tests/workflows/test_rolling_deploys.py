@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel, create_model
 
 from orchestrator import Absent, Found, Operation, RunBlocked, RunFailed, wait_for_signal
-from orchestrator.app.rehearsal import obstacles
+from orchestrator.app.replay_check import obstacles
 from tests.jobs import assert_sound, reach
 from tests.support import until
 

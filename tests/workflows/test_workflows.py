@@ -18,7 +18,7 @@ from orchestrator import (
     sleep,
     wait_for_signal,
 )
-from orchestrator.tasks import drivers
+from orchestrator.tasks import driver_cache
 from orchestrator.workflows import calls
 from tests.jobs import assert_sound
 
@@ -34,7 +34,7 @@ class Odd:
 
 @pytest.fixture
 def always_replaying(monkeypatch):
-    monkeypatch.setattr(drivers, "CAPACITY", 0)
+    monkeypatch.setattr(driver_cache, "CAPACITY", 0)
 
 
 def test_odd_values_are_the_same_on_first_execution_and_on_replay(any_site, always_replaying):
@@ -100,7 +100,7 @@ def test_a_cached_workflow_is_not_replayed_and_gets_copies(site):
 
 @pytest.mark.parametrize("replaying", [False, True])
 def test_gather_runs_side_by_side_within_its_limit_and_keeps_argument_order(any_site, replaying, monkeypatch):
-    monkeypatch.setattr(drivers, "CAPACITY", 0 if replaying else 10)
+    monkeypatch.setattr(driver_cache, "CAPACITY", 0 if replaying else 10)
     app, barrier, running, peak = any_site.app(), threading.Barrier(3, timeout=60), set(), []
 
     @app.step

@@ -28,7 +28,7 @@ class Entry:
 
 
 def add(tx: Transaction, chat: str, place: Place, entry: Entry, replaces: str | None) -> None:
-    tx.run(
+    tx.execute(
         """INSERT INTO chat_notebook (id, chat, turn, position, slot, kind, text, basis, quote, ref, replaces)
         VALUES (:id, :chat, :turn, :position, :slot, :kind, :text, :basis, :quote, :ref, :replaces)
         ON CONFLICT DO NOTHING""",

@@ -74,7 +74,7 @@ class Usage:
 def add_reply(
     tx: Transaction, turn: str, position: int, reply: Replied | None, calls: Sequence[ToolCall], tokens: tuple[int, int]
 ) -> None:
-    tx.run(
+    tx.execute(
         """INSERT INTO chat_replies (turn, position, message, input_tokens, output_tokens)
         VALUES (:turn, :position, :message, :input, :output) ON CONFLICT DO NOTHING""",
         turn=turn,
@@ -84,7 +84,7 @@ def add_reply(
         output=tokens[1],
     )
     for call in calls:
-        tx.run(
+        tx.execute(
             """INSERT INTO chat_calls (turn, position, slot, call_id, tool, identity, nature, recoverable)
             VALUES (:turn, :position, :slot, :call_id, :tool, :identity, :nature, :recoverable)
             ON CONFLICT DO NOTHING""",
@@ -101,13 +101,13 @@ def add_reply(
 
 def aim(tx: Transaction, place: Place, target: str, repeats: str | None = None) -> None:
     sql = f"UPDATE chat_calls SET target = :target, repeats = :repeats WHERE {_AT}"
-    tx.run(sql, **vars(place), target=target, repeats=repeats)
+    tx.execute(sql, **vars(place), target=target, repeats=repeats)
 
 
 def finish(tx: Transaction, place: Place, passages: Sequence[Passage], *, ok: bool, whole: str | None = None) -> None:
     # A source may be a file name that is not UTF-8, which only JSON's escapes can hold.
     stored = json.dumps([astuple(passage) for passage in passages], ensure_ascii=False)
-    tx.run(
+    tx.execute(
         f"""UPDATE chat_calls SET ok = :ok, passages = :passages, whole = :whole, finished_at = :now
         WHERE {_AT} AND ok IS NULL""",
         **vars(place),

@@ -78,7 +78,7 @@ def append(
     if chat(tx, name) != seen:
         return False
     number = seen.turns + 1 if seen else 1
-    tx.run(
+    tx.execute(
         """INSERT INTO chats (name, head, newest, turns, updated_at) VALUES (:name, :id, :id, :number, :now)
         ON CONFLICT (name) DO UPDATE SET head = :id, newest = :id, turns = :number, updated_at = :now""",
         name=name,
@@ -89,7 +89,7 @@ def append(
     depth = parent.depth + 1 if parent else 0
     taken = "SELECT 1 FROM chat_turns WHERE line = :line AND depth = :depth"
     line = parent.line if parent and not tx.one(taken, line=parent.line, depth=depth) else id
-    tx.run(
+    tx.execute(
         """INSERT INTO chat_turns (id, chat, number, parent, line, depth, run, candidate, created_at, text, asked,
             succeeded)
         VALUES (:id, :name, :number, :parent, :line, :depth, :run, :candidate, :now, :text, FALSE, FALSE)""",
@@ -108,7 +108,7 @@ def append(
 
 
 def answer(tx: Transaction, turn: str, answer_id: str, text: str, *, asked: bool) -> None:
-    tx.run(
+    tx.execute(
         """UPDATE chat_turns SET answer_id = :answer_id, answer = :text, asked = :asked
         WHERE id = :turn AND answer IS NULL""",
         turn=turn,
@@ -119,11 +119,11 @@ def answer(tx: Transaction, turn: str, answer_id: str, text: str, *, asked: bool
 
 
 def mark_succeeded(tx: Transaction, turn: str) -> None:
-    tx.run("UPDATE chat_turns SET succeeded = TRUE WHERE id = :turn", turn=turn)
+    tx.execute("UPDATE chat_turns SET succeeded = TRUE WHERE id = :turn", turn=turn)
 
 
 def move_head(tx: Transaction, name: str, turn: str) -> None:
-    tx.run("UPDATE chats SET head = :turn WHERE name = :name", name=name, turn=turn)
+    tx.execute("UPDATE chats SET head = :turn WHERE name = :name", name=name, turn=turn)
 
 
 def get(tx: Transaction, id: str) -> Turn:

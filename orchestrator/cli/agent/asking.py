@@ -16,7 +16,7 @@ from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.telling import resolve_commands
 from orchestrator.cli.terminal import even_if_unread, plain
 from orchestrator.errors import InvalidInput, Refused
-from orchestrator.ledger.views.records import document
+from orchestrator.queries.records import document
 
 if TYPE_CHECKING:
     from orchestrator.agent import Chat, Reply

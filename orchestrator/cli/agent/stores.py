@@ -12,7 +12,7 @@ from orchestrator.agent import history
 from orchestrator.agent.memory import Memory
 from orchestrator.cli.invocation import Invocation, command, group
 from orchestrator.cli.terminal import clock, plain, table
-from orchestrator.ledger.views.records import document
+from orchestrator.queries.records import document
 
 
 def _list_chats(call: Invocation) -> None:

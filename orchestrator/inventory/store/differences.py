@@ -17,7 +17,7 @@ PAGE = 2_000
 
 
 def add(tx: Transaction, scan: str, start: int, findings: Sequence[Finding]) -> None:
-    tx.many(
+    tx.execute_many(
         "INSERT INTO inventory_differences (scan, position, change, path, previous, digest) VALUES (?, ?, ?, ?, ?, ?)",
         [(scan, position, *finding) for position, finding in enumerate(findings, start)],
     )
@@ -55,5 +55,5 @@ def position_after(tx: Transaction, scan: str, path: bytes) -> int:
 def drop_page(tx: Transaction, scan: str) -> bool:
     """False once none is left."""
     start = count(tx, scan) - 5 * PAGE
-    tx.run("DELETE FROM inventory_differences WHERE scan = :scan AND position >= :start", scan=scan, start=start)
+    tx.execute("DELETE FROM inventory_differences WHERE scan = :scan AND position >= :start", scan=scan, start=start)
     return start > 0

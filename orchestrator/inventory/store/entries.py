@@ -84,7 +84,7 @@ class Batch:
         ]
         for sql, rows in statements:
             if rows:
-                tx.many(sql, rows)
+                tx.execute_many(sql, rows)
 
 
 def _grouped(values: list[Any], width: int) -> list[tuple[Any, ...]]:
@@ -227,7 +227,7 @@ def drop_page(tx: Transaction, key: int, after: tuple[int, bytes], *, ended_by: 
         f"SELECT folder, name FROM inventory_entries WHERE {beyond} ORDER BY folder, name LIMIT 1 OFFSET {5 * PAGE}",
         **place,
     )
-    tx.run(
+    tx.execute(
         f"DELETE FROM inventory_entries WHERE {beyond}"
         + (" AND (folder, name) <= (:last_folder, :last_name)" if last else "")
         + ("" if ended_by is None else " AND until <= :ended_by"),

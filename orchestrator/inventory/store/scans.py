@@ -99,11 +99,11 @@ def inventories(tx: Transaction, purpose: Purpose = "kept") -> list[InventoryRow
 
 
 def change_inventory(tx: Transaction, key: int, **columns: Any) -> None:
-    tx.run(f"UPDATE inventories SET {_assignments(columns)} WHERE key = :key", key=key, **columns)
+    tx.execute(f"UPDATE inventories SET {_assignments(columns)} WHERE key = :key", key=key, **columns)
 
 
 def drop_inventory(tx: Transaction, key: int) -> None:
-    tx.run("DELETE FROM inventories WHERE key = :key", key=key)
+    tx.execute("DELETE FROM inventories WHERE key = :key", key=key)
 
 
 def add_scan(
@@ -112,7 +112,7 @@ def add_scan(
     # Opening counts as a reading, so that no two scans of an inventory share their first.
     change_inventory(tx, owner.key, readings=owner.readings + 1)
     scan_id = random_id("scn")
-    tx.run(
+    tx.execute(
         "INSERT INTO inventory_scans"
         " (id, inventory, revision, state, run, rules, verify, interpret, allow_empty, first_reading, started_at)"
         " VALUES (:id, :key, :revision, 'open', :run, :rules, :verify, :interpret, :allow_empty, :reading, :now)",
@@ -156,7 +156,7 @@ def unfinished_runs(tx: Transaction) -> list[str]:
 
 
 def change_scan(tx: Transaction, scan_id: str, **columns: Any) -> None:
-    tx.run(f"UPDATE inventory_scans SET {_assignments(columns)} WHERE id = :id", id=scan_id, **columns)
+    tx.execute(f"UPDATE inventory_scans SET {_assignments(columns)} WHERE id = :id", id=scan_id, **columns)
 
 
 def report_work(
@@ -164,7 +164,7 @@ def report_work(
 ) -> bool:
     """False if that claim no longer holds the scan."""
     return bool(
-        tx.run(
+        tx.execute(
             "UPDATE inventory_scans SET bytes_read = :bytes_read, interpreted_now = :interpreted_now, notes = :notes"
             " WHERE id = :id AND holder = :holder",
             id=scan_id,
@@ -177,11 +177,11 @@ def report_work(
 
 
 def drop_scan(tx: Transaction, scan_id: str) -> None:
-    tx.run("DELETE FROM inventory_scans WHERE id = :id", id=scan_id)
+    tx.execute("DELETE FROM inventory_scans WHERE id = :id", id=scan_id)
 
 
 def add_revision(tx: Transaction, sealed: ScanRow, revision: Revision) -> None:
-    tx.run(
+    tx.execute(
         "INSERT INTO inventory_revisions (inventory, number, scan, rules, digest, files, bytes, unreadable, read_from,"
         " sealed_at, changes, interpretation, folders) VALUES (:key, :number, :scan, :rules, :digest, :files, :bytes,"
         " :unreadable, :read_from, :sealed_at, :changes, :interpretation, :folders)",
@@ -202,7 +202,7 @@ def add_revision(tx: Transaction, sealed: ScanRow, revision: Revision) -> None:
 
 
 def count_interpretation(tx: Transaction, key: int, number: int, counts: dict[str, int]) -> None:
-    tx.run(
+    tx.execute(
         "UPDATE inventory_revisions SET interpretation = :counts WHERE inventory = :key AND number = :number",
         key=key,
         number=number,
@@ -238,7 +238,7 @@ def revisions(tx: Transaction, owner: InventoryRow, last: int | None = None) -> 
 
 
 def drop_revisions(tx: Transaction, key: int, *, before: int) -> None:
-    tx.run("DELETE FROM inventory_revisions WHERE inventory = :key AND number < :before", key=key, before=before)
+    tx.execute("DELETE FROM inventory_revisions WHERE inventory = :key AND number < :before", key=key, before=before)
 
 
 def _assignments(columns: dict[str, Any]) -> str:

@@ -25,13 +25,13 @@ def add(tx: Transaction, version: int, passages: Sequence[Passage], texts: Seque
     # Two scans that meet the same contents in another order would otherwise deadlock.
     tx.lock("inventory texts")
     if passages:
-        tx.many(
+        tx.execute_many(
             "INSERT INTO inventory_passages (version, digest, number, body, words)"
             f" VALUES ({int(version)}, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
             passages,
         )
     if texts:
-        tx.many(
+        tx.execute_many(
             "INSERT INTO inventory_texts (version, digest, state, detail)"
             f" VALUES ({int(version)}, ?, ?, ?) ON CONFLICT DO NOTHING",
             texts,
@@ -92,4 +92,4 @@ def unused(tx: Transaction, version: int) -> list[tuple[bytes, int]]:
 def drop(tx: Transaction, texts: Sequence[tuple[bytes, int]]) -> None:
     tx.lock("inventory texts")
     for table in ("inventory_texts", "inventory_passages"):
-        tx.many(f"DELETE FROM {table} WHERE digest = ? AND version = ?", texts)
+        tx.execute_many(f"DELETE FROM {table} WHERE digest = ? AND version = ?", texts)

@@ -2,7 +2,7 @@
 
 from alembic import op
 
-from orchestrator.ledger.database import FORMAT
+from orchestrator.storage.database import FORMAT
 
 revision = str(FORMAT + 1)
 down_revision = str(FORMAT)

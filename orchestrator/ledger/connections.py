@@ -1,0 +1,106 @@
+"""Which ledger is meant: an argument, else the environment, else the user's data folder."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import threading
+from pathlib import Path
+
+from orchestrator.errors import InvalidInput, MissingExtra
+from orchestrator.storage.database import Ledger
+
+Location = str | os.PathLike[str] | None
+
+# One `Ledger` for each database in a process, so that all its threads share commits and wake each other.
+_opened: dict[tuple[Path, str], Ledger] = {}
+_opening = threading.Lock()
+
+# The command line's flags, which outrank what an app says in its code.
+flags: dict[str, str] = {}
+
+
+def _forget_lock() -> None:
+    global _opening
+    _opening = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_forget_lock)
+
+
+def postgres_url(text: str) -> str | None:
+    """`text` as libpq reads it, if it is a PostgreSQL URL."""
+    scheme, separator, rest = text.strip().partition("://")
+    return f"postgresql://{rest}" if separator and scheme.partition("+")[0] in ("postgresql", "postgres") else None
+
+
+def anchored(location: Location) -> str | None:
+    """A path made absolute, so that a later change of the working folder does not lead to another ledger."""
+    text = os.fspath(location or "")
+    is_path = "://" not in text and text != ":memory:" and not _is_connection_string(text)
+    return os.path.abspath(os.path.expanduser(text)) if text and is_path else text or None
+
+
+def _is_connection_string(text: str) -> bool:
+    return bool(re.search(r"password=|dbname=|postgres(ql)?:", text))
+
+
+def locate(home: Location = None, database: Location = None) -> tuple[Path, str]:
+    """The home folder, and the database: a PostgreSQL URL or the path of a SQLite file."""
+    home = flags.get("home") or home or os.environ.get("ORCHESTRATOR_HOME")
+    if not home:
+        import platformdirs
+
+        home = platformdirs.user_data_path("orchestrator")
+    where = flags.get("database") or database or os.environ.get("ORCHESTRATOR_DATABASE")
+    return _resolved(anchored(home) or "", anchored(where) or "")
+
+
+@functools.lru_cache(maxsize=64)  # every submit comes through here
+def _resolved(home: str, where: str) -> tuple[Path, str]:
+    folder = Path(os.path.realpath(home))
+    if url := postgres_url(where):
+        return folder, url
+    scheme, separator, rest = where.partition("://")
+    if scheme == "sqlite" and rest.startswith("/"):
+        where = rest[1:]
+    elif separator or _is_connection_string(where):
+        # The text is left out of the message: it may hold a password.
+        raise InvalidInput(
+            "the database setting is neither SQLite nor a PostgreSQL URL",
+            "Give the path of a file, or postgresql://USER@HOST/NAME.",
+        )
+    if where == ":memory:":
+        raise InvalidInput("a ledger in memory would not be durable", "Give the path of a file.")
+    return folder, os.path.realpath(os.path.expanduser(where)) if where else str(folder / "ledger.db")
+
+
+def open_ledger(home: Location = None, database: Location = None) -> Ledger:
+    """The process's ledger for these settings, made or migrated if need be."""
+    key = locate(home, database)
+    with _opening:
+        ledger = _opened.get(key)
+        if ledger is None or ledger.is_gone():
+            ledger = _opened[key] = connect(*key)
+        return ledger
+
+
+def connect(home: Path, database: str, migrate: bool = True) -> Ledger:
+    """A ledger of the caller's own, to be closed by the caller. Without `migrate`, it may be in an older format."""
+    if not database.startswith("postgresql://"):
+        from orchestrator.storage.sqlite import SqliteLedger
+
+        return SqliteLedger(home, Path(database), migrate)
+    try:
+        from orchestrator.storage.postgres import PostgresLedger
+    except ImportError as error:
+        raise MissingExtra("PostgreSQL", "postgres") from error
+    return PostgresLedger(home, database, migrate)
+
+
+def close_ledgers(home: Path) -> None:
+    """Lets go of every ledger that was opened with this home."""
+    with _opening:
+        for key in [key for key in _opened if key[0] == home.resolve()]:
+            _opened.pop(key).close()

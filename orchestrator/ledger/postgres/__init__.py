@@ -1,5 +1,0 @@
-"""The ledger on PostgreSQL. Importing it needs the `postgres` extra."""
-
-from orchestrator.ledger.postgres.ledger import PostgresLedger
-
-__all__ = ["PostgresLedger"]

@@ -1,5 +1,0 @@
-"""The ledger in a SQLite file."""
-
-from orchestrator.ledger.sqlite.ledger import SqliteLedger
-
-__all__ = ["SqliteLedger"]

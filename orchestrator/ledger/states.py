@@ -1,0 +1,179 @@
+"""Every state that the ledger stores, and the transitions that are allowed between them.
+
+The values are the stored spellings, so they never change. Tests compare this module with the schema's constraints and
+with the diagrams in docs/states.md. SQL spells a state out, because a partial index serves only a literal.
+"""
+
+from __future__ import annotations
+
+from enum import StrEnum, auto
+
+
+class JobKind(StrEnum):
+    WORKFLOW = auto()
+    STEP = auto()
+    EFFECT = auto()
+
+
+class RunState(StrEnum):
+    OPEN = auto()
+    SUCCEEDED = auto()
+    FAILED = auto()
+    CANCELLED = auto()
+
+
+class ReportedState(StrEnum):
+    """The state of a run as people see it. For an open run it is not stored: `queries/run_status.py` derives it."""
+
+    QUEUED = auto()
+    RUNNING = auto()
+    WAITING = auto()
+    INTERRUPTED = auto()
+    BLOCKED = auto()
+    CANCELLING = auto()
+    SUCCEEDED = auto()
+    FAILED = auto()
+    CANCELLED = auto()
+
+
+class HoldReason(StrEnum):
+    INTERRUPTED = auto()  # the workflow has on_interrupt="hold"
+    ABANDONED = auto()  # the workflow has on_interrupt="abandon"
+    CTRL_C = auto()
+    STEP = auto()  # a step raised `Hold`
+    BACKUP = auto()  # the ledger is a backup or has been copied
+
+
+class InterruptPolicy(StrEnum):
+    """A workflow's `on_interrupt`, from the most lenient to the strictest."""
+
+    RESUME = auto()
+    HOLD = auto()
+    ABANDON = auto()
+
+
+class CallKind(StrEnum):
+    """What a row of `steps` records."""
+
+    STEP = auto()
+    EFFECT = auto()
+    CHILD = auto()
+    SLEEP = auto()
+    SIGNAL = auto()
+    VALUE = auto()  # `now()` or `new_id()`
+
+
+class StepState(StrEnum):
+    OPEN = auto()
+    SUCCEEDED = auto()
+    FAILED = auto()
+    CANCELLED = auto()
+    DROPPED = auto()  # it will never have an outcome
+
+
+class AttemptOutcome(StrEnum):
+    SUCCEEDED = auto()
+    FAILED = auto()
+    TIMED_OUT = auto()
+    INTERRUPTED = auto()
+    STOPPED = auto()
+    CANCELLED = auto()
+
+
+class TaskKind(StrEnum):
+    STEP = auto()  # run one attempt of a step or an effect
+    ADVANCE = auto()  # run a workflow's code until it has to wait
+    RECONCILE = auto()  # ask whether an operation happened
+
+
+class TaskState(StrEnum):
+    READY = auto()
+    SUSPECT = auto()  # ready, but interrupted so often that it is kept apart from other tasks
+    DELAYED = auto()
+    HELD = auto()  # its run is held
+    PARKED = auto()  # it waits for evidence, a person or a replay
+    CLAIMED = auto()
+
+
+class TaskCause(StrEnum):
+    """Why a task is delayed or parked, or was queued again."""
+
+    DELAY = auto()
+    SLEEP = auto()
+    TIMEOUT = auto()  # of a wait for a signal
+    RETRY = auto()
+    SETTLE = auto()
+    RECHECK = auto()  # an uncertain operation is asked about again
+    INTERRUPTED = auto()
+    UNMATCHED = auto()  # a replay must first show that the code still makes this call
+    NEWER_CODE = auto()
+
+
+class BlockReason(StrEnum):
+    UNCERTAIN_OPERATION = auto()
+    MISSING_RESULT = auto()
+    HISTORY_MISMATCH = auto()
+    CRASH_LOOP = auto()
+    INCOMPATIBLE_CHECKPOINT = auto()
+
+
+class OperationState(StrEnum):
+    PREPARED = auto()
+    CONFIRMED = auto()
+    NOT_APPLIED = auto()
+    FAILED = auto()
+    UNCERTAIN = auto()
+
+
+class EvidenceSource(StrEnum):
+    EFFECT = auto()
+    RECONCILER = auto()
+    PERSON = auto()
+    ENGINE = auto()
+
+
+class SignalState(StrEnum):
+    PENDING = auto()
+    DELIVERED = auto()
+    SET_ASIDE = auto()
+
+
+class GenerationState(StrEnum):
+    ALIVE = auto()
+    SILENT = auto()  # it has lost its claims, but its process may still act
+    STOPPED = auto()
+    DEAD = auto()
+
+
+ENDED = (ReportedState.SUCCEEDED, ReportedState.FAILED, ReportedState.CANCELLED)
+
+# For each state, the states that may follow it. The key None has the states in which a row may begin.
+RUN_TRANSITIONS = {
+    None: {RunState.OPEN},
+    RunState.OPEN: {RunState.SUCCEEDED, RunState.FAILED, RunState.CANCELLED},
+    RunState.FAILED: {RunState.OPEN},
+}
+STEP_TRANSITIONS = {
+    None: {StepState.OPEN},
+    StepState.OPEN: {StepState.SUCCEEDED, StepState.FAILED, StepState.CANCELLED, StepState.DROPPED},
+    StepState.FAILED: {StepState.OPEN},
+    StepState.SUCCEEDED: {StepState.OPEN},  # only if a person gave it a result that no workflow could read
+}
+_UNCLAIMED = set(TaskState) - {TaskState.CLAIMED}
+TASK_TRANSITIONS = {
+    None: {TaskState.READY, TaskState.DELAYED, TaskState.HELD},
+    TaskState.READY: _UNCLAIMED | {TaskState.CLAIMED},
+    TaskState.SUSPECT: _UNCLAIMED | {TaskState.CLAIMED},
+    TaskState.PARKED: _UNCLAIMED | {TaskState.CLAIMED},
+    TaskState.DELAYED: _UNCLAIMED,
+    TaskState.HELD: _UNCLAIMED,
+    TaskState.CLAIMED: _UNCLAIMED,
+}
+_DECIDED = {OperationState.CONFIRMED, OperationState.NOT_APPLIED, OperationState.FAILED}
+OPERATION_TRANSITIONS = {
+    None: {OperationState.PREPARED},
+    OperationState.PREPARED: _DECIDED | {OperationState.UNCERTAIN},
+    OperationState.UNCERTAIN: _DECIDED | {OperationState.PREPARED},
+    OperationState.NOT_APPLIED: {OperationState.PREPARED},
+    OperationState.FAILED: {OperationState.PREPARED},
+}

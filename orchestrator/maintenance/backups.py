@@ -1,0 +1,131 @@
+"""A backup: one SQLite file with a snapshot of the ledger, in which nothing goes on until a person says so."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sqlite3
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from orchestrator import system
+from orchestrator.errors import LedgerError, Refused
+from orchestrator.ledger import generations, holds, runs
+from orchestrator.storage.database import Ledger, Transaction
+from orchestrator.storage.sqlite import SqliteLedger
+from orchestrator.storage.sqlite.statements import SqliteTransaction
+
+_BECAUSE = "this ledger is a backup, and the original may have gone further"
+
+
+class Backup(NamedTuple):
+    file: Path
+    memory: Path | None
+    runs: int
+    held: int
+
+
+def back_up(ledger: Ledger, file: Path) -> Backup:
+    """`file` appears whole or not at all, and nothing is ever overwritten."""
+    memory, memory_copy = ledger.home / "memory.db", file.parent / f"{file.name.removesuffix('.db')}.memory.db"
+    # SQLite would apply another database's leftover journal to the new file.
+    for taken in (file, memory_copy, Path(f"{file}-wal"), Path(f"{file}-journal")):
+        if os.path.lexists(taken):
+            raise _exists(taken)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".backup-", dir=file.parent) as scratch:
+            drafts = {file: Path(scratch, "ledger.db")}
+            total, held = _draft(ledger, drafts[file])
+            if memory.exists():
+                drafts = {memory_copy: Path(scratch, "memory.db"), **drafts}
+                with contextlib.closing(_new_database(drafts[memory_copy])) as copy:
+                    _snapshot(memory, copy, "rw")  # only a writer can undo what a killed one left half done
+            _publish(drafts)
+    except (OSError, sqlite3.Error) as error:
+        raise LedgerError(
+            f"cannot write the backup {file}: {getattr(error, 'strerror', None) or error}",
+            "Name a file in a folder that exists, has room, and is yours to write to.",
+        ) from None
+    return Backup(file, memory_copy if memory_copy in drafts else None, total, held)
+
+
+def hold_unfinished(tx: Transaction, because: str) -> int:
+    """Holds every unfinished run until `resume`, and counts them."""
+    # Running the same call again would release these two kinds of hold.
+    tx.execute("UPDATE runs SET held = NULL WHERE held = 'ctrl_c' OR held = 'step'")
+    for (root,) in tx.all("SELECT DISTINCT COALESCE(root, n) FROM runs WHERE state = 'open'"):
+        holds.hold(tx, runs.lock(tx, root), "backup", because)
+    return int(tx.value("SELECT COUNT(*) FROM runs WHERE state = 'open'"))
+
+
+def _exists(path: Path) -> Refused:
+    return Refused(f"{path} already exists", "Name a new file: a backup never replaces one.", code="file_exists")
+
+
+def _new_database(path: Path) -> sqlite3.Connection:
+    path.touch(0o600)
+    return sqlite3.connect(path, isolation_level=None)
+
+
+def _draft(ledger: Ledger, path: Path) -> tuple[int, int]:
+    # Not through a `Ledger`, which refuses the network drives that backups often go to.
+    with contextlib.closing(_new_database(path)) as copy:
+        if isinstance(ledger, SqliteLedger):
+            _snapshot(ledger.path, copy, "ro")  # so that closing it never checkpoints outside the write lock
+        else:
+            from orchestrator.maintenance.copier import into_sqlite
+
+            into_sqlite(ledger, copy)
+        copy.execute("BEGIN IMMEDIATE")
+        tx = SqliteTransaction(copy.cursor(), time.time(), ledger.skew)
+        held = hold_unfinished(tx, _BECAUSE)
+        # Once they have ended, nothing that opens the copy looks at their locks, which are the live ledger's.
+        for generation in sorted({row.id for row in generations.unended(tx)} | generations.holding_work(tx)):
+            generations.recover(tx, generation, "stopped", "done")
+        total = tx.value("SELECT COUNT(*) FROM runs")
+        copy.execute("COMMIT")
+    return total, held
+
+
+def _snapshot(source: Path, copy: sqlite3.Connection, mode: str) -> None:
+    try:
+        with contextlib.closing(sqlite3.connect(f"{source.as_uri()}?mode={mode}", uri=True, timeout=30)) as original:
+            original.backup(copy)  # in one step, which is one snapshot
+        copy.execute("PRAGMA journal_mode=DELETE").fetchall()  # so that the one file is all of it
+        (finding,) = copy.execute("PRAGMA quick_check(1)").fetchone()
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise
+        finding = str(error)
+    if finding != "ok":
+        raise LedgerError(
+            f"{source} is damaged ({' '.join(finding.split())})",
+            "No backup was made. Keep your earlier ones.",
+            code="damaged_ledger",
+        )
+
+
+def _publish(drafts: dict[Path, Path]) -> None:
+    """Gives each draft its name, in order."""
+    with contextlib.ExitStack() as undo:
+        for name, draft in drafts.items():
+            system.sync(draft)
+            try:
+                _name(draft, name)
+            except FileExistsError:
+                raise _exists(name) from None
+            undo.callback(name.unlink)
+            system.sync(name.parent)
+        undo.pop_all()
+
+
+def _name(draft: Path, name: Path) -> None:
+    try:
+        os.link(draft, name)
+    except FileExistsError:
+        raise
+    except OSError:  # a file system without hard links
+        name.touch(0o600, exist_ok=False)
+        os.replace(draft, name)

@@ -1,0 +1,142 @@
+"""Asking reconcilers, as a worker's task or at a person's request."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import logging
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from orchestrator.errors import FailedTry
+from orchestrator.ledger import Ledger, Transaction, attempts, findings, operations
+from orchestrator.ledger.claims import Claim
+from orchestrator.ledger.findings import Finding, Question
+from orchestrator.ledger.history import History
+from orchestrator.ledger.operations import OperationRow
+from orchestrator.reconcile.answers import Absent, Found, Unknown
+from orchestrator.storage.database import T
+from orchestrator.tasks import context
+from orchestrator.tasks.attempt import ledger_in_use
+from orchestrator.tasks.dispatcher import Dispatcher, WorkerSlot
+from orchestrator.tasks.event_loop import EventLoop, OnStart
+from orchestrator.tasks.retries import retry_in
+from orchestrator.workflows.definitions import Definition
+from orchestrator.workflows.endings import stored_error
+from orchestrator.workflows.loading import Arguments, NeedsNewerCode, load_arguments, reason
+
+logger = logging.getLogger("orchestrator")
+
+TIMEOUT = 60.0  # for the reconciler of an effect that has no `timeout` of its own
+
+
+class ReconcileTask:
+    def __init__(self, ledger: Ledger, definitions: Mapping[str, Definition], loop: EventLoop) -> None:
+        self.shapes: Mapping[str, int] = {}  # this code's, once they are registered
+        self._ledger = ledger
+        self._definitions = definitions
+        self._loop = loop
+
+    def run_task(self, dispatcher: Dispatcher, slot: WorkerSlot, claim: Claim) -> None:
+        question = dispatcher.read(lambda tx: findings.question(tx, claim.run, claim.position))
+        if question is None:
+            return
+        try:
+            finding = self.ask(question)
+        except NeedsNewerCode as error:
+            dispatcher.settle(slot, functools.partial(attempts.leave_to_newer_code, claim=claim, newer=error.newer))
+            return
+        dispatcher.settle(slot, lambda tx: findings.apply(tx, question, finding))
+        logger.info(
+            "reconciled %s of %s: %s",
+            *(question.operation.id, claim.run_id, finding.verdict.replace("_", " ")),
+            extra={"run": claim.run_id},
+        )
+
+    def ask_now(self, wanted: list[OperationRow], wait: bool) -> None:
+        """Asks about each whose effect is known here. With `wait`, asks again once a settle time is over."""
+        pauses = {operation: self._ask_one(operation) for operation in wanted}
+        unsettled = [operation for operation, pause in pauses.items() if pause is not None]
+        if wait and unsettled:
+            time.sleep(max(pause or 0 for pause in pauses.values()) + 0.01)
+            self.ask_now(unsettled, wait)
+
+    def _ask_one(self, operation: OperationRow) -> float | None:
+        with self._ledger.read() as tx:
+            question = findings.question(tx, operation.run, operation.position)
+        if question is None or question.definition not in self._definitions:
+            return None
+        try:
+            finding = self.ask(question)
+        except NeedsNewerCode as error:
+            logger.warning("%s is left to newer code: %s", operation.id, error)
+            return None
+        return self._ledger.write(functools.partial(findings.apply, asked=question, finding=finding))
+
+    def _read(self, look: Callable[[Transaction], T]) -> T:
+        with self._ledger.read() as tx:
+            return look(tx)
+
+    def ask(self, question: Question) -> Finding:
+        effect = self._definitions[question.definition]
+        outlived = operations.is_outlived(self._ledger.home, question.operation)
+        if question.repeatable and not outlived:
+            return Finding("repeat")
+        if effect.reconciler is None:
+            return Finding("no_reconciler", outlived=outlived)
+        # Asked with a field left out, a reconciler could look in the wrong place and say that nothing happened.
+        judge = History(self._read, question.operation.run, self.shapes).verdict_on
+        arguments = load_arguments(effect, question.arguments, judge, reconciler=True)
+        return self._within_timeout(effect, question, arguments)._replace(outlived=outlived)
+
+    def _within_timeout(self, effect: Definition, question: Question, arguments: Arguments | Exception) -> Finding:
+        """On a thread of its own, since one that hangs can only be left behind."""
+        answers: list[Finding] = []
+        cancels: list[Callable[[], None]] = []
+        thread = threading.Thread(
+            target=lambda: answers.append(self._call(effect, question, arguments, cancels.append)),
+            name="orchestrator-reconciler",
+            daemon=True,
+        )
+        thread.start()
+        timeout = effect.timeout or TIMEOUT
+        thread.join(timeout)
+        if answers:
+            return answers[0]
+        for cancel in cancels:
+            cancel()
+        return Finding("unknown", f"the reconciler gave no answer in {timeout:g} s")
+
+    def _call(
+        self, effect: Definition, question: Question, arguments: Arguments | Exception, on_start: OnStart
+    ) -> Finding:
+        assert effect.reconciler is not None
+        context.run_id.set(question.run_id)
+        ledger_in_use.set(self._ledger)
+        try:
+            if isinstance(arguments, Exception):
+                raise arguments
+            answer = effect.reconciler(context.Operation(question.operation.key), *arguments[0], **arguments[1])
+            if inspect.iscoroutine(answer):
+                answer = self._loop.run(answer, on_start, patience=effect.timeout or TIMEOUT)
+        except FailedTry as error:
+            wait = retry_in(effect, question.failures, error)
+            return Finding("failed", str(error), stored_error(error.with_traceback(None)), retry_in=wait)
+        except BaseException as error:
+            return Finding("unknown", f"the reconciler raised {type(error).__name__}: {error}")
+        return _finding(effect, answer)
+
+
+def _finding(effect: Definition, answer: Any) -> Finding:
+    if isinstance(answer, Found):
+        try:
+            return Finding("found", result=effect.signature.result.dump(answer.value))
+        except Exception as error:
+            return Finding("found", reason(error))
+    if isinstance(answer, Absent):
+        return Finding("absent")
+    if isinstance(answer, Unknown):
+        return Finding("unknown", str(answer.why) or None)
+    return Finding("unknown", f"the reconciler returned {answer!r:.100}, not Found(value), Absent() or Unknown(why)")

@@ -1,0 +1,1 @@
+"""The two databases: the schema, its migrations, transactions and notifications. Nothing here knows of runs."""

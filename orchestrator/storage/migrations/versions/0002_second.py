@@ -1,0 +1,102 @@
+"""Format 2.
+
+Clients of format 1 may still be connected. Their statements must work or fail, so no table that they fill without
+naming its columns gains one here, and the one statement that they must not run, a worker's boot, breaks a constraint.
+"""
+
+import sqlalchemy as sa
+from alembic import op
+
+from orchestrator.storage.migrations.format_1.parts import SERIAL, partial_index
+
+revision = "2"
+down_revision = "1"
+
+
+def upgrade() -> None:
+    generations()
+    clocks()
+    schedules()
+    shapes()
+    predecessors()
+    op.add_column("runs", sa.Column("warning", sa.Text))  # what a worker saw wrong with the workflow's code
+    op.drop_index("signals_by_key", "signals")
+    partial_index("signals_by_key", "signals", ["run", "key"], "key IS NOT NULL AND state <> 'set_aside'", unique=True)
+    partial_index("waits_by_due", "waits", ["run", "due"], "due IS NOT NULL")
+    partial_index("tasks_blocked_by_root", "tasks", ["root"], "blocked IS NOT NULL")
+
+
+def generations() -> None:
+    op.execute(
+        """ALTER TABLE generations ADD COLUMN format INTEGER DEFAULT 1 NOT NULL
+        CONSTRAINT upgrade_this_program_for_ledger_format_2 CHECK (format >= 2 OR ended_at IS NOT NULL)"""
+    )
+
+
+def clocks() -> None:
+    """Readings of a steady clock, and its name, beside the wall-clock times that safety depends on."""
+    op.add_column("generations", sa.Column("clock", sa.Text))
+    op.add_column("generations", sa.Column("heartbeat_steady", sa.Double))
+    op.add_column("operations", sa.Column("powerless_clock", sa.Text))
+    op.add_column("operations", sa.Column("powerless_steady", sa.Double))
+    op.add_column("tasks", sa.Column("pause", sa.Double))  # the length of a delay before a retry or another question
+
+
+def schedules() -> None:
+    """A row for each recent due time. `schedules.fired_for` is from here on only where a schedule begins."""
+    op.create_table(
+        "schedule_firings",
+        sa.Column("schedule", sa.Text, primary_key=True),
+        sa.Column("due", sa.Double, primary_key=True),
+        sqlite_with_rowid=False,
+    )
+    op.execute("INSERT INTO schedule_firings (schedule, due) SELECT id, fired_for FROM schedules")
+
+
+def shapes() -> None:
+    op.create_table(
+        "shapes",  # each version of a definition's parameters and result, numbered as the ledger first saw them
+        sa.Column("id", SERIAL, primary_key=True),
+        sa.Column("definition", sa.Text, nullable=False),
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.UniqueConstraint("definition", "digest"),
+    )
+    op.add_column("runs", sa.Column("outdated_shape", sa.BigInteger))  # of the last worker that left it to newer code
+    op.add_column("runs", sa.Column("waived_shape", sa.BigInteger))  # the latest shape at `resume --drop-unknown`
+
+
+def predecessors() -> None:
+    """Each call of a run that can still go on gains the position of the call before it in its branch."""
+    op.add_column("steps", sa.Column("follows", sa.Integer))
+    op.add_column("steps", sa.Column("reserved", sa.Integer))  # 1 if no other branch may borrow the call
+    op.add_column("runs", sa.Column("resumed_after", sa.BigInteger))  # its version at the latest `resume` of a failure
+    op.execute("UPDATE runs SET resumed_after = 0 WHERE epoch > 0")
+    connection = op.get_bind()
+    calls = sa.text("SELECT position, branch FROM steps WHERE run = :run ORDER BY position")
+    update = sa.text("UPDATE steps SET follows = :follows WHERE run = :run AND position = :position")
+    unfinished = "SELECT n FROM runs WHERE kind = 'workflow' AND calls > 0 AND (state = 'open' OR state = 'failed')"
+    for run in connection.scalars(sa.text(unfinished)).all():
+        latest: dict[str, int] = {}
+        rows = [
+            {"run": run, "position": position, "follows": _follow(latest, branch, position)}
+            for position, branch in connection.execute(calls, {"run": run})
+        ]
+        if rows:
+            connection.execute(update, rows)
+
+
+def _follow(latest: dict[str, int], branch: str, position: int) -> int:
+    """Notes a call, and returns the one before it.
+
+    A branch's path is like "/0.2/1.0": the third argument of the first gather, and within that the first argument of
+    the second. `latest` holds the latest call in or below each branch, and for each gather the call before it.
+    """
+    lineage = [branch]
+    while lineage[-1]:
+        gather = lineage[-1].rpartition(".")[0]
+        lineage += [gather, gather.rpartition("/")[0]]
+    follows = 0
+    for path in reversed(lineage):
+        follows = latest.setdefault(path, follows)
+    latest.update(dict.fromkeys(lineage[::2], position))
+    return follows

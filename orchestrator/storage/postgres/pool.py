@@ -1,0 +1,180 @@
+"""A process's connections, and the limit on them. A thread has one only for the length of a transaction."""
+
+from __future__ import annotations
+
+import contextlib
+import secrets
+import threading
+import time
+from typing import Literal
+
+import psycopg
+from psycopg.pq import TransactionStatus
+
+from orchestrator.storage.postgres.pipeline import Pipeline
+from orchestrator.storage.postgres.schemas import Schema
+from orchestrator.storage.postgres.semaphore import FairSemaphore
+from orchestrator.storage.postgres.server import Connection, Server
+
+Purpose = Literal["read", "write", "urgent"]
+
+SIZE = 10
+WRITERS = 8  # fewer than SIZE, so that reads go on while every write waits for a lock
+_CLOCK_IS_GOOD_FOR = 0.25
+_CLOCK_ERROR = 0.01
+_SETTINGS = (
+    # No other schema's table may stand in for one of the ledger's, whenever it is made.
+    "SET {scope} search_path = {schema}, pg_temp;"
+    "SET {scope} jit = off;"
+    # The queue swings between empty and huge, so a plan made while it was empty must still use its indexes.
+    "SET {scope} enable_seqscan = off;"
+    # Frees the row locks of a worker that froze, or was cut off, inside a write.
+    "SET {scope} idle_in_transaction_session_timeout = 10000;"
+    # A server may be set to answer before its commit is on disk. A stricter setting is left alone.
+    "SELECT set_config('synchronous_commit', 'on', {local}) WHERE current_setting('synchronous_commit') = 'off'"
+)
+_BEGIN_READ = b"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_READ_SETTINGS = b"SET LOCAL enable_seqscan = on; SET LOCAL idle_in_transaction_session_timeout = 0"
+_BEGIN_WRITE = b"BEGIN ISOLATION LEVEL READ COMMITTED"
+# An urgent write that waits for a lock must not keep the reserved connection from a heartbeat.
+_RESERVED_SETTINGS = b"SET LOCAL lock_timeout = 100"
+
+
+class Session:
+    """A connection, with the id under which it leaves its receipts."""
+
+    def __init__(self, connection: Connection, schema: Schema) -> None:
+        self.connection = connection
+        self.cursor = psycopg.RawCursor(connection)
+        self.pipeline = Pipeline(connection)
+        self.suffix = schema.suffix
+        self.id = secrets.randbits(63)
+        self.commits = 0
+        self.is_reserved = False
+        self.permits: list[FairSemaphore] = []
+        self.thread = 0
+        self._clock: tuple[float, float, float] | None = None  # the server's, our monotonic and our wall clock
+        # Behind a pooler, the next transaction on the same server connection may be another program's.
+        local = connection.is_pooled
+        settings = _SETTINGS.format(scope="LOCAL" if local else "SESSION", local=local, schema=schema.quoted).encode()
+        self._set_once, self._set_each_time = ([], [settings]) if local else ([settings], [])
+
+    def begin(self, purpose: Purpose) -> float:
+        """Returns the server's time. The beginning itself travels with the transaction's first statement."""
+        now = self._now()
+        if purpose == "read":
+            self.pipeline.waiting += [_BEGIN_READ, *self._set_each_time, _READ_SETTINGS]
+        else:
+            self.pipeline.waiting += [_BEGIN_WRITE, *self._set_each_time]
+        if self.is_reserved:
+            self.pipeline.waiting.append(_RESERVED_SETTINGS)
+        return now
+
+    def _now(self) -> float:
+        """Just after a reading the server's time is worked out, unless this machine has slept meanwhile."""
+        steady, wall = time.monotonic(), time.time()
+        if self._clock is not None:
+            server, since = self._clock[0], steady - self._clock[1]
+            if since < _CLOCK_IS_GOOD_FOR and abs(wall - self._clock[2] - since) < _CLOCK_ERROR:
+                return server + since
+        self.pipeline.waiting += [*self._set_once, b"SELECT date_part('epoch', clock_timestamp())"]
+        server = self.pipeline.send().fetchall()[0][0]
+        self._set_once = []
+        self._clock = (server, steady, wall) if time.monotonic() - steady < _CLOCK_ERROR else None
+        return float(server)
+
+
+def _try_acquire(wanted: list[FairSemaphore], held: list[FairSemaphore]) -> bool:
+    """Adds all of them to `held`, or none."""
+    for semaphore in wanted:
+        if not semaphore.try_acquire():
+            _release(held)
+            return False
+        held.append(semaphore)
+    return True
+
+
+def _release(held: list[FairSemaphore]) -> None:
+    while held:
+        held.pop().release()
+
+
+class Pool:
+    """At most `SIZE` connections, and one each for a nested read, a nested write and an urgent write.
+
+    The limit holds because a connection is opened only by a thread that has a permit and finds none idle.
+    """
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self.idle: list[Session] = []
+        self._idle_reserved: list[Session] = []  # kept open, since a heartbeat may find that no more can be opened
+        self._shared, self._writers, self._reserved = FairSemaphore(SIZE), FairSemaphore(WRITERS), FairSemaphore(1)
+        # Apart, because a nested write may wait for a lock of the transaction that needs the nested read.
+        self._nested_read, self._nested_write = FairSemaphore(1), FairSemaphore(1)
+        self._holders: list[int] = []  # the thread of each session that is in use
+        self._timeouts = 0
+
+    def take(self, purpose: Purpose) -> Session:
+        held: list[FairSemaphore] = []
+        try:
+            self._wait_for_permits(purpose, held)
+            is_reserved = self._reserved in held
+            session = self._idle_or_new(is_reserved)
+        except BaseException:
+            _release(held)
+            raise
+        session.permits, session.is_reserved, session.thread = held, is_reserved, threading.get_ident()
+        self._holders.append(session.thread)
+        return session
+
+    def _wait_for_permits(self, purpose: Purpose, held: list[FairSemaphore]) -> None:
+        wanted = [self._shared] if purpose == "read" else [self._writers, self._shared]
+        if (purpose == "urgent" and _try_acquire([self._reserved], held)) or _try_acquire(wanted, held):
+            return
+        timeouts, is_nested = self._timeouts, threading.get_ident() in self._holders
+        if purpose == "urgent":
+            wanted = [self._reserved]
+        elif is_nested:  # the usual permits may all belong to threads that wait here too
+            wanted = [self._nested_read if purpose == "read" else self._nested_write]
+
+        def check() -> None:
+            if self._timeouts != timeouts:  # or else each waiting thread would in turn wait for a silent server
+                raise psycopg.errors.ConnectionTimeout("connection timeout expired")
+            if is_nested:  # it may hold that permit itself, so the caller starts over, for a limited time
+                raise psycopg.OperationalError("all of this process's connections are in use")
+
+        for semaphore in wanted:
+            semaphore.acquire(check)
+            held.append(semaphore)
+
+    def _idle_or_new(self, is_reserved: bool) -> Session:
+        for idle in (self._idle_reserved, self.idle) if is_reserved else (self.idle,):
+            with contextlib.suppress(IndexError):
+                return idle.pop()
+        try:
+            return Session(self._server.connect(), self._server.schema)
+        except psycopg.errors.ConnectionTimeout:
+            self._timeouts += 1
+            raise
+
+    def give_back(self, session: Session) -> None:
+        held, link = session.permits, session.connection.pgconn
+        self._holders.remove(session.thread)
+        session.pipeline.waiting.clear()
+        try:
+            if link.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+                with contextlib.suppress(psycopg.Error):
+                    link.exec_(b"ROLLBACK")  # not `rollback()`, which would also forget the prepared statements
+            if link.transaction_status == TransactionStatus.IDLE:
+                (self._idle_reserved if session.is_reserved else self.idle).append(session)
+            else:
+                session.connection.close()
+        finally:
+            _release(held)
+
+    def close(self) -> None:
+        for idle in (self.idle, self._idle_reserved):
+            with contextlib.suppress(IndexError):
+                while True:
+                    idle.pop().connection.close()

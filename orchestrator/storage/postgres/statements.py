@@ -1,0 +1,109 @@
+"""Running the ledger's statements on PostgreSQL."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import psycopg
+
+from orchestrator.storage.database import Transaction, VersionConflict
+from orchestrator.storage.postgres.pipeline import Answer
+from orchestrator.storage.postgres.pool import Session
+from orchestrator.storage.rows import Row
+
+_ELEMENTS = r"json_array_elements_text(CAST(\1 AS json))"
+_MARKS = re.compile(r"'[^']*'|(?<![:\w]):([A-Za-z_]\w*)|\?")
+_cursor_numbers = itertools.count()
+
+
+@functools.lru_cache(maxsize=2000)
+def _compiled(sql: str) -> tuple[bytes, list[str]]:
+    """The statement with numbered marks, and the name that each number stands for."""
+    sql = re.sub(r"\bTEXTS\((:\w+)\)", f"(SELECT {_ELEMENTS} AS value)", sql)
+    sql = re.sub(r"\bNUMBERS\((:\w+)\)", f"(SELECT CAST({_ELEMENTS} AS bigint) AS value)", sql)
+    # The weaker lock lets others insert rows that refer to this one.
+    sql = sql.replace("FOR UPDATE", "FOR NO KEY UPDATE")
+    numbers: dict[str, int] = {}
+
+    def numbered(mark: re.Match[str]) -> str:
+        if mark[0].startswith("'"):
+            return mark[0]
+        return f"${numbers.setdefault(mark[1] or str(len(numbers)), len(numbers) + 1)}"
+
+    return _MARKS.sub(numbered, sql).encode(), list(numbers)
+
+
+@functools.lru_cache(maxsize=2000)
+def _can_be_prepared(sql: str) -> bool:
+    return sql.split(None, 1)[0] in ("SELECT", "INSERT", "UPDATE", "DELETE", "WITH")
+
+
+class PostgresTransaction(Transaction):
+    dialect = "postgresql"
+
+    def __init__(self, session: Session, now: float, skew: float = 0.0) -> None:
+        super().__init__(now, skew)
+        self._session = session
+        self._pipeline = session.pipeline
+        self._guarded = False
+
+    @property
+    def cursor(self) -> psycopg.RawCursor[Row]:
+        """For a statement that goes alone, after all that were waiting."""
+        self.flush()
+        return self._session.cursor
+
+    def flush(self) -> Answer | None:
+        guarded, self._guarded = self._guarded, False
+        try:
+            return self._pipeline.send() if self._pipeline.waiting else None
+        except psycopg.errors.DivisionByZero:
+            if guarded:
+                raise VersionConflict from None
+            raise
+
+    def _add(self, sql: str, params: dict[str, Any]) -> bool:
+        text, names = _compiled(sql)
+        return _can_be_prepared(sql) and self._pipeline.add(text, [params[name] for name in names])
+
+    def _execute(self, sql: str, params: dict[str, Any]) -> Any:
+        if self._add(sql, params):
+            return self.flush()
+        text, names = _compiled(sql)
+        return self.cursor.execute(text, [params[name] for name in names])
+
+    def execute_deferred(self, sql: str, /, **params: Any) -> None:
+        if not self._add(sql, params):
+            self._execute(sql, params)
+
+    def execute_guarded(self, sql: str, /, **params: Any) -> None:
+        # Only an error stops the statements that travel behind it.
+        if self._add(f"WITH changed AS ({sql} RETURNING 1) SELECT 1 / COUNT(*) AS not_overtaken FROM changed", params):
+            self._guarded = True
+        else:
+            super().execute_guarded(sql, **params)
+
+    def stream(self, sql: str, /, **params: Any) -> Iterator[Row]:
+        text, names = _compiled(sql)
+        name = f"rows_{next(_cursor_numbers)}".encode()
+        cursor = psycopg.RawCursor(self.cursor.connection)
+        cursor.execute(b"DECLARE %s NO SCROLL CURSOR FOR %s" % (name, text), [params[n] for n in names], prepare=False)
+        while rows := cursor.execute(b"FETCH 2000 FROM " + name, prepare=False).fetchall():
+            yield from rows
+        cursor.execute(b"CLOSE " + name, prepare=False)
+
+    def execute_many(self, sql: str, rows: Iterable[Row]) -> None:
+        text = _compiled(sql)[0]
+        if not (isinstance(rows, list) and len(rows) == 1 and self._pipeline.add(text, rows[0])):
+            self.cursor.executemany(text, rows)
+
+    def lock(self, name: str) -> None:
+        self.execute("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))", name=name + self._session.suffix)
+
+    def try_lock(self, name: str) -> bool:
+        name += self._session.suffix
+        return bool(self.value("SELECT pg_try_advisory_xact_lock(hashtextextended(:name, 0))", name=name))

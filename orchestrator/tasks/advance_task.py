@@ -1,0 +1,153 @@
+"""The task that advances a workflow, and the two other times at which its coroutine is run."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from collections.abc import Callable, Mapping
+
+from orchestrator.errors import LedgerError, RunNotFound
+from orchestrator.ledger import Transaction, advances, attempts, history, runs
+from orchestrator.ledger.advances import Advanced
+from orchestrator.ledger.claims import Claim
+from orchestrator.ledger.history import Decision
+from orchestrator.storage.database import VersionConflict
+from orchestrator.tasks import signals
+from orchestrator.tasks.dispatcher import Dispatcher, WorkerSlot
+from orchestrator.tasks.driver_cache import CacheEntry, DriverCache
+from orchestrator.workflows.definitions import Definition
+from orchestrator.workflows.driver import Driver
+from orchestrator.workflows.replay import replay
+
+logger = logging.getLogger("orchestrator")
+
+
+def _its_next(advanced: Advanced | None) -> Claim | None:
+    return None if advanced is None else advanced.next
+
+
+class AdvanceTask:
+    def __init__(
+        self, dispatcher: Dispatcher, definitions: Mapping[str, Definition], is_served: Callable[[str], bool]
+    ) -> None:
+        self._dispatcher = dispatcher
+        self._definitions = definitions
+        self._is_served = is_served
+        self.drivers = DriverCache(self._close)
+
+    def advance(self, slot: WorkerSlot, claim: Claim) -> None:
+        with self.drivers.entry(claim.run) as entry:
+            driver = self._catch_up(entry, claim.run)
+            if driver is None:
+                return
+            decision = self._decide(driver)
+            claimer = self._dispatcher.straight_on(slot)
+            advanced = self._dispatcher.settle(
+                slot, lambda tx: advances.commit(tx, claim, decision, claimer), _its_next
+            )
+            self._keep_or_discard(entry, driver, decision, advanced)
+
+    def advance_with(
+        self, slot: WorkerSlot, claim: Claim, result: str, also: Callable[[Transaction], None] | None
+    ) -> bool:
+        """The fast path: advances first, then commits a plain step's outcome and the next call together."""
+        hint = self.drivers.peek(claim.run)
+        if hint is None or not hint.is_only_running_call(claim.position):
+            return False
+        with self.drivers.entry(claim.run) as entry:
+            driver = entry.driver
+            if driver is None or not driver.is_only_running_call(claim.position):
+                return False
+            # A wrong guess costs a replay, and a timer or a signal makes one likely, so look before guessing.
+            waiting = driver.has_waits
+            if waiting and not self._dispatcher.read(lambda tx: advances.is_quiet(tx, claim.run, driver.version)):
+                return False
+            driver.suppose(claim.position, result)
+            decision = driver.decide() if waiting else self._decide(driver)
+            # The run's mark already covers the earlier waits. A new one is left to an advance of its own.
+            again = waiting and any(call.kind in ("sleep", "signal") for call in decision.calls)
+            decision.has_waits &= not waiting
+            claimer = self._dispatcher.straight_on(slot)
+
+            def commit(tx: Transaction) -> Advanced:
+                if also is not None:
+                    also(tx)
+                return advances.commit_after_step(tx, driver.run, claim, result, decision, claimer, again)
+
+            # Going straight on to one next call locks nothing but this run.
+            simple = claimer is not None and len(decision.calls) == 1
+            advanced = None
+            if not decision.conflicts and decision.newer is None and not driver.has_open_loans():
+                try:
+                    advanced = self._dispatcher.settle(slot, commit, _its_next, simple)
+                except VersionConflict:
+                    advanced = None
+            self._keep_or_discard(entry, driver, decision, advanced)
+            return advanced is not None
+
+    def vet(self, slot: WorkerSlot, claim: Claim) -> Claim | None:
+        """Starts an effect that another generation queued, but only if this code would make the same call."""
+        with self.drivers.entry(claim.run) as entry:
+            driver = self._catch_up(entry, claim.run)
+            if driver is not None:
+                wanted = driver.awaits(claim.position)
+            else:  # this worker has the effect's code, but not the workflow's
+                wanted = self._dispatcher.read(lambda tx: history.is_vouched_for(tx, claim.task))
+        if not wanted:
+            self._dispatcher.settle(slot, lambda tx: attempts.set_aside(tx, claim))
+            return None
+        terms = self._definitions[claim.definition].terms
+        return self._dispatcher.write(lambda tx: attempts.start_vetted(tx, claim, terms))
+
+    def _catch_up(self, entry: CacheEntry, run: int) -> Driver | None:
+        if entry.driver is not None and entry.driver.needs_newer_code:
+            entry.discard()
+        source, driver = self._dispatcher.history(run), entry.driver
+        try:
+            unseen = source.since() if driver is None else source.since(driver.calls, driver.version, driver.run.epoch)
+            if driver is not None and unseen.arguments is None:
+                driver.learn(unseen)
+                if not driver.has_open_loans():
+                    return driver
+                unseen = source.since()
+            entry.discard()
+            if (workflow := self._definitions.get(unseen.run.definition)) is not None:
+                replay(workflow, source, unseen, self._is_served, entry.hold)
+        except RunNotFound:  # ended by force and pruned since it was claimed
+            entry.discard()
+        return entry.driver
+
+    def _decide(self, driver: Driver) -> Decision:
+        decision = driver.decide()
+        if decision.listening and not decision.conflicts:
+            signals.pair(self._dispatcher.read, driver, decision, decision.listening)
+        return decision
+
+    def _keep_or_discard(
+        self, entry: CacheEntry, driver: Driver, decision: Decision, advanced: Advanced | None
+    ) -> None:
+        if advanced is not None and decision.ending is None:
+            driver.run = advanced.run
+            return
+        entry.discard()
+        name, extra = runs.short_name(driver.run.definition), {"run": driver.run.id}
+        if advanced is not None and decision.ending is not None:
+            logger.info("%s %s %s", name, driver.run.id, decision.ending.state, extra=extra)
+        elif decision.newer is not None:
+            logger.info("%s %s is left to newer code: %s", name, driver.run.id, decision.newer.why, extra=extra)
+        elif decision.conflicts:
+            logger.info("%s %s does not match its history", name, driver.run.id, extra=extra)
+
+    def _close(self, driver: Driver) -> None:
+        if (place := driver.close()) is not None:
+            self.warn(
+                driver,
+                f"its code catches GeneratorExit and goes on ({place}), so it cannot be unloaded or cancelled."
+                " Write `except Exception:` in place of a bare `except:`",
+            )
+
+    def warn(self, driver: Driver, warning: str) -> None:
+        run = driver.run
+        logger.warning("%s %s: %s", runs.short_name(run.definition), run.id, warning, extra={"run": run.id})
+        with contextlib.suppress(LedgerError):
+            self._dispatcher.ledger.write(lambda tx: runs.warn(tx, run.n, warning))

@@ -1,0 +1,84 @@
+"""A bounded cache of live coroutines, so that the cost of a step does not grow with its run."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+
+from orchestrator.workflows.driver import Driver
+
+CAPACITY = 1000
+
+
+class CacheEntry:
+    """A run's place in the cache. Inside `with`, one thread has it; an exception throws its driver away."""
+
+    __slots__ = ("_cache", "_lock", "_run", "driver", "users")
+
+    def __init__(self, cache: DriverCache, run: int) -> None:
+        self.driver: Driver | None = None
+        self.users = 0
+        self._cache = cache
+        self._run = run
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> CacheEntry:
+        self._lock.acquire()
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if kind is not None:
+            self.discard()
+        self._lock.release()
+        self._cache.leave(self._run, self)
+
+    def hold(self, driver: Driver) -> None:
+        self.discard()
+        self.driver = driver
+
+    def discard(self) -> None:
+        driver, self.driver = self.driver, None
+        if driver is not None:
+            self._cache.close_driver(driver)
+
+
+class DriverCache:
+    def __init__(self, close_driver: Callable[[Driver], None]) -> None:
+        self.close_driver = close_driver
+        self._entries: dict[int, CacheEntry] = {}  # least recently used first
+        self._guard = threading.Lock()
+        self._capacity = CAPACITY
+
+    def entry(self, run: int) -> CacheEntry:
+        with self._guard:
+            entry = self._entries.pop(run) if run in self._entries else CacheEntry(self, run)
+            self._entries[run] = entry
+            entry.users += 1
+        return entry
+
+    def peek(self, run: int) -> Driver | None:
+        """Only a hint: another thread may be using the driver."""
+        entry = self._entries.get(run)
+        return None if entry is None else entry.driver
+
+    def leave(self, run: int, entry: CacheEntry) -> None:
+        with self._guard:
+            entry.users -= 1
+            if entry.driver is None and not entry.users:
+                del self._entries[run]
+        if len(self._entries) > self._capacity:
+            self._evict()
+
+    def _evict(self) -> None:
+        while True:
+            with self._guard:
+                unused = (run for run, entry in self._entries.items() if not entry.users)
+                oldest = next(unused, None) if len(self._entries) > self._capacity else None
+                if oldest is None:
+                    return
+                entry = self._entries.pop(oldest)
+            entry.discard()
+
+    def close(self) -> None:
+        self._capacity = 0
+        self._evict()

@@ -1,0 +1,52 @@
+"""A worker whose ledger's clock jumps over the times at which there is nothing to do."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+
+from orchestrator.errors import OrchestratorError
+from orchestrator.ledger import Ledger
+from orchestrator.queries import next_due
+from orchestrator.workers.worker import Worker
+from orchestrator.workflows.definitions import Definition
+
+_LEASE = 1e12  # no jump may make the worker look silent
+
+
+class Stalled(OrchestratorError):
+    """A run under test cannot end: it waits for a signal that nobody sends, or its real time has run out."""
+
+    code = "stalled"
+
+
+class HurriedWorker:
+    def __init__(self, ledger: Ledger, definitions: Mapping[str, Definition], threads: int, timeout: float) -> None:
+        self._ledger = ledger
+        self._terms = {key: each.terms for key, each in definitions.items()}
+        self._timeout = timeout
+        self.worker = Worker(ledger, definitions, threads=threads, lease=_LEASE)
+
+    def jump(self, seconds: float) -> None:
+        self._ledger.skew += seconds
+
+    def work(self, skip: float = 0.0, done: Callable[[], bool] = lambda: False) -> float:
+        """Works until `done`, or until nothing is left to do within `skip` seconds. Returns what is left of those."""
+        deadline = time.monotonic() + self._timeout
+        while True:
+            if self.worker.failure is not None:
+                raise self.worker.failure
+            with self._ledger.read() as tx:
+                now, due = tx.now, next_due.next_work(tx, self._terms)
+            if due is None or due > now:
+                if due is None or due - now > skip or done():
+                    return skip
+                self.jump(due - now)
+                skip -= due - now
+            if time.monotonic() > deadline:
+                raise Stalled(
+                    f"there is still work after {self._timeout:g} s of real time",
+                    "Look for a step that hangs or a loop with no end, or raise `timeout`.",
+                )
+            self.worker.keep_house(now_too=True)
+            time.sleep(0.001)
