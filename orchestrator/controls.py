@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from orchestrator import built_in
 from orchestrator.app import App, Job, Run
 from orchestrator.app.binding import Binding
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger import generations, hooks, reports, runs
+from orchestrator.ledger import generations, reports, runs
 from orchestrator.ledger.reports import LogLine
 from orchestrator.queries import run_details
 from orchestrator.workflows.definitions import Definition
 
 if TYPE_CHECKING:
     from orchestrator.workers.worker import Worker
-
-_BUILT_IN = ("orchestrator.shell", "orchestrator.inventory.jobs", "orchestrator.agent.effects")
 
 
 def binding_of(owner: App | Job[..., Any]) -> Binding:
@@ -38,13 +36,8 @@ def job_named(app: App, name: str) -> Job[..., Any]:
     return app._jobs[name]
 
 
-def _built_in_apps() -> list[App]:
-    """Importing them also registers their hooks."""
-    return [importlib.import_module(name).jobs for name in _BUILT_IN]
-
-
 def with_built_in_jobs(app: App) -> App:
-    for other in _built_in_apps():
+    for other in built_in.apps():
         for job in other._jobs.values():
             app.include(job)
     return app
@@ -85,9 +78,8 @@ def calls_done(run: Run[Any]) -> tuple[int, int]:
 
 def extras(run: Run[Any]) -> dict[str, Any]:
     """The fields that the built-in jobs add to its story."""
-    _built_in_apps()
     with run._ledger.read() as tx:
-        return {name: value for describe in hooks.describers for name, value in describe(tx, run.id).items()}
+        return {name: value for each in built_in.hooks() for name, value in each.describe(tx, run.id).items()}
 
 
 class LogReader:

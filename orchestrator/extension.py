@@ -9,9 +9,9 @@ from orchestrator.app import App, Job
 from orchestrator.checkpoints import Checkpoint
 from orchestrator.errors import InvalidInput, RunNotFound
 from orchestrator.ledger import Ledger, Transaction, operations, reports, runs
-from orchestrator.ledger.hooks import register_hooks
 from orchestrator.ledger.ids import random_id
 from orchestrator.ledger.operations import lock_path as operation_lock
+from orchestrator.maintenance.hooks import Hooks
 from orchestrator.queries.records import RunStatus, moment
 from orchestrator.queries.run_status import StatusReader
 from orchestrator.tasks import context
@@ -21,6 +21,7 @@ from orchestrator.values import signature_of
 
 __all__ = [
     "CRASH_VARIABLE",
+    "Hooks",
     "Ledger",
     "Transaction",
     "alongside",
@@ -33,7 +34,6 @@ __all__ = [
     "operation_course",
     "operation_lock",
     "random_id",
-    "register_hooks",
     "run_status",
     "signature_of",
     "step_generation",

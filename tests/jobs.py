@@ -2,6 +2,8 @@
 
 import textwrap
 
+from orchestrator import built_in
+from orchestrator.maintenance import invariants
 from tests.support import until
 
 PRELUDE = """
@@ -83,6 +85,4 @@ def reach(run, state):
 
 
 def assert_sound(site):
-    from orchestrator.maintenance import invariants
-
-    assert invariants.problems(site.ledger) == []
+    assert invariants.problems(site.ledger, built_in.hooks()) == []

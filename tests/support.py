@@ -13,9 +13,10 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator import App
+from orchestrator import App, built_in
 from orchestrator.ledger import open_ledger
 from orchestrator.ledger.connections import close_ledgers
+from orchestrator.maintenance import pruner
 
 ROOT = Path(__file__).parent.parent
 
@@ -39,6 +40,10 @@ def until(condition, timeout=60, what=None):
         time.sleep(pause)
         pause = min(pause * 1.5, 0.1)
     return value
+
+
+def prune(ledger, older_than, dry_run=False):
+    return pruner.prune(ledger, older_than, dry_run, hooks=built_in.hooks())
 
 
 class Site:

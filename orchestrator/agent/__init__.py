@@ -9,8 +9,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from orchestrator.agent import hooks
-
 if TYPE_CHECKING:
     from orchestrator.agent.assistant import Agent
     from orchestrator.agent.chat import Action, Chat, Reply
@@ -21,7 +19,6 @@ if TYPE_CHECKING:
 __all__ = ["Action", "Agent", "Chat", "Event", "Memory", "Remembered", "Reply", "Tool"]
 _MODULES = {"Agent": "assistant", "Event": "session", "Memory": "memory", "Remembered": "memory", "Tool": "toolbox"}
 
-hooks.register()
 
 if not TYPE_CHECKING:
 

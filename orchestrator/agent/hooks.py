@@ -6,12 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from orchestrator.agent.store import traffic, turns
-from orchestrator.extension import Transaction, register_hooks
-
-
-def register() -> None:
-    # A request that did not succeed may yet be a candidate, and its operations guard against a repeat.
-    register_hooks(check=turns.faults, keep=turns.unmarked_runs, describe=_describe)
+from orchestrator.extension import Hooks, Transaction
 
 
 def _describe(tx: Transaction, run: str) -> dict[str, Any]:
@@ -20,3 +15,7 @@ def _describe(tx: Transaction, run: str) -> dict[str, Any]:
         return {}
     usage, recovered_by = asdict(traffic.usage(tx, turn.id)), turns.recovered_by(tx, turn)
     return {"chat": turn.chat, "message": turn.id, "usage": usage, "recovered_by": recovered_by}
+
+
+# A request that did not succeed may yet be a candidate, and its operations guard against a repeat.
+HOOKS = Hooks(check=turns.faults, keep=turns.unmarked_runs, describe=_describe)

@@ -9,7 +9,7 @@ from typing import Any
 
 from orchestrator.checkpoints.checkpoint import Checkpoint
 from orchestrator.errors import NotFound
-from orchestrator.ledger import hooks, ids
+from orchestrator.ledger import ids
 from orchestrator.storage.database import Transaction
 from orchestrator.storage.rows import Row
 
@@ -70,10 +70,7 @@ def drop(tx: Transaction, owner: str, before: int = 2**62) -> None:
     tx.execute("DELETE FROM checkpoints WHERE owner = :owner AND sequence < :before", owner=owner, before=before)
 
 
-def _damaged(tx: Transaction) -> Iterator[str]:
+def damaged(tx: Transaction) -> Iterator[str]:
     for checkpoint in map(_checkpoint, tx.stream(_SELECT)):
         if checkpoint.digest != checkpoint.expected_digest():
             yield f"checkpoint {checkpoint.id} does not match its digest"
-
-
-hooks.register_hooks(check=_damaged)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from orchestrator import built_in
 from orchestrator.app.replay_check import obstacles
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.terminal import plain
@@ -20,7 +21,7 @@ def check(call: Invocation) -> int:
     """
     app = with_built_in_jobs(call.app)
     try:
-        problems = invariants.problems(call.ledger)
+        problems = invariants.problems(call.ledger, built_in.hooks())
     except LedgerError as error:
         if error.code != "damaged_ledger":
             raise

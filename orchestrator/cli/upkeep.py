@@ -10,10 +10,10 @@ from pathlib import Path
 
 import click
 
+from orchestrator import built_in
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.parameters import DURATION
 from orchestrator.cli.terminal import plain
-from orchestrator.controls import with_built_in_jobs
 from orchestrator.errors import InvalidInput
 from orchestrator.ledger import connections
 from orchestrator.maintenance import backups, pruner
@@ -50,9 +50,8 @@ def prune(call: Invocation, older_than: float, dry_run: bool) -> int:
 
     A tree stays if it has an open operation, or if a chat or an unfinished scan still needs it.
     """
-    with_built_in_jobs(call.app)
     call.how_to_go_on = "Run the command again to finish."
-    pruned = pruner.prune(call.ledger, older_than, dry_run)
+    pruned = pruner.prune(call.ledger, older_than, dry_run, hooks=built_in.hooks())
 
     def lines() -> Iterator[str]:
         yield (

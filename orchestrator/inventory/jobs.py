@@ -130,4 +130,4 @@ def _findings(tx: Transaction, run: str) -> dict[str, Any]:
     return changes.of_verification(tx, run)
 
 
-extension.register_hooks(check=_problems, keep=_runs_in_use, describe=_findings)
+HOOKS = extension.Hooks(check=_problems, keep=_runs_in_use, describe=_findings)

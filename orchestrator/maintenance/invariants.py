@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from orchestrator.ledger import hooks
+from orchestrator.maintenance.hooks import Hooks
 from orchestrator.storage.database import Ledger, Transaction
 
 _SAME = "{0}.run = {1}.run AND {0}.position = {1}.position"
@@ -78,9 +78,9 @@ def _violations(tx: Transaction) -> Iterator[str]:
             yield f"the stored value {digest[:16]} does not match its hash"
 
 
-def problems(ledger: Ledger) -> list[str]:
+def problems(ledger: Ledger, hooks: Sequence[Hooks]) -> list[str]:
     """Everything that is wrong with the ledger, in words."""
     if damage := ledger.damage():
         return [f"the database is damaged: {line}" for line in damage]
     with ledger.read() as tx:
-        return [problem for check in (_violations, *hooks.checks) for problem in check(tx)]
+        return [problem for check in (_violations, *(each.check for each in hooks)) for problem in check(tx)]

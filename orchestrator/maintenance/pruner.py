@@ -9,13 +9,14 @@ from __future__ import annotations
 import contextlib
 import functools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator import system
-from orchestrator.ledger import generations, hooks, operations
+from orchestrator.ledger import generations, operations
 from orchestrator.ledger.outcomes import OPEN_OPERATION
+from orchestrator.maintenance.hooks import Hooks
 from orchestrator.storage.database import Ledger, Transaction
 
 _RUNS_AT_ONCE = 200
@@ -41,7 +42,7 @@ class Pruned:
     kept: int = 0  # trees that are old enough, but still needed
 
 
-def prune(ledger: Ledger, older_than: float, dry_run: bool = False) -> Pruned:
+def prune(ledger: Ledger, older_than: float, dry_run: bool = False, *, hooks: Sequence[Hooks]) -> Pruned:
     """Drops what ended more than `older_than` seconds ago, and counts it. A dry run only counts."""
     pruned = Pruned()
     with ledger.read() as tx:
@@ -50,9 +51,9 @@ def prune(ledger: Ledger, older_than: float, dry_run: bool = False) -> Pruned:
     for old in _old_roots(ledger, cutoff):
         if dry_run:
             with ledger.read() as tx:
-                roots = _unneeded(tx, ledger, old, cutoff)
+                roots = _unneeded(tx, ledger, old, cutoff, hooks)
         else:
-            roots = ledger.write(functools.partial(_condemn, ledger=ledger, roots=old, cutoff=cutoff))
+            roots = ledger.write(functools.partial(_condemn, ledger=ledger, roots=old, cutoff=cutoff, hooks=hooks))
         listed = json.dumps(roots)
         with ledger.read() as tx:
             # Children first, so that no run is ever without its parent.
@@ -64,7 +65,7 @@ def prune(ledger: Ledger, older_than: float, dry_run: bool = False) -> Pruned:
         pruned.operations += len(keys)
         if not dry_run:
             # Before the rows, which are all that leads to these files.
-            _remove_files(ledger.home, [id for *_, id in members], keys)
+            _remove_files(ledger.home, [id for *_, id in members], keys, hooks)
             _take_apart(ledger, members)
     if not dry_run:
         _drop_unused_values(ledger)
@@ -91,9 +92,9 @@ def _old_roots(ledger: Ledger, cutoff: float) -> Iterator[list[int]]:
         at, n = page[-1]
 
 
-def _unneeded(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float) -> list[int]:
+def _unneeded(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float, hooks: Sequence[Hooks]) -> list[int]:
     """Those of the roots in whose tree nothing is recent, open, watched by a live caller or named by a hook."""
-    named = {run for keeper in hooks.keepers for run in keeper(tx)}
+    named = {run for each in hooks for run in each.keep(tx)}
     living = generations.living(tx, ledger)
     members = tx.stream(
         f"""SELECT COALESCE(root, n), id, owner, ended_at IS NULL OR ended_at >= :cutoff
@@ -107,10 +108,10 @@ def _unneeded(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float) 
     return [root for root in roots if root not in needed]
 
 
-def _condemn(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float) -> list[int]:
+def _condemn(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float, hooks: Sequence[Hooks]) -> list[int]:
     # A tree that someone else has locked is in use, perhaps by `resume`.
     locked = tx.all(f"SELECT n FROM runs WHERE n IN {_ROOTS} FOR UPDATE SKIP LOCKED", roots=json.dumps(roots))
-    roots = _unneeded(tx, ledger, [n for (n,) in locked], cutoff)
+    roots = _unneeded(tx, ledger, [n for (n,) in locked], cutoff, hooks)
     # `resume` refuses a failed run that is abandoned. With part of its history gone, it would repeat effects.
     tx.execute(
         f"UPDATE runs SET on_interrupt = 'abandon', key = NULL, takeup = NULL WHERE n IN {_ROOTS}",
@@ -119,10 +120,10 @@ def _condemn(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float) -
     return roots
 
 
-def _remove_files(home: Path, run_ids: list[str], keys: list[str]) -> None:
+def _remove_files(home: Path, run_ids: list[str], keys: list[str], hooks: Sequence[Hooks]) -> None:
     idle = [key for key in keys if not system.is_locked(operations.lock_path(home, key))]
-    for remove in hooks.removers:
-        remove(home, run_ids, idle)
+    for each in hooks:
+        each.remove(home, run_ids, idle)
     for key in idle:
         with contextlib.suppress(OSError):
             operations.lock_path(home, key).unlink()

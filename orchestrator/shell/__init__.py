@@ -2,6 +2,6 @@
 
 from orchestrator.shell.command import Command
 from orchestrator.shell.effect import execute, execute_idempotent, jobs
-from orchestrator.shell.leftovers import finish_cancelling, under_other_options
+from orchestrator.shell.leftovers import HOOKS, finish_cancelling, under_other_options
 
-__all__ = ["Command", "execute", "execute_idempotent", "finish_cancelling", "jobs", "under_other_options"]
+__all__ = ["HOOKS", "Command", "execute", "execute_idempotent", "finish_cancelling", "jobs", "under_other_options"]

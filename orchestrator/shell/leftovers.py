@@ -58,4 +58,4 @@ def _remove(home: Path, run_ids: list[str], keys: list[str]) -> None:
         shutil.rmtree(home / "commands" / key, ignore_errors=True)
 
 
-extension.register_hooks(remove=_remove)
+HOOKS = extension.Hooks(remove=_remove)

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from orchestrator import built_in
 from orchestrator.app import App, Job, Run
 from orchestrator.controls import binding_of
 from orchestrator.errors import Duration, InvalidInput, seconds
@@ -81,7 +82,7 @@ def crash_at_every_point(
                         continue
                     reached.append(point)
                 workers.work(run, None)
-                if problems := invariants.problems(binding_of(app).ledger()):
+                if problems := invariants.problems(binding_of(app).ledger(), built_in.hooks()):
                     raise AssertionError("; ".join(problems))
                 if check(Trial(point, folder, run)) is False:
                     raise AssertionError("check returned False")

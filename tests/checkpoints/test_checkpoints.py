@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator import checkpoints
+from orchestrator import built_in, checkpoints
 from orchestrator.errors import IncompatibleCheckpoint
 from orchestrator.maintenance import invariants
 
@@ -38,4 +38,4 @@ def test_a_damaged_checkpoint_is_refused_and_reported(site, state):
     site.ledger.write(lambda tx: tx.execute("UPDATE checkpoints SET state = :state", state=state))
     with site.ledger.read() as tx, pytest.raises(IncompatibleCheckpoint, match="damaged"):
         checkpoints.require_compatible(checkpoints.latest(tx, "scan"), **TERMS)
-    assert "digest" in invariants.problems(site.ledger)[0]
+    assert "digest" in invariants.problems(site.ledger, built_in.hooks())[0]

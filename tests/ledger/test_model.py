@@ -15,6 +15,7 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
+from orchestrator import built_in
 from orchestrator.app.run import is_at_rest
 from orchestrator.errors import Refused
 from orchestrator.ledger import claims, findings, generations, runs, tasks
@@ -285,7 +286,7 @@ class Model(RuleBasedStateMachine):
     @invariant()
     def guarantees_hold(self):
         assert self.world.faults == []
-        assert invariants.problems(self.ledger) == []
+        assert invariants.problems(self.ledger, built_in.hooks()) == []
         with self.ledger.read() as tx:
             self.check_outcomes(tx)
             self.check_operations(tx)

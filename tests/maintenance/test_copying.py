@@ -10,10 +10,9 @@ from orchestrator import LedgerError, Refused
 from orchestrator.agent import Agent
 from orchestrator.maintenance.backups import back_up
 from orchestrator.maintenance.copier import into_postgres
-from orchestrator.maintenance.pruner import prune
 from tests.agent.provider import Provider
 from tests.jobs import Jobs, assert_sound, kill
-from tests.support import Site
+from tests.support import Site, prune
 
 JOBS = """
     @app.step

@@ -6,12 +6,21 @@ import threading
 
 import pytest
 
-from orchestrator import Fail, Operation, Refused, RunFailed, RunNotFound, current_step, gather, wait_for_signal
-from orchestrator.ledger import hooks
+from orchestrator import (
+    Fail,
+    Operation,
+    Refused,
+    RunFailed,
+    RunNotFound,
+    built_in,
+    current_step,
+    gather,
+    wait_for_signal,
+)
 from orchestrator.maintenance import pruner
-from orchestrator.maintenance.pruner import prune
+from orchestrator.maintenance.hooks import Hooks
 from tests.jobs import assert_sound, reach
-from tests.support import until
+from tests.support import prune, until
 
 DAY = 86400
 TABLES = ["runs", "steps", "attempts", "signals", "waits", "logs", "operations", "evidence", "checkpoints", "tasks"]
@@ -125,7 +134,7 @@ def test_a_tree_stays_if_a_hook_names_any_of_its_runs(shop, monkeypatch):
     shop.order.run("tea")
     child = shop.app.runs(name="line")[0]
     shop.describe.run("other")
-    monkeypatch.setattr(hooks, "keepers", [lambda tx: [child.id]])
+    monkeypatch.setattr(built_in, "hooks", lambda: [Hooks(keep=lambda tx: [child.id])])
     assert prune(shop.ledger, 0).runs == 1
     assert sorted(run.status().name for run in shop.app.runs()) == ["line", "line", "order"]
 

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from orchestrator import Absent, Fail, Found, NotApplied, Operation, Refused, RunBlocked, RunFailed, Unknown
+from orchestrator import Absent, Fail, Found, NotApplied, Operation, Refused, RunBlocked, RunFailed, Unknown, built_in
 from orchestrator.ledger import findings
 from orchestrator.maintenance import invariants
 from tests.jobs import assert_sound, operation, reach
@@ -197,7 +197,7 @@ def test_evidence_against_a_verdict_is_kept_and_reported(any_site):
             run.result(60)
     any_site.ledger.write(lambda tx: findings.apply(tx, asked, findings.Finding("found", result='"x"')))
     assert operation(run).state == "not_applied"
-    assert ["contradicts" in problem for problem in invariants.problems(any_site.ledger)] == [True]
+    assert ["contradicts" in problem for problem in invariants.problems(any_site.ledger, built_in.hooks())] == [True]
 
 
 def test_resume_tries_an_uncertain_operation_again_only_if_it_is_idempotent(any_site):

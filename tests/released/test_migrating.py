@@ -14,12 +14,11 @@ import psycopg
 import pytest
 
 from orchestrator import LedgerError
-from orchestrator.maintenance.pruner import prune
 from orchestrator.storage import migrations
 from orchestrator.storage.database import FORMAT
 from orchestrator.system import FileLock
 from tests.released.ledgers import HERE, connection, format_of, furnish, jobs_here, query, restore, rows, schema
-from tests.support import ROOT, Site, until
+from tests.support import ROOT, Site, prune, until
 
 FORMAT_1 = HERE / "format_1"
 # Statements of the release that wrote format 1: a worker's boot, and the check that comes with each of its outcomes.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator import RunFailed, shell
+from orchestrator import RunFailed, built_in, shell
 from orchestrator.maintenance import invariants
 from orchestrator.shell import launches
 from tests.support import until
@@ -97,7 +97,7 @@ def test_a_failure_is_known_is_retried_under_one_key_and_can_be_resumed(site):
     site.cli("worker", "--until-idle")
     assert (the_run(site).state, len(starts(site))) == ("succeeded", 3)
     assert not (site.folder / "asked").exists()
-    assert invariants.problems(site.ledger) == []
+    assert invariants.problems(site.ledger, built_in.hooks()) == []
 
 
 def test_a_worker_uses_the_submitters_folder_path_and_variables_and_the_ledger_has_no_secret(any_site):
@@ -139,7 +139,7 @@ def test_a_failure_that_nobody_watched_is_known_and_counts_toward_retries(any_si
     with pytest.raises(RunFailed, match="exited with status 3"):
         the_run(site).result(timeout=0)
     assert (len(starts(site)), log(site)) == (2, [("stdout", "early"), ("stdout", "late")] * 2)
-    assert invariants.problems(site.ledger) == []
+    assert invariants.problems(site.ledger, built_in.hooks()) == []
 
 
 @pytest.mark.parametrize("option", ["--idempotent", "--check=touch asked"])

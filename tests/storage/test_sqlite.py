@@ -10,7 +10,7 @@ import threading
 
 import pytest
 
-from orchestrator import LedgerError, system
+from orchestrator import LedgerError, built_in, system
 from orchestrator.ledger import open_ledger
 from orchestrator.ledger.connections import close_ledgers, connect
 from orchestrator.maintenance import invariants
@@ -114,7 +114,7 @@ def test_check_finds_what_the_constraints_cannot(site, change, problem):
     step.run(), app.effect(lambda op: 1, name="pay").run(), step.submit()
     assert_sound(site)
     site.ledger.write(lambda tx: tx.execute(change))
-    assert any(problem in line for line in invariants.problems(site.ledger))
+    assert any(problem in line for line in invariants.problems(site.ledger, built_in.hooks()))
 
 
 def test_a_large_value_is_stored_once(any_site):

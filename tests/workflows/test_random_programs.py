@@ -13,7 +13,7 @@ import random
 
 import pytest
 
-from orchestrator import Absent, Fail, Found, Operation, current_run
+from orchestrator import Absent, Fail, Found, Operation, built_in, current_run
 from orchestrator.ledger import advances, large_values
 from orchestrator.maintenance import invariants
 from orchestrator.tasks import driver_cache
@@ -142,7 +142,7 @@ class Trial:
 
     def verify(self, status):
         assert self.errors == []
-        assert invariants.problems(self.ledger) == []
+        assert invariants.problems(self.ledger, built_in.hooks()) == []
         assert [serials for serials in self.paid.values() if len(serials) > 1] == [], "an operation happened twice"
         with self.ledger.read() as tx:
             done = tx.all("SELECT run, position, kind, outcome FROM steps WHERE state = 'succeeded'")
