@@ -1,5 +1,6 @@
-"""Apps for tests with real processes: their steps leave marks in a file, and wait at gates that the test opens."""
+"""Runs a test's app in real processes, and reads what became of its runs."""
 
+import json
 import textwrap
 
 from orchestrator import built_in
@@ -10,37 +11,54 @@ PRELUDE = """
 import logging, os, signal, sys, time
 from pathlib import Path
 from orchestrator import *
+from tests.marks import gate, look_for, mark, marks
 
 app = App("jobs")
-
-def mark(text):
-    with open("marks", "a") as file:
-        file.write(f"{text}\\n")
-
-def marks():
-    return Path("marks").read_text().splitlines() if Path("marks").exists() else []
-
-def gate(name, check=False):
-    while not Path(f"gate-{name}").exists():
-        if check:
-            current_step().check()
-        time.sleep(0.01)
-
-def look_for(text, value=None):
-    return Found(value) if text in marks() else Absent()
 """
 
 
 class Jobs:
-    """A site with an app in `jobs.py`."""
+    """A site whose commands and workers load one app, which is a module in the `apps/` folder beside the test:
 
-    def __init__(self, site, source):
+        # tests/workers/apps/payments.py
+        from orchestrator import App
+        from tests.marks import gate, mark, setting
+
+        app = App("jobs")
+
+        @app.effect(idempotent=setting("idempotent", False))
+        def pay(op) -> None:
+            mark("paid")
+            gate("end")
+
+        # tests/workers/test_payments.py
+        from tests.workers.apps import payments
+
+        jobs = Jobs(site, payments)
+        run = jobs.submit("pay")
+        jobs.worker()
+        jobs.reach("paid")
+        jobs.open("end")
+        jobs.deploy(payments, idempotent=True)  # a second version: the same module with a setting, or another module
+
+    The module is copied to `jobs.py` in the site's folder, and its app must be named "jobs". Pass the module's path if
+    the test's own process must not import it.
+    """
+
+    def __init__(self, site, module, **settings):
         self.site = site
-        self.edit(source)
+        self.deploy(module, **settings)
         site.env["ORCHESTRATOR_APP"] = "jobs"
 
-    def edit(self, source):
-        self.site.write("jobs.py", PRELUDE + textwrap.dedent(source))
+    def deploy(self, module, **settings):
+        """Replaces the app, and all of its settings, for the processes that start from now on."""
+        self.site.write("jobs-settings.json", json.dumps(settings))
+        if isinstance(module, str):
+            self.site.write("jobs.py", PRELUDE + textwrap.dedent(module))
+        else:
+            self.site.copy(module, "jobs.py")
+
+    edit = deploy
 
     def submit(self, *words):
         return self.site.app("jobs").get_run(self.site.json("submit", *words)["id"])

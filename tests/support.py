@@ -56,6 +56,7 @@ class Site:
         self.database = database
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("ORCHESTRATOR_")}
         self.env["ORCHESTRATOR_HOME"] = str(self.home)
+        self.env["PYTHONPATH"] = str(ROOT)  # apps import tests.marks
         if database:
             self.env["ORCHESTRATOR_DATABASE"] = database
         self._processes = []
@@ -72,6 +73,11 @@ class Site:
         path.write_text(textwrap.dedent(text))
         shutil.rmtree(self.folder / "__pycache__", ignore_errors=True)  # an edit may keep the size and the second
         return path
+
+    def copy(self, module, name=None):
+        """Copies a module, or the file at a path, into the working folder. Returns the path of the copy."""
+        source = Path(getattr(module, "__file__", module))
+        return self.write(name or source.name, source.read_text())
 
     def _launch(self, args, env, options):
         command = [sys.executable, "-m", "orchestrator", *map(str, args)]

@@ -13,6 +13,7 @@ from orchestrator.tasks import attempt
 from orchestrator.tasks.retries import retry_in
 from tests.jobs import Jobs, assert_sound, outcomes, reach
 from tests.support import until
+from tests.tasks.apps import raising_policy
 
 
 def failing(app, errors, **options):
@@ -238,20 +239,7 @@ def test_every_step_is_a_huey_task_and_the_hosts_signals_and_log_are_left_alone(
 
 @pytest.mark.parametrize("raised", ["SystemExit", "KeyboardInterrupt"])
 def test_a_claim_is_released_whatever_its_task_raises(site, raised):
-    jobs = Jobs(
-        site,
-        f"""
-        def policy(error):
-            raise {raised}
-
-        @app.step(retries=1, retry_on=policy)
-        def flaky() -> str:
-            mark("in")
-            if len(marks()) == 1:
-                raise ValueError
-            return "done"
-        """,
-    )
+    jobs = Jobs(site, raising_policy, raised=raised)
     run = jobs.submit("flaky")
     jobs.worker("--threads", "1")
     assert run.result(20) == "done"
