@@ -152,14 +152,6 @@ class Fail(Exception):
     """A known, final failure, such as a declined card. No retry and no reconciliation."""
 
 
-class FailedTry(Fail):
-    """For `exec`: a known failure that brings its own `retries`. Its reconciler may raise one too, as a finding."""
-
-    def __init__(self, message: str, retries: int) -> None:
-        super().__init__(message)
-        self.retries = retries
-
-
 class Hold(Exception):
     """From a step: hold the run until a person resumes it. The step then starts again, with no retry used."""
 

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from orchestrator.app import App, Job
 from orchestrator.checkpoints import Checkpoint
-from orchestrator.errors import InvalidInput, RunNotFound
+from orchestrator.errors import Fail, InvalidInput, RunNotFound
 from orchestrator.ledger import Ledger, Transaction, operations, reports, runs
 from orchestrator.ledger.ids import random_id
 from orchestrator.ledger.operations import lock_path as operation_lock
 from orchestrator.maintenance.hooks import Hooks
 from orchestrator.queries.records import RunStatus, moment
 from orchestrator.queries.run_status import StatusReader
+from orchestrator.reconcile.answers import Failed
 from orchestrator.tasks import context
 from orchestrator.tasks.attempt import Attempt, ledger_in_use
 from orchestrator.tasks.crash_points import VARIABLE as CRASH_VARIABLE
@@ -21,6 +23,7 @@ from orchestrator.values import signature_of
 
 __all__ = [
     "CRASH_VARIABLE",
+    "Failed",
     "Hooks",
     "Ledger",
     "Transaction",
@@ -34,10 +37,12 @@ __all__ = [
     "operation_course",
     "operation_lock",
     "random_id",
+    "retry_after_fail",
     "run_status",
     "signature_of",
     "step_generation",
     "step_ledger",
+    "variant",
 ]
 
 T = TypeVar("T")
@@ -99,6 +104,21 @@ def alongside(job: J, work: Callable[[Transaction, str], None]) -> J:
 def known_by(job: J, identity: str) -> J:
     """`job`, such that `run` takes up an earlier call with this `identity`, whatever its arguments were."""
     return job._with(known_by=identity)
+
+
+def retry_after_fail(job: Job[..., Any], retries: Callable[[Fail], int]) -> None:
+    """Lets `job` be tried again after it raises `Fail`. `retries(error)` says how many retries the call has in all."""
+    job._definition.retries_after_fail = retries
+
+
+def variant(job: J, label: str, **options: Any) -> J:
+    """Adds to `job`'s app a job with the same name, code and reconciler, but with these options changed.
+
+    The ledger tells the two apart by their keys, which are `APP/NAME` and `APP.LABEL/NAME`.
+    """
+    definition = dataclasses.replace(job._definition, app=f"{job._definition.app}.{label}", **options)
+    job._binding.own[definition.key] = definition
+    return type(job)(job._binding, definition)
 
 
 def operation_course(key: str) -> operations.Course:

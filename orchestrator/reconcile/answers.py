@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from orchestrator.errors import Fail
+
 T = TypeVar("T", covariant=True)
 
 
@@ -25,3 +27,10 @@ class Unknown:
     """The destination cannot say now. It is asked again later."""
 
     why: str = ""
+
+
+@dataclass(frozen=True)
+class Failed:
+    """It ran and failed, and `error` is what the effect would have raised. Only built-in jobs give this answer."""
+
+    error: Fail

@@ -10,13 +10,12 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from orchestrator.errors import FailedTry
 from orchestrator.ledger import Ledger, Transaction, attempts, findings, operations
 from orchestrator.ledger.claims import Claim
 from orchestrator.ledger.findings import Finding, Question
 from orchestrator.ledger.history import History
 from orchestrator.ledger.operations import OperationRow
-from orchestrator.reconcile.answers import Absent, Found, Unknown
+from orchestrator.reconcile.answers import Absent, Failed, Found, Unknown
 from orchestrator.storage.database import T
 from orchestrator.tasks import context
 from orchestrator.tasks.attempt import ledger_in_use
@@ -121,11 +120,11 @@ class ReconcileTask:
             answer = effect.reconciler(context.Operation(question.operation.key), *arguments[0], **arguments[1])
             if inspect.iscoroutine(answer):
                 answer = self._loop.run(answer, on_start, patience=effect.timeout or TIMEOUT)
-        except FailedTry as error:
-            wait = retry_in(effect, question.failures, error)
-            return Finding("failed", str(error), stored_error(error.with_traceback(None)), retry_in=wait)
         except BaseException as error:
             return Finding("unknown", f"the reconciler raised {type(error).__name__}: {error}")
+        if isinstance(answer, Failed):
+            wait = retry_in(effect, question.failures, answer.error)
+            return Finding("failed", str(answer.error), stored_error(answer.error), retry_in=wait)
         return _finding(effect, answer)
 
 

@@ -20,7 +20,7 @@ from orchestrator import (
     extension,
     system,
 )
-from orchestrator.errors import Fail, FailedTry, InvalidInput, LedgerUnavailable, NotApplied
+from orchestrator.errors import Fail, InvalidInput, LedgerUnavailable, NotApplied
 from orchestrator.shell.command import Command, PassedValues
 from orchestrator.shell.output import Excerpt
 
@@ -36,8 +36,12 @@ _CANCEL_WAIT = 10.0
 _CTRL_C_WAIT = 0.3
 
 
-class CommandFailed(FailedTry):
+class CommandFailed(Fail):
     """The command did not exit with 0."""
+
+    def __init__(self, command: Command, status: Status) -> None:
+        super().__init__(f"{os.path.basename(command.argv[0])} {status}")
+        self.retries = command.retries
 
 
 class CommandLost(Exception):
@@ -70,7 +74,7 @@ def _copier(launch: Launch) -> Callable[[bool], None]:
 
 def _conclude(op: Operation, command: Command, launch: Launch, status: Status) -> dict[str, Any]:
     if status.code != 0:
-        raise CommandFailed(f"{os.path.basename(command.argv[0])} {status}", command.retries)
+        raise CommandFailed(command, status)
     _passed(op).forget()
     return {"exit_code": 0, "output": str(launch.folder)}
 
@@ -137,7 +141,7 @@ def _watch(launch: Launch, keeper: subprocess.Popen[bytes]) -> Status:
     return status
 
 
-def _reconcile(op: Operation, command: Command) -> Found[Any] | Absent | Unknown:
+def _reconcile(op: Operation, command: Command) -> Found[Any] | extension.Failed | Absent | Unknown:
     from orchestrator.shell import launches
 
     ledger, course = extension.step_ledger(), extension.operation_course(op.key)
@@ -151,6 +155,8 @@ def _reconcile(op: Operation, command: Command) -> Found[Any] | Absent | Unknown
         status = launch.status()
         _copier(launch)(status is not None or not running)
         if status is not None and status.is_outcome:
+            if status.code != 0:
+                return extension.Failed(CommandFailed(command, status))
             return Found(_conclude(op, command, launch, status))
     if running:
         return Unknown("the command is still running")
@@ -167,12 +173,9 @@ def _reconcile(op: Operation, command: Command) -> Found[Any] | Absent | Unknown
     return Unknown(f"{why}: {said}" if said else why)
 
 
-# Whether an effect is idempotent belongs to its definition, and an app has one of each name: hence two apps.
-# Their own `retries` serve only for a keeper's mishap; a command that fails brings the number from `--retries`.
 jobs = App("orchestrator.shell")
+# These two retries are for a keeper that could not be started or was killed. A command that fails has `--retries`.
 execute = jobs.effect(_execute, name="exec", local=True, retries=2)
-execute.reconciler(_reconcile)
-execute_idempotent = jobs.include(
-    App("orchestrator.shell.idempotent").effect(_execute, name="exec", local=True, retries=2, idempotent=True)
-)
-execute_idempotent.reconciler(_reconcile)
+execute.reconciler()(_reconcile)
+extension.retry_after_fail(execute, lambda error: error.retries if isinstance(error, CommandFailed) else 0)
+execute_idempotent = extension.variant(execute, "idempotent", idempotent=True)

@@ -8,7 +8,7 @@ import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from orchestrator.errors import Fail, FailedTry, NotApplied, Retry, seconds
+from orchestrator.errors import Fail, NotApplied, Retry, seconds
 from orchestrator.ledger import attempts
 from orchestrator.ledger.attempts import Tries
 from orchestrator.ledger.claims import Claim
@@ -34,14 +34,14 @@ def past_of(claim: Claim, read: Read) -> Past:
 
 def retry_in(step: Definition, failures: int, error: BaseException, past: Past = Past()) -> float | None:  # noqa: B008
     """Seconds until the next attempt, or None if this failure is final. `failures` counts the earlier ones."""
-    retries = error.retries if isinstance(error, FailedTry) else 0 if isinstance(error, Fail) else step.retries
+    retries = step.retries_after_fail(error) if isinstance(error, Fail) else step.retries
     if failures >= retries:
         return None
     if isinstance(error, Retry | NotApplied) and error.after is not None:
         return error.after
     state = functools.cache(lambda: _state(step, failures, error, past))
     try:
-        if not isinstance(error, Retry | NotApplied | FailedTry) and not _is_wanted(step.retry_on, error, state):
+        if not isinstance(error, Retry | NotApplied) and not _is_wanted(step.retry_on, error, state):
             return None
         return _wait(step, state)
     except Exception:

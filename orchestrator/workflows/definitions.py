@@ -13,7 +13,7 @@ from functools import cached_property
 from types import CodeType
 from typing import Any, get_origin
 
-from orchestrator.errors import InvalidInput, seconds
+from orchestrator.errors import Fail, InvalidInput, seconds
 from orchestrator.ledger.claims import ClaimPolicy
 from orchestrator.values import Codec, Signature, allows_none, is_alias, signature_of
 
@@ -61,6 +61,7 @@ class Definition:
     on_interrupt: str = "resume"
     local: bool = False
     reconciler: Callable[..., Any] | None = None
+    retries_after_fail: Callable[[Fail], int] = lambda _: 0  # not public; see `extension.retry_after_fail`
 
     def __post_init__(self) -> None:
         self.key = f"{self.app}/{checked_name(self.name, 'the name')}"
