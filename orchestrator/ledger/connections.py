@@ -9,6 +9,7 @@ import threading
 from pathlib import Path
 
 from orchestrator.errors import InvalidInput, MissingExtra
+from orchestrator.ledger import older_generations
 from orchestrator.storage.database import Ledger
 
 Location = str | os.PathLike[str] | None
@@ -88,15 +89,16 @@ def open_ledger(home: Location = None, database: Location = None) -> Ledger:
 
 def connect(home: Path, database: str, migrate: bool = True) -> Ledger:
     """A ledger of the caller's own, to be closed by the caller. Without `migrate`, it may be in an older format."""
+    preflight = older_generations.preflight if migrate else None
     if not database.startswith("postgresql://"):
         from orchestrator.storage.sqlite import SqliteLedger
 
-        return SqliteLedger(home, Path(database), migrate)
+        return SqliteLedger(home, Path(database), preflight)
     try:
         from orchestrator.storage.postgres import PostgresLedger
     except ImportError as error:
         raise MissingExtra("PostgreSQL", "postgres") from error
-    return PostgresLedger(home, database, migrate)
+    return PostgresLedger(home, database, preflight)
 
 
 def close_ledgers(home: Path) -> None:

@@ -5,16 +5,19 @@ The statements here run on every format, so they name only columns that format 1
 
 from __future__ import annotations
 
+import time
+
 from orchestrator.errors import LedgerError
 from orchestrator.ledger import generations
 from orchestrator.ledger.generations import GenerationRow
 from orchestrator.storage.database import FORMAT, Ledger, Transaction, stored_format
+from orchestrator.storage.migrations import Statement
 
 _SELECT = "SELECT id, host, pid, state, foreground, lease, started_at, heartbeat_at, ended_at, lock FROM generations"
 _MOST_NAMED = 5
 
 # Together these record that a generation is dead. The first sweep after the migration frees what it held.
-END = (
+_END = (
     "UPDATE generations SET state = 'dead', ended_at = :now WHERE id = :id AND ended_at IS NULL",
     # No claim has the ticket 0. A process that was only frozen could otherwise wake up and go on with its runs.
     "UPDATE tasks SET ticket = 0 WHERE state = 'claimed' AND generation = :id",
@@ -27,8 +30,8 @@ def listing(tx: Transaction) -> list[GenerationRow]:
     return [GenerationRow(*row) for row in tx.all(f"{_SELECT} ORDER BY id")]
 
 
-def require_none_may_act(tx: Transaction, ledger: Ledger) -> list[int]:
-    """Returns the generations that are dead, but not yet recorded so. The migration records that."""
+def preflight(tx: Transaction, ledger: Ledger) -> list[Statement]:
+    """Refuses a migration while a generation may act. Returns the statements that record the others as dead."""
     unended = [GenerationRow(*row) for row in tx.all(f"{_SELECT} WHERE ended_at IS NULL ORDER BY id")]
     if (format := int(stored_format(tx))) >= FORMAT:  # another process has just migrated it
         return []
@@ -43,11 +46,11 @@ def require_none_may_act(tx: Transaction, ledger: Ledger) -> list[int]:
             " The ledger was not changed.",
             code="older_workers",
         )
-    return [row.id for row in unended]
+    return [Statement(sql, {"id": row.id, "now": time.time()}) for row in unended for sql in _END]
 
 
 def retire(tx: Transaction, ledger: Ledger, generation: int) -> None:
     row = tx.one(f"{_SELECT} WHERE id = :id FOR UPDATE", id=generation) if 0 < generation < 2**63 else None
     generations.require_retirable(tx, ledger, generation, GenerationRow(*row) if row else None)
-    for statement in END:
+    for statement in _END:
         tx.execute(statement, id=generation, now=tx.now)

@@ -9,16 +9,25 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import sqlite3
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from orchestrator.errors import LedgerError, LedgerUnavailable
-from orchestrator.ledger import older_generations
+from orchestrator.storage.database import Ledger, Transaction
 
 SCHEMA = Path(__file__).with_name("schema.sql")
 _LOCK_PATIENCE = 10.0  # seconds; while a migration waits for a table, every other client of that table waits too
+
+
+class Statement(NamedTuple):
+    sql: str
+    params: dict[str, Any]
+
+
+# Reads a ledger that is about to be migrated. It raises to refuse the migration, or returns the statements with which
+# the migration's transaction must begin.
+Preflight = Callable[[Transaction, Ledger], Sequence[Statement]]
 
 
 def _heading() -> str:
@@ -27,8 +36,8 @@ def _heading() -> str:
     return f"-- Written by `make schema` from the migrations, whose digest is {digest}.\n"
 
 
-def migrate_sqlite(connection: sqlite3.Connection, dead: Sequence[int] = ()) -> None:
-    """The caller holds the write lock. `dead` are the generations to record as dead in the same transaction."""
+def migrate_sqlite(connection: sqlite3.Connection, first: Sequence[Statement] = ()) -> None:
+    """The caller holds the write lock."""
     schema = SCHEMA.read_text()
     if schema.startswith(_heading()) and not connection.execute("SELECT 1 FROM sqlite_master").fetchall():
         connection.executescript(f"BEGIN IMMEDIATE;\n{schema}COMMIT;")
@@ -37,7 +46,7 @@ def migrate_sqlite(connection: sqlite3.Connection, dead: Sequence[int] = ()) -> 
     (enforced,) = connection.execute("PRAGMA foreign_keys").fetchone()
     connection.execute("PRAGMA foreign_keys=OFF")
     try:
-        _upgrade("sqlite://", connection, "BEGIN IMMEDIATE", dead, lambda: _check_foreign_keys(connection))
+        _upgrade("sqlite://", connection, "BEGIN IMMEDIATE", first, lambda: _check_foreign_keys(connection))
     finally:
         connection.execute(f"PRAGMA foreign_keys={enforced}")
 
@@ -67,7 +76,7 @@ def migrated_schema() -> str:
     return _heading() + "".join(f"\n{statement};\n" for statement in statements)
 
 
-def migrate_postgres(connection: Any, dead: Sequence[int] = ()) -> None:
+def migrate_postgres(connection: Any, first: Sequence[Statement] = ()) -> None:
     from psycopg.errors import LockNotAvailable
 
     begin = (
@@ -77,7 +86,7 @@ def migrate_postgres(connection: Any, dead: Sequence[int] = ()) -> None:
         f"SET LOCAL lock_timeout = {_LOCK_PATIENCE * 1000:.0f}"
     )
     try:
-        _upgrade("postgresql+psycopg://", connection, begin, dead)
+        _upgrade("postgresql+psycopg://", connection, begin, first)
     except LockNotAvailable:
         raise LedgerUnavailable(
             "the ledger cannot be migrated while another program has an open transaction on it",
@@ -86,7 +95,7 @@ def migrate_postgres(connection: Any, dead: Sequence[int] = ()) -> None:
 
 
 def _upgrade(
-    dialect: str, driver: Any, begin: str, dead: Sequence[int] = (), verify: Callable[[], None] = lambda: None
+    dialect: str, driver: Any, begin: str, first: Sequence[Statement] = (), verify: Callable[[], None] = lambda: None
 ) -> None:
     """One transaction, so that a kill at any moment leaves either the old format or the new."""
     import logging
@@ -102,8 +111,8 @@ def _upgrade(
     try:
         with engine.connect() as connection:
             connection.exec_driver_sql(begin)
-            for statement in older_generations.END if dead else ():
-                connection.execute(sqlalchemy.text(statement), [{"id": id, "now": time.time()} for id in dead])
+            for statement in first:
+                connection.execute(sqlalchemy.text(statement.sql), statement.params)
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
             verify()

@@ -8,7 +8,7 @@ import random
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from psycopg.pq import TransactionStatus
 from orchestrator.errors import LedgerError
 from orchestrator.storage.database import FORMAT, Ledger, T, Transaction, require_known_format
 from orchestrator.storage.group_commit import GroupCommit, Write
+from orchestrator.storage.migrations import Preflight, Statement, migrate_postgres
 from orchestrator.storage.postgres.notifier import Notifier
 from orchestrator.storage.postgres.pool import Pool, Purpose, Session
 from orchestrator.storage.postgres.schemas import find_schema
@@ -49,13 +50,14 @@ class _Unanswered(Exception):
 class PostgresLedger(Ledger):
     shared = True
 
-    def __init__(self, home: Path, url: str, migrate: bool = True) -> None:
+    def __init__(self, home: Path, url: str, preflight: Preflight | None) -> None:
+        """Makes or migrates the ledger if need be. With no `preflight`, it leaves the ledger as it is."""
         self._server = Server(url)
         super().__init__(home)
         self.location = self._server.location
         self._start_afresh()
         try:
-            self._patiently(lambda: self._open(self._server.connect_first(), migrate))
+            self._patiently(lambda: self._open(self._server.connect_first(), preflight))
         except psycopg.Error as error:
             raise self._server.explained(error) from None
         _ledgers.add(self)
@@ -66,15 +68,15 @@ class PostgresLedger(Ledger):
         self._commits = GroupCommit(self._commit_together)
         self._watching = threading.Lock()
 
-    def _open(self, connection: Connection, migrate: bool) -> None:
+    def _open(self, connection: Connection, preflight: Preflight | None) -> None:
         try:
             if connection.is_pooled:
                 self._require_transactions(connection)
             format = self._stored_format(connection)
-            if format == FORMAT or not migrate:
+            if format == FORMAT or preflight is None:
                 self._pool.idle.append(Session(connection, self._server.schema))
                 return
-            self._migrate(connection, format)
+            self._migrate(connection, format, preflight)
             connection.close()
         except BaseException as error:
             lost = connection.broken and not isinstance(error, LedgerError)
@@ -83,21 +85,18 @@ class PostgresLedger(Ledger):
                 raise _Lost from error
             raise
 
-    def _migrate(self, connection: Connection, format: int) -> None:
-        from orchestrator.ledger.older_generations import require_none_may_act
-        from orchestrator.storage.migrations import migrate_postgres
-
+    def _migrate(self, connection: Connection, format: int, preflight: Preflight) -> None:
         self._require_suitable(connection)
-        dead = []
+        first: Sequence[Statement] = ()
         try:
             if format:
                 with self.read() as tx:
-                    dead = require_none_may_act(tx, self)
+                    first = preflight(tx, self)
         finally:
             self.close()  # statements that were prepared for the old tables
         self._choose_schema(connection)
         try:
-            migrate_postgres(connection, dead)
+            migrate_postgres(connection, first)
         except errors.DeadlockDetected as error:  # with a client of the old format
             raise _Lost from error
         except errors.CheckViolation as error:

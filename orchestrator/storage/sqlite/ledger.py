@@ -13,7 +13,7 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import cast
@@ -22,6 +22,7 @@ from orchestrator import system
 from orchestrator.errors import LedgerError, LedgerUnavailable
 from orchestrator.storage.database import FORMAT, Ledger, T, Transaction, require_known_format, stored_format
 from orchestrator.storage.group_commit import GroupCommit, Write
+from orchestrator.storage.migrations import Preflight, Statement, migrate_sqlite
 from orchestrator.storage.sqlite.files import Connection, LedgerFiles
 from orchestrator.storage.sqlite.notifier import Notifier
 from orchestrator.storage.sqlite.statements import SqliteTransaction
@@ -86,7 +87,8 @@ def _lacks_descriptors() -> bool:
 class SqliteLedger(Ledger):
     shared = False
 
-    def __init__(self, home: Path, path: Path, migrate: bool = True) -> None:
+    def __init__(self, home: Path, path: Path, preflight: Preflight | None) -> None:
+        """Makes or migrates the ledger if need be. With no `preflight`, it leaves the ledger as it is."""
         if sqlite3.sqlite_version_info < _OLDEST:
             raise _unfit(f"is version {sqlite3.sqlite_version}")
         _check_file_systems(home, path)
@@ -97,8 +99,8 @@ class SqliteLedger(Ledger):
         self._files = LedgerFiles(path, _SETTINGS, self._write_lock)
         self._start_afresh()
         try:
-            if self._stored_format() != (FORMAT, True) and migrate:
-                self._migrate()
+            if self._stored_format() != (FORMAT, True) and preflight:
+                self._migrate(preflight)
                 self._stored_format()  # so that the files are known, and watched, from now on
         except (sqlite3.Error, OSError) as error:
             self.close()
@@ -132,25 +134,22 @@ class SqliteLedger(Ledger):
         require_known_format(stored, self.location)
         return int(stored), in_wal_mode
 
-    def _migrate(self) -> None:
-        from orchestrator.ledger.older_generations import require_none_may_act
-        from orchestrator.storage.migrations import migrate_sqlite
-
+    def _migrate(self, preflight: Preflight) -> None:
         with self._write_lock:
             format, in_wal_mode = self._stored_format()
             if format == FORMAT and in_wal_mode:
                 return
-            dead = []
+            first: Sequence[Statement] = ()
             if format:
                 with self.read() as tx:
-                    dead = require_none_may_act(tx, self)
+                    first = preflight(tx, self)
             if not self.path.exists():
                 self._files.create()
             connection = self._files.connect()
             try:
                 connection.execute(f"PRAGMA page_size={PAGE_SIZE}")
                 self._switch_to_wal(connection)
-                migrate_sqlite(connection, dead)
+                migrate_sqlite(connection, first)
             finally:
                 self._files.disconnect(connection)
 
