@@ -25,7 +25,7 @@ bench: .venv/dev .venv-peers/ready bytecode
 	$(BIN)/python -m benchmarks $(ARGS)
 
 schema: .venv/core
-	$(BIN)/python -c "from orchestrator.storage import migrations as m; m.SCHEMA.write_text(m.migrated_schema())"
+	$(BIN)/python -c "from orchestrator.storage import migrations as m; m.SCHEMA.write_text(m.creation_script())"
 
 # As an ordinary install has it. Where Python may not write bytecode itself, every process would compile it again.
 bytecode: | $(BIN)/python

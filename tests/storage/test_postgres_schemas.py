@@ -4,14 +4,13 @@ import contextlib
 
 import psycopg
 import pytest
-from alembic import command
 
 from orchestrator import LedgerError
 from orchestrator.ledger.connections import connect
 from orchestrator.maintenance.backups import back_up
 from orchestrator.maintenance.copier import into_postgres
 from orchestrator.storage.database import FORMAT
-from orchestrator.storage.migrations import migrate_postgres
+from tests.released import ledgers
 from tests.storage.pooler import pooler
 from tests.support import Site, until
 
@@ -50,11 +49,10 @@ def test_a_ledger_later_on_the_search_path_takes_a_whole_copy(site, postgres_sit
     assert [each.id for each in postgres_site.app().runs()] == [run.id]
 
 
-def test_a_ledger_later_on_the_search_path_is_migrated_where_it_is(tmp_path, postgres, monkeypatch):
-    site, upgrade = Site(tmp_path, postgres.url(postgres.new_database())), command.upgrade
-    with monkeypatch.context() as patch, psycopg.connect(site.database, autocommit=True) as connection:
-        patch.setattr(command, "upgrade", lambda config, _: upgrade(config, "1"))
-        migrate_postgres(connection)
+def test_a_ledger_later_on_the_search_path_is_migrated_where_it_is(tmp_path, postgres):
+    site = Site(tmp_path, postgres.url(postgres.new_database()))
+    ledgers.restore(site, ledgers.HERE / "format_1")
+    execute(site, "UPDATE generations SET state = 'stopped', ended_at = 1")
     execute(site, EARLIER_SCHEMAS[1])
     with pooler(postgres, site.database, "transaction") as url, pytest.raises(LedgerError, match="through a pooler"):
         connect(site.home, url)

@@ -14,16 +14,9 @@ from orchestrator import LedgerError, built_in, system
 from orchestrator.ledger import open_ledger
 from orchestrator.ledger.connections import close_ledgers, connect
 from orchestrator.maintenance import invariants
-from orchestrator.storage import migrations
-from orchestrator.storage.database import FORMAT
 from orchestrator.storage.sqlite.ledger import PAGE_SIZE
 from tests.jobs import Jobs, assert_sound
 from tests.support import missing, until
-
-
-def test_the_migrations_arrive_at_the_declared_schema_and_format():
-    assert migrations.SCHEMA.read_text() == migrations.migrated_schema(), "run `make schema`"
-    assert f"INSERT INTO ledger_format (version_num) VALUES ('{FORMAT}')" in migrations.SCHEMA.read_text()
 
 
 def test_a_new_ledger_is_private_and_syncs_every_commit(site):

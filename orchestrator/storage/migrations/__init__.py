@@ -1,20 +1,24 @@
-"""Brings a ledger to the current format.
+"""Brings a database to the current format. An empty one gets `storage/schema.py`, and Alembic migrates an older one.
 
-SQLAlchemy and Alembic take longer to import than a small job takes to run, so they load only when there is something
-to migrate. An empty SQLite file is given `schema.sql`, which `make schema` writes from the migrations.
+SQLAlchemy and Alembic take longer to import than a small job takes to run, so they are imported only when needed.
+A new SQLite ledger needs neither: it is made by `schema.sql`, which `make schema` writes from `storage/schema.py`.
 """
 
 from __future__ import annotations
 
 import contextlib
-import hashlib
-import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from orchestrator.errors import LedgerError, LedgerUnavailable
-from orchestrator.storage.database import Ledger, Transaction
+from orchestrator.storage.database import FORMAT, Ledger, Transaction
+
+if TYPE_CHECKING:
+    import sqlite3
+
+    import psycopg
+    import sqlalchemy
 
 SCHEMA = Path(__file__).with_name("schema.sql")
 _LOCK_PATIENCE = 10.0  # seconds; while a migration waits for a table, every other client of that table waits too
@@ -30,63 +34,51 @@ class Statement(NamedTuple):
 Preflight = Callable[[Transaction, Ledger], Sequence[Statement]]
 
 
-def _heading() -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(SCHEMA.parent.glob("*/*.py")))
-    digest = hashlib.sha256(sources).hexdigest()[:16]
-    return f"-- Written by `make schema` from the migrations, whose digest is {digest}.\n"
+def creation_script(dialect: str = "sqlite") -> str:
+    """The SQL that makes a ledger of the current format in an empty database."""
+    from orchestrator.storage import expressions, schema
+
+    stamp = f"INSERT INTO ledger_format (version_num) VALUES ('{FORMAT}')"
+    statements = [*schema.creation_statements(expressions.DIALECTS[dialect]), stamp]
+    return "-- Written by `make schema` from storage/schema.py.\n" + "".join(f"\n{each};\n" for each in statements)
 
 
-def migrate_sqlite(connection: sqlite3.Connection, first: Sequence[Statement] = ()) -> None:
+def migrate_sqlite(driver: sqlite3.Connection, first: Sequence[Statement] = ()) -> None:
     """The caller holds the write lock."""
-    schema = SCHEMA.read_text()
-    if schema.startswith(_heading()) and not connection.execute("SELECT 1 FROM sqlite_master").fetchall():
-        connection.executescript(f"BEGIN IMMEDIATE;\n{schema}COMMIT;")
+    if not driver.execute("SELECT 1 FROM sqlite_master WHERE type = 'table'").fetchall():
+        driver.executescript(f"BEGIN IMMEDIATE;\n{SCHEMA.read_text()}COMMIT;")
         return
-    # SQLite changes a constraint by making the table anew, and with foreign keys on it refuses to drop the old one.
-    (enforced,) = connection.execute("PRAGMA foreign_keys").fetchone()
-    connection.execute("PRAGMA foreign_keys=OFF")
+    # SQLite changes a constraint by making the table again, and with foreign keys on it refuses to drop the old one.
+    (enforced,) = driver.execute("PRAGMA foreign_keys").fetchone()
+    driver.execute("PRAGMA foreign_keys=OFF")
     try:
-        _upgrade("sqlite://", connection, "BEGIN IMMEDIATE", first, lambda: _check_foreign_keys(connection))
+        with _transaction("sqlite://", driver, "BEGIN IMMEDIATE") as connection:
+            _upgrade(connection, first)
+            if orphan := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+                raise LedgerError(
+                    f"the ledger cannot be migrated: rows of {orphan.table} refer to missing rows of {orphan.parent}",
+                    "It was not changed. Run `orchestrator check` with the release that wrote it, or restore a backup.",
+                    code="damaged_ledger",
+                )
     finally:
-        connection.execute(f"PRAGMA foreign_keys={enforced}")
+        driver.execute(f"PRAGMA foreign_keys={enforced}")
 
 
-def _check_foreign_keys(connection: sqlite3.Connection) -> None:
-    with contextlib.closing(connection.execute("PRAGMA foreign_key_check")) as orphans:
-        orphan = orphans.fetchone()
-    if orphan is not None:
-        raise LedgerError(
-            f"the ledger cannot be migrated: rows of {orphan[0]} refer to missing rows of {orphan[2]}",
-            "It was not changed. Run `orchestrator check` with the release that wrote it, or restore a backup.",
-            code="damaged_ledger",
-        )
-
-
-def migrated_schema() -> str:
-    """What `schema.sql` must hold: the schema at which the migrations arrive."""
-    with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
-        _upgrade("sqlite://", connection, "BEGIN IMMEDIATE")
-        # SQLite makes its own tables, and those behind a full-text index, by itself.
-        own = connection.execute("SELECT name FROM pragma_table_list WHERE type = 'shadow' OR name LIKE 'sqlite%'")
-        skipped = {name for (name,) in own}
-        rows = connection.execute("SELECT tbl_name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY rowid")
-        statements = [sql.replace(" \n", "\n").replace("\t", "    ") for table, sql in rows if table not in skipped]
-        (version,) = connection.execute("SELECT version_num FROM ledger_format").fetchone()
-    statements.append(f"INSERT INTO ledger_format (version_num) VALUES ('{version}')")
-    return _heading() + "".join(f"\n{statement};\n" for statement in statements)
-
-
-def migrate_postgres(connection: Any, first: Sequence[Statement] = ()) -> None:
+def migrate_postgres(driver: psycopg.Connection[Any], first: Sequence[Statement] = ()) -> None:
     from psycopg.errors import LockNotAvailable
 
     begin = (
         "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0;"
-        # First boots race: whoever is second waits here, then sees that there is nothing to do.
+        # If several processes start at once, the later ones wait here, and then find that there is nothing to do.
         "SELECT pg_advisory_xact_lock(7302195513);"
         f"SET LOCAL lock_timeout = {_LOCK_PATIENCE * 1000:.0f}"
     )
     try:
-        _upgrade("postgresql+psycopg://", connection, begin, first)
+        with _transaction("postgresql+psycopg://", driver, begin) as connection:
+            if connection.dialect.has_table(connection, "ledger_format"):
+                _upgrade(connection, first)
+            else:
+                connection.exec_driver_sql(creation_script("postgresql"))
     except LockNotAvailable:
         raise LedgerUnavailable(
             "the ledger cannot be migrated while another program has an open transaction on it",
@@ -94,28 +86,30 @@ def migrate_postgres(connection: Any, first: Sequence[Statement] = ()) -> None:
         ) from None
 
 
-def _upgrade(
-    dialect: str, driver: Any, begin: str, first: Sequence[Statement] = (), verify: Callable[[], None] = lambda: None
-) -> None:
-    """One transaction, so that a kill at any moment leaves either the old format or the new."""
+@contextlib.contextmanager
+def _transaction(url: str, driver: Any, begin: str) -> Iterator[sqlalchemy.Connection]:
+    """A whole migration is one transaction, so that a kill at any moment leaves either the old format or the new."""
+    import sqlalchemy
+
+    engine = sqlalchemy.create_engine(url, creator=lambda: driver, poolclass=sqlalchemy.StaticPool)
+    try:
+        with engine.begin() as connection:
+            connection.exec_driver_sql(begin)
+            yield connection
+    except sqlalchemy.exc.DBAPIError as error:
+        raise error.orig or error from None
+
+
+def _upgrade(connection: sqlalchemy.Connection, first: Sequence[Statement]) -> None:
     import logging
 
     import sqlalchemy
     from alembic import command
     from alembic.config import Config
 
+    for statement in first:
+        connection.execute(sqlalchemy.text(statement.sql), statement.params)
     logging.getLogger("alembic").setLevel(logging.WARNING)
-    config = Config()
+    config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(SCHEMA.parent).replace("%", "%%"))
-    engine = sqlalchemy.create_engine(dialect, creator=lambda: driver, poolclass=sqlalchemy.StaticPool)
-    try:
-        with engine.connect() as connection:
-            connection.exec_driver_sql(begin)
-            for statement in first:
-                connection.execute(sqlalchemy.text(statement.sql), statement.params)
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
-            verify()
-            connection.commit()
-    except sqlalchemy.exc.DBAPIError as error:
-        raise error.orig or error from None
+    command.upgrade(config, "head")

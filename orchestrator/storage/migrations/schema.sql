@@ -1,4 +1,4 @@
--- Written by `make schema` from the migrations, whose digest is 0380fa75c6456d80.
+-- Written by `make schema` from storage/schema.py.
 
 CREATE TABLE ledger_format (
     version_num VARCHAR(32) NOT NULL,
@@ -36,7 +36,11 @@ CREATE TABLE runs (
     arguments TEXT NOT NULL,
     result TEXT,
     error TEXT,
-    detail TEXT, outdated_shape BIGINT, waived_shape BIGINT, resumed_after BIGINT, warning TEXT,
+    detail TEXT,
+    outdated_shape BIGINT,
+    waived_shape BIGINT,
+    resumed_after BIGINT,
+    warning TEXT,
     CONSTRAINT runs_kind_known CHECK (kind = 'workflow' OR kind = 'step' OR kind = 'effect'),
     CONSTRAINT runs_state_known CHECK (state = 'open' OR state = 'succeeded' OR state = 'failed' OR state = 'cancelled'),
     CONSTRAINT runs_held_known CHECK (held = 'interrupted' OR held = 'abandoned' OR held = 'ctrl_c' OR held = 'step' OR held = 'backup'),
@@ -78,7 +82,9 @@ CREATE TABLE steps (
     created_at DOUBLE NOT NULL,
     ended_at DOUBLE,
     arguments TEXT NOT NULL,
-    outcome TEXT, follows INTEGER, reserved INTEGER,
+    outcome TEXT,
+    follows INTEGER,
+    reserved INTEGER,
     PRIMARY KEY (run, position),
     CONSTRAINT steps_kind_known CHECK (kind = 'step' OR kind = 'effect' OR kind = 'child' OR kind = 'sleep' OR kind = 'signal' OR kind = 'value'),
     CONSTRAINT steps_state_known CHECK (state = 'open' OR state = 'succeeded' OR state = 'failed' OR state = 'cancelled' OR state = 'dropped'),
@@ -87,9 +93,7 @@ CREATE TABLE steps (
     CONSTRAINT steps_end_has_an_outcome CHECK ((state = 'succeeded' OR state = 'failed') = (outcome IS NOT NULL)),
     FOREIGN KEY(run) REFERENCES runs (n)
 )
- WITHOUT ROWID
-
-;
+ WITHOUT ROWID;
 
 CREATE UNIQUE INDEX steps_by_order ON steps (run, ended_order) WHERE ended_order IS NOT NULL;
 
@@ -106,9 +110,7 @@ CREATE TABLE attempts (
     FOREIGN KEY(run, position) REFERENCES steps (run, position),
     CONSTRAINT attempts_outcome_known CHECK (outcome = 'succeeded' OR outcome = 'failed' OR outcome = 'timed_out' OR outcome = 'interrupted' OR outcome = 'stopped' OR outcome = 'cancelled')
 )
- WITHOUT ROWID
-
-;
+ WITHOUT ROWID;
 
 CREATE TABLE waits (
     run BIGINT NOT NULL,
@@ -119,9 +121,9 @@ CREATE TABLE waits (
     FOREIGN KEY(run, position) REFERENCES steps (run, position),
     CONSTRAINT waits_for_something CHECK (signal IS NOT NULL OR due IS NOT NULL)
 )
- WITHOUT ROWID
+ WITHOUT ROWID;
 
-;
+CREATE INDEX waits_by_due ON waits (run, due) WHERE due IS NOT NULL;
 
 CREATE TABLE signals (
     run BIGINT NOT NULL,
@@ -139,6 +141,8 @@ CREATE TABLE signals (
 
 CREATE INDEX signals_pending ON signals (run, name, number) WHERE state = 'pending';
 
+CREATE UNIQUE INDEX signals_by_key ON signals (run, "key") WHERE key IS NOT NULL AND state <> 'set_aside';
+
 CREATE TABLE generations (
     id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
     host TEXT NOT NULL,
@@ -150,8 +154,10 @@ CREATE TABLE generations (
     heartbeat_at DOUBLE NOT NULL,
     ended_at DOUBLE,
     lock TEXT NOT NULL,
-    serves TEXT NOT NULL, format INTEGER DEFAULT 1 NOT NULL
-        CONSTRAINT upgrade_this_program_for_ledger_format_2 CHECK (format >= 2 OR ended_at IS NOT NULL), clock TEXT, heartbeat_steady DOUBLE,
+    serves TEXT NOT NULL,
+    format INTEGER DEFAULT 1 NOT NULL CONSTRAINT upgrade_this_program_for_ledger_format_2 CHECK (format >= 2 OR ended_at IS NOT NULL),
+    clock TEXT,
+    heartbeat_steady DOUBLE,
     CONSTRAINT generations_state_known CHECK (state = 'alive' OR state = 'silent' OR state = 'stopped' OR state = 'dead'),
     CONSTRAINT generations_end_has_a_time CHECK ((state = 'alive' OR state = 'silent') = (ended_at IS NULL))
 );
@@ -179,7 +185,8 @@ CREATE TABLE tasks (
     failures INTEGER DEFAULT 0 NOT NULL,
     interruptions INTEGER DEFAULT 0 NOT NULL,
     cancelled INTEGER DEFAULT 0 NOT NULL,
-    vetted_by BIGINT, pause DOUBLE,
+    vetted_by BIGINT,
+    pause DOUBLE,
     PRIMARY KEY (id),
     CONSTRAINT tasks_kind_known CHECK (kind = 'step' OR kind = 'advance' OR kind = 'reconcile'),
     CONSTRAINT tasks_state_known CHECK (state = 'claimed' OR state = 'ready' OR state = 'suspect' OR state = 'delayed' OR state = 'held' OR state = 'parked'),
@@ -207,20 +214,35 @@ CREATE INDEX tasks_interrupted ON tasks (run) WHERE cause = 'interrupted';
 
 CREATE INDEX tasks_unmatched ON tasks (run, cause) WHERE cause = 'unmatched';
 
+CREATE INDEX tasks_blocked_by_root ON tasks (root) WHERE blocked IS NOT NULL;
+
 CREATE TABLE starts (
     definition TEXT NOT NULL,
     number BIGINT NOT NULL,
     at DOUBLE NOT NULL,
     PRIMARY KEY (definition, number)
 )
- WITHOUT ROWID
-
-;
+ WITHOUT ROWID;
 
 CREATE TABLE schedules (
     id TEXT NOT NULL,
     fired_for DOUBLE NOT NULL,
     PRIMARY KEY (id)
+);
+
+CREATE TABLE schedule_firings (
+    schedule TEXT NOT NULL,
+    due DOUBLE NOT NULL,
+    PRIMARY KEY (schedule, due)
+)
+ WITHOUT ROWID;
+
+CREATE TABLE shapes (
+    id INTEGER NOT NULL,
+    definition TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    PRIMARY KEY (id),
+    UNIQUE (definition, digest)
 );
 
 CREATE TABLE operations (
@@ -240,7 +262,9 @@ CREATE TABLE operations (
     settle DOUBLE NOT NULL,
     doubtful INTEGER DEFAULT 0 NOT NULL,
     asks INTEGER DEFAULT 0 NOT NULL,
-    created_at DOUBLE NOT NULL, powerless_clock TEXT, powerless_steady DOUBLE,
+    created_at DOUBLE NOT NULL,
+    powerless_clock TEXT,
+    powerless_steady DOUBLE,
     PRIMARY KEY (id),
     FOREIGN KEY(run, position) REFERENCES steps (run, position),
     UNIQUE (run, position),
@@ -282,9 +306,7 @@ CREATE TABLE large_value_uses (
     FOREIGN KEY(run) REFERENCES runs (n),
     FOREIGN KEY(hash) REFERENCES large_values (hash)
 )
- WITHOUT ROWID
-
-;
+ WITHOUT ROWID;
 
 CREATE INDEX ix_large_value_uses_hash ON large_value_uses (hash);
 
@@ -396,9 +418,7 @@ CREATE TABLE inventory_differences (
     digest BLOB,
     PRIMARY KEY (scan, position)
 )
- WITHOUT ROWID
-
-;
+ WITHOUT ROWID;
 
 CREATE TABLE inventory_entries (
     inventory BIGINT NOT NULL,
@@ -418,9 +438,7 @@ CREATE TABLE inventory_entries (
     CONSTRAINT inventory_entries_child CHECK ((kind = 1) = (child IS NOT NULL)),
     CONSTRAINT inventory_entries_digest CHECK ((digest IS NOT NULL) = (kind = 0 AND error IS NULL))
 )
- WITHOUT ROWID
-
-;
+ WITHOUT ROWID;
 
 CREATE INDEX inventory_entries_folders ON inventory_entries (inventory, child) WHERE child IS NOT NULL;
 
@@ -434,9 +452,7 @@ CREATE TABLE inventory_texts (
     PRIMARY KEY (digest, version),
     CONSTRAINT inventory_texts_state CHECK (state = 'done' OR state = 'unsupported' OR state = 'failed')
 )
- WITHOUT ROWID
-
-;
+ WITHOUT ROWID;
 
 CREATE TABLE inventory_passages (
     "key" INTEGER NOT NULL,
@@ -448,12 +464,6 @@ CREATE TABLE inventory_passages (
     PRIMARY KEY ("key"),
     CONSTRAINT inventory_passages_in_order UNIQUE (digest, version, number)
 );
-
-CREATE VIRTUAL TABLE inventory_words USING fts5(words, content='inventory_passages', content_rowid='key', tokenize='ascii', detail='none', columnsize=0);
-
-CREATE TRIGGER inventory_words_insert AFTER INSERT ON inventory_passages BEGIN INSERT INTO inventory_words (rowid, words) VALUES (new.key, new.words); END;
-
-CREATE TRIGGER inventory_words_delete AFTER DELETE ON inventory_passages BEGIN INSERT INTO inventory_words (inventory_words, rowid, words) VALUES ('delete', old.key, old.words); END;
 
 CREATE TABLE chats (
     name TEXT NOT NULL,
@@ -552,27 +562,10 @@ CREATE TABLE chat_notebook (
 
 CREATE INDEX ix_chat_notebook_chat ON chat_notebook (chat);
 
-CREATE TABLE schedule_firings (
-    schedule TEXT NOT NULL,
-    due DOUBLE NOT NULL,
-    PRIMARY KEY (schedule, due)
-)
- WITHOUT ROWID
+CREATE VIRTUAL TABLE inventory_words USING fts5(words, content='inventory_passages', content_rowid='key', tokenize='ascii', detail='none', columnsize=0);
 
-;
+CREATE TRIGGER inventory_words_insert AFTER INSERT ON inventory_passages BEGIN INSERT INTO inventory_words (rowid, words) VALUES (new.key, new.words); END;
 
-CREATE TABLE shapes (
-    id INTEGER NOT NULL,
-    definition TEXT NOT NULL,
-    digest TEXT NOT NULL,
-    PRIMARY KEY (id),
-    UNIQUE (definition, digest)
-);
-
-CREATE UNIQUE INDEX signals_by_key ON signals (run, "key") WHERE key IS NOT NULL AND state <> 'set_aside';
-
-CREATE INDEX waits_by_due ON waits (run, due) WHERE due IS NOT NULL;
-
-CREATE INDEX tasks_blocked_by_root ON tasks (root) WHERE blocked IS NOT NULL;
+CREATE TRIGGER inventory_words_delete AFTER DELETE ON inventory_passages BEGIN INSERT INTO inventory_words (inventory_words, rowid, words) VALUES ('delete', old.key, old.words); END;
 
 INSERT INTO ledger_format (version_num) VALUES ('2');

@@ -1,12 +1,4 @@
-"""Format 1."""
-
-from orchestrator.storage.migrations.format_1 import chats, engine, inventories
+"""Format 1, where the migrations begin. It has nothing to run, because a new ledger is made in the current format."""
 
 revision = "1"
 down_revision = None
-
-
-def upgrade() -> None:
-    engine.create()
-    inventories.create()
-    chats.create()

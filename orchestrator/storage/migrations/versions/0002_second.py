@@ -1,13 +1,12 @@
 """Format 2.
 
-Clients of format 1 may still be connected. Their statements must work or fail, so no table that they fill without
-naming its columns gains one here, and the one statement that they must not run, a worker's boot, breaks a constraint.
+Clients of format 1 may still be connected, and their statements must either work or fail. They fill some tables
+without naming the columns, so those tables gain no column here. They must not boot a worker, so a constraint refuses
+that statement. `storage/schema.py` says what each column means.
 """
 
 import sqlalchemy as sa
 from alembic import op
-
-from orchestrator.storage.migrations.format_1.parts import SERIAL, partial_index
 
 revision = "2"
 down_revision = "1"
@@ -19,11 +18,15 @@ def upgrade() -> None:
     schedules()
     shapes()
     predecessors()
-    op.add_column("runs", sa.Column("warning", sa.Text))  # what a worker saw wrong with the workflow's code
+    op.add_column("runs", sa.Column("warning", sa.Text))
     op.drop_index("signals_by_key", "signals")
     partial_index("signals_by_key", "signals", ["run", "key"], "key IS NOT NULL AND state <> 'set_aside'", unique=True)
     partial_index("waits_by_due", "waits", ["run", "due"], "due IS NOT NULL")
     partial_index("tasks_blocked_by_root", "tasks", ["root"], "blocked IS NOT NULL")
+
+
+def partial_index(name: str, table: str, columns: list[str], where: str, unique: bool = False) -> None:
+    op.create_index(name, table, columns, unique=unique, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
 
 
 def generations() -> None:
@@ -34,16 +37,16 @@ def generations() -> None:
 
 
 def clocks() -> None:
-    """Readings of a steady clock, and its name, beside the wall-clock times that safety depends on."""
+    """Adds a reading of a steady clock, and that clock's name, beside each time that safety depends on."""
     op.add_column("generations", sa.Column("clock", sa.Text))
     op.add_column("generations", sa.Column("heartbeat_steady", sa.Double))
     op.add_column("operations", sa.Column("powerless_clock", sa.Text))
     op.add_column("operations", sa.Column("powerless_steady", sa.Double))
-    op.add_column("tasks", sa.Column("pause", sa.Double))  # the length of a delay before a retry or another question
+    op.add_column("tasks", sa.Column("pause", sa.Double))
 
 
 def schedules() -> None:
-    """A row for each recent due time. `schedules.fired_for` is from here on only where a schedule begins."""
+    """Format 1 kept only a schedule's latest due time. Format 2 has a row for each recent one."""
     op.create_table(
         "schedule_firings",
         sa.Column("schedule", sa.Text, primary_key=True),
@@ -55,21 +58,21 @@ def schedules() -> None:
 
 def shapes() -> None:
     op.create_table(
-        "shapes",  # each version of a definition's parameters and result, numbered as the ledger first saw them
-        sa.Column("id", SERIAL, primary_key=True),
+        "shapes",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
         sa.Column("definition", sa.Text, nullable=False),
         sa.Column("digest", sa.Text, nullable=False),
         sa.UniqueConstraint("definition", "digest"),
     )
-    op.add_column("runs", sa.Column("outdated_shape", sa.BigInteger))  # of the last worker that left it to newer code
-    op.add_column("runs", sa.Column("waived_shape", sa.BigInteger))  # the latest shape at `resume --drop-unknown`
+    op.add_column("runs", sa.Column("outdated_shape", sa.BigInteger))
+    op.add_column("runs", sa.Column("waived_shape", sa.BigInteger))
 
 
 def predecessors() -> None:
     """Each call of a run that can still go on gains the position of the call before it in its branch."""
     op.add_column("steps", sa.Column("follows", sa.Integer))
-    op.add_column("steps", sa.Column("reserved", sa.Integer))  # 1 if no other branch may borrow the call
-    op.add_column("runs", sa.Column("resumed_after", sa.BigInteger))  # its version at the latest `resume` of a failure
+    op.add_column("steps", sa.Column("reserved", sa.Integer))
+    op.add_column("runs", sa.Column("resumed_after", sa.BigInteger))
     op.execute("UPDATE runs SET resumed_after = 0 WHERE epoch > 0")
     connection = op.get_bind()
     calls = sa.text("SELECT position, branch FROM steps WHERE run = :run ORDER BY position")
@@ -86,7 +89,7 @@ def predecessors() -> None:
 
 
 def _follow(latest: dict[str, int], branch: str, position: int) -> int:
-    """Notes a call, and returns the one before it.
+    """Records a call in `latest`, and returns the position of the call before it.
 
     A branch's path is like "/0.2/1.0": the third argument of the first gather, and within that the first argument of
     the second. `latest` holds the latest call in or below each branch, and for each gather the call before it.

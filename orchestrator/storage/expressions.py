@@ -1,0 +1,58 @@
+"""Runs a SQLAlchemy Core statement in one of the ledger's transactions, on either database.
+
+The statement is compiled to SQL text, which the transaction runs like any other. So rows come as the driver gives
+them, with none of SQLAlchemy's type conversions. The tables are in `storage/schema.py`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql.base import PGDialect
+from sqlalchemy.dialects.sqlite.base import SQLiteDialect
+
+from orchestrator.storage.database import Transaction
+from orchestrator.storage.rows import R, Row
+
+DIALECTS: dict[str, sa.Dialect] = {kind.name: kind(paramstyle="named") for kind in (SQLiteDialect, PGDialect)}
+
+
+def inline(value: str) -> sa.ColumnElement[str]:
+    """A constant that is written into the SQL. Use it for a state, because a partial index serves only a literal."""
+    return sa.literal(value, sa.Text, literal_execute=True)
+
+
+def _compile(tx: Transaction, statement: sa.ClauseElement) -> tuple[str, dict[str, Any]]:
+    compiled = statement.compile(dialect=DIALECTS[tx.dialect], compile_kwargs={"render_postcompile": True})
+    return str(compiled), dict(compiled.params or {})
+
+
+def execute(tx: Transaction, statement: sa.ClauseElement) -> int:
+    """Returns the number of rows that the statement changed."""
+    sql, params = _compile(tx, statement)
+    return tx.execute(sql, **params)
+
+
+def rows(tx: Transaction, row_type: type[R], statement: sa.ClauseElement) -> list[R]:
+    """The statement's rows as `row_type`, a `NamedTuple` with one field for each column."""
+    sql, params = _compile(tx, statement)
+    return tx.rows(row_type, sql, **params)
+
+
+def values(tx: Transaction, statement: sa.ClauseElement) -> list[Any]:
+    """The first column of each row."""
+    sql, params = _compile(tx, statement)
+    return [row[0] for row in tx.all(sql, **params)]
+
+
+def value(tx: Transaction, statement: sa.ClauseElement) -> Any:
+    """The first column of the first row, or None if there is no row."""
+    return next(iter(values(tx, statement)), None)
+
+
+def stream(tx: Transaction, statement: sa.ClauseElement) -> Iterator[Row]:
+    """The statement's rows, in bounded memory."""
+    sql, params = _compile(tx, statement)
+    return tx.stream(sql, **params)

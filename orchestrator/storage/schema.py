@@ -1,0 +1,665 @@
+"""The ledger's tables in the current format, as SQLAlchemy `MetaData`. New ledgers are made from it.
+
+A change here needs a migration too, and then `make schema`. A test checks that the migrations arrive at this schema.
+A new column goes after the table's other columns, which is where a migration puts it.
+
+To build a statement from these tables and run it on either database, use `storage/expressions.py`:
+
+    statement = select(schema.runs.c.id, schema.runs.c.state).where(schema.runs.c.name == name)
+    with ledger.read() as tx:
+        found = expressions.rows(tx, RowType, statement)
+
+Both modules import SQLAlchemy, which is slow to load. Keep them off the path of a step and of `orchestrator runs`.
+
+Times are seconds since 1970 by the ledger's clock. Users' values are tagged JSON.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Integer, LargeBinary, Table, Text
+from sqlalchemy.schema import CreateIndex, CreateTable
+
+metadata = sa.MetaData()
+# SQLAlchemy keeps a table's indexes in a set. Their order matters, because query planners use it to break ties.
+_indexes: list[sa.Index] = []
+
+_SERIAL = BigInteger().with_variant(Integer, "sqlite")
+# Compared byte by byte on both databases, so that an index can find a prefix.
+_KEY = Text().with_variant(Text(collation="C"), "postgresql")
+
+
+def _required(name: str, *definition: Any, default: str | int | None = None, **options: Any) -> Column[Any]:
+    server_default = sa.text(str(default)) if isinstance(default, int) else default
+    return Column(name, *definition, nullable=False, server_default=server_default, **options)
+
+
+def _check(name: str, condition: str) -> sa.CheckConstraint:
+    return sa.CheckConstraint(condition, name=name)
+
+
+def _one_of(table: str, column: str, *choices: str) -> Iterator[sa.CheckConstraint]:
+    """Limits a column to `choices`, in the form that each database checks fastest.
+
+    PostgreSQL parses a constraint again for each statement, so it should be short. SQLite builds a temporary table for
+    an `IN` list each time that it checks a row.
+    """
+    name = f"{table}_{column}_known"
+    yield _check(name, f"{column} = ANY ('{{{','.join(choices)}}}')").ddl_if(dialect="postgresql")
+    yield _check(name, " OR ".join(f"{column} = '{choice}'" for choice in choices)).ddl_if(dialect="sqlite")
+
+
+def _index(table: Table, name: str, *columns: Any, where: str | None = None, unique: bool = False) -> None:
+    condition = None if where is None else sa.text(where)
+    index = sa.Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
+    table.append_constraint(index)
+    _indexes.append(index)
+
+
+def _run_reference() -> Column[Any]:
+    return _required("run", BigInteger, ForeignKey("runs.n"))
+
+
+def _step_reference() -> Iterator[sa.schema.SchemaItem]:
+    yield _required("run", BigInteger)
+    yield _required("position", Integer)
+    yield sa.ForeignKeyConstraint(["run", "position"], ["steps.run", "steps.position"])
+
+
+# Alembic's version table. Its one row holds the ledger's format.
+ledger_format = Table(
+    "ledger_format",
+    metadata,
+    _required("version_num", sa.String(32)),
+    sa.PrimaryKeyConstraint("version_num", name="ledger_format_pkc"),
+)
+
+# The engine's tables.
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("n", _SERIAL, primary_key=True),
+    _required("id", _KEY, unique=True),
+    _required("app", Text),
+    _required("name", Text),
+    _required("definition", Text),  # "app/name" of the code, which may belong to an included app
+    _required("kind", Text),
+    Column("key", Text),
+    Column("root", BigInteger),
+    Column("parent", BigInteger),
+    Column("parent_position", Integer),
+    _required("state", Text),  # what an open run is doing is not stored: it follows from the run's tasks
+    _required("version", BigInteger, default=0),  # grows with every event
+    _required("calls", Integer, default=0),
+    _required("epoch", Integer, default=0),  # grows when `resume` rewrites history
+    Column("cancel_order", BigInteger),
+    Column("held", Text),
+    Column("held_because", Text),
+    _required("on_interrupt", Text),
+    Column("owner", BigInteger),  # the generation that runs it in the foreground
+    Column("takeup", Text),  # set until a foreground caller has seen the run end
+    _required("host", Text),
+    _required("local", Integer),
+    _required("priority", Integer),
+    _required("fingerprint", Text),
+    _required("created_at", Double),
+    Column("ended_at", Double),
+    Column("progress", Text),
+    _required("arguments", Text),
+    Column("result", Text),
+    Column("error", Text),
+    Column("detail", Text),  # what `resume` needs to know about a failure or a mismatch
+    Column("outdated_shape", BigInteger),  # the shape of the last worker that left the run to newer code
+    Column("waived_shape", BigInteger),  # the latest shape at the time of `resume --drop-unknown`
+    Column("resumed_after", BigInteger),  # the run's version when it was last resumed after a failure
+    Column("warning", Text),  # a fault that a worker saw in the workflow's code
+    *_one_of("runs", "kind", "workflow", "step", "effect"),
+    *_one_of("runs", "state", "open", "succeeded", "failed", "cancelled"),
+    *_one_of("runs", "held", "interrupted", "abandoned", "ctrl_c", "step", "backup"),
+    *_one_of("runs", "on_interrupt", "resume", "hold", "abandon"),
+    _check("runs_end_has_a_time", "(state = 'open') = (ended_at IS NULL)"),
+    _check("runs_success_has_a_result", "(state = 'succeeded') = (result IS NOT NULL)"),
+    _check("runs_failure_has_an_error", "state <> 'failed' OR error IS NOT NULL"),
+    _check(
+        "runs_child_has_a_place", "(parent IS NULL) = (root IS NULL) AND (parent IS NULL) = (parent_position IS NULL)"
+    ),
+    sqlite_autoincrement=True,
+)
+_index(runs, "runs_by_state", "state", "n")
+_index(runs, "runs_by_key", "key", "app", "definition", where="key IS NOT NULL", unique=True)
+_index(runs, "runs_by_parent", "parent", "parent_position", where="parent IS NOT NULL", unique=True)
+for _column in ("root", "owner", "takeup", "held"):
+    _index(runs, f"runs_by_{_column}", _column, where=f"{_column} IS NOT NULL")
+_index(runs, "runs_by_end", "ended_at", where="ended_at IS NOT NULL")
+
+steps = Table(
+    "steps",
+    metadata,
+    _run_reference(),
+    _required("position", Integer),
+    _required("kind", Text),
+    _required("definition", Text),
+    Column("label", Text),
+    _required("identity", Text),
+    _required("branch", Text),
+    Column("matching", Text),  # how a person has allowed a replay to treat the call
+    _required("state", Text),
+    Column("ended_order", BigInteger),
+    _required("created_at", Double),
+    Column("ended_at", Double),
+    _required("arguments", Text),
+    Column("outcome", Text),
+    Column("follows", Integer),  # the position of the call before it in its branch
+    Column("reserved", Integer),  # 1 if no other branch may be matched to the call
+    sa.PrimaryKeyConstraint("run", "position"),
+    *_one_of("steps", "kind", "step", "effect", "child", "sleep", "signal", "value"),
+    *_one_of("steps", "state", "open", "succeeded", "failed", "cancelled", "dropped"),
+    *_one_of("steps", "matching", "optional", "loose"),
+    _check("steps_outcome_has_an_order", "(state = 'open' OR state = 'dropped') = (ended_order IS NULL)"),
+    _check("steps_end_has_an_outcome", "(state = 'succeeded' OR state = 'failed') = (outcome IS NOT NULL)"),
+    sqlite_with_rowid=False,
+)
+_index(steps, "steps_by_order", "run", "ended_order", where="ended_order IS NOT NULL", unique=True)
+
+# A row is written once, when the attempt ends. Until then, the claim on its task is the only record of the attempt.
+attempts = Table(
+    "attempts",
+    metadata,
+    *_step_reference(),
+    _required("number", Integer),
+    _required("generation", BigInteger),
+    _required("started_at", Double),
+    _required("ended_at", Double),
+    _required("outcome", Text),
+    Column("error", Text),
+    sa.PrimaryKeyConstraint("run", "position", "number"),
+    *_one_of("attempts", "outcome", "succeeded", "failed", "timed_out", "interrupted", "stopped", "cancelled"),
+    sqlite_with_rowid=False,
+)
+
+waits = Table(
+    "waits",
+    metadata,
+    *_step_reference(),
+    Column("signal", Text),  # NULL for a sleep
+    Column("due", Double),
+    sa.PrimaryKeyConstraint("run", "position"),
+    _check("waits_for_something", "signal IS NOT NULL OR due IS NOT NULL"),
+    sqlite_with_rowid=False,
+)
+_index(waits, "waits_by_due", "run", "due", where="due IS NOT NULL")
+
+signals = Table(
+    "signals",
+    metadata,
+    _run_reference(),
+    _required("number", BigInteger),
+    _required("name", Text),
+    Column("key", Text),
+    _required("state", Text),
+    _required("sent_at", Double),
+    _required("value", Text),
+    Column("detail", Text),
+    sa.PrimaryKeyConstraint("run", "number"),
+    *_one_of("signals", "state", "pending", "delivered", "set_aside"),
+)
+_index(signals, "signals_pending", "run", "name", "number", where="state = 'pending'")
+_index(signals, "signals_by_key", "run", "key", where="key IS NOT NULL AND state <> 'set_aside'", unique=True)
+
+generations = Table(
+    "generations",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    _required("host", Text),
+    _required("pid", Integer),
+    _required("state", Text),
+    _required("foreground", Integer),
+    _required("lease", Double),
+    _required("started_at", Double),
+    _required("heartbeat_at", Double),
+    Column("ended_at", Double),
+    _required("lock", Text),
+    _required("serves", Text),
+    # A worker of format 1 does not fill this column, so it cannot boot. Its error shows the constraint's name.
+    _required(
+        "format",
+        Integer,
+        _check("upgrade_this_program_for_ledger_format_2", "format >= 2 OR ended_at IS NOT NULL"),
+        default=1,
+    ),
+    Column("clock", Text),  # the name of the steady clock that the next column was read from
+    Column("heartbeat_steady", Double),
+    *_one_of("generations", "state", "alive", "silent", "stopped", "dead"),
+    _check("generations_end_has_a_time", "(state = 'alive' OR state = 'silent') = (ended_at IS NULL)"),
+    sqlite_autoincrement=True,
+)
+_index(generations, "generations_unended", "id", where="ended_at IS NULL")
+
+# Huey's queue. It holds only unfinished work.
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    _run_reference(),
+    _required("position", Integer),  # 0 for an advance
+    _required("kind", Text),
+    _required("definition", Text),
+    _required("lane", _KEY),  # who may claim it
+    _required("priority", Integer),
+    _required("root", BigInteger),
+    _required("state", Text),
+    Column("cause", Text),  # why it is not running
+    Column("due", Double),
+    Column("blocked", Text),
+    Column("detail", Text),
+    Column("generation", BigInteger),
+    Column("ticket", BigInteger),  # together with the generation, it identifies the claim
+    Column("started_at", Double),  # set while an attempt is under way
+    _required("attempt", Integer, default=0),
+    _required("failures", Integer, default=0),
+    _required("interruptions", Integer, default=0),
+    _required("cancelled", Integer, default=0),
+    Column("vetted_by", BigInteger),  # the generation whose code is known to make this call
+    Column("pause", Double),  # the length of the delay before a retry, or before a reconciler is asked again
+    *_one_of("tasks", "kind", "step", "advance", "reconcile"),
+    *_one_of("tasks", "state", "claimed", "ready", "suspect", "delayed", "held", "parked"),
+    *_one_of(
+        "tasks",
+        "blocked",
+        *("uncertain_operation", "missing_result", "history_mismatch", "crash_loop", "incompatible_checkpoint"),
+    ),
+    _check("tasks_claim_has_a_fence", "(state = 'claimed') = (generation IS NOT NULL AND ticket IS NOT NULL)"),
+    _check("tasks_attempt_has_a_claim", "started_at IS NULL OR state = 'claimed'"),
+    _check("tasks_delay_has_a_time", "state <> 'delayed' OR due IS NOT NULL"),
+    _check("tasks_advance_has_no_step", "(kind = 'advance') = (position = 0)"),
+)
+_index(tasks, "tasks_by_step", "run", "position", unique=True)
+_index(tasks, "tasks_ready", "lane", sa.text("priority DESC"), "root", "id", where="state = 'ready'")
+_index(tasks, "tasks_delayed", "due", where="state = 'delayed'")
+_index(tasks, "tasks_claimed", "generation", where="state = 'claimed'")
+_index(tasks, "tasks_suspect", "lane", where="state = 'suspect'")
+_index(tasks, "tasks_blocked", "blocked", where="blocked IS NOT NULL")
+_index(tasks, "tasks_interrupted", "run", where="cause = 'interrupted'")
+_index(tasks, "tasks_unmatched", "run", "cause", where="cause = 'unmatched'")
+_index(tasks, "tasks_blocked_by_root", "root", where="blocked IS NOT NULL")
+
+# The latest starts of each step that has a rate.
+starts = Table(
+    "starts",
+    metadata,
+    Column("definition", Text, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    _required("at", Double),
+    sqlite_with_rowid=False,
+)
+
+# `fired_for` is the time from which a schedule counts. `schedule_firings` has its recent due times.
+schedules = Table("schedules", metadata, Column("id", Text, primary_key=True), _required("fired_for", Double))
+schedule_firings = Table(
+    "schedule_firings",
+    metadata,
+    Column("schedule", Text, primary_key=True),
+    Column("due", Double, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# Each version of a definition's parameters and result, numbered in the order in which the ledger first saw them.
+shapes = Table(
+    "shapes",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    _required("definition", Text),
+    _required("digest", Text),
+    sa.UniqueConstraint("definition", "digest"),
+)
+
+operations = Table(
+    "operations",
+    metadata,
+    Column("id", _KEY, primary_key=True),
+    *_step_reference(),
+    _required("key", Text),
+    _required("state", Text),
+    _required("attempt", Integer),  # the latest attempt, which the columns down to `retry_in` describe
+    _required("generation", BigInteger),
+    Column("ending", Text),  # how it ended without an outcome
+    Column("powerless_at", Double),  # NULL while the process that ran it may still act
+    Column("error", Text),
+    Column("retry_in", Double),  # NULL if no retry is left
+    _required("idempotent", Integer),
+    _required("needs_result", Integer),  # 0 if None is a valid result, so that a person need not give one
+    _required("settle", Double),
+    _required("doubtful", Integer, default=0),  # 1 if an earlier attempt may have happened
+    _required("asks", Integer, default=0),
+    _required("created_at", Double),
+    Column("powerless_clock", Text),  # the name of a steady clock, and its reading at `powerless_at`
+    Column("powerless_steady", Double),
+    sa.UniqueConstraint("run", "position"),
+    *_one_of("operations", "state", "prepared", "confirmed", "not_applied", "failed", "uncertain"),
+    *_one_of("operations", "ending", "interrupted", "raised"),
+    _check("operations_doubt_follows_an_attempt", "state <> 'uncertain' OR ending IS NOT NULL"),
+)
+_index(operations, "operations_open", "generation", where="state = 'prepared' OR state = 'uncertain'")
+
+evidence = Table(
+    "evidence",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    _required("operation", _KEY, ForeignKey("operations.id")),
+    _required("attempt", Integer),
+    _required("at", Double),
+    Column("asked_at", Double),
+    _required("source", Text),
+    _required("verdict", Text),
+    Column("detail", Text),
+    Column("settled", Text),  # the state that it gave the operation, if it decided the operation
+    _required("contradicts", Integer, default=0),
+    *_one_of("evidence", "source", "effect", "reconciler", "person", "engine"),
+)
+_index(evidence, "ix_evidence_operation", "operation")
+
+# Only on PostgreSQL: each connection's latest commit, for a client that never got the answer to it.
+receipts = Table(
+    "receipts",
+    metadata,
+    Column("session", BigInteger, primary_key=True, autoincrement=False),
+    _required("number", BigInteger),
+    _required("at", Double),
+)
+
+large_values = Table("large_values", metadata, Column("hash", Text, primary_key=True), _required("body", Text))
+large_value_uses = Table(
+    "large_value_uses",
+    metadata,
+    _run_reference(),
+    _required("hash", Text, ForeignKey("large_values.hash")),
+    sa.PrimaryKeyConstraint("run", "hash"),
+    sqlite_with_rowid=False,
+)
+_index(large_value_uses, "ix_large_value_uses_hash", "hash")
+
+logs = Table(
+    "logs",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    *_step_reference(),
+    _required("attempt", Integer),
+    _required("at", Double),
+    _required("level", Text),
+    _required("message", Text),
+)
+_index(logs, "logs_by_step", "run", "position")
+
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    Column("id", _KEY, primary_key=True),
+    _required("owner", _KEY),
+    _required("sequence", BigInteger),
+    _required("generation", BigInteger),
+    _required("format", Integer),
+    _required("digest", Text),
+    _required("created_at", Double),
+    _required("rules", Text),
+    _required("state", Text),
+    sa.UniqueConstraint("owner", "sequence"),
+)
+
+# Inventories: scans, revisions, their entries and differences, and interpreted text.
+
+inventories = Table(
+    "inventories",
+    metadata,
+    Column("key", _SERIAL, primary_key=True),
+    _required("id", Text, unique=True),
+    Column("name", Text, unique=True),
+    _required("root", LargeBinary),
+    _required("host", Text),  # empty if the path means the same folder to everyone who uses this ledger
+    _required("algorithm", Text),
+    _required("purpose", Text),  # a verification has a hidden inventory of its own, which never gets a revision
+    _required("readings", BigInteger, default="0"),  # how many attempts have read the folder; it marks the entries
+    Column("root_identity", Text),
+    _required("created_at", Double),
+    _check("inventories_purpose", "purpose IN ('kept', 'verification', 'forgotten')"),
+)
+_index(
+    inventories, "inventories_one_for_a_folder", "host", "root", where="name IS NULL AND purpose = 'kept'", unique=True
+)
+
+inventory_scans = Table(
+    "inventory_scans",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("inventory", BigInteger, ForeignKey("inventories.key")),
+    _required("revision", BigInteger),
+    _required("state", Text),
+    _required("run", Text),
+    _required("rules", Text),
+    _required("verify", Text),
+    _required("interpret", Integer),
+    _required("allow_empty", Integer),
+    _required("first_reading", BigInteger),
+    _required("inodes_changed", Integer, default="0"),
+    Column("holder", Text),  # the one attempt that may write for this scan, which several runs can ask for
+    # Who worked on it last, and what they did.
+    Column("process", Text),
+    Column("generation", BigInteger),
+    Column("resumed_from", Text),
+    _required("bytes_read", BigInteger, default="0"),
+    _required("interpreted_now", BigInteger, default="0"),
+    _required("notes", Text, default="[]"),
+    _required("started_at", Double),
+    sa.UniqueConstraint("inventory", "revision", "first_reading", name="inventory_scans_in_order"),
+    _check("inventory_scans_state", "state IN ('open', 'interpreting', 'finished', 'given_up')"),
+    _check("inventory_scans_verify", "verify IN ('bytes', 'stat')"),
+)
+_index(inventory_scans, "inventory_scans_one_open", "inventory", where="state = 'open'", unique=True)
+_index(inventory_scans, "inventory_scans_by_run", "run")
+
+inventory_revisions = Table(
+    "inventory_revisions",
+    metadata,
+    Column("inventory", BigInteger, ForeignKey("inventories.key"), primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    _required("scan", Text, ForeignKey("inventory_scans.id"), unique=True),
+    _required("rules", Text),
+    _required("digest", Text),
+    _required("files", BigInteger),
+    _required("bytes", BigInteger),
+    _required("unreadable", BigInteger),
+    _required("read_from", Double),
+    _required("sealed_at", Double),
+    _required("changes", Text),
+    _required("interpretation", Text),
+    _required("folders", Text),
+    _check("inventory_revisions_counts", "number >= 1 AND files >= 0 AND bytes >= 0"),
+)
+
+# How a scan differs from the revision before it, or a verification from its baseline, numbered in path order.
+inventory_differences = Table(
+    "inventory_differences",
+    metadata,
+    Column("scan", Text, primary_key=True),
+    Column("position", BigInteger, primary_key=True),
+    _required("change", Text),
+    _required("path", LargeBinary),
+    Column("previous", LargeBinary),
+    Column("digest", LargeBinary),
+    sqlite_with_rowid=False,
+)
+
+# One row serves every revision from `since` up to, but not including, `until`. The root is folder 0, and a
+# directory's row gives the number of its own folder in `child`. Directories' names end in "/", so that key order
+# is the order of whole paths. There is no foreign key, because it would cost a look-up for each of millions of rows.
+inventory_entries = Table(
+    "inventory_entries",
+    metadata,
+    Column("inventory", BigInteger, primary_key=True),
+    Column("folder", BigInteger, primary_key=True),
+    Column("name", LargeBinary, primary_key=True),
+    Column("since", BigInteger, primary_key=True),
+    Column("until", BigInteger),
+    _required("kind", sa.SmallInteger),  # 0 file, 1 directory, 2 symlink, 3 special
+    Column("size", BigInteger),
+    Column("digest", LargeBinary),
+    Column("stamp", LargeBinary),  # a file's packed metadata, or a link's target
+    Column("mark", BigInteger),
+    Column("child", BigInteger),
+    Column("error", Text),
+    _check("inventory_entries_span", "until IS NULL OR until > since"),
+    _check("inventory_entries_child", "(kind = 1) = (child IS NOT NULL)"),
+    _check("inventory_entries_digest", "(digest IS NOT NULL) = (kind = 0 AND error IS NULL)"),
+    sqlite_with_rowid=False,
+)
+_index(inventory_entries, "inventory_entries_folders", "inventory", "child", where="child IS NOT NULL")
+_index(inventory_entries, "inventory_entries_errors", "inventory", "error", where="error IS NOT NULL")
+
+inventory_texts = Table(
+    "inventory_texts",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    _required("state", Text),
+    Column("detail", Text),
+    _check("inventory_texts_state", "state = 'done' OR state = 'unsupported' OR state = 'failed'"),
+    sqlite_with_rowid=False,
+)
+
+inventory_passages = Table(
+    "inventory_passages",
+    metadata,
+    Column("key", _SERIAL, primary_key=True),
+    _required("digest", LargeBinary),
+    _required("version", Integer),
+    _required("number", Integer),
+    _required("body", Text),
+    _required("words", Text),  # the body, folded and split by our own rules, so that both databases find the same files
+    sa.UniqueConstraint("digest", "version", "number", name="inventory_passages_in_order"),
+)
+_FULL_TEXT_INDEX = {
+    "postgresql": [
+        "CREATE INDEX inventory_words ON inventory_passages USING gin (array_to_tsvector(string_to_array(words, ' ')))"
+    ],
+    "sqlite": [
+        "CREATE VIRTUAL TABLE inventory_words USING fts5(words, content='inventory_passages', content_rowid='key',"
+        " tokenize='ascii', detail='none', columnsize=0)",
+        "CREATE TRIGGER inventory_words_insert AFTER INSERT ON inventory_passages BEGIN"
+        " INSERT INTO inventory_words (rowid, words) VALUES (new.key, new.words); END",
+        "CREATE TRIGGER inventory_words_delete AFTER DELETE ON inventory_passages BEGIN"
+        " INSERT INTO inventory_words (inventory_words, rowid, words) VALUES ('delete', old.key, old.words); END",
+    ],
+}
+
+# Chats: the tree of turns, what the model and its tools did in each turn, and the notebook.
+
+chats = Table(
+    "chats",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _required("head", Text),  # the last turn of the current branch
+    _required("newest", Text),  # the turn that was stored last, on any branch
+    _required("turns", Integer),
+    _required("updated_at", Double),
+)
+
+chat_turns = Table(
+    "chat_turns",
+    metadata,
+    Column("id", Text, primary_key=True),  # the id of the person's message
+    _required("chat", Text, ForeignKey("chats.name")),
+    _required("number", Integer),
+    Column("parent", Text, ForeignKey("chat_turns.id")),
+    # A line is a series of turns with no fork, named for its first turn. A branch is read line by line.
+    _required("line", Text),
+    _required("depth", Integer),
+    _required("run", Text, unique=True),
+    Column("candidate", Text),
+    _required("created_at", Double),
+    _required("asked", Boolean),
+    _required("succeeded", Boolean),  # copied from the run, which may be pruned
+    Column("answer_id", Text, unique=True),
+    _required("text", Text),
+    Column("answer", Text),
+    sa.UniqueConstraint("chat", "number", name="chat_turns_in_order"),
+    sa.UniqueConstraint("line", "depth", name="chat_lines_do_not_fork"),
+    _check("chat_turns_have_parents", "(parent IS NULL) = (depth = 0)"),
+    _check("chat_answers_have_ids", "(answer IS NULL) = (answer_id IS NULL)"),
+    _check("chat_successes_have_answers", "answer IS NOT NULL OR NOT (succeeded OR asked)"),
+)
+_index(chat_turns, "chat_turns_unfinished", "chat", where="NOT succeeded")
+
+chat_replies = Table(
+    "chat_replies",
+    metadata,
+    Column("turn", Text, ForeignKey("chat_turns.id"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    _required("input_tokens", BigInteger),
+    _required("output_tokens", BigInteger),
+    Column("message", Text),  # NULL for the last reply of a turn, which is the turn's answer
+)
+
+chat_calls = Table(
+    "chat_calls",
+    metadata,
+    Column("turn", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("slot", Integer, primary_key=True),
+    _required("call_id", Text),
+    _required("tool", Text),
+    _required("identity", Text),  # which tool it is, whatever name it had in this request
+    _required("nature", Text),
+    _required("recoverable", Boolean),
+    Column("target", Text),
+    Column("repeats", Text),  # the earlier operation that had already done this call's work, as the model was told
+    Column("ok", Boolean),
+    Column("finished_at", Double),
+    Column("passages", Text),
+    Column("whole", Text),  # the whole result, if `passages` holds only its first page
+    sa.ForeignKeyConstraint(["turn", "position"], ["chat_replies.turn", "chat_replies.position"]),
+    _check("chat_calls_have_natures", "nature IN ('source', 'effect', 'own')"),
+    _check("chat_targets_are_of_effects", "target IS NULL OR nature = 'effect'"),
+    _check("chat_results_are_whole", "(ok IS NULL) = (passages IS NULL)"),
+)
+_index(chat_calls, "chat_calls_by_id", "call_id")
+_index(chat_calls, "chat_calls_repeating", "repeats", where="repeats IS NOT NULL")
+
+chat_notebook = Table(
+    "chat_notebook",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("chat", Text, ForeignKey("chats.name")),
+    _required("turn", Text, ForeignKey("chat_turns.id")),
+    _required("position", Integer),
+    _required("slot", Integer),
+    _required("kind", Text),
+    _required("text", Text),
+    _required("basis", Text),
+    Column("quote", Text),
+    Column("ref", Text),
+    Column("replaces", Text, ForeignKey("chat_notebook.id")),
+    sa.UniqueConstraint("turn", "position", "slot", name="chat_notebook_one_entry_a_call"),
+    _check(
+        "chat_notebook_kinds",
+        "kind IN ('goal', 'constraint', 'decision', 'result', 'question', 'next_step', 'reference')",
+    ),
+    _check(
+        "chat_notebook_bases",
+        "basis = 'hypothesis'"
+        " OR (basis = 'person' AND quote IS NOT NULL AND kind <> 'result')"
+        " OR (basis IN ('message', 'tool') AND ref IS NOT NULL AND kind <> 'decision')",
+    ),
+)
+_index(chat_notebook, "ix_chat_notebook_chat", "chat")
+
+
+def creation_statements(dialect: sa.Dialect) -> Iterator[str]:
+    """The statements that make every table and index in an empty database."""
+    for table in metadata.tables.values():
+        if table is not receipts or dialect.name == "postgresql":
+            for element in (CreateTable(table), *(CreateIndex(index) for index in _indexes if index.table is table)):
+                yield str(element.compile(dialect=dialect)).strip().replace(" \n\t", "\n\t").replace("\t", "    ")
+    yield from _FULL_TEXT_INDEX[dialect.name]
