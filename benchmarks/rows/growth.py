@@ -96,7 +96,7 @@ def _claim_timer(bench: Bench, foreign: int = 0, limited: int = 0) -> Callable[[
     _submit_in_bulk(other, other.step(name="wanted")(lambda: 0), foreign)
     _submit_in_bulk(app, one_at_a_time, limited + 1)
     _submit_in_bulk(app, wanted, 1)
-    ledger, terms = ledger_of(app), {key: each.terms for key, each in app._binding.definitions().items()}
+    ledger, terms = ledger_of(app), {key: each.claim_policy for key, each in app._binding.definitions().items()}
     claimer = claims.Claimer(Generation(ledger, 30, terms, False).id, [tasks.pin()], terms, lambda _: None)
     ledger.write(lambda tx: claims.claim_next(tx, claimer))
 

@@ -13,10 +13,10 @@ from orchestrator.errors import IncompatibleCheckpoint
 from orchestrator.ledger import Transaction, history, mismatches, runs, shapes
 from orchestrator.ledger.history import History
 from orchestrator.tasks.attempt import checkpoint_terms
-from orchestrator.workflows.definitions import Definition, digests_of
+from orchestrator.workflows.definitions import Definition, shapes_of
 from orchestrator.workflows.driver import Driver
-from orchestrator.workflows.loading import NeedsNewerCode, load_arguments, reason
 from orchestrator.workflows.replay import replay
+from orchestrator.workflows.stored_values import NeedsNewerCode, load_arguments, reason
 
 _NEWEST = 2**62  # stands for a shape that the ledger has yet to see
 
@@ -32,7 +32,7 @@ def obstacles(binding: Binding) -> Iterator[Obstacle]:
     ledger, definitions = binding.ledger(), binding.definitions()
     with ledger.read() as tx:
         unfinished = history.unfinished(tx, binding.name)
-        digests = digests_of(definitions.values())
+        digests = shapes_of(definitions.values())
         own = dict.fromkeys(digests, _NEWEST) | shapes.look_up(tx, digests)
     for n in unfinished:
         with ledger.read() as tx, contextlib.suppress(LookupError):  # it may have ended and been pruned meanwhile
@@ -93,7 +93,7 @@ def _of_replay(
     try:
         driver = replay(definitions[run.definition], source, source.since(), bool, drivers.append)
         decision = driver.decide()
-        conflicts = decision.conflicts or driver.uncalled_acts()
+        conflicts = decision.conflicts or driver.uncalled_side_effects()
     finally:
         for each in drivers:
             each.close()

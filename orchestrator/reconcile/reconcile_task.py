@@ -23,8 +23,8 @@ from orchestrator.tasks.dispatcher import Dispatcher, WorkerSlot
 from orchestrator.tasks.event_loop import EventLoop, OnStart
 from orchestrator.tasks.retries import retry_in
 from orchestrator.workflows.definitions import Definition
-from orchestrator.workflows.endings import stored_error
-from orchestrator.workflows.loading import Arguments, NeedsNewerCode, load_arguments, reason
+from orchestrator.workflows.failures import stored_error
+from orchestrator.workflows.stored_values import Arguments, NeedsNewerCode, load_arguments, reason
 
 logger = logging.getLogger("orchestrator")
 

@@ -62,7 +62,7 @@ class AdvanceTask:
             waiting = driver.has_waits
             if waiting and not self._dispatcher.read(lambda tx: advances.is_quiet(tx, claim.run, driver.version)):
                 return False
-            driver.suppose(claim.position, result)
+            driver.speculate(claim.position, result)
             decision = driver.decide() if waiting else self._decide(driver)
             # The run's mark already covers the earlier waits. A new one is left to an advance of its own.
             again = waiting and any(call.kind in ("sleep", "signal") for call in decision.calls)
@@ -77,7 +77,7 @@ class AdvanceTask:
             # Going straight on to one next call locks nothing but this run.
             simple = claimer is not None and len(decision.calls) == 1
             advanced = None
-            if not decision.conflicts and decision.newer is None and not driver.has_open_loans():
+            if not decision.conflicts and decision.newer is None and not driver.has_unconfirmed_moves():
                 try:
                     advanced = self._dispatcher.settle(slot, commit, _its_next, simple)
                 except VersionConflict:
@@ -96,7 +96,7 @@ class AdvanceTask:
         if not wanted:
             self._dispatcher.settle(slot, lambda tx: attempts.set_aside(tx, claim))
             return None
-        terms = self._definitions[claim.definition].terms
+        terms = self._definitions[claim.definition].claim_policy
         return self._dispatcher.write(lambda tx: attempts.start_vetted(tx, claim, terms))
 
     def _catch_up(self, entry: CacheEntry, run: int) -> Driver | None:
@@ -106,8 +106,8 @@ class AdvanceTask:
         try:
             unseen = source.since() if driver is None else source.since(driver.calls, driver.version, driver.run.epoch)
             if driver is not None and unseen.arguments is None:
-                driver.learn(unseen)
-                if not driver.has_open_loans():
+                driver.catch_up(unseen)
+                if not driver.has_unconfirmed_moves():
                     return driver
                 unseen = source.since()
             entry.discard()

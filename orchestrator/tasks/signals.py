@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from orchestrator.ledger import waits
 from orchestrator.ledger.history import Decision, Read
 from orchestrator.workflows.driver import Driver
-from orchestrator.workflows.loading import NeedsNewerCode, load_result, reason
+from orchestrator.workflows.stored_values import NeedsNewerCode, load_result, reason
 
 
 def pair(read: Read, driver: Driver, decision: Decision, listening: Mapping[str, Collection[int]]) -> None:
@@ -23,7 +23,7 @@ def pair(read: Read, driver: Driver, decision: Decision, listening: Mapping[str,
                 break
             codec = driver.signal_codec(positions[-1])
             try:
-                load_result("/signal", codec, signal.value, driver.judge)
+                load_result("/signal", codec, signal.value, driver.verdict_on)
             except NeedsNewerCode as error:
                 decision.newer = error.newer
                 return

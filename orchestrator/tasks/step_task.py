@@ -20,8 +20,8 @@ from orchestrator.tasks.dispatcher import Dispatcher, WorkerSlot
 from orchestrator.tasks.event_loop import EventLoop, NotStarted
 from orchestrator.tasks.retries import past_of, retry_in
 from orchestrator.workflows.definitions import Definition
-from orchestrator.workflows.endings import stored_error
-from orchestrator.workflows.loading import NeedsNewerCode, load_arguments, reason
+from orchestrator.workflows.failures import stored_error
+from orchestrator.workflows.stored_values import NeedsNewerCode, load_arguments, reason
 
 logger = logging.getLogger("orchestrator")
 

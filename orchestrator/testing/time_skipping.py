@@ -23,7 +23,7 @@ class Stalled(OrchestratorError):
 class HurriedWorker:
     def __init__(self, ledger: Ledger, definitions: Mapping[str, Definition], threads: int, timeout: float) -> None:
         self._ledger = ledger
-        self._terms = {key: each.terms for key, each in definitions.items()}
+        self._terms = {key: each.claim_policy for key, each in definitions.items()}
         self._timeout = timeout
         self.worker = Worker(ledger, definitions, threads=threads, lease=_LEASE)
 

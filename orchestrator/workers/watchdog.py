@@ -14,7 +14,7 @@ from orchestrator.tasks.attempt import Attempt
 from orchestrator.tasks.dispatcher import Dispatcher, WorkerSlot
 from orchestrator.tasks.retries import past_of, retry_in
 from orchestrator.workflows.driver import Driver
-from orchestrator.workflows.endings import stored_error
+from orchestrator.workflows.failures import stored_error
 
 logger = logging.getLogger("orchestrator")
 

@@ -29,7 +29,7 @@ from orchestrator.workers.shutdown import Shutdown
 from orchestrator.workers.suspects import Suspects
 from orchestrator.workers.sweep import Leases, sweep
 from orchestrator.workers.watchdog import Watchdog
-from orchestrator.workflows.definitions import Definition, digests_of
+from orchestrator.workflows.definitions import Definition, shapes_of
 
 logger = logging.getLogger("orchestrator")
 
@@ -62,7 +62,7 @@ class Worker:
         self.has_booted = False
         self.each_sweep: Callable[[int], None] | None = None
         self._definitions = definitions
-        self._terms = {key: each.terms for key, each in definitions.items() if takes is None or key in takes}
+        self._terms = {key: each.claim_policy for key, each in definitions.items() if takes is None or key in takes}
         self._threads = threads
         self._lease = lease
         self._foreground = foreground
@@ -84,7 +84,7 @@ class Worker:
         """Boots. `first` runs in the commit that stamps the generation."""
         if not self._foreground:
             preload([each for each in self._definitions.values() if not each.app.startswith("orchestrator.")])
-        digests = digests_of(self._definitions.values())
+        digests = shapes_of(self._definitions.values())
 
         def boot(tx: Transaction, generation: int) -> None:
             self._shapes = shapes.register(tx, digests)

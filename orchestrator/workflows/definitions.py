@@ -120,7 +120,7 @@ class Definition:
         return shapes
 
     @cached_property
-    def terms(self) -> ClaimPolicy:
+    def claim_policy(self) -> ClaimPolicy:
         needs_result = True
         if self.kind == "effect":
             # An annotation that cannot be resolved fails the call itself.
@@ -129,7 +129,7 @@ class Definition:
         return ClaimPolicy(self.kind, self.idempotent, self.settle, self.concurrency, self.rate, needs_result)
 
 
-def digests_of(definitions: Iterable[Definition]) -> dict[str, str]:
+def shapes_of(definitions: Iterable[Definition]) -> dict[str, str]:
     return {key: digest for each in definitions for key, digest in each.shapes.items()}
 
 

@@ -17,11 +17,14 @@ from orchestrator.ledger.history import Conflict, Decision, Ending, History, New
 from orchestrator.ledger.runs import RunRow, short_name
 from orchestrator.ledger.shapes import NewerShape, Verdict
 from orchestrator.values import Codec
-from orchestrator.workflows import calls, endings
+from orchestrator.workflows import calls, failures
 from orchestrator.workflows.branches import Branch, Failures, Gathering
 from orchestrator.workflows.calls import Call, Gather, Scope
 from orchestrator.workflows.definitions import Definition
-from orchestrator.workflows.loading import (
+from orchestrator.workflows.matcher import ACTS, Loan, Matcher, Ruling, key_of
+from orchestrator.workflows.missing_calls import MissingCalls
+from orchestrator.workflows.open_waits import OpenWaits
+from orchestrator.workflows.stored_values import (
     Arguments,
     NeedsNewerCode,
     load_arguments,
@@ -29,9 +32,6 @@ from orchestrator.workflows.loading import (
     reason,
     recorded_fingerprint,
 )
-from orchestrator.workflows.matching import ACTS, Loan, Matcher, Ruling, key_of
-from orchestrator.workflows.mismatches import MissingCalls
-from orchestrator.workflows.open_waits import OpenWaits
 from orchestrator.workflows.unwinding import unwind
 
 
@@ -93,7 +93,7 @@ class Driver:
             raise InvalidInput(f"{name}(...) was called but never awaited, so it did not run", "Put `await` before it.")
         return self._workflow.signature.result.dump(result)
 
-    def learn(self, unseen: Unseen) -> None:
+    def catch_up(self, unseen: Unseen) -> None:
         """The first that a driver learns is the whole history."""
         self._verdicts.clear()  # newer code may have appeared since
         try:
@@ -106,7 +106,7 @@ class Driver:
     def _learn(self, unseen: Unseen) -> None:
         if unseen.arguments is not None:
             self._resumed_after = unseen.resumed_after
-            self._root.coroutine = self._main(load_arguments(self._workflow, unseen.arguments, self.judge))
+            self._root.coroutine = self._main(load_arguments(self._workflow, unseen.arguments, self.verdict_on))
             self._runnable.append((self._root, None, None))
         for row in unseen.calls:
             self._learn_call(row)
@@ -136,16 +136,16 @@ class Driver:
         self._matcher.add(row)
         self._missing.add(row)
 
-    def judge(self, definition: str) -> Verdict:
+    def verdict_on(self, definition: str) -> Verdict:
         if definition[0] == "/":  # a signal
             definition = self._workflow.signals_key
         if definition not in self._verdicts:
             self._verdicts[definition] = self._history.verdict_on(definition)
         return self._verdicts[definition]
 
-    def has_open_loans(self) -> bool:
+    def has_unconfirmed_moves(self) -> bool:
         """If so, a call may have gone to the wrong branch, and this driver must decide nothing."""
-        return self._newer is None and self._matcher.has_open_loans()
+        return self._newer is None and self._matcher.has_unconfirmed_moves()
 
     def rule_on_loans(self) -> dict[Loan, Ruling]:
         """Starts the branches that limits hold back, to see which calls they make. That spoils this driver."""
@@ -175,7 +175,7 @@ class Driver:
     def awaits(self, position: int) -> bool:
         return position in self._waiting and self._newer is None
 
-    def suppose(self, position: int, result: str) -> None:
+    def speculate(self, position: int, result: str) -> None:
         """Feeds a success that is not recorded yet, as the next event."""
         self.version += 1
         self._verdicts.clear()
@@ -197,7 +197,7 @@ class Driver:
             decision.conflicts = [self._unreadable]
         elif self._ending is not None:
             decision.ending, decision.has_open_calls = self._ending, bool(self._open)
-            decision.conflicts = self.uncalled_acts()
+            decision.conflicts = self.uncalled_side_effects()
         else:
             made = [(branch, self._number(branch, key)) for branch, key in self._new.values()]
             self._new.clear()
@@ -215,9 +215,9 @@ class Driver:
         unheard_of = [(branch, call) for branch, call in made if branch.rival is None or call.kind in ACTS]
         return doubts or self._missing.conflicts(unheard_of)
 
-    def uncalled_acts(self) -> list[Conflict]:
+    def uncalled_side_effects(self) -> list[Conflict]:
         """Open effects and children that the code has not called so far."""
-        return self._missing.uncalled_acts(self._open)
+        return self._missing.uncalled_side_effects(self._open)
 
     def close(self) -> str | None:
         """Unwinds the coroutine. If its code catches that and goes on, this returns the place where it does."""
@@ -295,7 +295,7 @@ class Driver:
         if text is None:
             self._runnable.append((branch, None, Cancelled()))
         elif outcome.state == "succeeded":
-            loaded = load_result(call.definition, call.codec, text, self.judge)
+            loaded = load_result(call.definition, call.codec, text, self.verdict_on)
             if isinstance(loaded, Exception):
                 # Raised in the workflow, this could be caught and send it down a path that it never took.
                 self._unreadable = self._unreadable or Conflict(outcome.position, unreadable=reason(loaded))
@@ -356,7 +356,7 @@ class Driver:
             self._gatherings[gathering.path] = gathering
             self._fill(gathering)
         else:
-            self._runnable.append((branch, None, TypeError(endings.NOT_ASYNCIO)))
+            self._runnable.append((branch, None, TypeError(failures.NOT_ASYNCIO)))
 
     def _start_call(self, branch: Branch, call: Call[Any]) -> None:
         if self._scope.unawaited.pop(call, True):
@@ -393,7 +393,9 @@ class Driver:
         row = unmatched.successor(branch, call.definition) or self._missing.first_in(branch, call.definition)
         if row is None or row.labelled:
             return key
-        earlier = recorded_fingerprint(call.job, self._history.arguments(row.position), call.fingerprint, self.judge)
+        earlier = recorded_fingerprint(
+            call.job, self._history.arguments(row.position), call.fingerprint, self.verdict_on
+        )
         return row.key if earlier is not None and key_of(call, branch, earlier) == row.key else key
 
     def _refuse(self, branch: Branch, call: Call[Any], why: str, hint: str) -> None:
@@ -423,5 +425,5 @@ class Driver:
         elif error is None or (self._cancelled and isinstance(error, Cancelled)):
             self._ending = Ending("cancelled", None)
         else:
-            ending = endings.failed(error, self._failed, self._answers)
+            ending = failures.failed(error, self._failed, self._answers)
             self._ending = Ending("cancelled", ending.outcome) if self._cancelled else ending

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from orchestrator.ledger.history import History, Unseen
 from orchestrator.workflows.definitions import Definition
 from orchestrator.workflows.driver import Driver
-from orchestrator.workflows.matching import Loan, Ruling
+from orchestrator.workflows.matcher import Loan, Ruling
 
 
 def replay(
@@ -21,7 +21,7 @@ def replay(
     rulings: dict[Loan, Ruling] = {}
     while True:
         hold(driver := Driver(workflow, whole.run, history, is_served, rulings))
-        driver.learn(whole)
-        if not driver.has_open_loans():
+        driver.catch_up(whole)
+        if not driver.has_unconfirmed_moves():
             return driver
         rulings, whole = rulings | driver.rule_on_loans(), history.since()

@@ -31,7 +31,7 @@ Patches = TypeAliasType("Patches", list[Patch])
 def test_an_effect_needs_a_result_only_if_none_does_not_fit(annotation, needed):
     def send(op) -> annotation: ...
 
-    assert Definition("app", "send", "effect", send).terms.needs_result is needed
+    assert Definition("app", "send", "effect", send).claim_policy.needs_result is needed
 
 
 def test_an_alias_is_stored_as_the_type_that_it_names(site):

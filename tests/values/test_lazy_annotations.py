@@ -27,7 +27,7 @@ class Letter(BaseModel):
 
 def test_an_annotation_may_name_a_class_further_down_its_module():
     assert SEND.signature.load('{"letters":[{"to":"Ada"}]}') == ((), {"letters": [Letter(to="Ada")]})
-    assert SEND.terms.needs_result is False
+    assert SEND.claim_policy.needs_result is False
 
 
 def test_an_annotation_may_name_a_local_class_further_down(site):

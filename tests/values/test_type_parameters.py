@@ -46,7 +46,7 @@ def test_an_effect_whose_alias_allows_none_needs_no_result():
     def generic(op: Operation) -> Maybe[str]: ...
     def tree(op: Operation) -> Tree: ...
 
-    needed = [Definition("app", "f", "effect", fn).terms.needs_result for fn in (plain, generic, tree)]
+    needed = [Definition("app", "f", "effect", fn).claim_policy.needs_result for fn in (plain, generic, tree)]
     assert needed == [False, False, True]
 
 

@@ -18,7 +18,7 @@ from orchestrator.ledger import advances, large_values
 from orchestrator.maintenance import invariants
 from orchestrator.tasks import driver_cache
 from orchestrator.values import tagged
-from orchestrator.workflows import matching
+from orchestrator.workflows import matcher
 from tests.ledger.simulation import Simulation
 from tests.ledger.test_model import TABLES, Errors
 from tests.workflows.programs import Author, execute
@@ -188,6 +188,6 @@ def test_random_programs_notice_when_equal_calls_go_to_whoever_comes_first(site,
             self.unmatched.remove(row, branch)
         return row
 
-    monkeypatch.setattr(matching.Matcher, "take", first_come)
+    monkeypatch.setattr(matcher.Matcher, "take", first_come)
     with pytest.raises(AssertionError, match=r"another's outcome|made again|blocked with no edit"):
         search(site, range(200), edited=False)

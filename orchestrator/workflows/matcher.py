@@ -18,7 +18,7 @@ from typing import Any
 from orchestrator.ledger.history import Recorded
 from orchestrator.workflows.branches import Branch, digest
 from orchestrator.workflows.calls import Call
-from orchestrator.workflows.unmatched import Unmatched, Unstarted
+from orchestrator.workflows.unmatched_calls import Unmatched, Unstarted
 
 ACTS = ("effect", "child")  # calls that may change the outside world
 
@@ -204,7 +204,7 @@ class Matcher:
         self._loans.setdefault(row.key, {})[row.branch] = branch.path
         return row
 
-    def has_open_loans(self) -> bool:
+    def has_unconfirmed_moves(self) -> bool:
         """Once the history has been replayed: whether an owner has made a lent call after all, or still may."""
         if not self._loans:
             return False

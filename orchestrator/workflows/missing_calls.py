@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 
 from orchestrator.ledger.history import Conflict, NewCall, Recorded
 from orchestrator.workflows.branches import Branch, Gathering
-from orchestrator.workflows.matching import ACTS, MOST_CANDIDATES, Matcher
+from orchestrator.workflows.matcher import ACTS, MOST_CANDIDATES, Matcher
 
 _ANY_ACT = ""  # in place of a definition, since an effect or a child may have been given another name
 
@@ -105,7 +105,7 @@ class MissingCalls:
             found.append(Conflict(row.position, renamed.popleft() if renamed and row.kind in ACTS else None))
         return found
 
-    def uncalled_acts(self, open_positions: Collection[int]) -> list[Conflict]:
+    def uncalled_side_effects(self, open_positions: Collection[int]) -> list[Conflict]:
         """Effects and children that are still open, and that the code has not called."""
         rows = self._reached(self._acts.values())
         if not self._gatherings:  # the branches that never started never will
