@@ -1,4 +1,4 @@
-"""A backup: one SQLite file with a snapshot of the ledger, in which nothing goes on until a person says so."""
+"""Writes a backup: one SQLite file with a snapshot of the ledger, in which every unfinished run is held."""
 
 from __future__ import annotations
 
@@ -12,8 +12,10 @@ from typing import NamedTuple
 
 from orchestrator import system
 from orchestrator.errors import LedgerError, Refused
-from orchestrator.ledger import generations, holds, runs
-from orchestrator.storage.database import Ledger, Transaction
+from orchestrator.ledger import generations
+from orchestrator.ledger.states import GenerationState
+from orchestrator.maintenance.holds import hold_unfinished
+from orchestrator.storage.database import Ledger
 from orchestrator.storage.sqlite import SqliteLedger
 from orchestrator.storage.sqlite.statements import SqliteTransaction
 
@@ -28,7 +30,7 @@ class Backup(NamedTuple):
 
 
 def back_up(ledger: Ledger, file: Path) -> Backup:
-    """`file` appears whole or not at all, and nothing is ever overwritten."""
+    """Writes the backup. `file` appears whole or not at all, and no existing file is overwritten."""
     memory, memory_copy = ledger.home / "memory.db", file.parent / f"{file.name.removesuffix('.db')}.memory.db"
     # SQLite would apply another database's leftover journal to the new file.
     for taken in (file, memory_copy, Path(f"{file}-wal"), Path(f"{file}-journal")):
@@ -41,7 +43,7 @@ def back_up(ledger: Ledger, file: Path) -> Backup:
             if memory.exists():
                 drafts = {memory_copy: Path(scratch, "memory.db"), **drafts}
                 with contextlib.closing(_new_database(drafts[memory_copy])) as copy:
-                    _snapshot(memory, copy, "rw")  # only a writer can undo what a killed one left half done
+                    _snapshot(memory, copy, "rw")  # only a writer can roll back a killed writer's changes
             _publish(drafts)
     except (OSError, sqlite3.Error) as error:
         raise LedgerError(
@@ -49,15 +51,6 @@ def back_up(ledger: Ledger, file: Path) -> Backup:
             "Name a file in a folder that exists, has room, and is yours to write to.",
         ) from None
     return Backup(file, memory_copy if memory_copy in drafts else None, total, held)
-
-
-def hold_unfinished(tx: Transaction, because: str) -> int:
-    """Holds every unfinished run until `resume`, and counts them."""
-    # Running the same call again would release these two kinds of hold.
-    tx.execute("UPDATE runs SET held = NULL WHERE held = 'ctrl_c' OR held = 'step'")
-    for (root,) in tx.all("SELECT DISTINCT COALESCE(root, n) FROM runs WHERE state = 'open'"):
-        holds.hold(tx, runs.lock(tx, root), "backup", because)
-    return int(tx.value("SELECT COUNT(*) FROM runs WHERE state = 'open'"))
 
 
 def _exists(path: Path) -> Refused:
@@ -70,20 +63,21 @@ def _new_database(path: Path) -> sqlite3.Connection:
 
 
 def _draft(ledger: Ledger, path: Path) -> tuple[int, int]:
-    # Not through a `Ledger`, which refuses the network drives that backups often go to.
+    """Writes the backup to a temporary path. Returns the number of its runs, and of those that are held."""
+    # The copy is not opened as a `Ledger`, which would refuse the network drives that backups often go to.
     with contextlib.closing(_new_database(path)) as copy:
         if isinstance(ledger, SqliteLedger):
-            _snapshot(ledger.path, copy, "ro")  # so that closing it never checkpoints outside the write lock
+            _snapshot(ledger.path, copy, "ro")  # closing a writer could checkpoint without the write lock
         else:
-            from orchestrator.maintenance.copier import into_sqlite
+            from orchestrator.maintenance.copier import into_sqlite  # it needs the `postgres` extra
 
             into_sqlite(ledger, copy)
         copy.execute("BEGIN IMMEDIATE")
         tx = SqliteTransaction(copy.cursor(), time.time(), ledger.skew)
         held = hold_unfinished(tx, _BECAUSE)
-        # Once they have ended, nothing that opens the copy looks at their locks, which are the live ledger's.
+        # The generations' locks belong to the live ledger. Ending them here keeps users of the copy from those locks.
         for generation in sorted({row.id for row in generations.unended(tx)} | generations.holding_work(tx)):
-            generations.recover(tx, generation, "stopped", "done")
+            generations.recover(tx, generation, GenerationState.STOPPED, "done")
         total = tx.value("SELECT COUNT(*) FROM runs")
         copy.execute("COMMIT")
     return total, held
@@ -92,28 +86,28 @@ def _draft(ledger: Ledger, path: Path) -> tuple[int, int]:
 def _snapshot(source: Path, copy: sqlite3.Connection, mode: str) -> None:
     try:
         with contextlib.closing(sqlite3.connect(f"{source.as_uri()}?mode={mode}", uri=True, timeout=30)) as original:
-            original.backup(copy)  # in one step, which is one snapshot
-        copy.execute("PRAGMA journal_mode=DELETE").fetchall()  # so that the one file is all of it
-        (finding,) = copy.execute("PRAGMA quick_check(1)").fetchone()
+            original.backup(copy)  # it copies all pages in one step, so from one snapshot
+        copy.execute("PRAGMA journal_mode=DELETE").fetchall()  # so that the backup has no separate WAL file
+        (damage,) = copy.execute("PRAGMA quick_check(1)").fetchone()
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             raise
-        finding = str(error)
-    if finding != "ok":
+        damage = str(error)
+    if damage != "ok":
         raise LedgerError(
-            f"{source} is damaged ({' '.join(finding.split())})",
+            f"{source} is damaged ({' '.join(damage.split())})",
             "No backup was made. Keep your earlier ones.",
             code="damaged_ledger",
         )
 
 
 def _publish(drafts: dict[Path, Path]) -> None:
-    """Gives each draft its name, in order."""
+    """Gives each draft its final name, in order. If one fails, the earlier ones are removed."""
     with contextlib.ExitStack() as undo:
         for name, draft in drafts.items():
             system.sync(draft)
             try:
-                _name(draft, name)
+                _link(draft, name)
             except FileExistsError:
                 raise _exists(name) from None
             undo.callback(name.unlink)
@@ -121,7 +115,7 @@ def _publish(drafts: dict[Path, Path]) -> None:
         undo.pop_all()
 
 
-def _name(draft: Path, name: Path) -> None:
+def _link(draft: Path, name: Path) -> None:
     try:
         os.link(draft, name)
     except FileExistsError:

@@ -14,7 +14,7 @@ class Hooks(NamedTuple):
 
     # Yields the problems that `check` reports.
     check: Callable[[Transaction], Iterable[str]] = lambda tx: ()
-    # Yields the ids of the runs that `prune` must leave.
+    # Yields the ids of the runs that `prune` must keep.
     keep: Callable[[Transaction], Iterable[str]] = lambda tx: ()
     # Returns the fields that `show` adds for a run's id.
     describe: Callable[[Transaction, str], Mapping[str, Any]] = lambda tx, run: {}

@@ -1,4 +1,4 @@
-"""What `check` verifies beyond the schema's constraints. The numbers are those of docs/guarantees.md."""
+"""The invariants that `check` verifies beyond the schema's constraints, numbered as in docs/guarantees.md."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _TASK = f"EXISTS (SELECT 1 FROM tasks t WHERE {_SAME.format('t', 's')})"
 _STEPS = "SELECT r.id, s.position FROM steps s JOIN runs r ON r.n = s.run"
 _OPERATIONS = f"SELECT o.id, o.attempt FROM operations o JOIN steps s ON {_SAME.format('s', 'o')}"
 
-# Each query finds rows that must not exist.
+# Each query finds rows that must not exist. Its columns fill the message.
 _VIOLATIONS = {
     # 1. An accepted run is never lost.
     "{} is open, but nothing is queued for it and it waits for nothing": """
@@ -56,7 +56,7 @@ _VIOLATIONS = {
         {_OPERATIONS} WHERE o.state IN ('prepared', 'uncertain') AND NOT {_TASK}""",
     "{} is not confirmed, though its step succeeded": f"""
         {_OPERATIONS} WHERE s.kind = 'effect' AND s.state = 'succeeded' AND o.state <> 'confirmed'""",
-    "{} is settled with no evidence": f"""
+    "{} was decided with no evidence": f"""
         {_OPERATIONS} WHERE o.state IN ('confirmed', 'not_applied', 'failed')
         AND NOT EXISTS (SELECT 1 FROM evidence e WHERE e.operation = o.id AND e.settled = o.state)""",
     "{}: evidence contradicts the verdict on attempt {}, so it may have happened twice; check the destination": """
@@ -79,7 +79,7 @@ def _violations(tx: Transaction) -> Iterator[str]:
 
 
 def problems(ledger: Ledger, hooks: Sequence[Hooks]) -> list[str]:
-    """Everything that is wrong with the ledger, in words."""
+    """Returns a message for each thing that is wrong with the ledger."""
     if damage := ledger.damage():
         return [f"the database is damaged: {line}" for line in damage]
     with ledger.read() as tx:

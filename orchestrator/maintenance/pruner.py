@@ -1,7 +1,7 @@
-"""Dropping whole trees of ended runs, in transactions short enough to run beside workers.
+"""Deletes whole trees of ended runs, in transactions that are short enough to run beside workers.
 
-A tree may be too large for one. So one transaction condemns it, after which nothing can resume it, and later ones
-take it apart from its last call backwards. Whatever a crash leaves is a sound ledger, and the next prune's to finish.
+A tree may be too large for one transaction. So the first one marks it as abandoned, after which nothing can resume it,
+and later ones delete it from its last call backwards. A crash leaves a sound ledger, and the next prune finishes.
 """
 
 from __future__ import annotations
@@ -12,25 +12,29 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Select, delete, exists, func, or_, select, union_all
 
 from orchestrator import system
-from orchestrator.ledger import generations, operations
-from orchestrator.ledger.outcomes import OPEN_OPERATION
+from orchestrator.ledger.generations import living
+from orchestrator.ledger.operations import lock_path
+from orchestrator.ledger.states import OperationState, TaskState
 from orchestrator.maintenance.hooks import Hooks
+from orchestrator.storage import expressions, schema
 from orchestrator.storage.database import Ledger, Transaction
+from orchestrator.storage.schema import generations, large_values, operations, receipts, runs, tasks
 
 _RUNS_AT_ONCE = 200
 _CALLS_AT_ONCE = 2000
 _VALUES_AT_ONCE = 20
-_RECEIPT_LIFE = 30 * 86400.0  # a client that is cut off in a commit may still come for its receipt
+_GENERATIONS_AT_ONCE = 2000
+_RECEIPT_LIFE = 30 * 86400.0  # a client that was cut off during a commit may still ask for its receipt
 
 _ROOTS = "(SELECT value FROM NUMBERS(:roots) AS l)"
-_MEMBERS = f"(SELECT n FROM runs WHERE n IN {_ROOTS} UNION ALL SELECT n FROM runs WHERE root IN {_ROOTS})"
 _RUNS = "(SELECT value FROM NUMBERS(:runs) AS l)"
-_UNUSED = "NOT EXISTS (SELECT 1 FROM large_value_uses u WHERE u.hash = large_values.hash)"
-# A migration records a death but frees nothing, and the sweep that does needs the generation's row.
-_OLD_GENERATIONS = """generations g WHERE ended_at < :cutoff AND NOT EXISTS (SELECT 1 FROM runs WHERE owner = g.id)
-    AND NOT EXISTS (SELECT 1 FROM tasks WHERE state = 'claimed' AND generation = g.id)"""
+_ROOT = func.coalesce(runs.c.root, runs.c.n)
+_VALUE_IS_UNUSED = ~exists().where(schema.large_value_uses.c.hash == large_values.c.hash)
 
 
 @dataclass
@@ -42,76 +46,90 @@ class Pruned:
     kept: int = 0  # trees that are old enough, but still needed
 
 
+class _Root(NamedTuple):
+    n: int
+    ended_at: float
+
+
+class _Member(NamedTuple):
+    n: int
+    id: str
+    calls: int
+
+
 def prune(ledger: Ledger, older_than: float, dry_run: bool = False, *, hooks: Sequence[Hooks]) -> Pruned:
-    """Drops what ended more than `older_than` seconds ago, and counts it. A dry run only counts."""
-    pruned = Pruned()
+    """Deletes what ended more than `older_than` seconds ago, and counts it. A dry run only counts."""
     with ledger.read() as tx:
         cutoff = tx.now - older_than
-        pruned.generations = tx.value(f"SELECT COUNT(*) FROM {_OLD_GENERATIONS}", cutoff=cutoff)
+        pruned = Pruned(generations=expressions.count(tx, _old_generations(cutoff)))
     for old in _old_roots(ledger, cutoff):
         if dry_run:
             with ledger.read() as tx:
                 roots = _unneeded(tx, ledger, old, cutoff, hooks)
         else:
-            roots = ledger.write(functools.partial(_condemn, ledger=ledger, roots=old, cutoff=cutoff, hooks=hooks))
-        listed = json.dumps(roots)
+            roots = ledger.write(functools.partial(_abandon, ledger=ledger, roots=old, cutoff=cutoff, hooks=hooks))
         with ledger.read() as tx:
-            # Children first, so that no run is ever without its parent.
-            members = tx.all(f"SELECT n, calls, id FROM runs WHERE n IN {_MEMBERS} ORDER BY n DESC", roots=listed)
-            keys = [key for (key,) in tx.all(f"SELECT key FROM operations WHERE run IN {_MEMBERS}", roots=listed)]
+            # Children come first, so that no run is ever left without its parent.
+            query = select(runs.c.n, runs.c.id, runs.c.calls).where(_in_trees(runs.c.n, roots))
+            members = expressions.rows(tx, _Member, query.order_by(runs.c.n.desc()))
+            keys = expressions.values(tx, select(operations.c.key).where(_in_trees(operations.c.run, roots)))
         pruned.kept += len(old) - len(roots)
         pruned.runs += len(members)
-        pruned.calls += sum(calls for _, calls, _ in members)
+        pruned.calls += sum(member.calls for member in members)
         pruned.operations += len(keys)
         if not dry_run:
-            # Before the rows, which are all that leads to these files.
-            _remove_files(ledger.home, [id for *_, id in members], keys, hooks)
-            _take_apart(ledger, members)
+            # The files go first, because only the rows say which files there are.
+            _remove_files(ledger.home, [member.id for member in members], keys, hooks)
+            _delete_in_batches(ledger, members)
     if not dry_run:
-        _drop_unused_values(ledger)
-        while ledger.write(functools.partial(_drop_generations, cutoff=cutoff)):
+        _delete_unused_values(ledger)
+        while ledger.write(functools.partial(_delete_generations, cutoff=cutoff)):
             pass
     return pruned
 
 
+def _in_trees(run: ColumnElement[int], roots: list[int]) -> ColumnElement[bool]:
+    """The condition that `run` is one of the roots, or a descendant of one."""
+    member = runs.alias("member")
+    return run.in_(union_all(*(select(member.c.n).where(column.in_(roots)) for column in (member.c.n, member.c.root))))
+
+
 def _old_roots(ledger: Ledger, cutoff: float) -> Iterator[list[int]]:
-    at, n = 0.0, 0
+    last = _Root(0, 0.0)
+    old = select(runs.c.n, runs.c.ended_at).where(runs.c.ended_at < cutoff, runs.c.root.is_(None))
     while True:
+        rest = old.where(runs.c.ended_at >= last.ended_at, or_(runs.c.ended_at > last.ended_at, runs.c.n > last.n))
         with ledger.read() as tx:
-            page = tx.all(
-                """SELECT ended_at, n FROM runs WHERE ended_at >= :at AND ended_at < :cutoff AND root IS NULL
-                AND (ended_at > :at OR n > :n) ORDER BY ended_at, n LIMIT :limit""",
-                at=at,
-                n=n,
-                cutoff=cutoff,
-                limit=_RUNS_AT_ONCE,
-            )
+            page = expressions.rows(tx, _Root, rest.order_by(runs.c.ended_at, runs.c.n).limit(_RUNS_AT_ONCE))
         if not page:
             return
-        yield [root for _, root in page]
-        at, n = page[-1]
+        yield [root.n for root in page]
+        last = page[-1]
 
 
 def _unneeded(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float, hooks: Sequence[Hooks]) -> list[int]:
-    """Those of the roots in whose tree nothing is recent, open, watched by a live caller or named by a hook."""
-    named = {run for each in hooks for run in each.keep(tx)}
-    living = generations.living(tx, ledger)
-    members = tx.stream(
-        f"""SELECT COALESCE(root, n), id, owner, ended_at IS NULL OR ended_at >= :cutoff
-            OR EXISTS (SELECT 1 FROM tasks WHERE run = runs.n)
-            OR EXISTS (SELECT 1 FROM operations WHERE run = runs.n AND {OPEN_OPERATION})
-        FROM runs WHERE n IN {_MEMBERS}""",
-        roots=json.dumps(roots),
-        cutoff=cutoff,
+    """The roots in whose tree no run is recent, unfinished, awaited by a live caller or kept by a hook."""
+    kept = {run for each in hooks for run in each.keep(tx)}
+    alive = living(tx, ledger)
+    is_open = operations.c.state.in_([OperationState.PREPARED, OperationState.UNCERTAIN])
+    is_active = or_(
+        runs.c.ended_at.is_(None),
+        runs.c.ended_at >= cutoff,
+        exists().where(tasks.c.run == runs.c.n),
+        exists().where(operations.c.run == runs.c.n, is_open),
     )
-    needed = {root for root, id, owner, unsettled in members if unsettled or id in named or owner in living}
+    members = expressions.stream(
+        tx, select(_ROOT, runs.c.id, runs.c.owner, is_active).where(_in_trees(runs.c.n, roots))
+    )
+    needed = {root for root, id, owner, active in members if active or id in kept or owner in alive}
     return [root for root in roots if root not in needed]
 
 
-def _condemn(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float, hooks: Sequence[Hooks]) -> list[int]:
-    # A tree that someone else has locked is in use, perhaps by `resume`.
-    locked = tx.all(f"SELECT n FROM runs WHERE n IN {_ROOTS} FOR UPDATE SKIP LOCKED", roots=json.dumps(roots))
-    roots = _unneeded(tx, ledger, [n for (n,) in locked], cutoff, hooks)
+def _abandon(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float, hooks: Sequence[Hooks]) -> list[int]:
+    """Makes sure that the unneeded trees cannot be resumed, and returns their roots."""
+    # A tree that another transaction has locked is in use, perhaps by `resume`.
+    locked = expressions.values(tx, select(runs.c.n).where(runs.c.n.in_(roots)).with_for_update(skip_locked=True))
+    roots = _unneeded(tx, ledger, locked, cutoff, hooks)
     # `resume` refuses a failed run that is abandoned. With part of its history gone, it would repeat effects.
     tx.execute(
         f"UPDATE runs SET on_interrupt = 'abandon', key = NULL, takeup = NULL WHERE n IN {_ROOTS}",
@@ -121,92 +139,91 @@ def _condemn(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float, h
 
 
 def _remove_files(home: Path, run_ids: list[str], keys: list[str], hooks: Sequence[Hooks]) -> None:
-    idle = [key for key in keys if not system.is_locked(operations.lock_path(home, key))]
+    idle = [key for key in keys if not system.is_locked(lock_path(home, key))]
     for each in hooks:
         each.remove(home, run_ids, idle)
     for key in idle:
         with contextlib.suppress(OSError):
-            operations.lock_path(home, key).unlink()
+            lock_path(home, key).unlink()
 
 
-def _take_apart(ledger: Ledger, members: list[tuple[int, int, str]]) -> None:
+def _delete_in_batches(ledger: Ledger, members: list[_Member]) -> None:
     batch: list[int] = []
     size = 0
-    for n, calls, _ in members:
+    for member in members:
+        calls = member.calls
         if batch and (size + calls > _CALLS_AT_ONCE or len(batch) == _RUNS_AT_ONCE):
-            ledger.write(functools.partial(_drop_runs, numbers=batch))
+            ledger.write(functools.partial(_delete_runs, numbers=batch))
             batch, size = [], 0
         while calls > _CALLS_AT_ONCE:
             calls -= _CALLS_AT_ONCE
-            ledger.write(functools.partial(_drop_calls, numbers=[n], after=calls))
-        batch.append(n)
+            ledger.write(functools.partial(_delete_calls, numbers=[member.n], after=calls))
+        batch.append(member.n)
         size += calls
     if batch:
-        ledger.write(functools.partial(_drop_runs, numbers=batch))
+        ledger.write(functools.partial(_delete_runs, numbers=batch))
 
 
-def _drop_calls(tx: Transaction, numbers: list[int], after: int) -> None:
-    runs = json.dumps(numbers)
-    # An effect's late return, and another prune, take the same locks.
-    tx.all(
-        f"SELECT n FROM runs WHERE n IN (SELECT COALESCE(root, n) FROM runs WHERE n IN {_RUNS}) ORDER BY n FOR UPDATE",
-        runs=runs,
-    )
-    calls = f"run IN {_RUNS} AND position > :after"
-    tx.execute(
-        f"DELETE FROM evidence WHERE operation IN (SELECT id FROM operations WHERE {calls})", runs=runs, after=after
-    )
-    for table in ("operations", "attempts", "logs", "waits", "steps"):
-        tx.execute(f"DELETE FROM {table} WHERE {calls}", runs=runs, after=after)
+def _delete_calls(tx: Transaction, numbers: list[int], after: int) -> None:
+    """Deletes the runs' calls whose position is greater than `after`."""
+    # An effect that returns late, and another prune, take the same locks.
+    roots = select(_ROOT).where(runs.c.n.in_(numbers)).correlate(None)
+    expressions.values(tx, select(runs.c.n).where(runs.c.n.in_(roots)).order_by(runs.c.n).with_for_update())
+    ids = select(operations.c.id).where(operations.c.run.in_(numbers), operations.c.position > after)
+    expressions.execute(tx, delete(schema.evidence).where(schema.evidence.c.operation.in_(ids)))
+    for table in (operations, schema.attempts, schema.logs, schema.waits, schema.steps):
+        expressions.execute(tx, delete(table).where(table.c.run.in_(numbers), table.c.position > after))
     if after:
-        tx.execute(f"UPDATE runs SET calls = :after WHERE n IN {_RUNS} AND calls > :after", runs=runs, after=after)
+        tx.execute(
+            f"UPDATE runs SET calls = :after WHERE n IN {_RUNS} AND calls > :after",
+            runs=json.dumps(numbers),
+            after=after,
+        )
 
 
-def _drop_runs(tx: Transaction, numbers: list[int]) -> None:
-    _drop_calls(tx, numbers, 0)
-    runs = json.dumps(numbers)
-    for table in ("signals", "large_value_uses"):
-        tx.execute(f"DELETE FROM {table} WHERE run IN {_RUNS}", runs=runs)
-    dropped = tx.all(f"DELETE FROM runs WHERE n IN {_RUNS} RETURNING id", runs=runs)
+def _delete_runs(tx: Transaction, numbers: list[int]) -> None:
+    _delete_calls(tx, numbers, 0)
+    for table in (schema.signals, schema.large_value_uses):
+        expressions.execute(tx, delete(table).where(table.c.run.in_(numbers)))
+    ids = expressions.values(tx, delete(runs).where(runs.c.n.in_(numbers)).returning(runs.c.id))
     # A step's checkpoints belong to "<run id>/<position>", and "0" is the character after "/".
-    tx.execute_many(
-        "DELETE FROM checkpoints WHERE owner > ? AND owner < ?", [(f"{id}/", f"{id}0") for (id,) in dropped]
-    )
+    tx.execute_many("DELETE FROM checkpoints WHERE owner > ? AND owner < ?", [(f"{id}/", f"{id}0") for id in ids])
 
 
-def _drop_unused_values(ledger: Ledger) -> None:
+def _delete_unused_values(ledger: Ledger) -> None:
+    unused = select(large_values.c.hash).where(_VALUE_IS_UNUSED).order_by(large_values.c.hash).limit(_VALUES_AT_ONCE)
     after = ""
     while True:
         with ledger.read() as tx:
-            page = tx.all(
-                f"SELECT hash FROM large_values WHERE hash > :after AND {_UNUSED} ORDER BY hash LIMIT :limit",
-                after=after,
-                limit=_VALUES_AT_ONCE,
-            )
+            page = expressions.values(tx, unused.where(large_values.c.hash > after))
         if not page:
             return
-        ledger.write(functools.partial(_drop_values, hashes=[digest for (digest,) in page]))
-        (after,) = page[-1]
+        ledger.write(functools.partial(_delete_values, hashes=page))
+        after = page[-1]
 
 
-def _drop_values(tx: Transaction, hashes: list[str]) -> None:
-    listed = "hash IN (SELECT value FROM TEXTS(:hashes) AS l)"
-    # Two statements: only one that begins after the lock is sure to see a use that was recorded just before it.
-    locked = tx.all(f"SELECT hash FROM large_values WHERE {listed} FOR UPDATE SKIP LOCKED", hashes=json.dumps(hashes))
-    tx.execute(
-        f"DELETE FROM large_values WHERE {listed} AND {_UNUSED}", hashes=json.dumps([each for (each,) in locked])
+def _delete_values(tx: Transaction, hashes: list[str]) -> None:
+    # The lock is a separate statement. Only one that begins after it is sure to see a use that was just recorded.
+    listed = select(large_values.c.hash).where(large_values.c.hash.in_(hashes))
+    locked = expressions.values(tx, listed.with_for_update(skip_locked=True))
+    expressions.execute(tx, delete(large_values).where(large_values.c.hash.in_(locked), _VALUE_IS_UNUSED))
+
+
+def _old_generations(cutoff: float) -> Select[Any]:
+    # A migration records a generation's death but leaves its work to the next sweep, which needs the generation's row.
+    old = generations.alias("old_generation")
+    return select(old.c.id).where(
+        old.c.ended_at < cutoff,
+        ~exists().where(runs.c.owner == old.c.id),
+        ~exists().where(tasks.c.state == expressions.inline(TaskState.CLAIMED), tasks.c.generation == old.c.id),
     )
 
 
-def _drop_generations(tx: Transaction, cutoff: float) -> int:
-    """Drops some of what past processes left, and says how much."""
-    dropped = tx.execute(
-        f"DELETE FROM generations WHERE id IN (SELECT id FROM {_OLD_GENERATIONS} LIMIT 2000)",
-        cutoff=cutoff,
-    )
+def _delete_generations(tx: Transaction, cutoff: float) -> int:
+    """Deletes one batch of old generations and receipts. Returns the number of rows."""
+    old = _old_generations(cutoff).limit(_GENERATIONS_AT_ONCE)
+    deleted = expressions.execute(tx, delete(generations).where(generations.c.id.in_(old)))
     if tx.dialect == "postgresql":
-        dropped += tx.execute(
-            "DELETE FROM receipts WHERE session IN (SELECT session FROM receipts WHERE at < :before LIMIT 2000)",
-            before=tx.now - _RECEIPT_LIFE,
-        )
-    return dropped
+        old = select(receipts.c.session).where(receipts.c.at < tx.now - _RECEIPT_LIFE).limit(_GENERATIONS_AT_ONCE)
+        deleted += expressions.execute(tx, delete(receipts).where(receipts.c.session.in_(old.correlate(None))))
+    return deleted

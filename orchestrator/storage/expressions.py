@@ -52,6 +52,11 @@ def value(tx: Transaction, statement: sa.ClauseElement) -> Any:
     return next(iter(values(tx, statement)), None)
 
 
+def count(tx: Transaction, query: sa.Select[Any]) -> int:
+    """The number of rows that the query would return."""
+    return int(value(tx, sa.select(sa.func.count()).select_from(query.subquery())))
+
+
 def stream(tx: Transaction, statement: sa.ClauseElement) -> Iterator[Row]:
     """The statement's rows, in bounded memory."""
     sql, params = _compile(tx, statement)
