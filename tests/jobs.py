@@ -1,10 +1,13 @@
 """Runs a test's app in real processes, and reads what became of its runs."""
 
 import json
+import signal
+import subprocess
 import textwrap
 
 from orchestrator import built_in
 from orchestrator.maintenance import invariants
+from orchestrator.system import is_locked
 from tests.support import until
 
 PRELUDE = """
@@ -87,6 +90,20 @@ class Jobs:
 def kill(process):
     process.kill()
     process.wait()
+
+
+def freeze_outside_a_write(site, process):
+    """Stops the process with SIGSTOP at a moment when it does not hold the ledger's write lock."""
+
+    def is_stopped():
+        return subprocess.check_output(["ps", "-o", "stat=", "-p", str(process.pid)], text=True).strip().startswith("T")
+
+    while True:
+        process.send_signal(signal.SIGSTOP)
+        until(is_stopped)
+        if not is_locked(site.home / "ledger.db-lock"):
+            return
+        process.send_signal(signal.SIGCONT)
 
 
 def outcomes(run, step=0):

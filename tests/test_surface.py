@@ -9,6 +9,7 @@ import click
 import pytest
 
 from orchestrator.cli import root
+from tests.apps import effect_with_progress
 from tests.jobs import Jobs
 from tests.support import ROOT
 
@@ -109,7 +110,7 @@ def test_the_json_documents_keep_their_fields(site):
     def has(document, fields):
         assert set(fields.split()) - set(document) == set()
 
-    Jobs(site, "app.effect(lambda op: current_step().progress(1), name='pay')")
+    Jobs(site, effect_with_progress)
     has(run := site.json("run", "pay"), RUN)
     has(run["progress"], "done total message")
     has(shown := site.json("show", run["id"]), f"{RUN} arguments steps operations signals")

@@ -6,71 +6,11 @@ import sys
 
 from tests.support import ROOT
 
-USER = """
-from datetime import datetime, timedelta
-from typing import assert_type
-
-import tenacity
-
-from orchestrator import *
-from orchestrator import inventory
-
-app = App("notes")
-
-@app.step(retries=3, wait=tenacity.wait_fixed(1), retry_on=(OSError,), timeout=timedelta(seconds=1), rate=(5, 1))
-def read(path: str) -> str:
-    assert_type(current_step().restore(int), int | None)
-    return path
-
-@app.step
-async def count(text: str) -> int:
-    return len(text)
-
-@app.effect(settle=1)
-def create(op: Operation, title: str) -> str:
-    return op.key
-
-@create.reconciler
-def find(op: Operation, title: str) -> Found[str] | Absent | Unknown:
-    return Absent()
-
-@app.effect
-async def ring(op: Operation) -> None: ...
-
-@ring.reconciler
-async def rang(op: Operation) -> Found[None] | Absent:
-    return Found(None)
-
-@ring.reconciler  # error
-def of_another_type(op: Operation) -> Found[int]:
-    return Found(1)
-
-@app.workflow(on_interrupt="hold")
-async def flow(path: str) -> str:
-    assert_type(await gather(read(path), count(path).named("n")), tuple[str, int])
-    assert_type(await gather(*map(count, path), limit=2), tuple[int, ...])
-    assert_type(await wait_for_signal("go", type=int), int)
-    assert_type(await now(), datetime)
-    await ring()
-    await read(1)  # error
-    forgotten: str = read(path)  # error
-    gather(read(path))  # error
-    return await create(forgotten)
-
-assert_type(flow.run("a"), str)
-assert_type(flow.options(key="k").submit("a").result(timeout=1), str)
-assert_type(app.include(count).submit("a"), Run[int])
-assert_type(create.fn(Operation(key="k"), "title"), str)
-assert_type(find(Operation(key="k"), title="title"), Found[str] | Absent | Unknown)
-app.include(inventory.scan).run(".")
-flow.submit()  # error
-"""
+TYPED = ROOT / "tests/apps/typed.py"
 
 
-def test_mypy_accepts_right_use_and_flags_exactly_the_wrong(tmp_path):
-    (tmp_path / "user.py").write_text(USER)
-    done = subprocess.run(
-        [sys.executable, "-m", "mypy", tmp_path / "user.py"], cwd=ROOT, capture_output=True, text=True
-    )
-    flagged = {int(line) for line in re.findall(r"user\.py:(\d+): error", done.stdout)}
-    assert flagged == {n for n, line in enumerate(USER.splitlines(), 1) if line.endswith("# error")}, done.stdout
+def test_mypy_accepts_correct_use_and_flags_exactly_the_mistakes():
+    done = subprocess.run([sys.executable, "-m", "mypy", TYPED], cwd=ROOT, capture_output=True, text=True)
+    flagged = {int(line) for line in re.findall(r"typed\.py:(\d+): error", done.stdout)}
+    mistakes = {n for n, line in enumerate(TYPED.read_text().splitlines(), 1) if line.endswith("# error")}
+    assert flagged == mistakes, done.stdout

@@ -4,36 +4,9 @@ import signal
 
 import pytest
 
-from tests.jobs import Jobs, assert_sound, kill, operation, outcomes, reach
+from tests.jobs import Jobs, assert_sound, freeze_outside_a_write, kill, operation, outcomes, reach
+from tests.reconcile.apps import idempotent, notes
 from tests.support import until
-
-NOTE = """
-    @app.effect(settle=0.3)
-    def create(op: Operation, wait_at: str = "") -> str:
-        mark("began")
-        if wait_at == "before":
-            gate("act")
-        mark("note")
-        if wait_at == "after":
-            gate("return")
-        return "made"
-
-    @app.step
-    def clean() -> None:
-        mark("cleaned")
-
-    @app.workflow
-    async def flow(wait_at: str = "") -> str:
-        try:
-            return await create(wait_at)
-        finally:
-            await clean()
-"""
-RECONCILER = """
-    @create.reconciler
-    def find(op: Operation, wait_at: str) -> Found[str] | Absent:
-        return look_for("note", "found")
-"""
 
 
 @pytest.mark.parametrize(
@@ -45,7 +18,7 @@ RECONCILER = """
     ],
 )
 def test_a_kill_on_either_side_of_an_effect_leaves_one_note(any_site, point, result, attempts):
-    jobs = Jobs(any_site, NOTE + RECONCILER)
+    jobs = Jobs(any_site, notes)
     run = jobs.submit("flow")
     jobs.crash(f"{point}:create")
     assert run.state == "interrupted"
@@ -58,7 +31,7 @@ def test_a_kill_on_either_side_of_an_effect_leaves_one_note(any_site, point, res
 
 
 def test_with_no_reconciler_it_is_uncertain_until_a_person_says(site):
-    jobs = Jobs(site, NOTE)
+    jobs = Jobs(site, notes, reconciler=False)
     run = jobs.submit("flow")
     jobs.crash("before_call:create")
     jobs.work()
@@ -75,17 +48,17 @@ def test_with_no_reconciler_it_is_uncertain_until_a_person_says(site):
 
 
 def test_a_reconciler_that_is_deployed_later_is_asked_by_the_reconcile_command(site):
-    jobs = Jobs(site, NOTE)
+    jobs = Jobs(site, notes, reconciler=False)
     run = jobs.submit("flow")
     jobs.crash("after_call:create")
-    jobs.edit(NOTE + RECONCILER)
+    jobs.deploy(notes)
     assert site.json("reconcile")[0]["state"] == "confirmed"
     jobs.work()
     assert run.result(0) == "found"
 
 
 def test_an_idempotent_effect_is_repeated_with_its_key(any_site):
-    jobs = Jobs(any_site, "app.effect(lambda op: mark(op.key), name='put', idempotent=True)")
+    jobs = Jobs(any_site, idempotent)
     run = jobs.submit("put")
     jobs.crash("after_call")
     jobs.work()
@@ -101,25 +74,8 @@ def freeze_before_the_effect(jobs):
     return run, frozen
 
 
-def freeze_outside_a_write(site, process):
-    from orchestrator.system import is_locked
-
-    while True:
-        process.send_signal(signal.SIGSTOP)
-        until(lambda: is_stopped(process))
-        if not is_locked(site.home / "ledger.db-lock"):
-            return
-        process.send_signal(signal.SIGCONT)
-
-
-def is_stopped(process):
-    import subprocess
-
-    return subprocess.check_output(["ps", "-o", "stat=", "-p", str(process.pid)], text=True).strip().startswith("T")
-
-
 def test_a_worker_that_freezes_before_its_effect_and_wakes_makes_the_one_note(any_site):
-    jobs = Jobs(any_site, NOTE + RECONCILER)
+    jobs = Jobs(any_site, notes)
     run, frozen = freeze_before_the_effect(jobs)
     assert [each["state"] for each in any_site.json("workers")] == ["silent", "alive"]
     assert any_site.json("resolve", operation(run).id, "--not-applied", code=2)["error"]["code"] == "executor_may_act"
@@ -132,7 +88,7 @@ def test_a_worker_that_freezes_before_its_effect_and_wakes_makes_the_one_note(an
 
 
 def test_retiring_a_silent_worker_frees_its_operation_and_a_wrong_retirement_is_reported(site):
-    jobs = Jobs(site, NOTE + RECONCILER)
+    jobs = Jobs(site, notes)
     run, frozen = freeze_before_the_effect(jobs)
     assert site.json("workers", "retire", "2", code=2)["error"]["code"] == "generation_alive"
     assert site.json("workers", "retire", "1")["state"] == "dead"
@@ -146,7 +102,7 @@ def test_retiring_a_silent_worker_frees_its_operation_and_a_wrong_retirement_is_
 
 @pytest.mark.parametrize(("wait_at", "state"), [("before", "not_applied"), ("after", "confirmed")])
 def test_a_boot_completes_a_cancellation_without_trying_the_effect_again(any_site, wait_at, state):
-    jobs = Jobs(any_site, NOTE + RECONCILER)
+    jobs = Jobs(any_site, notes)
     run, worker = jobs.submit("flow", f"wait_at={wait_at}"), jobs.worker()
     jobs.reach("began" if wait_at == "before" else "note")
     run.cancel()
@@ -159,7 +115,7 @@ def test_a_boot_completes_a_cancellation_without_trying_the_effect_again(any_sit
 
 
 def test_a_held_runs_operation_is_reconciled_but_not_tried_again(any_site):
-    jobs = Jobs(any_site, NOTE.replace("@app.workflow", "@app.workflow(on_interrupt='hold')") + RECONCILER)
+    jobs = Jobs(any_site, notes, on_interrupt="hold")
     run = jobs.submit("flow")
     jobs.crash("before_call:create")
     assert run.status().held
@@ -171,7 +127,7 @@ def test_a_held_runs_operation_is_reconciled_but_not_tried_again(any_site):
 
 
 def test_an_abandoned_run_is_held_for_good_and_cancel_ends_it_without_replay(site):
-    jobs = Jobs(site, NOTE.replace("@app.workflow", "@app.workflow(on_interrupt='abandon')") + RECONCILER)
+    jobs = Jobs(site, notes, on_interrupt="abandon")
     site.cli("submit", "flow", code=2)
     site.cli("run", "flow", env={"ORCHESTRATOR_CRASH_AT": "after_call:create"}, code=-9)
     jobs.work()

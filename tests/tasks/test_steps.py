@@ -1,62 +1,22 @@
+"""One step as one task: its timeout, its event loop, its progress and log, and its claim."""
+
 import asyncio
 import dataclasses
 import logging
+import signal
 import sys
 import threading
+import traceback
 
 import pytest
-import tenacity
 
-from orchestrator import Fail, Hold, Retry, RunBlocked, RunFailed, StepStopped, current_run, current_step, gather
+from orchestrator import RunFailed, StepStopped, current_run, current_step, gather
 from orchestrator.ledger import reports
 from orchestrator.tasks import attempt
-from orchestrator.tasks.retries import retry_in
-from tests.jobs import Jobs, assert_sound, outcomes, reach
+from orchestrator.tasks.step_task import StepTask
+from tests.jobs import Jobs, assert_sound, outcomes
 from tests.support import until
 from tests.tasks.apps import raising_policy
-
-
-def failing(app, errors, **options):
-    @app.step(wait=0, **options)
-    def flaky() -> int:
-        if errors:
-            raise errors.pop(0)
-        return current_step().attempt
-
-    return flaky
-
-
-def test_a_step_is_tried_until_its_retries_are_spent(any_site):
-    assert failing(any_site.app(), [OSError(), Retry(0.01)], retries=2).run() == 3
-    with pytest.raises(RunFailed, match="OSError: third") as failure:
-        failing(any_site.app(), [OSError(), Retry(), OSError("third")], retries=2).run()
-    assert failure.value.type == "OSError"
-
-
-@pytest.mark.parametrize(
-    ("error", "retry_on", "attempts"),
-    [
-        (Fail("declined"), Exception, 1),
-        (KeyError(), OSError, 1),
-        (KeyError(), (OSError, KeyError), 2),
-        (KeyError("soft"), lambda error: "soft" in str(error), 2),
-        (KeyError("hard"), lambda error: "soft" in str(error), 1),
-        (KeyError(), lambda error: 1 / 0, 1),
-        (Retry(), OSError, 2),
-    ],
-)
-def test_what_is_retried(site, error, retry_on, attempts):
-    with failing(site.app(), [error], retries=5, retry_on=retry_on).foreground() as run:
-        until(lambda: run.status().ended_at)
-    assert len(outcomes(run)) == attempts
-
-
-def test_tenacity_computes_the_wait(site):
-    step = site.app().step(lambda: 0, name="s", retries=9, wait=tenacity.wait_incrementing(10, 5))._definition
-    assert [retry_in(step, failures, OSError()) for failures in (0, 2, 9)] == [10, 20, None]
-    assert retry_in(step, 0, Retry(after=77)) == 77
-    step.wait = None
-    assert 0.5 <= retry_in(step, 0, OSError()) <= 1 < 8 <= retry_in(step, 4, OSError()) <= 8.5
 
 
 def test_a_step_that_exits_or_returns_the_unstorable_fails_alone(site):
@@ -130,54 +90,6 @@ def test_a_timed_out_coroutine_is_cancelled(site):
     assert cancelled.wait(60)
 
 
-@dataclasses.dataclass
-class Cursor:
-    row: int
-
-
-def counting(app, version):
-    @app.step(checkpoint_version=version)
-    def count() -> int:
-        cursor = current_step().restore(Cursor)
-        if cursor is None and current_step().attempt == 1:
-            current_step().save(Cursor(41))
-            raise Hold("the drive is gone")
-        return cursor.row if cursor else 0
-
-    return count
-
-
-def test_saved_state_is_restored_only_under_its_own_version(any_site):
-    with counting(any_site.app(), 1).foreground() as run, pytest.raises(RunBlocked, match="drive is gone"):
-        run.result()
-    assert run.status().held
-    newer = any_site.app()
-    counting(newer, 2)
-    run.resume()
-    with newer.worker():
-        reach(run, "blocked")
-        assert "checkpoint_version 1, not 2" in run.status().detail
-        assert run.status().reason == "incompatible_checkpoint"
-        run.resume(drop_checkpoint=True)
-        assert run.result(60) == 0
-
-
-def test_a_held_step_goes_on_from_its_saved_state_when_it_is_run_again(any_site):
-    count = counting(any_site.app(), 1)
-    with pytest.raises(RunBlocked):
-        count.run()
-    assert count.run() == 41
-
-
-def test_a_held_step_starts_over_if_its_saved_state_is_dropped(any_site):
-    app = any_site.app()
-    with counting(app, 1).foreground() as run, pytest.raises(RunBlocked):
-        run.result()
-    run.resume(drop_checkpoint=True)
-    with app.worker():
-        assert run.result(60) == 0
-
-
 def test_progress_and_logs_are_seen_while_a_step_runs_and_logs_stop_at_their_limit(any_site, monkeypatch):
     monkeypatch.setattr(attempt, "MAX_LOG", 50)
     app, release = any_site.app(), threading.Event()
@@ -208,8 +120,6 @@ def test_outside_a_run_the_step_context_does_nothing():
 
 
 def test_a_claim_that_the_engine_fails_to_settle_is_released_by_hueys_ack(site, monkeypatch):
-    from orchestrator.tasks.step_task import StepTask
-
     faults, succeed = [RuntimeError("a bug")], StepTask._succeed
 
     def faulty(*args):
@@ -224,9 +134,6 @@ def test_a_claim_that_the_engine_fails_to_settle_is_released_by_hueys_ack(site, 
 
 
 def test_every_step_is_a_huey_task_and_the_hosts_signals_and_log_are_left_alone(site, caplog):
-    import signal
-    import traceback
-
     before = signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM)
     step = site.app().step(lambda: [frame.filename for frame in traceback.extract_stack()], name="stack")
     with caplog.at_level(logging.INFO), step.foreground() as run:

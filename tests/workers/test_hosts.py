@@ -11,33 +11,7 @@ import pytest
 from tests.jobs import Jobs, assert_sound, kill, operation, outcomes, reach
 from tests.storage.relay import Relay
 from tests.support import missing, require_program, until
-
-JOBS = """
-    HOST = os.environ.get("ORCHESTRATOR_HOST")
-
-    @app.step
-    def think() -> str:
-        mark(f"thinking on {HOST}")
-        gate(f"think-{HOST}")
-        return HOST
-
-    @app.effect(settle=0)
-    def publish(op: Operation) -> str:
-        mark(f"about to publish on {HOST}")
-        gate(f"publish-{HOST}")
-        mark("published")
-        return HOST
-
-    @publish.reconciler
-    def find(op: Operation):
-        return look_for("published", "found")
-"""
-
-LISTEN = """
-import socket, sys
-listener = socket.create_server((sys.argv[1], 0))
-socket.send_fds(socket.socket(fileno=0), [b"."], [listener.fileno()])
-"""
+from tests.workers.apps import listener, on_hosts
 
 
 def on(site, host):
@@ -73,7 +47,7 @@ class Network:
     def _listener(self, address):
         ours, theirs = socket.socketpair()
         with ours, theirs:
-            command = ["ip", "netns", "exec", self._hub, sys.executable, "-c", LISTEN, address]
+            command = ["ip", "netns", "exec", self._hub, sys.executable, listener.__file__, address]
             subprocess.run(command, stdin=theirs, check=True)
             return socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
 
@@ -106,7 +80,7 @@ def network(postgres_site):
 
 
 def test_a_host_that_is_cut_off_in_an_effect_loses_its_steps_and_nothing_is_repeated(postgres_site, network):
-    jobs = Jobs(postgres_site, JOBS)
+    jobs = Jobs(postgres_site, on_hosts)
     thought, note = jobs.submit("think"), jobs.submit("publish")
     beta = network.worker("beta", "--lease", "2")
     jobs.reach("thinking on beta")
@@ -138,7 +112,7 @@ def test_a_host_that_is_cut_off_in_an_effect_loses_its_steps_and_nothing_is_repe
 
 
 def test_the_effect_of_a_host_that_never_returns_waits_until_a_person_retires_it(postgres_site):
-    jobs = Jobs(postgres_site, JOBS)
+    jobs = Jobs(postgres_site, on_hosts)
     note, beta = jobs.submit("publish"), jobs.worker("--lease", "1", env=on(postgres_site, "beta"))
     jobs.reach("about to publish on beta")
     kill(beta)
@@ -156,7 +130,7 @@ def test_the_effect_of_a_host_that_never_returns_waits_until_a_person_retires_it
 
 
 def test_a_worker_on_the_same_host_proves_a_death_without_waiting_for_the_lease(postgres_site):
-    jobs = Jobs(postgres_site, JOBS)
+    jobs = Jobs(postgres_site, on_hosts)
     note, first = jobs.submit("publish"), jobs.worker("--lease", "1h", env=on(postgres_site, "beta"))
     jobs.reach("about to publish on beta")
     kill(first)

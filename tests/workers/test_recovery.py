@@ -6,25 +6,13 @@ import sys
 
 import pytest
 
-from tests.jobs import Jobs, assert_sound, kill, outcomes, reach
+from tests.jobs import Jobs, assert_sound, freeze_outside_a_write, kill, outcomes, reach
 from tests.support import ROOT, until
-
-THREE = """
-    @app.step
-    def work(name: str) -> str:
-        mark(name)
-        if name == "b":
-            gate("b")
-        return name
-
-    @app.workflow
-    async def three() -> str:
-        return await work("a") + await work("b") + await work("c")
-"""
+from tests.workers.apps import climb, crash_loop, every_wait, forked_step, process_id, three_steps
 
 
 def test_a_killed_worker_s_step_runs_again_and_no_finished_one_does(any_site):
-    jobs = Jobs(any_site, THREE)
+    jobs = Jobs(any_site, three_steps)
     run, worker = jobs.submit("three"), jobs.worker()
     jobs.reach("b")
     kill(worker)
@@ -41,7 +29,7 @@ def test_a_killed_worker_s_step_runs_again_and_no_finished_one_does(any_site):
 
 @pytest.mark.parametrize(("point", "marks"), [("before_call", "abc"), ("after_call", "aabc"), ("after_commit", "abc")])
 def test_each_crash_point_fires_where_it_says(site, point, marks):
-    jobs = Jobs(site, THREE)
+    jobs = Jobs(site, three_steps)
     jobs.open("b")
     run = jobs.submit("three")
     jobs.crash(point)
@@ -50,7 +38,7 @@ def test_each_crash_point_fires_where_it_says(site, point, marks):
 
 
 def test_a_live_peer_leaves_a_long_silent_step_alone_and_takes_over_after_a_kill(any_site):
-    jobs = Jobs(any_site, THREE)
+    jobs = Jobs(any_site, three_steps)
     run, first = jobs.submit("three"), jobs.worker("--lease", "3")
     jobs.reach("b")
     jobs.worker("--lease", "3")
@@ -68,9 +56,7 @@ def test_a_live_peer_leaves_a_long_silent_step_alone_and_takes_over_after_a_kill
 
 
 def test_a_fenced_workers_late_result_is_refused(any_site):
-    from tests.reconcile.test_crashes import freeze_outside_a_write
-
-    jobs = Jobs(any_site, "app.step(lambda: [mark('in'), gate(os.getpid()), mark('out'), os.getpid()][3], name='who')")
+    jobs = Jobs(any_site, process_id)
     run, frozen = jobs.submit("who"), jobs.worker("--lease", "1")
     jobs.reach("in")
     freeze_outside_a_write(any_site, frozen)
@@ -86,7 +72,7 @@ def test_a_fenced_workers_late_result_is_refused(any_site):
 
 
 def test_four_workers_boot_at_once_on_an_empty_home_and_after_a_crash(site):
-    jobs = Jobs(site, THREE)
+    jobs = Jobs(site, three_steps)
 
     def boot_four():
         assert [each.wait() for each in [jobs.worker("--until-idle") for _ in range(4)]] == [0] * 4
@@ -102,47 +88,7 @@ def test_four_workers_boot_at_once_on_an_empty_home_and_after_a_crash(site):
 
 
 def test_timers_retries_limits_signals_children_and_saved_state_all_survive_a_kill(any_site):
-    jobs = Jobs(
-        any_site,
-        """
-        @app.step
-        def delayed(n: int) -> None:
-            mark("delayed")
-
-        @app.step(concurrency=1, rate=(1, 0.2), timeout=600, queue="slow")
-        async def long() -> int:
-            import asyncio
-            if (saved := current_step().restore(int)) is not None:
-                return saved
-            current_step().save(41)
-            mark("long")
-            await asyncio.sleep(600)
-
-        @app.step(retries=1, wait=1000)
-        def flaky() -> int:
-            if current_step().attempt == 1:
-                raise OSError
-            return 2
-
-        @app.workflow
-        async def child() -> int:
-            return await long()
-
-        @app.workflow
-        async def flow() -> list:
-            began, id = await now(), await new_id()
-            mark(f"{began} {id}")
-            for n in range(50):
-                await start_later(n)
-            return list(await gather(child(), flaky(), sleep(1000), wait_for_signal("go")))
-
-        app.step(lambda n: delayed.options(delay=1000, key=str(n)).submit(n).id, name="start_later")
-        start_later = app._jobs["start_later"]
-
-        if os.environ.get("LATER"):
-            app._binding.ledger().skew = 1001
-        """,
-    )
+    jobs = Jobs(any_site, every_wait)
     run, worker = jobs.submit("flow"), jobs.worker()
     jobs.reach("long")
     until(lambda: outcomes(run, -1) == ["failed"])
@@ -156,21 +102,7 @@ def test_timers_retries_limits_signals_children_and_saved_state_all_survive_a_ki
 
 
 def test_a_step_that_always_crashes_is_blocked_and_its_neighbours_finish(site):
-    jobs = Jobs(
-        site,
-        """
-        @app.step
-        def poison() -> None:
-            mark("poison")
-            time.sleep(0.1)
-            if not Path("gate-cure").exists():
-                os.kill(os.getpid(), signal.SIGKILL)
-
-        @app.step
-        def neighbour() -> None:
-            time.sleep(0.3)
-        """,
-    )
+    jobs = Jobs(site, crash_loop)
     neighbours, poisoned = [jobs.submit("neighbour")], jobs.submit("poison")
     neighbours.append(jobs.submit("neighbour"))
     codes = [site.cli("worker", "--until-idle", code=None).returncode for _ in range(6)]
@@ -184,137 +116,15 @@ def test_a_step_that_always_crashes_is_blocked_and_its_neighbours_finish(site):
 
 
 def test_a_step_that_gets_further_each_time_is_no_crash_loop(site):
-    jobs = Jobs(
-        site,
-        """
-        @app.step
-        def climb() -> int:
-            height = current_step().restore(int) or 0
-            if height < 6:
-                current_step().save(height + 1)
-                os.kill(os.getpid(), signal.SIGKILL)
-            return height
-        """,
-    )
+    jobs = Jobs(site, climb)
     for _ in range(6):
         site.cli("run", "climb", code=-9)
     assert site.json("run", "climb")["result"] == 6
     assert jobs.marks == []
 
 
-def test_sigterm_stops_long_steps_lets_effects_finish_and_counts_toward_nothing(any_site):
-    source = """
-        @app.step
-        def long() -> None:
-            mark("long")
-            gate("long", check=True)
-
-        @app.effect
-        def pay(op: Operation) -> None:
-            mark("pay")
-            gate("pay", check=True)
-
-        @app.workflow(on_interrupt="hold")
-        async def flow() -> None:
-            await gather(long(), pay())
-        """
-    jobs = Jobs(any_site, source)
-    run, worker = jobs.submit("flow"), jobs.worker()
-    jobs.reach("long"), jobs.reach("pay")
-    worker.terminate()
-    until(lambda: outcomes(run) == ["stopped"])
-    jobs.open("pay")
-    assert worker.wait() == 0
-    assert (run.state, run.status().held) == ("queued", False)
-    jobs.edit(
-        source + "    await app.added()  # a comment\n        app.added = app.step(lambda: mark('new'), name='n')"
-    )
-    jobs.open("long")
-    jobs.work()
-    assert (run.state, sorted(jobs.marks)) == ("succeeded", ["long", "long", "new", "pay"])
-
-
-def test_a_step_that_outlasts_the_grace_is_given_back(site):
-    jobs = Jobs(site, THREE)
-    run, worker = jobs.submit("three"), jobs.worker("--grace", "0.1")
-    jobs.reach("b")
-    worker.send_signal(signal.SIGINT)
-    assert worker.wait() == 130
-    assert (run.state, outcomes(run, 1), site.json("workers")[0]["state"]) == ("queued", ["stopped"], "stopped")
-
-
-def test_a_rolling_restart_onto_edited_code_under_load_loses_and_repeats_nothing(any_site):
-    source = """
-        @app.step
-        def read(n: int, i: int) -> int:
-            mark(f"read {n} {i}")
-            time.sleep(0.01)
-            return i
-
-        @app.effect
-        def pay(op: Operation, n: int, i: int) -> None:
-            mark(f"pay {n} {i}")
-
-        @app.step
-        def audit(n: int) -> None: ...
-
-        @app.step
-        def is_over(n: int, i: int) -> bool:
-            return Path("gate-end").exists()
-
-        @app.workflow
-        async def one(n: int) -> int:
-            # before
-            i = 0
-            while not await is_over(n, i):
-                await pay(n, await read(n, i))
-                i += 1
-            return i
-
-        @app.workflow
-        async def many() -> list[int]:
-            return list(await gather(*map(one, range(6))))
-        """
-    jobs = Jobs(any_site, source)
-    run, old = jobs.submit("many"), [jobs.worker("--threads", "2") for _ in range(2)]
-    until(lambda: len(any_site.json("workers")) == 2 and len(jobs.marks) > 30)
-    jobs.edit(source.replace("# before", "await audit(n)"))
-    for count, worker in enumerate(old, 3):
-        jobs.worker("--threads", "2")
-        until(lambda count=count: len(any_site.json("workers")) == count)
-        worker.terminate()
-        assert worker.wait() == 0
-    seen = len(jobs.marks)
-    until(lambda: len(jobs.marks) > seen + 30)
-    jobs.open("end")
-    counts = run.result(60)
-    assert sorted(jobs.marks) == sorted(
-        f"{what} {n} {i}" for n, count in enumerate(counts) for i in range(count) for what in ("read", "pay")
-    )
-    assert_sound(any_site)
-
-
-def test_supervised_workers_are_replaced_and_end_with_their_supervisor(site):
-    import os
-
-    jobs = Jobs(site, THREE)
-    run, supervisor = jobs.submit("three"), jobs.worker("--processes", "2", "--grace", "1")
-
-    def alive():
-        return [each for each in site.json("workers") if each["state"] == "alive"]
-
-    jobs.reach("b")
-    generation = run.info().steps[1].attempts[0].generation
-    os.kill(next(each["pid"] for each in alive() if each["generation"] == generation), signal.SIGKILL)
-    jobs.open("b")
-    reach(run, "succeeded")
-    until(lambda: len(alive()) == 2)
-    kill(supervisor)
-    until(lambda: not alive())
-
-
 def test_a_forked_child_does_not_hide_its_workers_death(site):
-    jobs = Jobs(site, "app.step(lambda: [os.fork() and mark('forked'), gate('end'), os._exit(0)], name='forks')")
+    jobs = Jobs(site, forked_step)
     run, worker = jobs.submit("forks"), jobs.worker()
     try:
         jobs.reach("forked")

@@ -7,12 +7,7 @@ import pytest
 from orchestrator import RunBlocked, StepFailed, gather, new_id, sleep
 from tests.jobs import assert_sound, reach
 from tests.support import until
-from tests.workflows.test_edits import Code, pause
-
-
-@pytest.fixture
-def code(any_site):
-    return Code(any_site)
+from tests.workflows.deployments import pause
 
 
 @pytest.mark.parametrize("failing", [{"ann"}, {"ann", "bob"}], ids=["one failed", "both before it failed"])

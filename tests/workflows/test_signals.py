@@ -1,4 +1,6 @@
-"""Signals that are corrected, repeated, or sent while no worker is up."""
+"""How signals reach a workflow: in order, once, and also when they are corrected or sent while no worker is up."""
+
+import pytest
 
 from orchestrator import gather, wait_for_signal
 from tests.jobs import reach
@@ -73,3 +75,48 @@ def test_timers_and_signals_are_served_while_another_branch_goes_from_step_to_st
         for name in ("stop", *(f"other {number}" for number in range(12))):
             run.signal(name, name)
         assert run.result(60) == ["timeout", "stop"]
+
+
+def test_signals_are_kept_ordered_delivered_once_and_set_aside_if_of_another_type(any_site):
+    app = any_site.app()
+
+    @app.workflow
+    async def flow() -> list[int]:
+        return [await wait_for_signal("n", type=int) for _ in range(3)]
+
+    run = flow.submit()
+    run.signal("n", 1, key="first")
+    run.signal("n", 9, key="first")
+    run.signal("n", "not a number")
+    run.signal("n", 2)
+    with app.worker():
+        with pytest.raises(TimeoutError):
+            run.result(0.05)
+        run.signal("n", 3)
+        assert run.result(60) == [1, 2, 3]
+    assert [each.state for each in run.info().signals] == ["delivered", "set_aside", "delivered", "delivered"]
+    run.signal("n", 1, key="first")  # a sender's retry is still no error
+    with pytest.raises(Exception, match="has ended"):
+        run.signal("n", 4)
+
+
+@pytest.mark.parametrize(("sent_after", "result"), [(10, "in time"), (200, "timed out")])
+def test_a_timeout_goes_by_when_the_signal_was_sent_not_when_a_worker_saw_it(any_site, sent_after, result):
+    app = any_site.app()
+
+    @app.workflow
+    async def flow() -> str:
+        try:
+            return await wait_for_signal("go", 100)
+        except TimeoutError:
+            return "timed out"
+
+    run = flow.submit()
+    with app.worker():
+        reach(run, "waiting")
+    assert run.status().waiting_for == "signal go"
+    any_site.ledger.skew = sent_after
+    run.signal("go", "in time")
+    any_site.ledger.skew = 300
+    with app.worker():
+        assert run.result(60) == result

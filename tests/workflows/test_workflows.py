@@ -1,3 +1,5 @@
+"""Workflows: replay, `gather`, child runs, and the mistakes that users make in them."""
+
 import asyncio
 import dataclasses
 import datetime as dt
@@ -281,53 +283,6 @@ def test_evicting_a_coroutine_does_not_run_its_clean_up(site, always_replaying):
     with flow.foreground() as run:
         run.result()
     assert cleaned == [1]
-
-
-def test_signals_are_kept_ordered_delivered_once_and_set_aside_if_of_another_type(any_site):
-    app = any_site.app()
-
-    @app.workflow
-    async def flow() -> list[int]:
-        return [await wait_for_signal("n", type=int) for _ in range(3)]
-
-    run = flow.submit()
-    run.signal("n", 1, key="first")
-    run.signal("n", 9, key="first")
-    run.signal("n", "not a number")
-    run.signal("n", 2)
-    with app.worker():
-        with pytest.raises(TimeoutError):
-            run.result(0.05)
-        run.signal("n", 3)
-        assert run.result(60) == [1, 2, 3]
-    assert [each.state for each in run.info().signals] == ["delivered", "set_aside", "delivered", "delivered"]
-    run.signal("n", 1, key="first")  # a sender's retry is still no error
-    with pytest.raises(Exception, match="has ended"):
-        run.signal("n", 4)
-
-
-@pytest.mark.parametrize(("sent_after", "result"), [(10, "in time"), (200, "timed out")])
-def test_a_timeout_goes_by_when_the_signal_was_sent_not_when_a_worker_saw_it(any_site, sent_after, result):
-    from tests.jobs import reach
-
-    app = any_site.app()
-
-    @app.workflow
-    async def flow() -> str:
-        try:
-            return await wait_for_signal("go", 100)
-        except TimeoutError:
-            return "timed out"
-
-    run = flow.submit()
-    with app.worker():
-        reach(run, "waiting")
-    assert run.status().waiting_for == "signal go"
-    any_site.ledger.skew = sent_after
-    run.signal("go", "in time")
-    any_site.ledger.skew = 300
-    with app.worker():
-        assert run.result(60) == result
 
 
 def test_a_call_outside_a_workflow_names_the_ways_to_run_it(site):

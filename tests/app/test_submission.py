@@ -1,7 +1,7 @@
+"""Defining jobs, submitting runs and finding them again."""
+
 import asyncio
 import logging
-import os
-import signal
 import subprocess
 import sys
 import threading
@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from orchestrator import App, InvalidInput, RunFailed, RunNotFound, wait_for_signal
+from tests.app.apps import forks, one_step
 from tests.jobs import Jobs, reach
-from tests.support import until
 
 
 def adder(app):
@@ -71,7 +71,7 @@ def test_one_key_is_one_run(any_site):
 
 
 def test_eight_processes_that_submit_one_key_all_get_its_id(site):
-    Jobs(site, "app.step(lambda: 1, name='one')")
+    Jobs(site, one_step)
     clients = [site.spawn("submit", "one", "--key", "k", stdout=subprocess.PIPE) for _ in range(8)]
     (printed,) = {client.communicate()[0] for client in clients}
     assert [run.id for run in site.app("jobs").runs()] == [printed.strip()]
@@ -150,92 +150,6 @@ def test_an_included_job_uses_this_apps_ledger_and_workers(site, tmp_path):
 
 
 def test_a_ledger_is_usable_on_both_sides_of_a_fork(any_site):
-    script = """
-        import os, sys
-        from orchestrator import App
-        app = App("test")
-        one = app.step(lambda n: n, name="one")
-        one.submit(0)
-        read, write = os.pipe()
-        if os.fork() == 0:
-            one.submit(1)
-            os.close(write)
-            os.read(read, 1)  # until the parent has gone, and closed its connections
-            assert one.run(2) == 2
-            print("child done")
-            sys.exit()
-        one.submit(3)
-        """
-    done = subprocess.run(
-        [sys.executable, any_site.write("forks.py", script)], env=any_site.env, capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, forks.__file__], env=any_site.env, capture_output=True, text=True)
     assert done.stdout == "child done\n", done.stderr
     assert sorted(run.info().arguments["n"] for run in any_site.app().runs()) == [0, 1, 2, 3]
-
-
-TWO = """
-    @app.step
-    def work(name: str) -> str:
-        mark(name)
-        if name == "b":
-            gate("b", check=True)
-        return name
-
-    @app.workflow
-    async def two(tag: str = "") -> str:
-        return await work("a") + await work("b")
-"""
-
-
-def die_in_b(site, *words):
-    site.cli("run", "two", *words, env={"ORCHESTRATOR_CRASH_AT": "before_call:work@2"}, code=-9)
-
-
-def test_run_takes_up_only_an_equal_call_from_the_same_folder_that_did_not_see_its_end(any_site, tmp_path):
-    jobs = Jobs(any_site, TWO)
-    jobs.open("b")
-    die_in_b(any_site)
-    (left,) = any_site.app("jobs").runs()
-    (tmp_path / "gate-b").touch()
-    assert any_site.json("run", "two", "--app", any_site.folder / "jobs.py", cwd=tmp_path)["id"] != left.id
-    assert any_site.json("run", "two", "tag=other")["id"] != left.id
-    jobs.work()  # even a worker's finishing it does not make the caller start again
-    again = any_site.cli("run", "two")
-    assert f"taking up {left.id}" in again.stderr
-    assert any_site.json("run", "two")["id"] != left.id
-
-
-def test_fresh_takes_up_no_earlier_run(site):
-    Jobs(site, TWO).open("b")
-    die_in_b(site)
-    (left,) = site.app("jobs").runs()
-    assert left.id not in (site.json("run", "two", "--fresh")["id"], site.json("run", "two")["id"])
-
-
-def test_ctrl_c_holds_a_foreground_run_and_the_same_command_goes_on(site):
-    jobs = Jobs(site, TWO)
-    command = site.spawn("run", "two", stderr=subprocess.PIPE)
-    jobs.reach("b")
-    jobs.work()  # a worker leaves a foreground run alone
-    os.kill(command.pid, signal.SIGINT)
-    (run,) = site.app("jobs").runs()
-    assert f"orchestrator resume {run.id}" in command.communicate()[1].splitlines()[-1]
-    assert command.returncode == 130
-    jobs.open("b")
-    jobs.work()
-    assert (site.json("wait", run.id, code=3)["held"], jobs.marks) == (True, ["a", "b"])
-    assert site.json("run", "two")["id"] == run.id
-    assert jobs.marks == ["a", "b", "b"]
-
-
-def test_a_second_caller_with_the_key_follows_and_takes_over_if_the_first_dies(site):
-    jobs = Jobs(site, TWO)
-    first = site.spawn("run", "two", "--key", "k")
-    jobs.reach("b")
-    second = site.spawn("run", "two", "--key", "k")
-    until(lambda: len(site.json("workers")) == 2)
-    assert jobs.marks == ["a", "b"]
-    first.kill()
-    jobs.reach("b", 2)
-    jobs.open("b")
-    assert second.wait() == 0
