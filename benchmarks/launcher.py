@@ -12,8 +12,8 @@ pydantic.TypeAdapter(list[str])  # the first one is the slow one: it searches th
 _WARM = [
     "orchestrator.agent.effects",
     "orchestrator.app.application",
-    "orchestrator.cli.loading",
-    "orchestrator.cli.working",
+    "orchestrator.cli.app_loader",
+    "orchestrator.cli.commands.worker",
     "orchestrator.inventory.interpreters.isolation",
     "orchestrator.inventory.jobs",
     "orchestrator.storage.postgres",

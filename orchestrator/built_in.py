@@ -1,12 +1,19 @@
-"""The list of built-in packages: the jobs that every worker serves, and what `check`, `prune` and `show` cover.
+"""The list of built-in packages, and how they take part in an app, a worker, `cancel`, `check`, `prune` and `show`.
 
-The functions import what they list, so that a command that needs neither starts quickly.
+Each function imports the packages itself, so that a command that does not need them starts quickly.
 """
 
 from __future__ import annotations
 
-from orchestrator.app import App
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from orchestrator.app import App, Run
+from orchestrator.app.internals import binding_of, jobs_of
 from orchestrator.maintenance.hooks import Hooks
+
+if TYPE_CHECKING:
+    from orchestrator.workers.worker import Worker
 
 
 def apps() -> list[App]:
@@ -23,3 +30,30 @@ def hooks() -> list[Hooks]:
     from orchestrator.inventory import jobs
 
     return [Hooks(check=checkpoints.damaged), shell.HOOKS, jobs.HOOKS, hooks.HOOKS]
+
+
+def include_in(app: App) -> App:
+    """Includes every built-in job in `app`, and returns `app`."""
+    for other in apps():
+        for job in jobs_of(other).values():
+            app.include(job)
+    return app
+
+
+def worker(app: App, threads: int, queues: Sequence[str], lease: float, allow_exec: bool) -> Worker:
+    """Returns a worker, not yet started, for the jobs of `app` and the built-in ones."""
+    from orchestrator import shell
+
+    binding = binding_of(include_in(app))
+    # Anyone who can write to a shared ledger can store a command there, so running those needs permission.
+    refused = binding_of(shell.jobs).definitions() if binding.ledger().shared and not allow_exec else ()
+    return binding.worker(threads, queues, lease, refused)
+
+
+def cancel(app: App, run: Run[Any], force: bool) -> None:
+    """Cancels the run. If it is an `exec`, this also ends its command, which may have no worker left to do that."""
+    from orchestrator import shell
+
+    run.cancel(force=force)
+    if run._definition in binding_of(shell.jobs).definitions():  # noqa: SLF001
+        shell.finish_cancelling(app, run)

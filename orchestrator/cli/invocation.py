@@ -1,7 +1,5 @@
 """What every command shares: the common flags, the app that they name, and how results and errors are printed."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import gc
@@ -10,16 +8,19 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from orchestrator.cli.terminal import even_if_unread, plain
+from orchestrator import App
+from orchestrator.app.internals import binding_of
+from orchestrator.cli.terminal import ignore_closed_pipe, plain
 from orchestrator.errors import InvalidInput, OrchestratorError
 from orchestrator.ledger import Ledger, connections
+from orchestrator.queries import run_status
+from orchestrator.queries.records import document
 
-if TYPE_CHECKING:
-    from orchestrator import App
+CommandFunction = Callable[..., int | None]
 
 
 class Interrupted(OrchestratorError):
@@ -27,30 +28,22 @@ class Interrupted(OrchestratorError):
     exit_code = 130
 
 
-class SystemFailure(OrchestratorError):
-    code = "system_error"
-    exit_code = 1  # not 2, since something may have been changed by then
-
-
-class _Remarks(logging.Handler):
-    """The engine's warnings, as plain lines."""
+class _WarningHandler(logging.Handler):
+    """Prints the engine's warnings as plain lines."""
 
     def emit(self, record: logging.LogRecord) -> None:
         print(plain(self.format(record), lines=record.exc_info is not None), file=sys.stderr, flush=True)
 
 
-def _collect_seldom() -> None:
-    """For a process with none of a user's code. A scan makes millions of tuples, and no cycles for the collector."""
-    gc.set_threshold(100_000)
-
-
 class Invocation:
+    """One use of the command line. Every command's function takes it as its first argument."""
+
     def __init__(self, json: bool = False) -> None:
         self.json = json
         self.app_flag: str | None = None
-        self.how_to_go_on: str | None = None  # the last line after Ctrl-C
-        self.remarks = _Remarks(logging.WARNING)
-        logging.getLogger("orchestrator").addHandler(self.remarks)
+        self.interrupt_hint: str | None = None  # printed after Ctrl-C, to say how to continue
+        self.warning_handler = _WarningHandler(logging.WARNING)
+        logging.getLogger("orchestrator").addHandler(self.warning_handler)
         logging.getLogger("orchestrator").propagate = False
         for stream in (sys.stdout, sys.stderr):
             if hasattr(stream, "reconfigure"):
@@ -62,30 +55,27 @@ class Invocation:
 
     @functools.cached_property
     def app(self) -> App:
-        """The user's app if one is named, since its code may choose the ledger; else an app with no jobs."""
-        from orchestrator import App
-        from orchestrator.cli.loading import load_app
-
+        """The user's app if one is named, because its code may choose the ledger. Otherwise an app with no jobs."""
         if self.app_name is None:
-            _collect_seldom()
+            # A scan makes millions of tuples and no cycles, so collect rarely. No user code runs in this process.
+            gc.set_threshold(100_000)
             return App("orchestrator")
+        from orchestrator.cli.app_loader import load_app
+
         with self.stdout_to_stderr():
             return load_app(self.app_name)
 
-    def require_app(self, why: str) -> App:
-        if self.app_name is None:
-            raise InvalidInput(f"{why} needs your code", "Name it with --app MODULE[:NAME], or set ORCHESTRATOR_APP.")
-        return self.app
-
     @property
     def ledger(self) -> Ledger:
-        from orchestrator.extension import ledger_of
+        return binding_of(self.app).ledger()
 
-        return ledger_of(self.app)
+    def snapshot(self) -> contextlib.AbstractContextManager[run_status.StatusReader]:
+        """Opens the ledger for the functions of `queries/`. Only JSON output needs long values in full."""
+        return run_status.snapshot(self.ledger, whole=self.json)
 
     @contextlib.contextmanager
     def stdout_to_stderr(self) -> Iterator[None]:
-        """Around the user's code, whose prints must not end up in the results."""
+        """Use this around the user's code, so that what it prints is not mixed into the results."""
         sys.stdout.flush()
         saved = os.dup(1)
         os.dup2(2, 1)
@@ -97,27 +87,32 @@ class Invocation:
             os.dup2(saved, 1)
             os.close(saved)
 
-    def print(self, document: Any, lines: Callable[[], Iterable[str]]) -> None:
-        """The document with --json, else the lines, which must be safe for a terminal."""
-        with even_if_unread():
+    def print(self, result: Any, lines: Iterable[str] = (), if_empty: str | None = None) -> None:
+        """Prints `result` with --json, and otherwise `lines`, which must already be safe for a terminal."""
+        with ignore_closed_pipe():
             if self.json:
-                print(json.dumps(document, indent=2))
+                print(json.dumps(document(result), indent=2))
             else:
-                sys.stdout.writelines(f"{line}\n" for line in lines())
+                sys.stdout.writelines(f"{line}\n" for line in lines)
+        if if_empty and not result and not self.json:
+            self.say(if_empty)
 
-    def say(self, text: str, raw: bool = False) -> None:
-        """Progress and advice go to stderr."""
-        print(text if raw else plain(text, lines=True), file=sys.stderr, flush=True)
+    def say(self, text: str) -> None:
+        """Prints progress or advice on stderr."""
+        print(plain(text, lines=True), file=sys.stderr, flush=True)
 
     def report(self, error: OrchestratorError) -> int:
+        """Prints an error, and returns its exit code."""
         if self.json:
-            self.print({"error": {"code": error.code, "message": error.message, "hint": error.hint}}, list)
-        if not self.json or error.exit_code == Interrupted.exit_code:
-            self.say(plain(error if error.exit_code == Interrupted.exit_code else f"error: {error}"))
+            self.print({"error": {"code": error.code, "message": error.message, "hint": error.hint}})
+        if isinstance(error, Interrupted):
+            self.say(plain(error))
+        elif not self.json:
+            self.say(plain(f"error: {error}"))
         return error.exit_code
 
 
-def _remember(context: click.Context, option: click.Parameter, value: Any) -> None:
+def _store_option(context: click.Context, option: click.Parameter, value: Any) -> None:
     call: Invocation = context.obj
     if value == "" and not context.resilient_parsing:
         raise InvalidInput(f"--{option.name} is empty", "Give it a value, or leave it out.")
@@ -130,7 +125,7 @@ def _remember(context: click.Context, option: click.Parameter, value: Any) -> No
 
 
 def common_options() -> list[click.Parameter]:
-    option = functools.partial(click.Option, expose_value=False, callback=_remember)
+    option = functools.partial(click.Option, expose_value=False, callback=_store_option)
     return [
         option(["--app"], metavar="MODULE[:NAME]", help="Your app: a module or a .py file. [ORCHESTRATOR_APP]"),
         option(["--home"], metavar="DIR", help="The folder that holds the ledger. [ORCHESTRATOR_HOME]"),
@@ -139,30 +134,29 @@ def common_options() -> list[click.Parameter]:
     ]
 
 
-def _epilog(example: str | None) -> str | None:
-    return example and "\b\nExample:\n  " + example.replace("\n", "\n  ")
+def command(
+    name: str, example: str, parent: click.Group | None = None, **attributes: Any
+) -> Callable[[CommandFunction], Any]:
+    """Declares a command. Its function takes the `Invocation` first, and returns the exit code or None for 0."""
 
-
-def command(name: str, example: str, **attributes: Any) -> Callable[[Callable[..., int | None]], click.Command]:
-    """A command whose function takes the `Invocation` first, and returns its exit code."""
-
-    def decorate(fn: Callable[..., int | None]) -> click.Command:
-        made: click.Command = click.command(name, epilog=_epilog(example), **attributes)(click.pass_obj(fn))
+    def decorate(function: CommandFunction) -> click.Command:
+        declare = click.command if parent is None else parent.command
+        made: click.Command = declare(name, epilog=f"\b\nExample:\n  {example}", **attributes)(click.pass_obj(function))
         made.params += common_options()
         return made
 
     return decorate
 
 
-def group(
-    name: str, example: str | None = None, *, default: Callable[..., int | None] | None = None, **attributes: Any
-) -> click.Group:
-    """A group of commands. `default(invocation)` is what it does when none of them is named."""
+def group(name: str, example: str) -> Callable[[CommandFunction], click.Group]:
+    """Declares a group of commands. Its function is what the group does when none of its commands is named."""
 
-    @click.pass_context
-    def callback(context: click.Context, /, **arguments: Any) -> int | None:
-        return default(context.obj, **arguments) if default and context.invoked_subcommand is None else None
+    def decorate(function: CommandFunction) -> click.Group:
+        @functools.wraps(function)
+        def default(call: Invocation) -> int | None:
+            return None if click.get_current_context().invoked_subcommand else function(call)
 
-    attributes = {"invoke_without_command": default is not None, "callback": callback, **attributes}
-    params = [*attributes.pop("params", ()), *common_options()]
-    return click.Group(name, epilog=_epilog(example), params=params, **attributes)
+        made: click.Group = command(name, example, cls=click.Group, invoke_without_command=True)(default)
+        return made
+
+    return decorate

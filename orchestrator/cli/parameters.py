@@ -1,19 +1,13 @@
-"""Reading what people type: durations, JSON, and a job's arguments."""
-
-from __future__ import annotations
+"""Options and types that several commands use."""
 
 import re
-import sys
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import click
 
-from orchestrator.errors import InvalidInput, seconds
-from orchestrator.values import MAX_BYTES, parse_json
-from orchestrator.values.tagged import too_large
+from orchestrator.errors import seconds
 
+DEFAULT_LIMIT = 50
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
@@ -29,30 +23,7 @@ class _Duration(click.ParamType):  # type: ignore[type-arg]  # not generic befor
 
 DURATION = _Duration()
 
-
-def read_input(path: str) -> dict[str, Any]:
-    try:
-        with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
-            content = file.read(4 * MAX_BYTES + 1)
-    except OSError as error:
-        raise InvalidInput(
-            f"cannot read {path}: {error.strerror}", "Give --input a JSON file, or - for stdin."
-        ) from None
-    if len(content) > 4 * MAX_BYTES:
-        raise too_large()
-    data = parse_json(content, path)
-    if not isinstance(data, dict):
-        raise InvalidInput(f"{path} does not hold a JSON object", 'Write the arguments by name: {"name": value}.')
-    return data
-
-
-def split_pairs(pairs: Sequence[str]) -> dict[str, str]:
-    named: dict[str, str] = {}
-    for pair in pairs:
-        name, equals, text = pair.partition("=")
-        if not equals or not name:
-            raise InvalidInput(f"{pair!r} is not PARAM=VALUE", "Name each argument, as in count=3.")
-        if name in named:
-            raise InvalidInput(f"{name} is given twice", f"Give it once; a list is JSON, as in {name}='[1, 2]'.")
-        named[name] = text
-    return named
+limit_option = click.option(
+    "--limit", type=click.IntRange(0, 2**31), metavar="N", help=f"[default: {DEFAULT_LIMIT}; with --json, all]"
+)
+key_option = click.option("--key", metavar="K", help="If a run with this key exists, use it and start no other.")

@@ -1,64 +1,60 @@
-"""Text for a terminal. Whatever a user or a file named, it must not move the cursor or change the colours."""
-
-from __future__ import annotations
+"""Formats text for a terminal. Text from a user or a file must never move the cursor or change the colours."""
 
 import contextlib
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 
+from orchestrator.ledger.states import GenerationState, OperationState, ReportedState
 from orchestrator.wording import spelled
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028\u2029\ud800-\udfff]")
-_COLOURS = {
-    **dict.fromkeys(("succeeded", "confirmed", "alive"), "32"),
-    **dict.fromkeys(("failed", "dead"), "31"),
-    **dict.fromkeys(("blocked", "uncertain", "interrupted", "silent", "held"), "33"),
-}
+_GREEN = (ReportedState.SUCCEEDED, OperationState.CONFIRMED, GenerationState.ALIVE)
+_RED = (ReportedState.FAILED, GenerationState.DEAD)
+_YELLOW = (ReportedState.BLOCKED, ReportedState.INTERRUPTED, OperationState.UNCERTAIN, GenerationState.SILENT, "held")
+_COLOURS: dict[str, int] = dict.fromkeys(_GREEN, 32) | dict.fromkeys(_RED, 31) | dict.fromkeys(_YELLOW, 33)
 
 
 def plain(text: object, lines: bool = False) -> str:
-    """`text` with control characters escaped. With `lines`, line breaks and tabs are kept."""
+    """Returns `text` with its control characters escaped. With `lines`, line breaks and tabs are kept."""
     return _UNSAFE.sub(lambda match: match[0] if lines and match[0] in "\n\t" else spelled(match), str(text))
 
 
-def coloured(state: str) -> str:
-    """A state, in its colour if stdout is a terminal that wants one."""
-    colour = _COLOURS.get(state.partition(" ")[0])
+def coloured(text: str) -> str:
+    """Colours text that begins with a state, if stdout is a terminal that wants colour."""
+    colour = _COLOURS.get(text.partition(" ")[0])
     if colour is None or os.environ.get("NO_COLOR") or not sys.stdout.isatty():
-        return state
-    return f"\x1b[{colour}m{state}\x1b[0m"
+        return text
+    return f"\x1b[{colour}m{text}\x1b[0m"
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
-    """Aligned lines. The column headed STATE is coloured."""
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], keep_header: bool = False) -> Iterator[str]:
+    """Yields aligned lines, with the STATE column coloured. Without rows it yields nothing, unless `keep_header`."""
     cells = [list(header), *([plain("-" if cell is None else cell) for cell in row] for row in rows)]
-    widths = [max(len(row[column]) for row in cells) for column in range(len(header))]
-    return [
-        "  ".join(
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells if len(cells) > 1 or keep_header else ():
+        yield "  ".join(
             coloured(cell.ljust(width)) if title == "STATE" else cell.ljust(width)
             for cell, width, title in zip(row, widths, header, strict=True)
         ).rstrip()
-        for row in cells
-    ]
 
 
-def clock(moment: datetime) -> str:
+def timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def drop_output() -> None:
-    """Once stdout cannot be written. Or Python would try what is still buffered again as it exits, and complain."""
+def discard_stdout() -> None:
+    """Call this once stdout cannot be written. Otherwise Python flushes it again on exit, and prints that error."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextlib.contextmanager
-def even_if_unread() -> Iterator[None]:
-    """Around a verdict's output. A reader that leaves early, as `head` does, must not turn a failure into exit 0."""
+def ignore_closed_pipe() -> Iterator[None]:
+    """Lets a command reach its own exit code when the reader of its output leaves early, as `head` does."""
     try:
         yield
         sys.stdout.flush()
     except BrokenPipeError:
-        drop_output()
+        discard_stdout()

@@ -7,13 +7,17 @@ from __future__ import annotations
 
 import json
 import re
+from itertools import islice
 from typing import Any, NamedTuple
+
+import sqlalchemy as sa
 
 from orchestrator.ledger import generations, large_values, outcomes, runs
 from orchestrator.ledger.generations import GenerationRow
 from orchestrator.ledger.reports import LogLine
-from orchestrator.queries.records import ENDED
-from orchestrator.queries.run_status import StatusReader
+from orchestrator.queries.records import ENDED, RunStatus
+from orchestrator.queries.run_status import COLUMNS, NO_BOUND, StatusReader, StatusRow
+from orchestrator.storage import expressions, schema
 from orchestrator.storage.database import Ledger, Transaction
 from orchestrator.values import readable
 
@@ -87,6 +91,22 @@ def throughput(tx: Transaction, width: int, count: int) -> list[Bucket]:
         )
     )
     return [Bucket(start, ended[start], failed.get(start, 0)) for start in starts]
+
+
+def run_list(
+    statuses: StatusReader, state: str | None, text: str, before: int | None, limit: int
+) -> list[tuple[int, RunStatus]]:
+    """Returns each run's number and status, newest first. `text` is part of an id, a name or a key."""
+    condition, params = statuses.candidates(state)
+    run = schema.runs.c
+    query = sa.select(sa.text(COLUMNS)).where(sa.text(condition)).params(params).order_by(run.n.desc()).limit(limit)
+    if text:
+        searched = run.id + " " + run.name + " " + sa.func.coalesce(run.key, "")
+        query = query.where(searched.icontains(text, autoescape=True))
+    found = statuses.in_state(
+        state, limit, lambda n: expressions.rows(statuses.tx, StatusRow, query.where(run.n < n)), before or NO_BOUND
+    )
+    return list(islice(found, limit))
 
 
 def held_roots(tx: Transaction) -> list[int]:

@@ -1,226 +1,295 @@
-"""How runs stand. An open run's state is worked out from its tasks and from who is alive, so it is never stale."""
+"""Derives the status of runs. An open run's state follows from its tasks and from which workers are alive."""
 
 from __future__ import annotations
 
+import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger import generations, large_values, operations, runs
-from orchestrator.queries.records import ENDED, RUN_STATES, ErrorInfo, Progress, RunStatus, moment
+from orchestrator.ledger import generations, large_values, runs
+from orchestrator.ledger.states import (
+    ENDED,
+    BlockReason,
+    HoldReason,
+    InterruptPolicy,
+    OperationState,
+    ReportedState,
+    RunState,
+    TaskCause,
+    TaskKind,
+    TaskState,
+)
+from orchestrator.queries.next_actions import Cancel, NextAction, Resolve, Resume
+from orchestrator.queries.records import ErrorInfo, Progress, RunStatus, moment
 from orchestrator.storage.database import Ledger, Transaction
-from orchestrator.storage.rows import Row
 from orchestrator.values import readable
 
 NEWER_CODE = "newer code"
+HELD = "held"  # not a state, but runs can be filtered by it as if it were
+STATE_FILTERS = (*(state.value for state in ReportedState), HELD)
+NO_BOUND = 2**62  # more than any run's number, or any limit
 
-_SELECT = """
-    SELECT n, id, app, name, state, held, held_because, owner, cancel_order, progress, result, error, created_at,
-        ended_at, key, (SELECT id FROM runs p WHERE p.n = runs.parent), on_interrupt, COALESCE(root, n), warning
-    FROM runs"""
-_BLOCKED = """
-    SELECT t.run, r.parent, t.blocked, t.detail, r.id, o.id, o.attempt, o.state = 'uncertain'
+
+class StatusRow(NamedTuple):
+    n: int
+    id: str
+    app: str
+    name: str
+    state: RunState
+    held: HoldReason | None
+    held_because: str | None
+    owner: int | None
+    cancel_order: int | None
+    progress: str | None
+    result: str | None
+    error: str | None
+    created_at: float
+    ended_at: float | None
+    key: str | None
+    on_interrupt: InterruptPolicy
+    warning: str | None
+    root: int
+    parent_id: str | None
+
+
+class Block(NamedTuple):
+    """A blocked task. It blocks its own run, which the first three fields describe, and that run's ancestors."""
+
+    run: int
+    run_id: str
+    parent: int | None
+    reason: BlockReason
+    detail: str | None
+    operation: str | None
+    attempt: int | None
+    operation_state: OperationState | None
+
+
+class _Task(NamedTuple):
+    run: int
+    kind: TaskKind
+    state: TaskState
+    cause: TaskCause | None
+    due: float | None
+    generation: int | None
+
+
+COLUMNS = ", ".join(StatusRow._fields[:-2]) + ", COALESCE(root, n), (SELECT id FROM runs p WHERE p.n = runs.parent)"
+_TASKS = f"SELECT {', '.join(_Task._fields)} FROM tasks"
+_BLOCKS = """
+    SELECT t.run, r.id, r.parent, t.blocked, t.detail, o.id, o.attempt, o.state
     FROM tasks t JOIN runs r ON r.n = t.run LEFT JOIN operations o ON o.run = t.run AND o.position = t.position
     WHERE t.blocked IS NOT NULL AND r.ended_at IS NULL"""
 _STARTABLE = """EXISTS (SELECT 1 FROM tasks t WHERE t.run = runs.n AND t.kind <> 'reconcile' AND t.state <> 'parked'
     AND COALESCE(t.due, 0) <= :now AND COALESCE(t.cause, '') <> 'newer_code')"""
-# Each is cheap, and wider than its state; `StatusReader._status` has the last word.
-_CANDIDATES = {
-    "blocked": "n IN (SELECT value FROM NUMBERS(:blocked) AS b)",
-    "running": "n IN (SELECT run FROM tasks WHERE state = 'claimed')",
-    "interrupted": """n IN (SELECT run FROM tasks WHERE state = 'claimed' UNION SELECT run FROM tasks
+# For each state, a cheap condition that every run in that state meets. Some runs in other states meet it too.
+_CANDIDATES: dict[str | None, str] = {
+    None: "1 = 1",
+    ReportedState.BLOCKED: "n IN (SELECT value FROM NUMBERS(:blocked) AS b)",
+    ReportedState.RUNNING: "n IN (SELECT run FROM tasks WHERE state = 'claimed')",
+    ReportedState.INTERRUPTED: """n IN (SELECT run FROM tasks WHERE state = 'claimed' UNION SELECT run FROM tasks
         WHERE cause = 'interrupted' UNION SELECT n FROM runs WHERE owner IS NOT NULL
         UNION SELECT n FROM runs WHERE held IS NOT NULL)""",
-    "cancelling": "state = 'open' AND cancel_order IS NOT NULL",
-    "queued": f"state = 'open' AND {_STARTABLE}",
-    "waiting": f"state = 'open' AND NOT {_STARTABLE}",
-    "held": "held IS NOT NULL",
+    ReportedState.CANCELLING: "state = 'open' AND cancel_order IS NOT NULL",
+    ReportedState.QUEUED: f"state = 'open' AND {_STARTABLE}",
+    ReportedState.WAITING: f"state = 'open' AND NOT {_STARTABLE}",
+    HELD: "held IS NOT NULL",
     **{state: f"state = '{state}'" for state in ENDED},
 }
-
-
-class Block(NamedTuple):
-    reason: str
-    detail: str | None
-    run_id: str  # of the run that has the blocked task, which may be a descendant
-    operation: str | None
-    attempt: int | None
-    uncertain: bool | None  # whether that operation is
 
 
 def error_info(text: str | None) -> ErrorInfo | None:
     return None if text is None else ErrorInfo(**json.loads(text))
 
 
+@contextlib.contextmanager
+def snapshot(ledger: Ledger, whole: bool = True) -> Iterator[StatusReader]:
+    with ledger.read() as tx:
+        yield StatusReader(tx, ledger, whole)
+
+
 class StatusReader:
-    """The states of runs in one snapshot."""
+    """Reads the status of runs in one snapshot. Unless `whole` is true, each long value is replaced by a note."""
 
     def __init__(self, tx: Transaction, ledger: Ledger, whole: bool = True) -> None:
-        """Unless `whole`, a note stands in for each long value."""
         self.tx = tx
         self.ledger = ledger
         self._whole = whole
-        self._blocks_by_tree: dict[int, dict[int, Block]] = {}
+        self._blocks_by_root: dict[int, dict[int, Block]] = {}
 
     def value(self, text: str | None) -> Any:
+        """Returns a stored value as plain JSON data."""
         if text is None:
             return None
         return readable(large_values.whole(self.tx, text) if self._whole else large_values.abridged(text))
+
+    def of(self, n: int) -> RunStatus:
+        return self._derive(self._row(n))[0]
+
+    def next_actions(self, n: int) -> list[NextAction]:
+        """Returns the actions that `RunStatus.next` spells as commands."""
+        return self._derive(self._row(n))[1]
+
+    def search(self, state: str | None, page: int = 200, **columns: str | None) -> Iterator[tuple[int, RunStatus]]:
+        """Yields each matching run's number and status, newest first. A column given as None matches every run."""
+        condition, params = self.candidates(state)
+        condition += "".join(f" AND {name} = :{name}" for name, value in columns.items() if value is not None)
+        sql = f"SELECT {COLUMNS} FROM runs WHERE n < :before AND {condition} ORDER BY n DESC LIMIT {page:d}"
+        return self.in_state(state, page, lambda n: self.tx.rows(StatusRow, sql, before=n, **params, **columns))
+
+    def candidates(self, state: str | None) -> tuple[str, dict[str, Any]]:
+        """Returns an SQL condition on `runs`, with its parameters, that selects the runs which may be in this state."""
+        if state not in _CANDIDATES:
+            raise InvalidInput(f"there is no state {state!r}", f"The states are: {', '.join(ReportedState)}.")
+        params = {"blocked": json.dumps(list(self.blocks))} if state == ReportedState.BLOCKED else {"now": self.tx.now}
+        return _CANDIDATES[state], params
+
+    def in_state(
+        self, state: str | None, page: int, candidates_before: Callable[[int], list[StatusRow]], before: int = NO_BOUND
+    ) -> Iterator[tuple[int, RunStatus]]:
+        """Reads candidates a page at a time, and yields those that really are in this state."""
+        while True:
+            rows = candidates_before(before)
+            for row in rows:
+                status = self._derive(row)[0]
+                if state in (None, HELD, status.state):
+                    yield row.n, status
+            if len(rows) < page:
+                return
+            before = rows[-1].n
 
     @cached_property
     def living(self) -> set[int]:
         return generations.living(self.tx, self.ledger)
 
     @cached_property
-    def _claims(self) -> dict[int, list[tuple[int, str]]]:
-        claims: dict[int, list[tuple[int, str]]] = {}
-        for run, generation, kind in self.tx.all("SELECT run, generation, kind FROM tasks WHERE state = 'claimed'"):
-            claims.setdefault(run, []).append((generation, kind))
-        return claims
+    def blocks(self) -> dict[int, Block]:
+        """Every blocked run, with the task that blocks it."""
+        return self._with_ancestors(self.tx.rows(Block, _BLOCKS))
 
     @cached_property
-    def blocks(self) -> dict[int, Block]:
-        """Every blocked run."""
-        return self._blocks_of(self.tx.all(_BLOCKED))
+    def _claims(self) -> dict[int, list[_Task]]:
+        claims: dict[int, list[_Task]] = {}
+        for task in self.tx.rows(_Task, _TASKS + " WHERE state = 'claimed'"):
+            claims.setdefault(task.run, []).append(task)
+        return claims
 
-    def _block(self, n: int, root: int) -> Block | None:
-        """It looks at this run's tree alone, since an outage may have blocked thousands of others."""
-        if root not in self._blocks_by_tree:
-            self._blocks_by_tree[root] = self._blocks_of(self.tx.all(f"{_BLOCKED} AND t.root = :root", root=root))
-        return self._blocks_by_tree[root].get(n)
+    def _block(self, run: StatusRow) -> Block | None:
+        """Reads only this run's tree, because an outage may have blocked thousands of other runs."""
+        if run.root not in self._blocks_by_root:
+            blocks = self.tx.rows(Block, f"{_BLOCKS} AND t.root = :root", root=run.root)
+            self._blocks_by_root[run.root] = self._with_ancestors(blocks)
+        return self._blocks_by_root[run.root].get(run.n)
 
-    def _blocks_of(self, rows: list[Row]) -> dict[int, Block]:
-        """A blocked child blocks its ancestors."""
-        rows.sort(key=lambda row: bool(row[-1]))  # so that an uncertain operation is what shows
-        blocks = {row[0]: Block._make(row[2:]) for row in rows}
-        for n, parent, *_ in rows:
+    def _with_ancestors(self, found: list[Block]) -> dict[int, Block]:
+        # If a run has several blocked tasks, report one with an uncertain operation.
+        found.sort(key=lambda block: block.operation_state == OperationState.UNCERTAIN)
+        blocks = {block.run: block for block in found}
+        for block in found:
+            parent = block.parent
             while parent is not None and parent not in blocks:
-                blocks[parent] = blocks[n]
+                blocks[parent] = blocks[block.run]
                 parent = self.tx.value("SELECT parent FROM runs WHERE n = :n", n=parent)
         return blocks
 
-    def of(self, n: int) -> RunStatus:
-        row = self.tx.one(_SELECT + " WHERE n = :n", n=n)
-        if row is None:
+    def _row(self, n: int) -> StatusRow:
+        run = self.tx.row(StatusRow, f"SELECT {COLUMNS} FROM runs WHERE n = :n", n=n)
+        if run is None:
             raise runs.not_found("of that id any more: it was pruned")
-        return self._status(row)
+        return run
 
-    def _status(self, row: Row) -> RunStatus:
-        n, id, app, name, state, held, because, owner, cancel_order, progress, result, error = row[:12]
-        created_at, ended_at, key, parent, on_interrupt, root, warning = row[12:]
+    def _derive(self, run: StatusRow) -> tuple[RunStatus, list[NextAction]]:
         block = waiting_for = None
-        unreadable = None  # why a worker has left it to newer code
-        if state == "open":
-            block = self._block(n, root)
-            state, waiting_for = ("blocked", None) if block else self._open_state(n, held, owner, cancel_order)
-            if waiting_for == NEWER_CODE or state == "cancelling":
-                unreadable = self.tx.value("SELECT MAX(detail) FROM tasks WHERE run = :n AND cause = 'newer_code'", n=n)
-            if state == "interrupted" and not held and on_interrupt != "resume" and self._is_orphaned(n, owner):
-                # What the next sweep will record.
-                held, because = "abandoned" if on_interrupt == "abandon" else "interrupted", "it was interrupted"
-        commands = _next_commands(id, state, held, block, on_interrupt == "abandon" or parent is not None)
-        return RunStatus(
-            id=id,
-            app=app,
-            name=name,
-            state=state,
-            reason=block.reason if block else None,
-            held=held is not None,
+        why_newer_code = None
+        if run.state != RunState.OPEN:
+            state = ReportedState(run.state)
+        elif block := self._block(run):
+            state = ReportedState.BLOCKED
+        else:
+            state, waiting_for = self._open_state(run)
+        if waiting_for == NEWER_CODE or state == ReportedState.CANCELLING:
+            sql = "SELECT MAX(detail) FROM tasks WHERE run = :n AND cause = 'newer_code'"
+            why_newer_code = self.tx.value(sql, n=run.n)
+        would_be_held = not run.held and run.on_interrupt != InterruptPolicy.RESUME
+        if state == ReportedState.INTERRUPTED and would_be_held and self._is_orphaned(run):
+            # Report the hold that the next sweep will record.
+            held = HoldReason.ABANDONED if run.on_interrupt == InterruptPolicy.ABANDON else HoldReason.INTERRUPTED
+            run = run._replace(held=held, held_because="it was interrupted")
+        actions = _unblocking_actions(block) if block else _next_actions(run, bool(why_newer_code))
+        detail = run.held_because or why_newer_code or (run.warning if run.ended_at is None else None)
+        status = RunStatus(
+            id=run.id,
+            app=run.app,
+            name=run.name,
+            state=state.value,
+            reason=block.reason.value if block else None,
+            held=run.held is not None,
             waiting_for=waiting_for,
-            progress=None if progress is None else Progress(**json.loads(progress)),
-            result=self.value(result),
-            error=error_info(error),
-            created_at=moment(created_at),
-            ended_at=None if ended_at is None else moment(ended_at),
-            key=key,
-            parent=parent,
-            detail=block.detail if block else because or unreadable or (warning if ended_at is None else None),
-            next=commands or ([f"orchestrator resume {id} --drop-unknown"] if unreadable else []),
+            progress=None if run.progress is None else Progress(**json.loads(run.progress)),
+            result=self.value(run.result),
+            error=error_info(run.error),
+            created_at=moment(run.created_at),
+            ended_at=None if run.ended_at is None else moment(run.ended_at),
+            key=run.key,
+            parent=run.parent_id,
+            detail=block.detail if block else detail,
+            next=[command for action in actions for command in action.commands()],
         )
+        return status, actions
 
-    def _is_orphaned(self, n: int, owner: int | None) -> bool:
-        holders = [generation for generation, _ in self._claims.get(n, ())]
-        return any(each not in self.living for each in (holders if owner is None else [owner, *holders]))
+    def _is_orphaned(self, run: StatusRow) -> bool:
+        holders = [run.owner, *(task.generation for task in self._claims.get(run.n, ()))]
+        return any(each is not None and each not in self.living for each in holders)
 
-    def _open_state(self, n: int, held: str | None, owner: int | None, cancel: int | None) -> tuple[str, str | None]:
-        if cancel is not None:
-            return "cancelling", None
-        if self._is_orphaned(n, owner) or held in ("interrupted", "abandoned", "ctrl_c", "step"):
-            return "interrupted", None
-        if any(kind != "reconcile" for _, kind in self._claims.get(n, ())):
-            return "running", None
-        if self.tx.one("SELECT 1 FROM tasks WHERE run = :n AND cause = 'interrupted' LIMIT 1", n=n):
-            return "interrupted", None
-        tasks = self.tx.all("SELECT kind, state, cause, due FROM tasks WHERE run = :n LIMIT 1000", n=n)
-        if any(
-            kind != "reconcile" and state != "parked" and cause != "newer_code" and (due or 0) <= self.tx.now
-            for kind, state, cause, due in tasks
-        ):
-            return "queued", None
-        if any(cause == "newer_code" for _, _, cause, _ in tasks):
-            return "waiting", NEWER_CODE
-        if any(kind == "reconcile" for kind, *_ in tasks):
-            return "waiting", "reconciliation"
+    def _open_state(self, run: StatusRow) -> tuple[ReportedState, str | None]:
+        """Returns the state of an open run that is not blocked, and what it waits for."""
+        if run.cancel_order is not None:
+            return ReportedState.CANCELLING, None
+        if self._is_orphaned(run) or run.held not in (None, HoldReason.BACKUP):
+            return ReportedState.INTERRUPTED, None
+        if any(task.kind != TaskKind.RECONCILE for task in self._claims.get(run.n, ())):
+            return ReportedState.RUNNING, None
+        if self.tx.one("SELECT 1 FROM tasks WHERE run = :n AND cause = 'interrupted' LIMIT 1", n=run.n):
+            return ReportedState.INTERRUPTED, None
+        waiting_for = self._waiting_for(run.n)
+        return ReportedState.WAITING if waiting_for else ReportedState.QUEUED, waiting_for
+
+    def _waiting_for(self, n: int) -> str | None:
+        """Returns None if the run needs only a worker."""
+        tasks = self.tx.rows(_Task, _TASKS + " WHERE run = :n LIMIT 1000", n=n)
+        due = (task for task in tasks if task.state != TaskState.PARKED and (task.due or 0) <= self.tx.now)
+        if any(task.kind != TaskKind.RECONCILE and task.cause != TaskCause.NEWER_CODE for task in due):
+            return None
+        if any(task.cause == TaskCause.NEWER_CODE for task in tasks):
+            return NEWER_CODE
+        if any(task.kind == TaskKind.RECONCILE for task in tasks):
+            return "reconciliation"
         signals = self.tx.all("SELECT DISTINCT signal FROM waits WHERE run = :n AND signal IS NOT NULL LIMIT 5", n=n)
         if signals:
-            return "waiting", "signal " + ", ".join(name for (name,) in signals)
-        child = self.tx.value("SELECT id FROM runs WHERE parent = :n AND ended_at IS NULL LIMIT 1", n=n)
-        if child is not None:
-            return "waiting", f"child {child}"
-        due, cause = min(((due, cause) for _, _, cause, due in tasks if due is not None), default=(None, None))
-        if due is None:
-            return "queued", None
-        return "waiting", f"timer ({cause}) until {moment(due).isoformat(timespec='seconds')}"
-
-    def search(
-        self,
-        state: str | None = None,
-        *,
-        app: str | None = None,
-        name: str | None = None,
-        key: str | None = None,
-        text: str | None = None,
-        before: int | None = None,
-        page: int = 200,
-    ) -> Iterator[tuple[int, RunStatus]]:
-        """Runs with their numbers, newest first. `state` may be "held"; `text` is part of an id, a name or a key."""
-        if state is not None and state not in _CANDIDATES:
-            raise InvalidInput(f"there is no state {state!r}", f"The states are: {', '.join(RUN_STATES)}.")
-        given = {"app": app, "name": name, "key": key}
-        conditions = ["n < :before", *(f"{column} = :{column}" for column in given if given[column] is not None)]
-        if state is not None:
-            conditions.append(_CANDIDATES[state])
-        if text:
-            conditions.append("LOWER(id || ' ' || name || ' ' || COALESCE(key, '')) LIKE LOWER(:text) ESCAPE '!'")
-            text = "%" + text.replace("!", "!!").replace("%", "!%").replace("_", "!_") + "%"
-        blocked = json.dumps(list(self.blocks)) if state == "blocked" else None
-        sql = f"{_SELECT} WHERE {' AND '.join(conditions)} ORDER BY n DESC LIMIT :page"
-        before = before or 2**62
-        while True:
-            rows = self.tx.all(sql, **given, text=text, blocked=blocked, now=self.tx.now, before=before, page=page)
-            for row in rows:
-                status = self._status(row)
-                if state in (None, "held", status.state):
-                    yield row[0], status
-            if len(rows) < page:
-                return
-            before = rows[-1][0]
+            return "signal " + ", ".join(name for (name,) in signals)
+        if child := self.tx.value("SELECT id FROM runs WHERE parent = :n AND ended_at IS NULL LIMIT 1", n=n):
+            return f"child {child}"
+        until, cause = min(((task.due, task.cause) for task in tasks if task.due is not None), default=(None, None))
+        return None if until is None else f"timer ({cause}) until {moment(until).isoformat(timespec='seconds')}"
 
 
-def _next_commands(id: str, state: str, held: str | None, block: Block | None, cannot_resume: bool) -> list[str]:
-    resume = f"orchestrator resume {id if block is None else block.run_id}"
-    if block is not None:
-        if block.uncertain or block.reason in ("uncertain_operation", "missing_result"):
-            # A crash loop may be in the operation's reconciler.
-            lacks_only_result = not block.uncertain and block.reason == "missing_result"
-            return operations.resolve_commands(block.operation or "", block.attempt or 0, lacks_only_result)
-        return {
-            "history_mismatch": [f"{resume} --treat-as same", f"{resume} --treat-as new"],
-            "incompatible_checkpoint": [f"{resume} --drop-checkpoint"],
-            "crash_loop": [resume],
-        }[block.reason]
-    if held == "abandoned":
-        return [f"orchestrator cancel {id}"]
-    return [resume] if held or (state == "failed" and not cannot_resume) else []
+def _unblocking_actions(block: Block) -> list[NextAction]:
+    # Look at the operation as well as the reason, because a crash loop may be in the operation's reconciler.
+    uncertain = block.operation_state == OperationState.UNCERTAIN or block.reason == BlockReason.UNCERTAIN_OPERATION
+    if uncertain or block.reason == BlockReason.MISSING_RESULT:
+        return [Resolve(block.operation or "", block.attempt or 0, lacks_only_result=not uncertain)]
+    if block.reason == BlockReason.HISTORY_MISMATCH:
+        return [Resume(block.run_id, treat_as="same"), Resume(block.run_id, treat_as="new")]
+    return [Resume(block.run_id, drop_checkpoint=block.reason == BlockReason.INCOMPATIBLE_CHECKPOINT)]
+
+
+def _next_actions(run: StatusRow, needs_newer_code: bool) -> list[NextAction]:
+    if run.held == HoldReason.ABANDONED:
+        return [Cancel(run.id)]
+    can_retry = run.on_interrupt != InterruptPolicy.ABANDON and run.parent_id is None
+    if run.held or (run.state == RunState.FAILED and can_retry):
+        return [Resume(run.id)]
+    return [Resume(run.id, drop_unknown=True)] if needs_newer_code else []

@@ -17,7 +17,7 @@ from typing import Any, Generic, TypeVar
 
 from orchestrator import built_in
 from orchestrator.app import App, Job, Run
-from orchestrator.controls import binding_of
+from orchestrator.app.internals import binding_of
 from orchestrator.errors import Duration, InvalidInput, seconds
 from orchestrator.ledger.connections import close_ledgers
 from orchestrator.maintenance import invariants

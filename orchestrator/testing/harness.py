@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, ParamSpec, Self, TypeVar
 
 from orchestrator.app import App, Job, Run
+from orchestrator.app.internals import binding_of, definition_of
 from orchestrator.app.run import is_at_rest
-from orchestrator.controls import binding_of, definition_of
 from orchestrator.errors import Duration, InvalidInput, seconds
 from orchestrator.ledger.connections import close_ledgers
 from orchestrator.testing.time_skipping import HurriedWorker, Stalled

@@ -13,8 +13,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from orchestrator.app.internals import binding_of
 from orchestrator.app.run import is_at_rest
-from orchestrator.controls import binding_of
 from orchestrator.testing.time_skipping import HurriedWorker
 
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
-from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from flask import Blueprint, Response, url_for
 
 from orchestrator.errors import InvalidInput, NotFound
 from orchestrator.ledger import runs
 from orchestrator.queries import overview, run_details
-from orchestrator.queries.records import OPERATION_STATES, RUN_STATES, RunStatus, document
+from orchestrator.queries.next_actions import Resume
+from orchestrator.queries.records import OPERATION_STATES, RUN_STATES, document
 from orchestrator.web import pages, timeline
 
 routes = Blueprint("runs", __name__)
@@ -31,22 +31,11 @@ _NOTICES = {
 }
 
 
-class Resumption(NamedTuple):
-    run: str
-    flags: str
-
-
 @routes.get("/runs")
 def listing() -> Response:
     state, text = pages.text("state"), pages.text("q").strip()
     with pages.snapshot() as statuses:
-        matches = statuses.search(
-            state or None,
-            text=text,
-            before=pages.number("before"),
-            page=_PAGE + 1,
-        )
-        found = list(islice(matches, _PAGE + 1))
+        found = overview.run_list(statuses, state or None, text, pages.number("before"), _PAGE + 1)
     return pages.render(
         "runs.html",
         live=not text,
@@ -71,10 +60,10 @@ def operations() -> Response:
 
 @routes.get("/runs/<id>")
 def one(id: str) -> Response:
-    return story(id, notice=_NOTICES.get(pages.text("done")))
+    return run_page(id, notice=_NOTICES.get(pages.text("done")))
 
 
-def story(id: str, status: int = 200, **values: Any) -> Response:
+def run_page(id: str, status: int = 200, **values: Any) -> Response:
     """By default it shows the page of steps at which the run is, or failed."""
     with pages.snapshot() as plain:
         tx, statuses = plain.tx, overview.Previews(plain.tx, plain.ledger)
@@ -93,6 +82,7 @@ def story(id: str, status: int = 200, **values: Any) -> Response:
             "elapsed": ended - run.created_at.timestamp(),
             "log": overview.log_tail(tx, row.n, None, _LOG_TAIL + 1),
             "awaited": overview.awaited_signals(tx, row.n),
+            "resumptions": [each for each in statuses.next_actions(row.n) if isinstance(each, Resume)],
             "deserted": not statuses.living,
         }
     asked = {each.id for each in questions}
@@ -109,15 +99,8 @@ def story(id: str, status: int = 200, **values: Any) -> Response:
         tail=_LOG_TAIL,
         questions=questions,
         operations=[each for each in run.operations if each.id not in asked][:_STEPS],
-        resumptions=_resumptions(run),
         **{"entered": {}, "about": None, **values},
     )
-
-
-def _resumptions(run: RunStatus) -> list[Resumption]:
-    """A button for each `resume` that the engine suggests, so that the page never offers more than `show` does."""
-    suggested = (command.split() for command in run.next)
-    return [Resumption(words[2], " ".join(words[3:])) for words in suggested if words[1] == "resume"]
 
 
 @routes.get("/runs/<id>/log")

@@ -14,7 +14,7 @@ PRELOAD = [
     "orchestrator.agent.mcp_servers",
     "orchestrator.agent.models",
     "orchestrator.app.foreground",
-    "orchestrator.cli.agent",
+    "orchestrator.cli.commands.chat",
     "orchestrator.storage.postgres",
     "pytest",
 ]

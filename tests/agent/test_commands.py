@@ -129,7 +129,8 @@ def test_in_a_terminal_it_prompts_shows_tools_renders_markdown_and_survives_ctrl
 
 
 def test_the_stores_and_the_built_in_jobs_load_without_any_optional_package():
-    check = """import sys, orchestrator.agent.effects, orchestrator.agent.history, orchestrator.cli.agent
+    check = """import sys, orchestrator.agent.effects, orchestrator.agent.history
+from orchestrator.cli.commands import chat, chats, memory, notebook
 print(sorted({"pydantic_ai", "openai", "anthropic", "mcp", "anyio", "pypdf"} & set(sys.modules)))"""
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "[]\n"
 

@@ -12,8 +12,8 @@ import pytest
 
 import orchestrator.inventory
 from orchestrator import InvalidInput, RunFailed, gather
-from orchestrator.cli.inventory.watching import counts_bytes
-from orchestrator.cli.pace import Pace
+from orchestrator.cli.commands.inventory.output import counts_bytes
+from orchestrator.cli.progress import Pace
 from orchestrator.inventory import FolderTotal, Rules
 from tests.inventory.folders import clear, digest, interrupt, kill, obstacle, stalled, write
 from tests.support import until

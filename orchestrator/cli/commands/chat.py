@@ -1,0 +1,130 @@
+from __future__ import annotations
+
+import contextlib
+import shlex
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from orchestrator.cli.chat_display import Display
+from orchestrator.cli.invocation import Invocation, command
+from orchestrator.cli.run_output import exit_code
+from orchestrator.cli.terminal import ignore_closed_pipe, plain
+from orchestrator.errors import InvalidInput, Refused
+from orchestrator.ledger.states import ReportedState
+from orchestrator.queries.next_actions import Resolve
+from orchestrator.queries.records import document
+
+if TYPE_CHECKING:
+    from orchestrator.agent import Chat, Reply
+
+_FOLDER: dict[str, Any] = {"metavar": "DIR", "type": click.Path()}
+
+
+@command("chat", example='orchestrator chat --model ollama:NAME --manuals docs --notes notes -m "Compare v1 and v2"')
+@click.option("--chat", "name", default="default", show_default=True, metavar="NAME", help="The conversation.")
+@click.option("-m", "--message", metavar="TEXT", help="Send one request. Without it, each input line is one.")
+@click.option("--model", metavar="MODEL", help="PROVIDER:NAME, or a name beside --base-url. [ORCHESTRATOR_MODEL]")
+@click.option("--base-url", metavar="URL", help="A server that speaks OpenAI's chat completions.")
+@click.option("--read", multiple=True, help="A folder that may be read.", **_FOLDER)
+@click.option("--manuals", multiple=True, help="A folder that may be read, also during recovery.", **_FOLDER)
+@click.option("--notes", help="The folder in which notes may be created.", **_FOLDER)
+@click.option("--mcp", metavar="FILE", type=click.Path(), help="A JSON file of mcpServers whose tools may be used.")
+@click.option("--no-memory", is_flag=True, help="Neither read nor write the general memory.")
+@click.option("--edit", metavar="MESSAGE", help="Send a new version of this message, which starts a branch.")
+@click.option("--recover", is_flag=True, help="This request is about the unfinished one before it.")
+@click.option("--context", metavar="TOKENS", type=click.IntRange(1), help="The model's context size.  [default: 32000]")
+@click.option("--max-steps", default=50, show_default=True, type=click.IntRange(1), help="The limit on model calls.")
+def chat(call: Invocation, name: str, message: str | None, edit: str | None, recover: bool, **settings: Any) -> int:
+    """Ask an agent that can continue interrupted work.
+
+    Each request is a run. After an interruption, send another request to the same chat, in any words. Folders and MCP
+    servers are granted only to the requests of this command.
+    """
+    from orchestrator.agent import Agent
+
+    settings["memory"] = not settings.pop("no_memory")
+    conversation = Agent(call.app, **{key: value for key, value in settings.items() if value is not None}).chat(name)
+    call.interrupt_hint = _continue_hint(name)
+    if message is not None:
+        reply = _request(call, conversation, message, edit, recover)
+        call.print(_document(reply))
+        return _exit_code(reply)
+    code, documents = 0, []
+    for line in _input_lines(call, name):
+        try:
+            reply = _request(call, conversation, line, edit, recover)
+        except (KeyboardInterrupt, InvalidInput, Refused) as error:
+            if not sys.stdin.isatty():
+                raise
+            stopped = isinstance(error, KeyboardInterrupt)
+            call.say("\nStopped. To go on with that work, say so in any words." if stopped else f"error: {error}")
+            code = 130 if stopped else 2
+        else:
+            code = _exit_code(reply)
+            documents.append(_document(reply))
+        edit, recover = None, False
+    call.print(documents)
+    return code
+
+
+def _input_lines(call: Invocation, name: str) -> Iterator[str]:
+    prompt = ""
+    if sys.stdin.isatty():
+        with contextlib.suppress(ImportError):
+            import readline  # noqa: F401  (importing it gives `input` line editing and history)
+        call.say(f"This is the chat {name!r}. Ctrl-C stops a request, and Ctrl-D leaves.")
+        prompt = "\n> " if sys.stdout.isatty() and not call.json else ""
+    while True:
+        try:
+            line = input(prompt)
+        except EOFError:
+            return
+        except UnicodeDecodeError:
+            raise InvalidInput("the request is not UTF-8", "Send it as UTF-8 text.") from None
+        if line := line.lstrip("\ufeff").strip():
+            yield line
+
+
+def _request(call: Invocation, conversation: Chat, text: str, edit: str | None, recover: bool) -> Reply:
+    with call.stdout_to_stderr(), Display() as display:
+        reply = conversation.send(text, edit=edit, recover=recover, on_event=display.show)
+    if reply.answer is not None and not call.json:
+        with ignore_closed_pipe():
+            display.answer(reply.answer)
+    for line in _warnings(reply):
+        call.say(plain(line))
+    return reply
+
+
+def _exit_code(reply: Reply) -> int:
+    return 3 if reply.uncertain else exit_code(reply.state)
+
+
+def _document(reply: Reply) -> dict[str, Any]:
+    fields = {name: value for name, value in vars(reply).items() if name != "actions"}
+    operations = [{**document(a.operation), "tool": a.tool, "target": a.target} for a in reply.actions]
+    return {**fields, "operations": operations}
+
+
+def _warnings(reply: Reply) -> Iterator[str]:
+    """Says what the ledger knows about the request, because the model's answer may be wrong about that."""
+    if reply.state == ReportedState.FAILED:
+        yield f"The request failed: {reply.error}"
+    elif reply.state != ReportedState.SUCCEEDED:
+        yield f"The request stopped, and is {reply.state}{' and held' if reply.held else ''}."
+    for action in reply.actions:
+        if action.is_uncertain:
+            operation = action.operation
+            yield f"Uncertain: {action.tool} on {action.target[:200]} may or may not have happened."
+            yield from [f"  why: {found.detail}" for found in operation.evidence if found.detail][-1:]
+            yield "  It will not be repeated. Check the destination, then:"
+            yield from (f"    {line}" for line in Resolve(operation.id, operation.attempt).commands())
+    if reply.state not in (ReportedState.SUCCEEDED, ReportedState.CANCELLED):
+        yield f"`orchestrator show {reply.run}` has the details. {_continue_hint(reply.chat)}"
+
+
+def _continue_hint(name: str) -> str:
+    return f"To go on, send a new request with the same grants: orchestrator chat --chat {shlex.quote(name)} ..."

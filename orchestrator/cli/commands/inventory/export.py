@@ -1,0 +1,41 @@
+import io
+import os
+import sys
+
+import click
+
+from orchestrator import InvalidInput, inventory
+from orchestrator.cli.commands.inventory import output
+from orchestrator.cli.commands.inventory.catalog import revision_option
+from orchestrator.cli.invocation import Invocation, command
+from orchestrator.cli.terminal import plain
+
+
+@command("export", example="orchestrator inventory export ~/Pictures --output SHA256SUMS")
+@click.argument("target")
+@revision_option
+@click.option("--format", type=click.Choice(["sums", "hashdeep", "bagit", "csv", "jsonl"]), default="sums")
+@click.option("--output", "path", metavar="PATH", help="Write to this file in place of stdout. For bagit, a folder.")
+def export(call: Invocation, target: str, revision: int | None, format: str, path: str | None) -> int:
+    """Write a revision for another tool, by default as sha256sum would. Exits 1 if it must leave files out."""
+    inventories, path = inventory.Inventories(call.app), None if path == "-" else path
+    sealed = inventories.revision(target, revision)
+    if path is None and format == "bagit":
+        raise InvalidInput("a bag is a folder of several files", "Name that folder with --output.")
+    # With --json the export goes inside the one document, and for a terminal its names must be escaped first.
+    buffer = io.BytesIO() if path is None and (call.json or sys.stdout.isatty()) else None
+    destination = path if path is not None else buffer or sys.stdout.buffer
+    left_out = inventories.export(sealed.inventory, destination, format=format, revision=sealed.number)
+    errors = inventories.errors(sealed.inventory, sealed.number)
+    errors |= dict.fromkeys(left_out, f"The {format} format cannot hold this name")
+    if call.json:
+        document = {"inventory": sealed.inventory, "revision": sealed.number, "format": format, "output": path}
+        content = output.bytes_fields("content", buffer.getvalue()) if buffer else {}
+        call.print({**document, **content, "errors": output.error_documents(errors)})
+    elif buffer:
+        buffer.seek(0)
+        output.print_lines(plain(os.fsdecode(line.rstrip(b"\r\n"))) for line in buffer)
+    sys.stdout.flush()
+    for name, error in errors.items():
+        call.say(f"No hash for {plain(name)}: {error}")
+    return int(bool(errors))

@@ -1,0 +1,57 @@
+"""What the inventory commands print: progress, paths, and lists that may have millions of items and are streamed."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any, TypeVar
+
+from orchestrator import Run
+from orchestrator.cli.invocation import Invocation
+from orchestrator.cli.progress import Pace, wait_for_run
+from orchestrator.inventory.names import path_fields
+
+T = TypeVar("T")
+
+
+def counts_bytes(message: str) -> bool:
+    """While a scan reads, its message counts files and its progress counts bytes. Other stages count files."""
+    return message.endswith(" files")
+
+
+def wait_for_result(call: Invocation, run: Run[T]) -> T:
+    wait_for_run(call, run, pace=Pace(counts_bytes))
+    return run.result()
+
+
+def fields(path: str) -> dict[str, str]:
+    """Returns the JSON field `path`, and also `path_base64` if the path is not UTF-8."""
+    return path_fields(os.fsencode(path).rstrip(b"/"))
+
+
+def bytes_fields(name: str, data: bytes) -> dict[str, str]:
+    """Like `fields`, with `name` in place of `path` in the keys."""
+    return {key.replace("path", name): value for key, value in path_fields(data).items()}
+
+
+def error_documents(errors: dict[str, str]) -> list[dict[str, str]]:
+    return [{**fields(path), "error": error} for path, error in errors.items()]
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    rest = iter(lines)
+    while page := list(islice(rest, 1000)):
+        sys.stdout.write("\n".join(page) + "\n")
+    sys.stdout.flush()
+
+
+def print_list(call: Invocation, documents: Iterable[Any], lines: Iterable[str]) -> None:
+    """Streams the documents as one list with --json, and otherwise the lines."""
+    if call.json:
+        rest, separator = iter(documents), "["
+        while page := list(islice(rest, 1000)):
+            sys.stdout.write(separator + json.dumps(page)[1:-1])
+            separator = ",\n"
+        lines = ["[]" if separator == "[" else "]"]
+    print_lines(lines)
