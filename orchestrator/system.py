@@ -1,6 +1,6 @@
 """All that depends on the operating system: file locks, syncs, the host's name, the kind of a file system.
 
-It imports only the standard library, because `shell/keeper.py` loads it without the rest of the package.
+It imports only the standard library, because `shell/monitor.py` loads it without the rest of the package.
 """
 
 from __future__ import annotations

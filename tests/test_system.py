@@ -20,11 +20,11 @@ from orchestrator import InvalidInput, Operation, system
 from orchestrator.agent import notes
 from orchestrator.agent.memory import Memory
 from orchestrator.errors import LedgerUnavailable
-from orchestrator.inventory import exporting
+from orchestrator.inventory import export
 from orchestrator.ledger import generations
 from orchestrator.ledger.connections import connect
 from orchestrator.maintenance.backups import back_up
-from orchestrator.shell import keeper
+from orchestrator.shell import monitor
 from orchestrator.storage.sqlite.notifier import Notifier
 from orchestrator.storage.sqlite.statements import SqliteTransaction
 from orchestrator.values import tagged
@@ -164,7 +164,7 @@ def test_what_must_survive_a_power_cut_is_flushed_from_the_drive_s_cache(site, t
     if what == "note":
         notes.write(out, notes.identity(out), "key", "Title", "Body")
     elif what == "status":
-        keeper.write_durably(f"{out}/status", {"code": 0})
+        monitor.write_durably(f"{out}/status", {"code": 0})
     elif what == "backup":
         back_up(site.ledger, out / "backup.db")
     elif what == "example":
@@ -172,7 +172,7 @@ def test_what_must_survive_a_power_cut_is_flushed_from_the_drive_s_cache(site, t
     else:
         site.write("file", "text")
         site.cli("inventory", "scan", site.folder)
-        exporting.export(site.ledger, site.folder, None, what, out / "export")
+        export.export(site.ledger, site.folder, None, what, out / "export")
     written = [out, *out.rglob("*")]
     assert len(written) > 1
     assert [path for path in written if path.stat().st_ino not in flushed] == []

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 from orchestrator import checkpoints, extension
 from orchestrator.errors import InvalidInput, NotFound
 from orchestrator.extension import Ledger, Transaction, moment, run_status
-from orchestrator.inventory import changes, exporting, forgetting, search, targets
+from orchestrator.inventory import changes, deletion, export, search, targets
 from orchestrator.inventory.interpreters import VERSION
 from orchestrator.inventory.model import (
     Difference,
@@ -24,13 +24,13 @@ from orchestrator.inventory.model import (
     Verification,
 )
 from orchestrator.inventory.names import normalised
-from orchestrator.inventory.reading import Paths, stretches
 from orchestrator.inventory.runs import give_up
 from orchestrator.inventory.store import entries, scans
 from orchestrator.inventory.store.differences import Finding
 from orchestrator.inventory.store.entries import KINDS, Entry
 from orchestrator.inventory.store.scans import InventoryRow
 from orchestrator.inventory.targets import Target
+from orchestrator.inventory.walker import Paths, stretches
 
 if TYPE_CHECKING:
     from orchestrator import App
@@ -158,11 +158,11 @@ class Inventories:
 
         Returns the paths that the format cannot hold, and that were left out. Those in `errors` have no hash.
         """
-        return [os.fsdecode(path) for path in exporting.export(self._ledger, target, revision, format, output)]
+        return [os.fsdecode(path) for path in export.export(self._ledger, target, revision, format, output)]
 
     def forget(self, target: Target, *, keep: int | None = None) -> list[int]:
         """Drops the inventory, or all but its last `keep` revisions. Returns the numbers of those that it dropped."""
-        dropped, given_up = forgetting.forget(self._ledger, target, keep)
+        dropped, given_up = deletion.forget(self._ledger, target, keep)
         # A run that is left alone fails by itself when a worker finds its scan gone.
         for run in given_up if self._app else ():
             give_up(cast("App", self._app), run)

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 from orchestrator.inventory.comparison import UNREADABLE, Baseline, Item, Sorted, compare, item_of, items_of
 from orchestrator.inventory.model import CHANGES
 from orchestrator.inventory.names import path_fields
-from orchestrator.inventory.reading import Paths, stretches
 from orchestrator.inventory.store import differences, entries, scans
 from orchestrator.inventory.store.differences import PAGE, Finding
 from orchestrator.inventory.store.entries import FILE
+from orchestrator.inventory.walker import Paths, stretches
 
 if TYPE_CHECKING:
     from orchestrator.extension import Ledger, Transaction
-    from orchestrator.inventory.scanning.claim import ScanClaim
+    from orchestrator.inventory.scanner.attempt import ScanClaim
 
 _SHOWN = 100
 

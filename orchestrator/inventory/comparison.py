@@ -16,9 +16,9 @@ from typing import Any
 
 from orchestrator.inventory.model import Change
 from orchestrator.inventory.names import normalised
-from orchestrator.inventory.reading import Stretch
 from orchestrator.inventory.store.differences import Finding
 from orchestrator.inventory.store.entries import DIRECTORY, FILE, SYMLINK, Entry
+from orchestrator.inventory.walker import Stretch
 
 UNREADABLE = -1
 # A path, its kind or UNREADABLE, and its content: a digest, or a link's target. Folders appear only if unreadable.

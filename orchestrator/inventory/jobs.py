@@ -32,7 +32,7 @@ AbsolutePath = Annotated[str | os.PathLike[str], _Absolute()]
 
 
 def _is_passing(error: BaseException) -> bool:
-    from orchestrator.inventory.scanning.pool import HasherLost
+    from orchestrator.inventory.scanner.pool import HasherLost
 
     return isinstance(error, HasherLost)
 
@@ -69,23 +69,23 @@ def _open(
     fresh: bool,
     allow_empty: bool,
 ) -> str:
-    from orchestrator.inventory import opening, stages
+    from orchestrator.inventory import scan_requests, steps
 
-    return stages.open_scan(folder, opening.Request(name, rules, hash, verify, interpret, fresh, allow_empty))
+    return steps.open_scan(folder, scan_requests.Request(name, rules, hash, verify, interpret, fresh, allow_empty))
 
 
 @jobs.step(name="inventory.acquire", retries=2, retry_on=_is_passing)
 def _acquire(scan_id: str) -> ScanReport | None:
-    from orchestrator.inventory import stages
+    from orchestrator.inventory import steps
 
-    return stages.acquire(scan_id)
+    return steps.acquire(scan_id)
 
 
 @jobs.step(name="inventory.interpret")
 def _interpret(scan_id: str) -> ScanReport:
-    from orchestrator.inventory import stages
+    from orchestrator.inventory import steps
 
-    return stages.interpret(scan_id)
+    return steps.interpret(scan_id)
 
 
 @jobs.workflow(name="inventory.verify", local=True)
@@ -107,15 +107,15 @@ async def verify(
 def _compare(
     folder: AbsolutePath | None, inventory: str | None, revision: int | None, manifest: AbsolutePath | None
 ) -> Verification:
-    from orchestrator.inventory import stages
+    from orchestrator.inventory import steps
 
-    return stages.verify(folder, inventory, revision, manifest)
+    return steps.verify(folder, inventory, revision, manifest)
 
 
 def _problems(tx: Transaction) -> Iterable[str]:
-    from orchestrator.inventory import audit
+    from orchestrator.inventory import invariants
 
-    return audit.problems(tx)
+    return invariants.problems(tx)
 
 
 def _runs_in_use(tx: Transaction) -> Iterable[str]:

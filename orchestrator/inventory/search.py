@@ -10,8 +10,8 @@ from orchestrator.errors import InvalidInput
 from orchestrator.inventory import words
 from orchestrator.inventory.interpreters import VERSION
 from orchestrator.inventory.model import Hit, Revision, SearchResult
-from orchestrator.inventory.reading import Paths
 from orchestrator.inventory.store import entries, texts
+from orchestrator.inventory.walker import Paths
 
 if TYPE_CHECKING:
     from orchestrator.extension import Transaction

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from orchestrator.errors import InvalidInput, NotFound
 from orchestrator.extension import Ledger, Transaction
 from orchestrator.inventory.model import Revision
-from orchestrator.inventory.scanning.hasher import reason
-from orchestrator.inventory.scanning.listing import is_empty
+from orchestrator.inventory.scanner.hasher import reason
+from orchestrator.inventory.scanner.tree import is_empty
 from orchestrator.inventory.store import scans
 from orchestrator.inventory.store.scans import InventoryRow
 from orchestrator.system import host_name

@@ -16,14 +16,14 @@ from orchestrator.inventory.comparison import Baseline, Item, Sorted, compare, i
 from orchestrator.inventory.manifests import Manifest, read_manifest
 from orchestrator.inventory.manifests.entries import DIGEST_BYTES
 from orchestrator.inventory.model import Rules, Verification
-from orchestrator.inventory.opening import require_installed
-from orchestrator.inventory.reading import stretches
-from orchestrator.inventory.scanning.acquisition import Acquisition
-from orchestrator.inventory.scanning.claim import ScanClaim
-from orchestrator.inventory.scanning.listing import Tree
+from orchestrator.inventory.scan_requests import require_installed
+from orchestrator.inventory.scanner.acquisition import Acquisition
+from orchestrator.inventory.scanner.attempt import ScanClaim
+from orchestrator.inventory.scanner.tree import Tree
 from orchestrator.inventory.store import differences, scans
 from orchestrator.inventory.store.entries import FILE
 from orchestrator.inventory.targets import Folder, Target
+from orchestrator.inventory.walker import stretches
 from orchestrator.wording import shown
 
 

@@ -1,7 +1,7 @@
 """`exec`: any command as a durable job."""
 
+from orchestrator.shell.cleanup import HOOKS, finish_cancelling, under_other_options
 from orchestrator.shell.command import Command
 from orchestrator.shell.effect import execute, execute_idempotent, jobs
-from orchestrator.shell.leftovers import HOOKS, finish_cancelling, under_other_options
 
 __all__ = ["HOOKS", "Command", "execute", "execute_idempotent", "finish_cancelling", "jobs", "under_other_options"]

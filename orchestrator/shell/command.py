@@ -85,13 +85,13 @@ class PassedValues:
         self._last = self._first if key is None else home / "commands" / key / "environment"
 
     def store(self, values: Mapping[str, str]) -> None:
-        from orchestrator.shell.keeper import write_durably
+        from orchestrator.shell.monitor import write_durably
 
         self._first.parent.mkdir(mode=0o700, exist_ok=True)
         write_durably(str(self._first), dict(values))
 
     def load(self, names: Sequence[str]) -> dict[str, str]:
-        from orchestrator.shell.keeper import read
+        from orchestrator.shell.monitor import read
 
         if not names:
             return {}

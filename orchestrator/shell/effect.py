@@ -45,7 +45,7 @@ class CommandFailed(Fail):
 
 
 class CommandLost(Exception):
-    """Its keeper was killed, so no exit status was recorded."""
+    """Its monitor was killed, so no exit status was recorded."""
 
 
 def _passed(op: Operation) -> PassedValues:
@@ -97,12 +97,12 @@ def _execute(op: Operation, command: Command) -> Any:
             raise Fail(str(error)) from None
         launch = launches.Launch(home, op.key, step.attempt)
         try:
-            keeper = launch.start(command, env, lock)
-        except OSError as error:  # a full disk, or no process to be had: with no keeper, nothing ran
+            monitor = launch.start(command, env, lock)
+        except OSError as error:  # a full disk, or no process to be had: with no monitor, nothing ran
             raise NotApplied(f"the command could not be started: {error}") from None
     finally:
         lock.close()
-    return _conclude(op, command, launch, _watch(launch, keeper))
+    return _conclude(op, command, launch, _watch(launch, monitor))
 
 
 def _patiently(read: Callable[[], T]) -> T:
@@ -117,12 +117,12 @@ def _patiently(read: Callable[[], T]) -> T:
         time.sleep(0.1)
 
 
-def _watch(launch: Launch, keeper: subprocess.Popen[bytes]) -> Status:
+def _watch(launch: Launch, monitor: subprocess.Popen[bytes]) -> Status:
     from orchestrator.shell.launches import is_running
 
     copy, pause = _patiently(lambda: _copier(launch)), 0.005
     try:
-        while keeper.poll() is None or (_patiently(launch.status) is None and is_running(launch.home, launch.key)):
+        while monitor.poll() is None or (_patiently(launch.status) is None and is_running(launch.home, launch.key)):
             _patiently(lambda: copy(False))
             current_step().check()
             time.sleep(pause)
@@ -134,7 +134,7 @@ def _watch(launch: Launch, keeper: subprocess.Popen[bytes]) -> Status:
             launch.end(reason, _CANCEL_WAIT if reason == "cancelled" else _CTRL_C_WAIT)
         if (ended := launch.status()) is None or not ended.is_outcome:
             raise
-        keeper.wait()
+        monitor.wait()
     _patiently(lambda: copy(True))
     if (status := _patiently(launch.status)) is None:
         raise CommandLost("the process that watched the command was killed, so no exit status was recorded")
@@ -174,7 +174,7 @@ def _reconcile(op: Operation, command: Command) -> Found[Any] | extension.Failed
 
 
 jobs = App("orchestrator.shell")
-# These two retries are for a keeper that could not be started or was killed. A command that fails has `--retries`.
+# These two retries are for a monitor that could not be started or was killed. A command that fails has `--retries`.
 execute = jobs.effect(_execute, name="exec", local=True, retries=2)
 execute.reconciler()(_reconcile)
 extension.retry_after_fail(execute, lambda error: error.retries if isinstance(error, CommandFailed) else 0)

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from orchestrator import system
 from orchestrator.extension import operation_lock
-from orchestrator.shell import keeper
+from orchestrator.shell import monitor
 from orchestrator.shell.command import Command
 
 STREAMS = ("stdout", "stderr")
@@ -67,15 +67,15 @@ class Launch:
         return self.home / "commands" / self.key / str(self.attempt)
 
     def status(self) -> Status | None:
-        recorded = keeper.read(f"{self.folder}/status")
+        recorded = monitor.read(f"{self.folder}/status")
         return None if recorded is None else Status(**recorded)
 
     def start(self, command: Command, env: Mapping[str, str], lock: system.FileLock) -> subprocess.Popen[bytes]:
-        """Starts the keeper, in a session of its own so that no signal for the worker's group reaches it."""
+        """Starts the monitor, in a session of its own so that no signal for the worker's group reaches it."""
         self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.mkdir()
         process = subprocess.Popen(
-            [sys.executable, "-I", "-S", keeper.__file__, self.folder, lock.path, str(lock.fileno())],
+            [sys.executable, "-I", "-S", monitor.__file__, self.folder, lock.path, str(lock.fileno())],
             cwd="/",
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
@@ -89,16 +89,16 @@ class Launch:
         return process
 
     def end(self, why: str, wait: float) -> None:
-        """Ends its process group, and waits up to `wait` seconds for that. The keeper goes on if we do not."""
-        keeper.write_durably(f"{self.folder}/stop", why)
+        """Ends its process group, and waits up to `wait` seconds for that. The monitor goes on if we do not."""
+        monitor.write_durably(f"{self.folder}/stop", why)
         deadline = time.monotonic() + wait
         while is_running(self.home, self.key) and time.monotonic() < deadline:
-            processes = keeper.read(f"{self.folder}/processes")
-            # The keeper leads a group of its own. With it gone, the held lock shows that the command's is not.
-            if processes and not keeper.signal_group(processes["keeper"], 0) and is_running(self.home, self.key):
-                keeper.end_group(processes["group"], lambda: is_running(self.home, self.key))
+            processes = monitor.read(f"{self.folder}/processes")
+            # The monitor leads a group of its own. With it gone, the held lock shows that the command's is not.
+            if processes and not monitor.signal_group(processes["keeper"], 0) and is_running(self.home, self.key):
+                monitor.end_group(processes["group"], lambda: is_running(self.home, self.key))
                 if self.status() is None:
-                    keeper.write_durably(f"{self.folder}/status", {"code": -signal.SIGTERM, "stopped": why})
+                    monitor.write_durably(f"{self.folder}/status", {"code": -signal.SIGTERM, "stopped": why})
                 return
             time.sleep(0.02)
 
@@ -107,7 +107,7 @@ def take_lock(path: Path, check: Callable[[], None]) -> system.FileLock:
     path.parent.mkdir(exist_ok=True)
     while True:
         lock = system.FileLock(path)
-        # A keeper removes the file as it leaves, and a lock on a removed file would keep nobody out.
+        # A monitor removes the file as it leaves, and a lock on a removed file would keep nobody out.
         if lock.acquire(wait=False) and os.fstat(lock.fileno()).st_nlink:
             return lock
         lock.close()
@@ -126,7 +126,7 @@ def ask(check: str, cwd: str, env: Mapping[str, str], timeout: float) -> tuple[i
         try:
             code = process.wait(timeout)
         except subprocess.TimeoutExpired:
-            keeper.signal_group(process.pid, signal.SIGKILL)
+            monitor.signal_group(process.pid, signal.SIGKILL)
             process.wait()
             code = None
         said.seek(max(said.seek(0, os.SEEK_END) - 300, 0))

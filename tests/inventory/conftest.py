@@ -10,8 +10,8 @@ import pytest
 
 from orchestrator import Hold, cli
 from orchestrator.inventory import Inventories
-from orchestrator.inventory.scanning.claim import ScanClaim
-from orchestrator.inventory.scanning.recorder import Recorder
+from orchestrator.inventory.scanner.attempt import ScanClaim
+from orchestrator.inventory.scanner.recorder import Recorder
 
 
 class Desk:

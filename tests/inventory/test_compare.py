@@ -204,12 +204,12 @@ def test_check_finds_an_entry_that_is_not_the_one_that_was_sealed(anywhere):
 
 
 def test_prune_leaves_revisions_and_a_failed_scans_run(here, monkeypatch):
-    from orchestrator.inventory import stages
+    from orchestrator.inventory import steps
 
     root = write(here.root, FILES)
     here.json("scan", root)
     with monkeypatch.context() as patch:
-        patch.setattr(stages, "seal", lambda *args, **kwargs: 1 / 0)
+        patch.setattr(steps, "seal", lambda *args, **kwargs: 1 / 0)
         failed = here.json("scan", root, code=1)
     here.site.cli("prune", "--older-than", "0s")
     assert [run.id for run in here.app.runs()] == [failed["run"]]

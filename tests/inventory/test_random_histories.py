@@ -10,8 +10,8 @@ import pytest
 
 import orchestrator.inventory
 from orchestrator import RunBlocked
-from orchestrator.inventory import audit, reading
-from orchestrator.inventory.scanning import acquisition, recorder
+from orchestrator.inventory import invariants, walker
+from orchestrator.inventory.scanner import acquisition, recorder
 from orchestrator.inventory.store import entries
 from tests.inventory.folders import hashes, stored_hashes, write
 
@@ -79,7 +79,7 @@ def expected_differences(old, new):
 def test_whatever_is_edited_and_interrupted_the_revision_is_that_of_a_fresh_scan(anywhere, monkeypatch, hold_at, seed):
     for module in (entries, acquisition):
         monkeypatch.setattr(module, "PAGE", 3)
-    monkeypatch.setattr(reading, "PAGE", 3)
+    monkeypatch.setattr(walker, "PAGE", 3)
     monkeypatch.setattr(acquisition, "TASK_FILES", 2)
     monkeypatch.setattr(recorder, "_BATCH_ROWS", 2)
     chance, root = random.Random(seed), write(anywhere.root, {"always": "here"})
@@ -109,4 +109,4 @@ def test_whatever_is_edited_and_interrupted_the_revision_is_that_of_a_fresh_scan
             p: h for p, h in history[number].items() if type(h) is str
         }
     with anywhere.ledger.read() as tx:
-        assert list(audit.problems(tx)) == []
+        assert list(invariants.problems(tx)) == []

@@ -13,7 +13,7 @@ import pytest
 
 from orchestrator import App
 from orchestrator.inventory import Inventories, Rules, scan
-from orchestrator.inventory.scanning import listing, pool
+from orchestrator.inventory.scanner import pool, tree
 from tests.inventory.folders import LONG_AGO, differences, digest, hashes, stored_hashes, write
 from tests.support import require_program
 
@@ -212,12 +212,12 @@ def test_one_large_folder_is_listed_in_order_without_holding_its_names(site, tmp
     for name in names:
         if name != b"first":
             os.link(root / "first", root / name.decode())
-    monkeypatch.setattr(listing, "SORTED_IN_MEMORY", 2_000)
-    monkeypatch.setattr(listing, "_BLOCK", 100)
-    with listing.Tree(os.fsencode(root), Rules(), site.ledger, "") as tree:
+    monkeypatch.setattr(tree, "SORTED_IN_MEMORY", 2_000)
+    monkeypatch.setattr(tree, "_BLOCK", 100)
+    with tree.Tree(os.fsencode(root), Rules(), site.ledger, "") as opened:
         tracemalloc.start()
         try:
-            assert all(one == other for one, other in zip(tree.root_names(lambda: None), names, strict=True))
+            assert all(one == other for one, other in zip(opened.root_names(lambda: None), names, strict=True))
             peak = tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
@@ -225,7 +225,7 @@ def test_one_large_folder_is_listed_in_order_without_holding_its_names(site, tmp
 
 
 def test_a_folder_of_many_pages_shares_its_rows_with_the_next_revision(anywhere, monkeypatch):
-    monkeypatch.setattr(listing, "SORTED_IN_MEMORY", 2_000)
+    monkeypatch.setattr(tree, "SORTED_IN_MEMORY", 2_000)
     root = write(anywhere.root, {"first": "1"})
     for number in range(6_000):
         os.link(root / "first", root / f"a fairly long name, as people give them {number}")

@@ -5,7 +5,7 @@ import signal
 
 from orchestrator.inventory import words
 from orchestrator.inventory.interpreters import Interpreter
-from orchestrator.inventory.scanning import interpretation
+from orchestrator.inventory.scanner import interpretation
 from tests.inventory.folders import kill, write
 from tests.inventory.interpreters import samples
 from tests.support import until

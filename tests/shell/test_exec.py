@@ -201,16 +201,16 @@ def test_an_earlier_trys_status_does_not_speak_for_a_later_one(site):
     assert site.json(*words, code=3)["reason"] == "uncertain_operation"
 
 
-@pytest.mark.parametrize("killed", ["nothing", "the worker", "the worker and the keeper"])
+@pytest.mark.parametrize("killed", ["nothing", "the worker", "the worker and the monitor"])
 def test_cancelling_ends_the_process_group(site, killed):
-    script = f"echo $PPID > keeper; sleep 120 & echo $! > child; {GATED}"
+    script = f"echo $PPID > monitor; sleep 120 & echo $! > child; {GATED}"
     if killed == "nothing":
         process = site.spawn("exec", "--", "sh", "-c", script, **PIPES)
         pid = started(site)
     else:
         pid = outlive(site, script=script)
-    if "keeper" in killed:
-        os.kill(int((site.folder / "keeper").read_text()), signal.SIGKILL)
+    if "monitor" in killed:
+        os.kill(int((site.folder / "monitor").read_text()), signal.SIGKILL)
     site.cli("cancel", the_run(site).id)
     if killed == "nothing":
         assert process.wait() == 1

@@ -16,7 +16,7 @@ from orchestrator.cli.terminal import plain
 from orchestrator.errors import InvalidInput, RunBlocked, RunCancelled, RunFailed
 
 if TYPE_CHECKING:
-    from orchestrator.inventory.launching import Launch, Launched
+    from orchestrator.inventory.launcher import Launch, Launched
     from orchestrator.inventory.model import Algorithm, Check
 
 _ERRORS_SHOWN = 50
@@ -64,8 +64,8 @@ def scan(
 
     TARGET is a folder, or an inventory's id or name.
     """
-    from orchestrator.inventory.launching import Launch
-    from orchestrator.inventory.opening import Request
+    from orchestrator.inventory.launcher import Launch
+    from orchestrator.inventory.scan_requests import Request
 
     request = Request(name, _rules(**rules), algorithm, verify, bool(interpret), fresh, allow_empty, any_host)
     return _run_scan(call, Launch(call.app, target, root, request), verify, detach)
@@ -77,7 +77,7 @@ def scan(
 @_verify_option
 def resume(call: Invocation, checkpoint: str, root: str | None, verify: Check) -> int:
     """Continue the scan that a checkpoint belongs to, with the rules that the checkpoint recorded."""
-    from orchestrator.inventory.launching import Launch
+    from orchestrator.inventory.launcher import Launch
 
     return _run_scan(call, Launch.from_checkpoint(call.app, checkpoint, root, verify), verify, detach=False)
 
@@ -85,7 +85,7 @@ def resume(call: Invocation, checkpoint: str, root: str | None, verify: Check) -
 def _rules(
     exclude: tuple[str, ...], exclude_from: tuple[str, ...], max_size: str | None, one_file_system: bool, no_rules: bool
 ) -> inventory.Rules | None:
-    from orchestrator.inventory.scanning.patterns import read_pattern_file
+    from orchestrator.inventory.scanner.patterns import read_pattern_file
 
     if not (exclude or exclude_from or max_size is not None or one_file_system):
         return inventory.Rules() if no_rules else None
@@ -162,7 +162,7 @@ def _announce(call: Invocation, launched: Launched, verify: Check) -> None:
 
 
 def _document(call: Invocation, launched: Launched, report: inventory.ScanReport | None) -> dict[str, Any]:
-    from orchestrator.inventory.launching import own_work
+    from orchestrator.inventory.launcher import own_work
 
     own, status, inventories = own_work(call.app, launched.scan), launched.run.status(), inventory.Inventories(call.app)
     number = report.revision if report else own.sealed

@@ -12,8 +12,8 @@ from orchestrator.extension import Ledger, Transaction
 from orchestrator.inventory import targets
 from orchestrator.inventory.model import Algorithm, Check, Rules
 from orchestrator.inventory.runs import is_running
-from orchestrator.inventory.scanning.claim import require_compatible
-from orchestrator.inventory.scanning.patterns import Patterns
+from orchestrator.inventory.scanner.attempt import require_compatible
+from orchestrator.inventory.scanner.patterns import Patterns
 from orchestrator.inventory.store import entries, scans
 from orchestrator.inventory.store.scans import InventoryRow, ScanRow
 from orchestrator.inventory.targets import Folder

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from orchestrator import checkpoints
 from orchestrator.errors import IncompatibleCheckpoint
 from orchestrator.extension import Transaction
-from orchestrator.inventory.reading import Walk
-from orchestrator.inventory.scanning.claim import require_compatible
-from orchestrator.inventory.scanning.sealing import Totals
+from orchestrator.inventory.scanner.attempt import require_compatible
+from orchestrator.inventory.scanner.seal import Totals
 from orchestrator.inventory.store import entries, scans
+from orchestrator.inventory.walker import Walk
 
 
 def problems(tx: Transaction) -> Iterator[str]:

@@ -14,8 +14,8 @@ from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from typing import Any
 
-from orchestrator.inventory.scanning import hasher
-from orchestrator.inventory.scanning.hasher import FINISHED, HANDED_BACK, LENGTH, Outcome
+from orchestrator.inventory.scanner import hasher
+from orchestrator.inventory.scanner.hasher import FINISHED, HANDED_BACK, LENGTH, Outcome
 
 # The folder's path, the name, and the size and stamp to trust, if any; then what only the parent needs.
 Order = tuple[bytes, bytes, int | None, bytes | None, int, Any]

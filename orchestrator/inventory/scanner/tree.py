@@ -13,8 +13,8 @@ from typing import IO
 from orchestrator.errors import Hold
 from orchestrator.extension import Ledger
 from orchestrator.inventory.model import Rules
-from orchestrator.inventory.scanning.hasher import Folders, reason
-from orchestrator.inventory.scanning.patterns import Patterns
+from orchestrator.inventory.scanner.hasher import Folders, reason
+from orchestrator.inventory.scanner.patterns import Patterns
 from orchestrator.wording import shown
 
 # A listing holds plain names, since those sort fastest. A suffix that no name can hold gives the kind.

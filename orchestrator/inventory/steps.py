@@ -7,24 +7,24 @@ import os
 from orchestrator import checkpoints, current_run, current_step, extension
 from orchestrator.errors import Fail
 from orchestrator.extension import Transaction
-from orchestrator.inventory import forgetting, opening, targets, verification
+from orchestrator.inventory import deletion, scan_requests, targets, verification
 from orchestrator.inventory.model import ScanReport, Verification
-from orchestrator.inventory.scanning.acquisition import Acquisition
-from orchestrator.inventory.scanning.claim import ScanClaim, see_through
-from orchestrator.inventory.scanning.listing import Tree
-from orchestrator.inventory.scanning.sealing import seal
+from orchestrator.inventory.scanner.acquisition import Acquisition
+from orchestrator.inventory.scanner.attempt import ScanClaim, see_through
+from orchestrator.inventory.scanner.seal import seal
+from orchestrator.inventory.scanner.tree import Tree
 from orchestrator.inventory.store import scans
 from orchestrator.inventory.targets import Target
 
 
-def open_scan(folder: Target, request: opening.Request) -> str:
+def open_scan(folder: Target, request: scan_requests.Request) -> str:
     ledger, run = extension.step_ledger(), current_run().id
     with ledger.read() as tx:
         # The command line opens the scan as it stores the run, and so does an earlier attempt of this step.
         if own := scans.scan_of_run(tx, run):
             return own.id
     inspected = targets.Folder.inspect(ledger, targets.real_path(folder))
-    return extension.commit(lambda tx: opening.open_for_run(tx, ledger, inspected, request, run))
+    return extension.commit(lambda tx: scan_requests.open_for_run(tx, ledger, inspected, request, run))
 
 
 def acquire(scan_id: str) -> ScanReport | None:
@@ -50,14 +50,14 @@ def verify(folder: Target | None, inventory: str | None, revision: int | None, m
     if wanted is None:
         wanted = verification.plan(ledger, folder, inventory, revision, manifest)
         current_step().save(wanted)
-    forgetting.drop_old_verifications(ledger)
+    deletion.drop_old_verifications(ledger)
     scan_id = scan.id if scan else extension.commit(lambda tx: verification.begin(tx, wanted, run))
     see_through(scan_id, "open", lambda claim: verification.carry_out(claim, wanted))
     with ledger.read() as tx:
         scan = scans.scan(tx, scan_id)
         assert scan
         result = verification.report(tx, scan)
-    forgetting.drop_entries(ledger, scan.inventory)
+    deletion.drop_entries(ledger, scan.inventory)
     return result
 
 
@@ -67,10 +67,10 @@ def _tree(claim: ScanClaim) -> Tree:
 
 
 def _acquire_and_seal(claim: ScanClaim) -> None:
-    opening.require_installed(claim.inventory.algorithm)
+    scan_requests.require_installed(claim.inventory.algorithm)
     with claim.ledger.read() as tx:
         previous = scans.revision(tx, claim.inventory, claim.scan.revision - 1)
-        populated = not claim.scan.allow_empty and opening.was_populated(tx, claim.inventory)
+        populated = not claim.scan.allow_empty and scan_requests.was_populated(tx, claim.inventory)
     with _tree(claim) as tree:
         tree.require_present(populated=populated)
         populated = not claim.scan.allow_empty and (populated or not tree.is_empty())
@@ -79,7 +79,7 @@ def _acquire_and_seal(claim: ScanClaim) -> None:
 
 
 def _interpret(claim: ScanClaim) -> None:
-    from orchestrator.inventory.scanning.interpretation import Interpretation
+    from orchestrator.inventory.scanner.interpretation import Interpretation
 
     with _tree(claim) as tree:
         Interpretation(claim, tree).run()

@@ -13,14 +13,14 @@ from orchestrator.inventory import changes
 from orchestrator.inventory.interpreters import VERSION
 from orchestrator.inventory.manifests.writers import sums_lines
 from orchestrator.inventory.model import CHANGES, FolderTotal, Revision
-from orchestrator.inventory.reading import Stretch, stretches
 from orchestrator.inventory.store import scans, texts
 from orchestrator.inventory.store.entries import DIRECTORY
+from orchestrator.inventory.walker import Stretch, stretches
 
 if TYPE_CHECKING:
     from orchestrator.extension import Transaction
-    from orchestrator.inventory.scanning.claim import ScanClaim
-    from orchestrator.inventory.scanning.listing import Tree
+    from orchestrator.inventory.scanner.attempt import ScanClaim
+    from orchestrator.inventory.scanner.tree import Tree
 
 _LARGEST_FOLDERS = 100
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from orchestrator.errors import InvalidInput
-from orchestrator.inventory.scanning.patterns import Patterns, read_pattern_file
+from orchestrator.inventory.scanner.patterns import Patterns, read_pattern_file
 from tests.support import require_program
 
 FILE = "# scratch files\n*.tmp\n\n  \nbuild/\n!keep.tmp\ncafé\n\\#notes  \nspace\\ \n"

@@ -13,10 +13,10 @@ from orchestrator.extension import Ledger
 from orchestrator.inventory import targets
 from orchestrator.inventory.interpreters import VERSION
 from orchestrator.inventory.manifests import FileRecord, writers
-from orchestrator.inventory.reading import stretches
-from orchestrator.inventory.scanning.hasher import mtime_in, reason
+from orchestrator.inventory.scanner.hasher import mtime_in, reason
 from orchestrator.inventory.store.entries import KINDS
 from orchestrator.inventory.targets import Target
+from orchestrator.inventory.walker import stretches
 
 _WRITERS = {
     "sums": writers.write_sums,

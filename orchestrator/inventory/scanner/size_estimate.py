@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterator
 from itertools import chain
 
-from orchestrator.inventory.scanning.hasher import Folders
-from orchestrator.inventory.scanning.listing import DIRECTORY_SUFFIX, OTHER_SUFFIX, Tree
+from orchestrator.inventory.scanner.hasher import Folders
+from orchestrator.inventory.scanner.tree import DIRECTORY_SUFFIX, OTHER_SUFFIX, Tree
 
 _SHARE_OF_TIME = 0.05
 _HEAD_START = 0.3

@@ -7,15 +7,15 @@ import stat
 import time
 from collections.abc import Iterator
 
-from orchestrator.inventory.reading import Paths
-from orchestrator.inventory.scanning.claim import ScanClaim
-from orchestrator.inventory.scanning.hasher import inode_in, is_gone, reason
-from orchestrator.inventory.scanning.listing import DIRECTORY_SUFFIX, OTHER_SUFFIX, Tree
-from orchestrator.inventory.scanning.pool import TASK_FILES, HasherPool, Order
-from orchestrator.inventory.scanning.recorder import Recorder
-from orchestrator.inventory.scanning.survey import Survey
+from orchestrator.inventory.scanner.attempt import ScanClaim
+from orchestrator.inventory.scanner.hasher import inode_in, is_gone, reason
+from orchestrator.inventory.scanner.pool import TASK_FILES, HasherPool, Order
+from orchestrator.inventory.scanner.recorder import Recorder
+from orchestrator.inventory.scanner.size_estimate import Survey
+from orchestrator.inventory.scanner.tree import DIRECTORY_SUFFIX, OTHER_SUFFIX, Tree
 from orchestrator.inventory.store import entries, scans
 from orchestrator.inventory.store.entries import DIRECTORY, PAGE, ROOT, SPECIAL, SYMLINK, Stored, mark
+from orchestrator.inventory.walker import Paths
 
 _PULSE_EVERY = 0.02
 # A file that was saved by renaming has a new inode too. This many, with none left as it was, are no coincidence.

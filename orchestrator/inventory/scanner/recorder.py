@@ -6,13 +6,13 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from orchestrator.inventory.scanning.hasher import LEFT_OUT, UNCHANGED, Outcome, same_mtime
+from orchestrator.inventory.scanner.hasher import LEFT_OUT, UNCHANGED, Outcome, same_mtime
 from orchestrator.inventory.store.entries import FILE, Batch, Stored, mark
 
 if TYPE_CHECKING:
-    from orchestrator.inventory.scanning.claim import ScanClaim
-    from orchestrator.inventory.scanning.listing import Tree
-    from orchestrator.inventory.scanning.pool import Order
+    from orchestrator.inventory.scanner.attempt import ScanClaim
+    from orchestrator.inventory.scanner.pool import Order
+    from orchestrator.inventory.scanner.tree import Tree
 
 CHECKPOINT_EVERY = 0.5
 # Few enough that other writers never wait long.

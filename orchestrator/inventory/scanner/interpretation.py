@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 from orchestrator.inventory import words
 from orchestrator.inventory.interpreters import MAX_BYTES, VERSION, Extraction, Interpreter
 from orchestrator.inventory.interpreters.extraction import TOO_LARGE
-from orchestrator.inventory.reading import stretches
-from orchestrator.inventory.scanning.hasher import constructor
-from orchestrator.inventory.scanning.recorder import CHECKPOINT_EVERY
+from orchestrator.inventory.scanner.hasher import constructor
+from orchestrator.inventory.scanner.recorder import CHECKPOINT_EVERY
 from orchestrator.inventory.store import entries, scans, texts
+from orchestrator.inventory.walker import stretches
 
 if TYPE_CHECKING:
     from orchestrator.extension import Transaction
-    from orchestrator.inventory.scanning.claim import ScanClaim
-    from orchestrator.inventory.scanning.listing import Tree
+    from orchestrator.inventory.scanner.attempt import ScanClaim
+    from orchestrator.inventory.scanner.tree import Tree
 
 # Indexing this much holds the write lock about as long as a batch of entries does.
 _BATCH_CHARACTERS = 500_000

@@ -14,11 +14,11 @@ from typing import Any
 from orchestrator import App, Run, checkpoints, extension
 from orchestrator.errors import NotFound, Refused
 from orchestrator.extension import Transaction, run_status
-from orchestrator.inventory import jobs, opening, targets
+from orchestrator.inventory import jobs, scan_requests, targets
 from orchestrator.inventory.model import Check
-from orchestrator.inventory.opening import Request
 from orchestrator.inventory.runs import can_be_taken_up, give_up, is_running
-from orchestrator.inventory.scanning.claim import require_compatible, this_process
+from orchestrator.inventory.scan_requests import Request
+from orchestrator.inventory.scanner.attempt import require_compatible, this_process
 from orchestrator.inventory.store import entries, scans
 from orchestrator.inventory.store.entries import mark
 from orchestrator.inventory.store.scans import InventoryRow, ScanRow
@@ -129,22 +129,22 @@ class Launch:
         """Opens or joins the scan, and returns the id of the run that is to see it through."""
         folder, request = self._folder, self._request
         scans.lock(tx)
-        inventory = opening.inventory_for(tx, folder.path, request.name) if self._inventory is None else None
+        inventory = scan_requests.inventory_for(tx, folder.path, request.name) if self._inventory is None else None
         if self._inventory:
             inventory = targets.require(tx, self._inventory.id)
         if inventory:
             scans.lock(tx, inventory.key)
         if inventory and (self._moves or request.any_host):
             root = folder.path if self._moves else inventory.root
-            inventory = opening.move(tx, self._ledger, inventory, root, any_host=request.any_host)
+            inventory = scan_requests.move(tx, self._ledger, inventory, root, any_host=request.any_host)
         if inventory and self._only:
             _require_unfinished(inventory, scans.scan(tx, self._only))
-        scan = opening.unfinished_scan(tx, inventory)
+        scan = scan_requests.unfinished_scan(tx, inventory)
         if inventory and scan and not request.fresh:
             return self._join(tx, inventory, scan, new_run)
         if new_run is None:
             raise _OtherWay
-        scan_id = opening.begin(tx, self._ledger, inventory, folder, request, new_run)
+        scan_id = scan_requests.begin(tx, self._ledger, inventory, folder, request, new_run)
         opened = scans.scan(tx, scan_id)
         assert opened
         self._given_up = scan.run if scan else None
@@ -155,7 +155,7 @@ class Launch:
         run = run_status(tx, self._ledger, scan.run)
         if can_be_taken_up(run) == (new_run is not None):
             raise _OtherWay
-        opening.join(tx, self._ledger, inventory, scan, self._folder, self._request)
+        scan_requests.join(tx, self._ledger, inventory, scan, self._folder, self._request)
         following, last, reread = is_running(tx, self._ledger, scan.run), checkpoints.latest(tx, scan.id), (0, 0)
         if new_run and not following:
             scans.change_scan(tx, scan.id, run=new_run)
