@@ -14,6 +14,7 @@ from orchestrator.app.run import Run
 from orchestrator.errors import Duration, InvalidInput, seconds
 from orchestrator.ledger import findings, operations, runs
 from orchestrator.ledger.connections import Location
+from orchestrator.ledger.states import JobKind
 from orchestrator.queries import run_details
 from orchestrator.queries.records import OperationInfo
 from orchestrator.queries.run_status import StatusReader
@@ -98,7 +99,7 @@ class App:
     def step(self, /, **options: Unpack[StepOptions]) -> StepDecorator: ...
     def step(self, fn: Any = None, /, **options: Any) -> Any:
         """Declares a `def` or `async def` that is safe to repeat. Once its outcome is recorded, it never runs again."""
-        return self._decorate("step", fn, options)
+        return self._decorate(JobKind.STEP, fn, options)
 
     @overload
     def effect(
@@ -115,7 +116,7 @@ class App:
 
         Unless it is `idempotent`, it is tried again only on evidence that it did not happen.
         """
-        return self._decorate("effect", fn, options)
+        return self._decorate(JobKind.EFFECT, fn, options)
 
     @overload
     def workflow(self, fn: Callable[P, Later[R]], /, **options: Unpack[WorkflowOptions]) -> Workflow[P, R]: ...
@@ -123,9 +124,9 @@ class App:
     def workflow(self, /, **options: Unpack[WorkflowOptions]) -> Callable[[Callable[P, Later[R]]], Workflow[P, R]]: ...
     def workflow(self, fn: Any = None, /, **options: Any) -> Any:
         """Declares an `async def` that awaits steps. It is replayed, so all that varies belongs in those steps."""
-        return self._decorate("workflow", fn, options)
+        return self._decorate(JobKind.WORKFLOW, fn, options)
 
-    def _decorate(self, kind: str, fn: Any, options: dict[str, Any]) -> Any:
+    def _decorate(self, kind: JobKind, fn: Any, options: dict[str, Any]) -> Any:
         job_class, known = _KINDS[kind]
         if unknown := options.keys() - known.__optional_keys__:
             names = ", ".join(sorted(known.__optional_keys__))

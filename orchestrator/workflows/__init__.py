@@ -1,1 +1,1 @@
-"""Definitions, the identity of calls, and driving a workflow's coroutine. Nothing here does I/O."""
+"""Job definitions, and the deterministic execution and replay of a workflow's code. Nothing here does I/O."""

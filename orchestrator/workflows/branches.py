@@ -1,4 +1,4 @@
-"""The tree of a workflow's concurrency: each argument of a `gather` is a branch that awaits one thing at a time."""
+"""The tree of a workflow's branches. Each argument of a `gather` is a branch, and awaits one thing at a time."""
 
 from __future__ import annotations
 
@@ -16,85 +16,83 @@ def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
 
 
-class Failures:
-    """The failed calls that a branch has seen, latest first. What it calls next may be an answer to them."""
+class FailureChain:
+    """The failed calls that a branch has seen, latest first. Its next calls may be a reaction to them."""
 
     __slots__ = ("earlier", "positions")
 
-    def __init__(self, positions: Iterable[int], earlier: Failures | None) -> None:
+    def __init__(self, positions: Iterable[int], earlier: FailureChain | None) -> None:
         self.positions = tuple(positions)
         self.earlier = earlier
 
 
 class Branch:
-    """Its `path` is like "/0.2/1.0": the third argument of the first gather, and in that the first of the second."""
+    """The `path` "/0.2/1.0" means argument 2 of gather 0 and, inside that, argument 0 of gather 1."""
 
-    # Most branches keep these as they are, so they are not set for each.
-    call: Call[Any] | None = None  # what it awaits, if that is a call
-    awaited: Gathering | None = None  # what it awaits, if that is a gather
-    gathers = 0
+    # Most branches never change these, so they are class attributes, which makes a branch cheaper to create.
+    awaited: ActiveGather | None = None  # the gather that it awaits, if any
+    gather_count = 0
     has_called = False
     has_history = False  # it has matched a recorded call of its own
     began_in_aftermath = False  # its first call was recorded after a failure that has since been resumed
     ended = False
-    rival: Recorded | None = None  # a recorded call that equals its new call, but is another branch's
-    in_doubt = False  # whether the rival might be that very call after all
-    _home: str | None = None
+    equal_call: Recorded | None = None  # a recorded call that equals its new call, but belongs to another branch
+    is_ambiguous = False  # `equal_call` may be the same call after all
+    _recorded_path: str | None = None
 
-    def __init__(self, coroutine: Coroutine[Any, Any, Any] | None, gathering: Gathering | None = None, index: int = 0):
+    def __init__(self, coroutine: Coroutine[Any, Any, Any] | None, gather: ActiveGather | None = None, index: int = 0):
         self.coroutine = coroutine  # None for an argument that is a bare call
-        self.gathering = gathering
+        self.gather = gather
         self.index = index
-        self.parent: Branch | None = None if gathering is None else gathering.parent
-        self.path: str = "" if gathering is None else f"{gathering.path}.{index}"
+        self.parent: Branch | None = None if gather is None else gather.parent
+        self.path: str = "" if gather is None else f"{gather.path}.{index}"
         self.last: int = self.parent.last if self.parent else 0  # the position of its latest call
-        self.after: str = self.parent.after if self.parent else ""  # the identity of its latest effect
-        self.failures: Failures | None = self.parent.failures if self.parent else None
+        self.last_effect: str = self.parent.last_effect if self.parent else ""  # the identity of its latest effect
+        self.failures: FailureChain | None = self.parent.failures if self.parent else None
 
     @property
-    def home(self) -> str:
-        """The path under which its calls were recorded. That is its own, unless an edit has moved it."""
-        return self._home or ("" if self.gathering is None else f"{self.gathering.home}.{self.index}")
+    def recorded_path(self) -> str:
+        """The path under which its calls were recorded. It differs from `path` if an edit has moved the branch."""
+        return self._recorded_path or ("" if self.gather is None else f"{self.gather.recorded_path}.{self.index}")
 
     def paths(self) -> tuple[str, ...]:
-        return (self.path,) if (home := self.home) == self.path else (home, self.path)
+        return (self.path,) if (recorded := self.recorded_path) == self.path else (recorded, self.path)
 
     def take_over(self, path: str) -> None:
-        self._home = path
-        if self.gathering is not None and not self.gathering.is_recorded:
-            self.gathering.home = path.rpartition(".")[0]
-        self.found_its_history()
+        self._recorded_path = path
+        if self.gather is not None and not self.gather.is_recorded:
+            self.gather.recorded_path = path.rpartition(".")[0]
+        self.mark_matched()
 
-    def found_its_history(self) -> None:
+    def mark_matched(self) -> None:
         self.has_history = True
-        for branch in self.lineage():
-            if branch.gathering is None or branch.gathering.is_recorded:
+        for branch in self.self_and_ancestors():
+            if branch.gather is None or branch.gather.is_recorded:
                 return
-            branch.gathering.is_recorded = True
+            branch.gather.is_recorded = True
 
-    def lineage(self) -> Iterator[Branch]:
-        """Itself, and then each branch above it."""
+    def self_and_ancestors(self) -> Iterator[Branch]:
         branch: Branch | None = self
         while branch is not None:
             yield branch
             branch = branch.parent
 
     def is_in_recorded_gather(self, below: Branch | None) -> bool:
-        """Whether the history knows a gather that it is in; with `below`, the one that this ancestor awaits."""
-        gatherings = (each.gathering for each in self.lineage() if each.gathering is not None)
-        return any(each.is_recorded for each in gatherings if below in (None, each.parent))
+        """Whether it is inside a gather that is in the history. With `below`, only that ancestor's gather counts."""
+        gathers = (each.gather for each in self.self_and_ancestors() if each.gather is not None)
+        return any(each.is_recorded for each in gathers if below in (None, each.parent))
 
 
-class Gathering:
+class ActiveGather:
     """A `gather` that is being awaited."""
 
     def __init__(self, request: Gather[Any], parent: Branch) -> None:
         self.request = request
         self.parent = parent
-        self.path: str = f"{parent.path}/{parent.gathers}"
-        self.home: str = f"{parent.home}/{parent.gathers}"
+        self.path: str = f"{parent.path}/{parent.gather_count}"
+        self.recorded_path: str = f"{parent.recorded_path}/{parent.gather_count}"
         self.is_recorded = False  # one of its branches has matched a call of its own
-        parent.gathers += 1
+        parent.gather_count += 1
         parent.awaited = self
         self.started = 0
         self.running: dict[int, Branch] = {}
@@ -102,7 +100,7 @@ class Gathering:
         self._results: list[Any] = [None] * len(request.arguments)
         self._errors: list[BaseException] = []
         self._last = parent.last
-        self._afters: list[str] = []
+        self._last_effects: list[str] = []
         self._failed: list[int] = []
 
     def may_start_another(self, ignore_limit: bool) -> bool:
@@ -120,8 +118,8 @@ class Gathering:
     def collect(self, branch: Branch, value: Any, error: BaseException | None) -> None:
         del self.running[branch.index]
         self._last = max(self._last, branch.last)
-        if branch.after != self.parent.after:
-            self._afters.append(branch.after)
+        if branch.last_effect != self.parent.last_effect:
+            self._last_effects.append(branch.last_effect)
         failures = branch.failures
         while failures is not None and failures is not self.parent.failures:
             self._failed += failures.positions
@@ -132,19 +130,19 @@ class Gathering:
             self._errors.append(error)
 
     def finish(self, scope: Scope) -> tuple[Any, BaseException | None]:
-        """What the parent's `await` gets. The parent now follows every effect and failure of the branches."""
+        """Returns the value or error for the parent's `await`. The parent inherits the effects and failures."""
         self.discard_unstarted(scope)
         self.parent.awaited, self.parent.last = None, self._last
-        if self._afters:
-            self.parent.after = digest(" ".join(sorted(self._afters)))
+        if self._last_effects:
+            self.parent.last_effect = digest(" ".join(sorted(self._last_effects)))
         if self._failed:
-            self.parent.failures = Failures(self._failed, self.parent.failures)
+            self.parent.failures = FailureChain(self._failed, self.parent.failures)
         if self.cancelled:
             return None, Cancelled()
         if not self._errors:
             return tuple(self._results), None
         first, *others = self._errors
-        vars(first).setdefault("_alongside", []).extend(others)
+        vars(first).setdefault("_other_errors", []).extend(others)
         return None, first
 
     def discard_unstarted(self, scope: Scope) -> None:

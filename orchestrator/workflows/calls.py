@@ -1,4 +1,4 @@
-"""What a workflow can await. Making one of these only describes it; the driver starts it when it is awaited."""
+"""What a workflow can await. Creating a call only describes it. The driver starts it when it is awaited."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from typing import Any, Generic, Literal, Self, TypeVar, overload
 
 from orchestrator.errors import Duration, InvalidInput, seconds
 from orchestrator.ledger.runs import short_name
+from orchestrator.ledger.states import CallKind
 from orchestrator.values import Codec, fingerprint
 from orchestrator.workflows.definitions import Definition, checked_name, is_plain_text, whole_number
 
@@ -23,16 +24,19 @@ D = TypeVar("D")
 E = TypeVar("E")
 
 MAX_CALLS = 1_000_000
+SIDE_EFFECTS = (CallKind.EFFECT, CallKind.CHILD)  # calls that may change the outside world
+WAITS = (CallKind.SLEEP, CallKind.SIGNAL)
+_CHILD = CallKind.CHILD  # used at every call, and Python 3.11 is slow to look up an enum's member
 
 
 class Scope:
-    """What the calls of one live coroutine share."""
+    """The state that all calls of one running workflow share."""
 
-    __slots__ = ("calls_to_drop", "run_id", "unawaited", "was_recorded")
+    __slots__ = ("calls_to_drop", "may_be_recorded", "run_id", "unawaited")
 
-    def __init__(self, run_id: str, was_recorded: Callable[[Call[Any]], bool]) -> None:
+    def __init__(self, run_id: str, may_be_recorded: Callable[[Call[Any]], bool]) -> None:
         self.run_id = run_id
-        self.was_recorded = was_recorded  # whether the history may have a call that the code is about to make
+        self.may_be_recorded = may_be_recorded  # whether a call that the code is about to make may be in the history
         self.calls_to_drop = 0  # more than 0 only while the coroutine is being closed
         self.unawaited: dict[Call[Any], None] = {}
 
@@ -71,7 +75,7 @@ class Call(_Request[R]):
     def __init__(
         self,
         within: Scope,
-        kind: str,
+        kind: CallKind,
         definition: str,
         arguments: Mapping[str, str],
         codec: Codec,
@@ -87,11 +91,11 @@ class Call(_Request[R]):
         self.codec = codec
         self.options = options
         self.label: str | None = None
-        self.refusal: Exception | None = None  # its arguments are not valid now, so it may only be a recorded call
+        self.refusal: Exception | None = None  # why its arguments are invalid; raised unless it is a recorded call
         within.unawaited[self] = None
 
     def named(self, label: str) -> Self:
-        """Makes replay know this call by `label` instead of by its arguments, so that those may change."""
+        """Makes a replay identify this call by `label` instead of by its arguments, which may then change."""
         if isinstance(label, str) and not is_plain_text(label):  # such as a file's name, which may hold anything
             label = ascii(label)
         self.label = checked_name(label, "the label", 1000)
@@ -106,21 +110,17 @@ def call(definition: Definition, args: tuple[Any, ...], kwargs: Mapping[str, Any
     within = scope.get() or _scope_for(
         name, f"Use {name}.run(...) to run it here, {name}.submit(...) for a worker, or {name}.fn(...) in a unit test."
     )
-    signature, kind, options = definition.signature, definition.kind, {}
-    if kind == "workflow":
-        kind, options = "child", {"on_interrupt": definition.on_interrupt, "local": definition.local}
-
-    def make(judge: bool) -> Call[Any]:
-        arguments = signature.dump(args, kwargs, judge)
-        return Call(within, kind, definition.key, arguments, signature.result, options, definition)
-
+    signature, kind, options = definition.signature, definition.call_kind, {}
+    if kind is _CHILD:
+        options = {"on_interrupt": definition.on_interrupt, "local": definition.local}
     try:
-        return make(judge=True)
+        return Call(within, kind, definition.key, signature.dump(args, kwargs), signature.result, options, definition)
     except Exception as refusal:
-        # A replay makes its calls again, and a file that an argument names may be gone by now.
+        # A replay makes its calls again, and arguments that were valid then may not be now: a file may be gone.
         with contextlib.suppress(Exception):
-            made = make(judge=False)
-            if within.was_recorded(made):
+            arguments = signature.dump(args, kwargs, False)
+            made: Call[Any] = Call(within, kind, definition.key, arguments, signature.result, options, definition)
+            if within.may_be_recorded(made):
                 made.refusal = refusal
                 return made
             del within.unawaited[made]
@@ -128,20 +128,20 @@ def call(definition: Definition, args: tuple[Any, ...], kwargs: Mapping[str, Any
 
 
 _ANY = Codec(Any, "the value")
-_ONLY_THERE = "Await it inside an `@app.workflow`."
+_OUTSIDE_HINT = "Await it inside an `@app.workflow`."
 
 
 def _time_left(duration: Duration, what: str) -> float:
-    """`deadline - await now()` is negative once the deadline has passed, as after downtime: that is no wait."""
+    """A negative duration counts as zero, because `deadline - await now()` can be negative after downtime."""
     length = duration.total_seconds() if isinstance(duration, timedelta) else duration
     return 0.0 if isinstance(length, int | float) and length < 0 else seconds(duration, what)
 
 
 def sleep(duration: Duration) -> Call[None]:
-    """Waits without holding a thread. The time survives restarts. A negative duration is no wait."""
+    """Waits without holding a thread. The wait survives restarts. A negative duration counts as zero."""
     length = _time_left(duration, "the duration")
     within = _scope_for("sleep", "In a step, use time.sleep or asyncio.sleep.")
-    return Call(within, "sleep", "/sleep", {"seconds": repr(length)}, _ANY, {"seconds": length})
+    return Call(within, CallKind.SLEEP, "/sleep", {"seconds": repr(length)}, _ANY, {"seconds": length})
 
 
 @overload
@@ -149,7 +149,7 @@ def wait_for_signal(name: str, timeout: Duration | None = None, *, type: type[A]
 @overload
 def wait_for_signal(name: str, timeout: Duration | None = None, *, type: Any = ...) -> Call[Any]: ...
 def wait_for_signal(name: str, timeout: Duration | None = None, *, type: Any = Any) -> Call[Any]:
-    """The next signal of that name, even one sent earlier. One that is not of `type` is set aside.
+    """Returns the next signal of that name, even if it was sent earlier. A signal that is not of `type` is set aside.
 
     Raises `TimeoutError` if none has come within `timeout`.
     """
@@ -157,13 +157,13 @@ def wait_for_signal(name: str, timeout: Duration | None = None, *, type: Any = A
         "signal": checked_name(name, "the signal's name"),
         "seconds": None if timeout is None else _time_left(timeout, "timeout"),
     }
-    within = _scope_for("wait_for_signal", _ONLY_THERE)
-    return Call(within, "signal", f"/signal {name}", {}, Codec(type, f"the signal {name!r}"), options)
+    within = _scope_for("wait_for_signal", _OUTSIDE_HINT)
+    return Call(within, CallKind.SIGNAL, f"/signal {name}", {}, Codec(type, f"the signal {name!r}"), options)
 
 
 def _value(name: str, make: Callable[[float], Any]) -> Call[Any]:
     options = {"make": lambda moment: _ANY.dump(make(moment))}
-    return Call(_scope_for(name, _ONLY_THERE), "value", f"/{name}", {}, _ANY, options)
+    return Call(_scope_for(name, _OUTSIDE_HINT), CallKind.VALUE, f"/{name}", {}, _ANY, options)
 
 
 def now() -> Call[datetime]:
@@ -219,9 +219,9 @@ def gather(*calls: Awaitable[A], limit: int | None = ..., keep_going: bool = ...
            return_exceptions: bool) -> Coroutine[Any, Any, tuple[A | Exception, ...]]: ...
 # fmt: on
 def gather(*calls: Any, limit: int | None = None, keep_going: bool = False, return_exceptions: bool = False) -> Any:
-    """Runs calls, or coroutines made of calls, side by side, at most `limit` at once. Results are in argument order.
+    """Runs calls, or coroutines made of calls, concurrently, at most `limit` at once. Results are in argument order.
 
-    On a failure it starts no more, lets the started ones end, and raises the first. With `keep_going` it runs all
-    before it raises, so that `resume` tries only the failures. With `return_exceptions` they are among the results.
+    After a failure it starts no more calls, waits for the started ones, and raises the first error. With `keep_going`
+    it runs them all first, so that `resume` retries only the failures. With `return_exceptions`, errors are results.
     """
     return Gather(calls, limit, keep_going, return_exceptions)

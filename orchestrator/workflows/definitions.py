@@ -1,4 +1,4 @@
-"""What a decorator declares. A definition is inert: it belongs to no ledger and starts nothing."""
+"""A job's function and its checked options. A definition belongs to no ledger and starts nothing."""
 
 from __future__ import annotations
 
@@ -15,13 +15,14 @@ from typing import Any, get_origin
 
 from orchestrator.errors import Fail, InvalidInput, seconds
 from orchestrator.ledger.claims import ClaimPolicy
+from orchestrator.ledger.states import CallKind, InterruptPolicy, JobKind
 from orchestrator.values import Codec, Signature, allows_none, is_alias, signature_of
 
 RetryOn = type[BaseException] | tuple[type[BaseException], ...] | Callable[[BaseException], bool]
 
 MAX_NAME = 200
 
-# Not `str.isprintable`, which also refuses the spaces and joiners that real names hold.
+# `str.isprintable` would also refuse the special spaces and joiners that real names contain.
 _NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -30,7 +31,7 @@ def is_plain_text(text: str) -> bool:
 
 
 def checked_name(text: Any, what: str, longest: int = MAX_NAME) -> str:
-    """Names, labels and keys are short text on one line."""
+    """Checks that a name, a label or a key is short text on one line."""
     if not isinstance(text, str) or not 0 < len(text) <= longest or not is_plain_text(text):
         raise InvalidInput(f"{what} is {text!r:.80}", f"Give 1 to {longest} characters, with no control codes.")
     return text
@@ -46,7 +47,7 @@ def whole_number(value: Any, what: str, least: int) -> int:
 class Definition:
     app: str
     name: str
-    kind: str  # step, effect or workflow
+    kind: JobKind
     fn: Callable[..., Any]
     retries: int = 0
     wait: Any = None
@@ -58,7 +59,7 @@ class Definition:
     rate: Any = None
     idempotent: bool = False
     settle: Any = 5.0
-    on_interrupt: str = "resume"
+    on_interrupt: InterruptPolicy = InterruptPolicy.RESUME
     local: bool = False
     reconciler: Callable[..., Any] | None = None
     retries_after_fail: Callable[[Fail], int] = lambda _: 0  # not public; see `extension.retry_after_fail`
@@ -69,14 +70,15 @@ class Definition:
         self.is_async = inspect.iscoroutinefunction(self.fn)
         self._check_function()
         self._check_options()
-        self.signature = Signature(self.fn, self.name, int(self.kind == "effect"), _enclosing_names(self.fn))
+        self.signature = Signature(self.fn, self.name, int(self.kind == JobKind.EFFECT), _enclosing_names(self.fn))
+        self.call_kind = CallKind.CHILD if self.kind == JobKind.WORKFLOW else CallKind(self.kind)
 
     def _check_function(self) -> None:
-        if self.kind == "workflow" and not self.is_async:
+        if self.kind == JobKind.WORKFLOW and not self.is_async:
             raise InvalidInput(f"the workflow {self.name} is a plain `def`", "Write `async def`, and await its steps.")
         if inspect.isgeneratorfunction(self.fn) or inspect.isasyncgenfunction(self.fn):
             raise InvalidInput(f"{self.name} is a generator", "Return a value, such as a list.")
-        if self.kind == "effect":
+        if self.kind == JobKind.EFFECT:
             first = next(iter(signature_of(self.fn).parameters.values()), None)
             if (
                 first is None
@@ -108,22 +110,23 @@ class Definition:
         if isinstance(self.retry_on, list | set):
             self.retry_on = tuple(self.retry_on)
         self.retry_on = _checked_retry_on(self.retry_on)
-        if self.on_interrupt not in ("resume", "hold", "abandon"):
+        if self.on_interrupt not in list(InterruptPolicy):
             raise InvalidInput(f"on_interrupt is {self.on_interrupt!r}", 'Give "resume", "hold" or "abandon".')
+        self.on_interrupt = InterruptPolicy(self.on_interrupt)
 
     @cached_property
     def shapes(self) -> dict[str, str]:
-        """A digest of what its parameters and result can hold, and one for its signals, each under its key."""
+        """A digest of the types of its parameters and result, and another of its signals' types, each under its key."""
         shapes = {self.key: self.signature.shape}
-        if self.kind == "workflow" and (types := _signal_types(self.fn)) is not None:
+        if self.kind == JobKind.WORKFLOW and (types := _signal_types(self.fn)) is not None:
             shapes[self.signals_key] = " ".join(sorted({Codec(each, "the signal").shape for each in types}))
         return shapes
 
     @cached_property
     def claim_policy(self) -> ClaimPolicy:
         needs_result = True
-        if self.kind == "effect":
-            # An annotation that cannot be resolved fails the call itself.
+        if self.kind == JobKind.EFFECT:
+            # If the annotation cannot be resolved, the call itself will report that.
             with contextlib.suppress(InvalidInput, NameError):
                 needs_result = not allows_none(self.signature.result.annotation)
         return ClaimPolicy(self.kind, self.idempotent, self.settle, self.concurrency, self.rate, needs_result)
@@ -134,7 +137,7 @@ def shapes_of(definitions: Iterable[Definition]) -> dict[str, str]:
 
 
 def is_tenacity_predicate(value: Any) -> bool:
-    tenacity = sys.modules.get("tenacity")  # it is slow to import, and whoever has such a value has imported it
+    tenacity = sys.modules.get("tenacity")  # slow to import, and already imported if the value is one of its own
     return tenacity is not None and isinstance(value, tenacity.retry_base)
 
 
@@ -159,7 +162,7 @@ def _checked_retry_on(value: Any) -> Any:
 
 
 def _signal_types(workflow: Callable[..., Any]) -> list[Any] | None:
-    """If it waits for signals, the records, enums and unions that its code names. No annotation tells their types."""
+    """The records, enums and unions that its code names, if it waits for signals. No annotation gives those types."""
     fn = inspect.unwrap(workflow)
     codes = [fn.__code__] if inspect.isfunction(fn) else []
     for code in codes:

@@ -1,67 +1,69 @@
-"""Judging the recorded calls that the code has not made: where going on could do harm, the run must be blocked."""
+"""Finds the recorded calls that the code has not made and that make it unsafe to continue the run."""
 
 from __future__ import annotations
 
 import itertools
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from orchestrator.ledger.history import Conflict, NewCall, Recorded
-from orchestrator.workflows.branches import Branch, Gathering
-from orchestrator.workflows.matcher import ACTS, MOST_CANDIDATES, Matcher
+from orchestrator.workflows.branches import ActiveGather, Branch
+from orchestrator.workflows.calls import SIDE_EFFECTS
+from orchestrator.workflows.matcher import MAX_CANDIDATES, Matcher
 
-_ANY_ACT = ""  # in place of a definition, since an effect or a child may have been given another name
+Gathers = Mapping[str, ActiveGather]  # those that are being awaited
+
+_ANY_SIDE_EFFECT = ""  # used in place of a definition, because an effect or a child may have been renamed
 
 
 class MissingCalls:
-    """The recorded calls that the code should have made by now. They are indexed so that a long list costs nothing."""
+    """The recorded calls that the code should have made by now. They are indexed, because there may be many."""
 
-    def __init__(self, matcher: Matcher, gatherings: Collection[Gathering]) -> None:
+    def __init__(self, matcher: Matcher) -> None:
         self._matcher = matcher
-        self._gatherings = gatherings  # a live view
         self._by_definition: dict[str, dict[int, Recorded]] = {}
-        self._acts: dict[int, Recorded] = {}
-        self._excused: dict[str, dict[int, Recorded]] = {}  # by the home of the branch that has yet to come to them
-        self._excuses: dict[int, str] = {}
+        self._side_effects: dict[int, Recorded] = {}
+        self._deferred: dict[str, dict[int, Recorded]] = {}  # by the recorded path of a branch that may still make them
+        self._deferred_for: dict[int, str] = {}
 
     def add(self, row: Recorded) -> None:
         if row.matching in (None, "loose"):
             self._by_definition.setdefault(row.definition, {})[row.position] = row
-            if row.kind in ACTS:
-                self._acts[row.position] = row
+            if row.kind in SIDE_EFFECTS:
+                self._side_effects[row.position] = row
 
     def discard(self, row: Recorded) -> None:
-        self._acts.pop(row.position, None)
-        if (home := self._excuses.pop(row.position, None)) is not None:
-            del self._excused[home][row.position]
+        self._side_effects.pop(row.position, None)
+        if (path := self._deferred_for.pop(row.position, None)) is not None:
+            del self._deferred[path][row.position]
         elif (named := self._by_definition.get(row.definition)) and named.pop(row.position, None) and not named:
             del self._by_definition[row.definition]
 
     def first_in(self, branch: Branch, definition: str) -> Recorded | None:
-        rows = itertools.islice(self._by_definition.get(definition, {}).values(), MOST_CANDIDATES)
+        rows = itertools.islice(self._by_definition.get(definition, {}).values(), MAX_CANDIDATES)
         return next((row for row in rows if row.branch in branch.paths()), None)
 
     def reconsider(self, branch: Branch) -> None:
-        """The branch has started, made a new call or ended, so the calls that were excused for it may be missing."""
-        for row in self._excused.pop(branch.home, {}).values() if self._excused else ():
-            del self._excuses[row.position]
+        """Call this when a branch starts, makes a new call or ends. Its deferred calls may now be missing."""
+        for row in self._deferred.pop(branch.recorded_path, {}).values() if self._deferred else ():
+            del self._deferred_for[row.position]
             self.add(row)
 
-    def _excuse(self, row: Recorded, home: str) -> None:
+    def _defer(self, row: Recorded, path: str) -> None:
         self.discard(row)
-        self._excused.setdefault(home, {})[row.position] = row
-        self._excuses[row.position] = home
+        self._deferred.setdefault(path, {})[row.position] = row
+        self._deferred_for[row.position] = path
 
-    def _reached(self, rows: Collection[Recorded]) -> list[Recorded]:
-        """A call in a branch that `limit` has not let start yet is not missing. That is usual after `resume`."""
+    def _reached(self, rows: Collection[Recorded], gathers: Gathers) -> list[Recorded]:
+        """Defers the calls of branches that a `limit` holds back, as is usual after `resume`. Returns the others."""
         reached = []
-        started = {gathering.home: gathering.started for gathering in self._gatherings} if rows else {}
+        started = {gather.recorded_path: gather.started for gather in gathers.values()} if rows else {}
         for row in sorted(set(rows)):
             path = row.branch
             while path:
                 gather, _, index = path.rpartition(".")
                 if gather in started and int(index) >= started[gather]:
-                    self._excuse(row, path)
+                    self._defer(row, path)
                     break
                 path = gather.rpartition("/")[0]
             else:
@@ -69,45 +71,49 @@ class MissingCalls:
         return reached
 
     def _is_only_late(self, row: Recorded, callers: Collection[tuple[Branch, str]], strict: bool) -> bool:
-        """Nor is a call whose branch is busy with something else, such as a step that an edit has put before it."""
+        """Defers a call if its branch is busy with something else, such as a step that an edit has put before it."""
         unmatched = self._matcher.unmatched
-        owner = None if strict and row.kind in ACTS and not row.reserved else unmatched.owner(row)
-        if not isinstance(owner, Branch) or (owner, _ANY_ACT if row.kind in ACTS else row.definition) in callers:
+        owner = None if strict and row.kind in SIDE_EFFECTS and not row.reserved else unmatched.owner(row)
+        name = _ANY_SIDE_EFFECT if row.kind in SIDE_EFFECTS else row.definition
+        if not isinstance(owner, Branch) or (owner, name) in callers:
             return False
         if late := unmatched.is_awaited_by(row, owner):
-            self._excuse(row, owner.home)
+            self._defer(row, owner.recorded_path)
         return late
 
-    def conflicts(self, made: Sequence[tuple[Branch, NewCall]]) -> list[Conflict]:
-        """Where making these calls could repeat, with other arguments or another name, what was already done."""
-        if not self._by_definition and not self._excuses:
-            return []
-        acting = [branch for branch, call in made if call.kind in ACTS]
-        named = [(branch, call.definition) for branch, call in made] + [(branch, _ANY_ACT) for branch in acting]
-        callers = {(each, name) for branch, name in named for each in branch.lineage()}
+    def conflicts(self, made: Sequence[tuple[Branch, NewCall]], gathers: Gathers) -> list[Conflict]:
+        """Finds where these new calls could repeat a recorded one, perhaps with other arguments or another name."""
+        found = [Conflict(b.equal_call.position, c, equal=True) for b, c in made if b.equal_call and b.is_ambiguous]
+        if found or not (self._by_definition or self._deferred_for):
+            return found
+        # A step that equals another branch's step is not a recorded one with changed arguments, so it is harmless.
+        made = [(branch, call) for branch, call in made if branch.equal_call is None or call.kind in SIDE_EFFECTS]
+        acting = [branch for branch, call in made if call.kind in SIDE_EFFECTS]
+        named = [(branch, call.definition) for branch, call in made] + [(branch, _ANY_SIDE_EFFECT) for branch in acting]
+        callers = {(each, name) for branch, name in named for each in branch.self_and_ancestors()}
         for branch, _ in callers:
             self.reconsider(branch)
         rows = [row for name in {name for _, name in callers} for row in self._by_definition.get(name, {}).values()]
-        rows += self._acts.values() if acting else ()
-        # A branch that the history does not know may be where a missing effect has gone.
+        rows += self._side_effects.values() if acting else ()
+        # A missing effect may have moved to a branch that is not in the history.
         strict = any(not branch.has_history or self._matcher.unmatched.is_displaced(branch) for branch in acting)
         by_name: dict[str, deque[Recorded]] = {}
-        for row in self._reached(rows):
+        for row in self._reached(rows, gathers):
             if not self._is_only_late(row, callers, strict):
                 by_name.setdefault(row.definition, deque()).append(row)
-        found, renamed = [], deque[NewCall]()
+        renamed = deque[NewCall]()
         for _, call in made:
             if by_name.get(call.definition):
                 found.append(Conflict(by_name[call.definition].popleft().position, call))
-            elif call.kind in ACTS:
+            elif call.kind in SIDE_EFFECTS:
                 renamed.append(call)
         for row in sorted(each for left in by_name.values() for each in left):
-            found.append(Conflict(row.position, renamed.popleft() if renamed and row.kind in ACTS else None))
+            found.append(Conflict(row.position, renamed.popleft() if renamed and row.kind in SIDE_EFFECTS else None))
         return found
 
-    def uncalled_side_effects(self, open_positions: Collection[int]) -> list[Conflict]:
+    def uncalled_side_effects(self, open_positions: Collection[int], gathers: Gathers) -> list[Conflict]:
         """Effects and children that are still open, and that the code has not called."""
-        rows = self._reached(self._acts.values())
-        if not self._gatherings:  # the branches that never started never will
-            rows += (row for excused in self._excused.values() for row in excused.values() if row.kind in ACTS)
+        rows = self._reached(self._side_effects.values(), gathers)
+        if not gathers:  # branches that have not started by now never will
+            rows += (row for each in self._deferred.values() for row in each.values() if row.kind in SIDE_EFFECTS)
         return [Conflict(row.position) for row in sorted(rows) if row.position in open_positions]

@@ -1,25 +1,26 @@
-"""A run's sleeps and waits for signals that have no outcome yet, kept so that no advance must walk them."""
+"""An index of a run's open sleeps and waits for signals, so that an advance need not go through them all."""
 
 from __future__ import annotations
+
+from orchestrator.ledger.states import CallKind
 
 
 class OpenWaits:
     def __init__(self) -> None:
         self.positions: set[int] = set()
         self.sleeps: set[int] = set()
-        self.unheard: set[int] = set()  # recorded waits for a signal that the code has not come to
-        self.listening: dict[str, set[int]] = {}  # those that it has come to, by the signal's name
+        self.unheard: set[int] = set()  # recorded waits for a signal that the code has not reached
+        self.listening: dict[str, set[int]] = {}  # those that it has reached, by signal name
         self._names: dict[int, str] = {}
 
     def add(self, position: int, kind: str) -> None:
         self.positions.add(position)
-        (self.sleeps if kind == "sleep" else self.unheard).add(position)
+        (self.sleeps if kind == CallKind.SLEEP else self.unheard).add(position)
 
     def listen(self, position: int, name: str) -> None:
-        if position in self.unheard:
-            self.unheard.remove(position)
-            self._names[position] = name
-            self.listening.setdefault(name, set()).add(position)
+        self.unheard.remove(position)
+        self._names[position] = name
+        self.listening.setdefault(name, set()).add(position)
 
     def remove(self, position: int) -> None:
         self.positions.remove(position)

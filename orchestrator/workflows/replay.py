@@ -1,4 +1,4 @@
-"""Replaying a run from its beginning, again if a call turns out to have gone to the wrong branch."""
+"""Replays a run from its start, and does so again if a recorded call went to the wrong branch."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Callable
 from orchestrator.ledger.history import History, Unseen
 from orchestrator.workflows.definitions import Definition
 from orchestrator.workflows.driver import Driver
-from orchestrator.workflows.matcher import Loan, Ruling
+from orchestrator.workflows.matcher import Move, MoveCheck
 
 
 def replay(
@@ -17,11 +17,11 @@ def replay(
     is_served: Callable[[str], bool],
     hold: Callable[[Driver], None],
 ) -> Driver:
-    """A driver that has learnt the whole history. Each one that is made goes to `hold`, for the caller to close."""
-    rulings: dict[Loan, Ruling] = {}
+    """Returns a driver that has seen the whole history. Every driver is passed to `hold`; the caller must close it."""
+    checked: dict[Move, MoveCheck] = {}
     while True:
-        hold(driver := Driver(workflow, whole.run, history, is_served, rulings))
+        hold(driver := Driver(workflow, whole.run, history, is_served, checked))
         driver.catch_up(whole)
         if not driver.has_unconfirmed_moves():
             return driver
-        rulings, whole = rulings | driver.rule_on_loans(), history.since()
+        checked, whole = checked | driver.check_moves(), history.since()

@@ -1,4 +1,4 @@
-"""Loading a stored value whole, or leaving it to the newer code that can."""
+"""Loads stored arguments and results, and notices when only newer code can read all of a value."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from orchestrator.values import Codec, fingerprint, split_arguments
 from orchestrator.workflows.definitions import Definition
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
-Judge = Callable[[str], Verdict]  # given a definition's key
+VerdictOn = Callable[[str], Verdict]  # takes a definition's key
 
 
 class NeedsNewerCode(Exception):
@@ -24,15 +24,17 @@ def reason(error: BaseException) -> str:
     return error.message if isinstance(error, InvalidInput) else repr(error)
 
 
-def _verdict(judge: Judge, definition: str, error: Exception) -> Verdict:
-    verdict = judge(definition)
+def _verdict(verdict_on: VerdictOn, definition: str, error: Exception) -> Verdict:
+    verdict = verdict_on(definition)
     if verdict.outdated is not None:
         raise NeedsNewerCode(NewerShape(verdict.outdated, reason(error)))
     return verdict
 
 
-def load_arguments(definition: Definition, text: str, judge: Judge, reconciler: bool = False) -> Arguments | Exception:
-    """For the function or its reconciler. An exception that it returns says why no code will ever read them."""
+def load_arguments(
+    definition: Definition, text: str, verdict_on: VerdictOn, reconciler: bool = False
+) -> Arguments | Exception:
+    """Loads the arguments for the function or its reconciler. If no code will ever read them, returns the error."""
 
     def load(**options: bool) -> Arguments | Exception:
         try:
@@ -45,7 +47,7 @@ def load_arguments(definition: Definition, text: str, judge: Judge, reconciler: 
     loaded = load(whole=True)
     if not isinstance(loaded, Exception):
         return loaded
-    loaded = load(drop_parameters=_verdict(judge, definition.key, loaded).waived)
+    loaded = load(drop_parameters=_verdict(verdict_on, definition.key, loaded).waived)
     if isinstance(loaded, InvalidInput) and not isinstance(load(drop_parameters=True), Exception):
         return InvalidInput(
             loaded.message, f"{loaded.hint} To go on without it: orchestrator resume RUN --drop-unknown"
@@ -53,12 +55,12 @@ def load_arguments(definition: Definition, text: str, judge: Judge, reconciler: 
     return loaded
 
 
-def recorded_fingerprint(definition: Definition, text: str, now: str, judge: Judge) -> str | None:
-    """That of the stored arguments, if this code reads them as the arguments whose fingerprint is `now`.
+def recorded_fingerprint(definition: Definition, text: str, now: str, verdict_on: VerdictOn) -> str | None:
+    """The fingerprint of the stored arguments, if this code loads them as arguments whose fingerprint is `now`.
 
     The two differ when a field with a default has been added to a model, or a field has been removed.
     """
-    loaded = load_arguments(definition, text, judge)
+    loaded = load_arguments(definition, text, verdict_on)
     if isinstance(loaded, Exception):
         return None
     try:
@@ -68,12 +70,12 @@ def recorded_fingerprint(definition: Definition, text: str, now: str, judge: Jud
     return fingerprint(split_arguments(text)) if same else None
 
 
-def load_result(definition: str, codec: Codec, text: str, judge: Judge) -> tuple[Any] | Exception:
-    """Likewise for an outcome."""
+def load_result(definition: str, codec: Codec, text: str, verdict_on: VerdictOn) -> tuple[Any] | Exception:
+    """Returns the result in a tuple, since it may itself be an exception. If no code can read it, returns the error."""
     try:
         return (codec.load(text, whole=True),)
     except Exception as error:
-        _verdict(judge, definition, error)
+        _verdict(verdict_on, definition, error)
     try:
         return (codec.load(text),)
     except Exception as error:

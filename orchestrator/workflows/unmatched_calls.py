@@ -1,4 +1,4 @@
-"""The recorded calls that a replay has not made yet, and the live branch that each is waiting for.
+"""An index of the recorded calls that a replay has not made yet, which also finds the branch that owns each.
 
 Each recorded call names its branch and the call that it follows, so the calls of one branch form a chain.
 """
@@ -13,7 +13,7 @@ from orchestrator.workflows.branches import Branch
 
 
 class Unstarted(enum.Enum):
-    """The owner of a call whose branch a `gather`'s limit has not let start yet."""
+    """The owner of a call whose branch has not started yet, because of a gather's `limit`."""
 
     BRANCH = enum.auto()
 
@@ -21,41 +21,41 @@ class Unstarted(enum.Enum):
 Owner = Branch | Unstarted | None
 
 
-class Unmatched:
+class UnmatchedCalls:
     def __init__(self, root: Branch) -> None:
         self._root = root
-        self._rows: dict[int, Recorded] = {}  # by position, the matched ones too
-        self._left: set[int] = set()
+        self._rows: dict[int, Recorded] = {}  # by position, including the matched ones
+        self._unmatched: set[int] = set()
         self._by_key: dict[str, dict[int, Recorded]] = {}
         self._by_predecessor: dict[tuple[int, str], list[Recorded]] = {}
-        self._by_key_and_branch: dict[str, dict[str, list[Recorded]]] = {}  # made when first needed
-        self._firsts: dict[str, list[Recorded]] = {}
-        self._owners: dict[int, Branch] = {}  # of the matched calls, unless that branch has yet to start
-        self._lent: set[int] = set()  # matched calls that went to another branch than their owner
-        self._passed: set[int] = set()  # calls that their branch has gone past
+        self._by_key_and_branch: dict[str, dict[str, list[Recorded]]] = {}  # filled on first use
+        self._first_calls: dict[str, list[Recorded]] = {}
+        self._owners: dict[int, Branch] = {}  # of the matched calls, except owners that have not started
+        self._moved: set[int] = set()  # matched calls that went to a branch other than their owner
+        self._skipped: set[int] = set()  # calls that their branch has passed without making them
 
     def __bool__(self) -> bool:
         return bool(self._by_key)
 
     def __contains__(self, row: Recorded) -> bool:
-        return row.position in self._left
+        return row.position in self._unmatched
 
     def add(self, row: Recorded) -> None:
         self._rows[row.position] = row
-        self._left.add(row.position)
+        self._unmatched.add(row.position)
         self._by_predecessor.setdefault((row.follows, row.branch), []).append(row)
         if row.matching != "dropped":
             self._by_key.setdefault(row.key, {})[row.position] = row
             self._by_key_and_branch.pop(row.key, None)
             if self.is_first(row):
-                self._firsts.setdefault(row.branch, []).append(row)
+                self._first_calls.setdefault(row.branch, []).append(row)
 
-    def remove(self, row: Recorded, owner: Owner, lent: bool = False) -> None:
-        self._left.remove(row.position)
+    def remove(self, row: Recorded, owner: Owner, moved: bool = False) -> None:
+        self._unmatched.remove(row.position)
         if isinstance(owner, Branch):
             self._owners[row.position] = owner
-        if lent:
-            self._lent.add(row.position)
+        if moved:
+            self._moved.add(row.position)
         equal = self._by_key[row.key]
         del equal[row.position]
         if not equal:
@@ -68,22 +68,22 @@ class Unmatched:
         return iter(self._by_key.get(key, {}).values())
 
     def next_in(self, branch: Branch, key: str) -> Recorded | None:
-        """The call that was recorded in this very place. A wait that `resume` dropped comes after its replacement."""
+        """The call that was recorded at exactly this place. If `resume` dropped a wait, its replacement comes first."""
         found = [
             row
             for path in branch.paths()
             for row in self._by_predecessor.get((branch.last, path), ())
-            if row.key == key and row.position in self._left
+            if row.key == key and row.position in self._unmatched
         ]
         return min(found, key=lambda row: row.matching == "dropped", default=None)
 
     def successor(self, branch: Branch, definition: str) -> Recorded | None:
-        """The call of this name that was recorded in this very place, whatever its arguments."""
+        """The call of this name that was recorded at exactly this place, whatever its arguments are."""
         rows = (row for path in branch.paths() for row in self._by_predecessor.get((branch.last, path), ()))
         return next((row for row in rows if row.definition == definition and row in self), None)
 
     def later_in(self, branch: Branch, key: str) -> Recorded | None:
-        """The first equal call that this branch has recorded, if the calls before it have changed."""
+        """The first equal call that this branch has recorded. It is used when the calls before it have changed."""
         if key not in self._by_key_and_branch:
             index = self._by_key_and_branch[key] = {}
             for row in self.equal_to(key):
@@ -91,25 +91,25 @@ class Unmatched:
         last = self._rows.get(branch.last)
         for path in (*branch.paths(), *([last.branch] if last else [])):
             for row in self._by_key_and_branch[key].get(path, ()):
-                if row.position in self._left and self.owner(row) is branch:
+                if row.position in self._unmatched and self.owner(row) is branch:
                     return self._earliest_equal(row)
         return None
 
     def _earliest_equal(self, row: Recorded) -> Recorded:
         """A branch may have taken one equal call from another branch, and then have recorded a second."""
         earlier = row
-        while earlier.follows in self._left and earlier.follows not in self._passed:
+        while earlier.follows in self._unmatched and earlier.follows not in self._skipped:
             earlier = self._rows[earlier.follows]
             if earlier.key == row.key and earlier.matching != "dropped":
                 row = earlier
         return row
 
-    def pass_over_those_before(self, row: Recorded) -> None:
+    def skip_those_before(self, row: Recorded) -> None:
         path = row.branch
-        while (earlier := self._before(row, path)) and (earlier in self or earlier.position in self._lent):
-            if earlier.position in self._passed:
+        while (earlier := self._before(row, path)) and (earlier in self or earlier.position in self._moved):
+            if earlier.position in self._skipped:
                 return
-            self._passed.add(earlier.position)
+            self._skipped.add(earlier.position)
             row = earlier
 
     def is_first(self, row: Recorded) -> bool:
@@ -121,19 +121,19 @@ class Unmatched:
         return earlier if earlier and f"{earlier.branch}/".startswith(f"{path}/") else None
 
     def is_displaced(self, branch: Branch) -> bool:
-        """Whether the history at its position begins with a call that it has not made, and so may be another's."""
+        """Whether the history at its position may be another branch's, since it has not made the first call there."""
         return any(
-            row.position not in self._passed if row in self else self._owners.get(row.position) not in (branch, None)
-            for row in self._firsts.get(branch.home, ())
+            row.position not in self._skipped if row in self else self._owners.get(row.position) not in (branch, None)
+            for row in self._first_calls.get(branch.recorded_path, ())
             if not branch.has_history or row in self
         )
 
     def is_awaited_by(self, row: Recorded, owner: Owner) -> bool:
-        """Whether its owner may yet make this call."""
-        return owner is Unstarted.BRANCH or (owner is not None and not owner.ended and row.position not in self._passed)
+        """Whether its owner may still make this call."""
+        return not (owner.ended or row.position in self._skipped) if isinstance(owner, Branch) else owner is not None
 
     def owner(self, row: Recorded) -> Owner:
-        """The branch that made the calls before this one; failing that, the branch at the same position."""
+        """The branch that made the calls before this one, or else the branch at the same position."""
         first = row
         while (earlier := self._before(first, row.branch)) and earlier.position not in self._owners:
             first = earlier
@@ -145,18 +145,18 @@ class Unmatched:
         return owner if owner is not None and owner.path == row.branch else self._at(row.branch)
 
     def _at(self, path: str) -> Owner:
-        """The live branch at this recorded position, or the one that has yet to reach the `gather` there."""
+        """The live branch at this recorded position, or the one that has not yet reached the `gather` there."""
         if not path:
             return self._root
-        gather, _, index = path.rpartition(".")
-        above, _, number = gather.rpartition("/")
+        gather_path, _, index = path.rpartition(".")
+        above, _, number = gather_path.rpartition("/")
         parent = self._at(above)
         if not isinstance(parent, Branch):
             return parent
-        gathering = parent.awaited
-        if gathering is None or gathering.home != gather:
-            return parent if parent.gathers <= int(number) else None
-        if int(index) >= gathering.started:
-            return Unstarted.BRANCH if int(index) < len(gathering.request.arguments) else None
-        branch = gathering.running.get(int(index))
-        return branch if branch is not None and branch.home == path else None
+        gather = parent.awaited
+        if gather is None or gather.recorded_path != gather_path:
+            return parent if parent.gather_count <= int(number) else None
+        if int(index) >= gather.started:
+            return Unstarted.BRANCH if int(index) < len(gather.request.arguments) else None
+        branch = gather.running.get(int(index))
+        return branch if branch is not None and branch.recorded_path == path else None
