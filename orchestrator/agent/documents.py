@@ -40,7 +40,7 @@ class Reader:
         data = _contents(path)
         hash = digest(data)
         if self._last is None or (self._last.path, self._last.hash) != (path, hash):
-            extraction = self._interpreter.extract(data, os.fsencode(path.name), check)
+            extraction = self._interpreter.extract(data, check)
             if extraction.state != "done":
                 raise ToolError(f"{shown(path)} cannot be read as text: {extraction.detail}.")
             self._last = Document(path, hash, clean(extraction.text))

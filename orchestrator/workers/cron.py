@@ -1,9 +1,12 @@
-"""Cron expressions in a time zone. Huey reads the fields; this finds the latest due time."""
+"""Finds the due times of a cron expression in a time zone."""
 
 from __future__ import annotations
 
 import re
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
+from itertools import groupby
+
+from cronsim import CronSim, CronSimError
 
 from orchestrator.errors import InvalidInput
 from orchestrator.values import time_zone
@@ -17,79 +20,61 @@ _SHORTHANDS = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
-_MONTHS = {name: n for n, name in enumerate(re.findall("...", "janfebmaraprmayjunjulaugsepoctnovdec"), 1)}
-_WEEKDAYS = {name: n for n, name in enumerate(re.findall("...", "sunmontuewedthufrisat"))}
+_MONTHS = ("", "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 
 
-def _plain(field: str, names: dict[str, int], first: int, last: int) -> str:
-    """The field in the syntax that Huey reads: no names, and no range with a step."""
-    parts = []
-    for part in re.sub("[a-z]+", lambda name: str(names[name[0]]), field.lower()).split(","):
-        match = re.fullmatch(r"(?:\*|(\d+)(?:-(\d+))?)(?:/(\d+))?", part)
-        if match is None:
-            raise ValueError(part)
-        low = int(match[1] or first)
-        high = int(match[2] or (match[1] if match[1] and not match[3] else last))
-        high = 7 if names is _WEEKDAYS and high == 0 and low > 0 else high  # fri-sun
-        if not first <= low <= high <= last:
-            raise ValueError(part)
-        parts += [str(value) for value in range(low, high + 1, int(match[3] or 1))]
-    return ",".join(parts)
+def _numeric(field: str, names: tuple[str, ...] = ()) -> str:
+    """The field with numbers for names, and ASCII digits. Syntax that only cronsim has raises `ValueError`."""
+    if re.search(r"#|/\w+/", field):
+        raise ValueError(field)
+    field = re.sub("[a-z]+", lambda name: str(names.index(name[0])), field.lower())
+    return re.sub(r"\d+", lambda number: str(int(number[0])), field)
 
 
 class Cron:
-    """As in cron: if both the day of the month and of the week are restricted, either will do.
+    """A five-field cron expression. If it restricts both the day of the month and the weekday, either one matches.
 
-    A time that the clocks skip is due when they have jumped. A time that they repeat is due once, unless the
-    expression runs every hour.
+    A time that daylight saving skips is due as soon as the clocks have changed. A time that it repeats is due once,
+    unless the expression runs every hour. cronsim's own rules for these differ, so it is given local times only.
     """
 
     def __init__(self, expression: str, tz: str) -> None:
-        from huey import crontab
-
         self._zone = time_zone(tz)
         try:
-            minute, hour, day, month, weekday = _SHORTHANDS.get(expression.strip(), expression).split()
-            at_minute = crontab(minute=_plain(minute, {}, 0, 59), strict=True)
-            at_hour = crontab(hour=_plain(hour, {}, 0, 23), strict=True)
-            months = _plain(month, _MONTHS, 1, 12)
-            weekdays = _plain(weekday, _WEEKDAYS, 0, 7).replace("7", "0")
-            self._on_day = crontab(day=_plain(day, {}, 1, 31), month=months, strict=True)
-            self._on_weekday = crontab(day_of_week=weekdays, month=months, strict=True)
-        except (ValueError, KeyError, AttributeError):
+            *fields, month, weekday = _SHORTHANDS.get(expression.strip(), expression).split()
+            minute, hour, day = map(_numeric, fields)
+            month = _numeric(month, _MONTHS)
+            # cronsim needs 7 for a Sunday that ends a range, as in fri-sun.
+            weekday = re.sub(r"(?<=[1-7]-)0", "7", _numeric(weekday, _WEEKDAYS))
+            # The month is checked separately, so that 30 February gets the more exact message below.
+            self._hourly = len(CronSim(f"{minute} {hour} {day} * {weekday}", datetime.min).hours) == 24
+            CronSim(f"* * * {month} *", datetime.min)
+        except (CronSimError, ValueError, AttributeError):
             raise InvalidInput(
                 f"{expression!r} is not a cron expression",
                 'Give minute, hour, day, month and weekday, such as "30 2 * * mon-fri".',
             ) from None
-        self._minutes = [m for m in range(60) if at_minute(datetime(2000, 1, 1, 0, m))]
-        self._hours = [h for h in range(24) if at_hour(datetime(2000, 1, 1, h))]
-        self._either = not day.startswith("*") and not weekday.startswith("*")
-        if not any(self._is_on(date(2000, 1, 1) + timedelta(days)) for days in range(28 * 366)):
-            raise InvalidInput(f"{expression!r} is never due", "Check its day and its month.")
-
-    def _is_on(self, day: date) -> bool:
-        moment = datetime(day.year, day.month, day.day)
-        answers = self._on_day(moment), self._on_weekday(moment)
-        return any(answers) if self._either else all(answers)
-
-    def _instants(self, local: datetime) -> list[float]:
-        while local.astimezone(UTC).astimezone(self._zone).time() != local.time():  # skipped by the clocks
-            local += timedelta(minutes=1)
-        folds = (0, 1) if len(self._hours) == 24 else (0,)
-        return [local.replace(fold=fold).timestamp() for fold in folds]
+        self._expression = f"{minute} {hour} {day} {month} {weekday}"
+        try:
+            CronSim(self._expression, datetime.min)
+        except CronSimError:
+            raise InvalidInput(f"{expression!r} is never due", "Check its day and its month.") from None
 
     def latest(self, after: float, until: float) -> float | None:
         """The latest due time that is later than `after` and no later than `until`."""
-        day = datetime.fromtimestamp(until, self._zone).date()
-        while day >= datetime.fromtimestamp(after, self._zone).date():
-            if self._is_on(day):
-                times = (
-                    datetime(day.year, day.month, day.day, hour, minute, tzinfo=self._zone)
-                    for hour in self._hours
-                    for minute in self._minutes
-                )
-                due = [instant for local in times for instant in self._instants(local) if after < instant <= until]
-                if due:
-                    return max(due)
-            day -= timedelta(days=1)
+        first_day, last_day = (datetime.fromtimestamp(each, self._zone).date() for each in (after, until))
+        midnight = datetime.combine(last_day + timedelta(days=1), time())
+        # Whole days are compared, because local times are out of order in the hour that is repeated.
+        for day, times in groupby(CronSim(self._expression, midnight, reverse=True), datetime.date):
+            if day < first_day:
+                break
+            if due := [each for local in times for each in self._timestamps(local) if after < each <= until]:
+                return max(due)
         return None
+
+    def _timestamps(self, local: datetime) -> list[float]:
+        local = local.replace(tzinfo=self._zone)
+        while local.astimezone(UTC).astimezone(self._zone).time() != local.time():  # The clocks skip this minute.
+            local += timedelta(minutes=1)
+        return [local.replace(fold=fold).timestamp() for fold in ((0, 1) if self._hourly else (0,))]

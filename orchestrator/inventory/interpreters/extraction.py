@@ -7,8 +7,7 @@ import unicodedata
 from typing import Literal, NamedTuple
 
 from orchestrator.errors import MissingExtra
-from orchestrator.inventory.interpreters import documents, pages
-from orchestrator.inventory.interpreters.decoding import decode_text
+from orchestrator.inventory.interpreters import documents, html, plain_text
 
 VERSION = 1
 """Stored with each result. Raise it when the same bytes would give other text."""
@@ -17,7 +16,7 @@ TIME_LIMIT = 60.0
 _MAX_CHARACTERS = 64 * 2**20
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-_COLOUR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_COLOUR_CODES = re.compile(plain_text.COLOUR_CODE)
 _INVISIBLE = re.compile("[\xad\ufeff]")
 _LIGATURES = re.compile("[\ufb00-\ufb06]")
 
@@ -33,11 +32,11 @@ class Extraction(NamedTuple):
 TOO_LARGE = Extraction("unsupported", "", f"over the limit of {MAX_BYTES // 2**20} MiB for an interpreted file")
 
 
-def extract_text(data: bytes, name: bytes) -> Extraction:
+def extract_text(data: bytes) -> Extraction:
     """The file's text, in this process and with no time limit. Damaged input gives "failed", and never raises.
 
-    Results are shared by all files with these bytes, so `name` has no say in them. The text is in NFC, with no
-    surrogate, and no control character but tab and line feed.
+    The result depends only on the bytes, so all copies of a file can share it. The text is in NFC. It has no
+    surrogates, and no control characters other than tab and line feed.
     """
     if len(data) > MAX_BYTES:
         return TOO_LARGE
@@ -63,8 +62,8 @@ def _text_of(data: bytes) -> str | None:
         return documents.pdf_text(data)
     if data.startswith(b"PK\x03\x04"):
         return documents.docx_text(data)
-    text = decode_text(data)
-    return pages.html_text(text) if text and pages.is_html(text) else text
+    text = plain_text.decode_text(data)
+    return html.html_text(text) if text and html.is_html(text) else text
 
 
 def _cleaned(text: str) -> str:

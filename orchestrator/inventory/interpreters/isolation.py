@@ -60,7 +60,7 @@ class Interpreter:
         if child:
             child.end()
 
-    def extract(self, data: bytes, name: bytes, check: Check | None = None) -> Extraction:
+    def extract(self, data: bytes, check: Check | None = None) -> Extraction:
         """The file's text. A parser that crashes or passes the time limit gives "failed", and is replaced."""
         if len(data) > MAX_BYTES:
             return TOO_LARGE
@@ -69,7 +69,6 @@ class Interpreter:
             child = self._ready_child(check)
             patience = _Patience(self._time_limit, check)
             try:
-                child.send(name, patience)
                 child.send(data, patience)
                 state, detail = json.loads(child.receive(patience))
                 return Extraction(state, child.receive(patience).decode(), detail)
@@ -200,10 +199,10 @@ def serve(descriptor: int, time_limit: float) -> None:
     threading.Thread(target=_listen, args=(connection, messages), daemon=True).start()
     connection.sendall(_LENGTH.pack(0))
     while True:
-        name, data = messages.get(), messages.get()
+        data = messages.get()
         # A parser stuck in C keeps the listener from noticing that the parent died. The kernel ends it instead.
         signal.setitimer(signal.ITIMER_PROF, time_limit + 5)
-        state, text, detail = extract_text(data, name)
+        state, text, detail = extract_text(data)
         signal.setitimer(signal.ITIMER_PROF, 0)
         for message in (json.dumps([state, detail]).encode(), text.encode()):
             connection.sendall(_LENGTH.pack(len(message)) + message)

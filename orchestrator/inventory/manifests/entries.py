@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import binascii
 import codecs
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.errors import InvalidInput
-from orchestrator.inventory.unicode_forms import wide_encoding
 from orchestrator.wording import shown
 
 # Strongest first.
@@ -106,7 +106,9 @@ class Lines:
         try:
             with self.path.open("rb") as file:
                 chunk = file.read(_CHUNK_BYTES)
-                encoding = wide_encoding(chunk) or self._encoding
+                # Names are compared as bytes, so a code page is never guessed. JSON's rule finds only UTF encodings.
+                found = json.detect_encoding(chunk)
+                encoding = self._encoding if found.startswith("utf-8") else found
                 decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
                 while chunk:
                     yield decoder.decode(chunk).encode() if decoder else chunk

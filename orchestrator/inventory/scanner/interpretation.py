@@ -76,7 +76,7 @@ class Interpretation:
         if data is None or self._hash(data).digest() != digest:
             self._changed += 1
         else:
-            self._keep(digest, interpreter.extract(data, name))
+            self._keep(digest, interpreter.extract(data))
 
     def _keep(self, digest: bytes, extraction: Extraction) -> None:
         state, text, detail = extraction

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import string
@@ -10,7 +11,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 from orchestrator.errors import InvalidInput
-from orchestrator.inventory.unicode_forms import wide_encoding
 
 __all__ = ["Patterns", "read_pattern_file"]
 
@@ -89,7 +89,7 @@ def read_pattern_file(path: str | os.PathLike[str]) -> list[str]:
         raise InvalidInput(f"cannot read the pattern file {path}: {error.strerror}", "Check the path.") from None
     if len(data) > _MAX_FILE_BYTES:
         raise InvalidInput(f"{path} is over the limit of 4 MiB for a pattern file", "Check that it is the right file.")
-    text = data.decode(wide_encoding(data) or "utf-8", "replace").removesuffix("\x1a")
+    text = data.decode(json.detect_encoding(data), "replace").removesuffix("\x1a")
     if "\n" not in text:
         text = text.replace("\r", "\n")
     elif text.count("\r\r\n") == text.count("\n"):

@@ -15,8 +15,8 @@ import sys
 from orchestrator.inventory.interpreters import Interpreter
 
 with Interpreter(time_limit=1000) as interpreter:
-    interpreter.extract(b"start", b"a")
-    interpreter.extract(sys.stdin.buffer.read(), b"a", lambda: print(interpreter.pid, flush=True))
+    interpreter.extract(b"start")
+    interpreter.extract(sys.stdin.buffer.read(), lambda: print(interpreter.pid, flush=True))
 """
 
 
@@ -40,7 +40,7 @@ def test_one_subprocess_gives_the_same_results_as_this_process_and_ends_with_the
     with Interpreter() as interpreter:
         pids = set()
         for data in (b"", b"caf\xe9 " * 200_000, pdf(b"page"), docx(paragraph("words")), b"%PDF-1", b"\0\1\2" * 9):
-            assert interpreter.extract(data, b"caf\xe9") == extract_text(data, b"caf\xe9")
+            assert interpreter.extract(data) == extract_text(data)
             pids.add(interpreter.pid)
     [pid] = pids
     assert not is_running(pid)
@@ -48,24 +48,24 @@ def test_one_subprocess_gives_the_same_results_as_this_process_and_ends_with_the
 
 def test_a_parser_that_hangs_fails_that_file_alone(slow):
     with Interpreter(time_limit=1) as interpreter:
-        assert interpreter.extract(slow, b"a") == ("failed", "", "over the time limit of 1 s for one file")
-        assert interpreter.extract(b"next", b"b").text == "next"
+        assert interpreter.extract(slow) == ("failed", "", "over the time limit of 1 s for one file")
+        assert interpreter.extract(b"next").text == "next"
 
 
 def test_a_parser_that_crashes_fails_that_file_alone(slow):
     with Interpreter() as interpreter:
-        interpreter.extract(b"start", b"a")
-        result = interpreter.extract(slow, b"a", check=lambda: os.kill(interpreter.pid, signal.SIGSEGV))
+        interpreter.extract(b"start")
+        result = interpreter.extract(slow, check=lambda: os.kill(interpreter.pid, signal.SIGSEGV))
         assert result.state == "failed" and "crashed (Segmentation fault" in result.detail
-        assert interpreter.extract(b"next", b"b").text == "next"
+        assert interpreter.extract(b"next").text == "next"
 
 
 def test_a_subprocess_killed_between_files_fails_none():
     with Interpreter() as interpreter:
-        interpreter.extract(b"start", b"a")
+        interpreter.extract(b"start")
         os.kill(interpreter.pid, signal.SIGKILL)
         os.waitpid(interpreter.pid, 0)
-        assert interpreter.extract(b"next", b"b").text == "next"
+        assert interpreter.extract(b"next").text == "next"
 
 
 def test_what_check_raises_stops_the_wait_and_no_answer_goes_to_the_wrong_file(slow):
@@ -73,12 +73,12 @@ def test_what_check_raises_stops_the_wait_and_no_answer_goes_to_the_wrong_file(s
         raise KeyboardInterrupt
 
     with Interpreter() as interpreter:
-        interpreter.extract(b"start", b"a")
+        interpreter.extract(b"start")
         busy = interpreter.pid
         with pytest.raises(KeyboardInterrupt):
-            interpreter.extract(slow, b"a", check=stop)
+            interpreter.extract(slow, check=stop)
         assert not is_running(busy)
-        assert interpreter.extract(b"next", b"b").text == "next"
+        assert interpreter.extract(b"next").text == "next"
 
 
 def test_a_busy_subprocess_dies_with_its_parent(slow):
@@ -96,7 +96,7 @@ def test_a_busy_subprocess_dies_with_its_parent(slow):
 def test_a_subprocess_that_cannot_start_is_an_error_and_blames_no_file(monkeypatch, tmp_path):
     monkeypatch.setenv("PYTHONHOME", str(tmp_path))
     with Interpreter() as interpreter, pytest.raises(OrchestratorError, match="did not start"):
-        interpreter.extract(b"words", b"a")
+        interpreter.extract(b"words")
 
 
 def test_no_code_is_imported_from_the_working_folder(monkeypatch, tmp_path):
@@ -104,4 +104,4 @@ def test_no_code_is_imported_from_the_working_folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend("")
     with Interpreter() as interpreter:
-        assert interpreter.extract(pdf(b"page"), b"a").text == "page"
+        assert interpreter.extract(pdf(b"page")).text == "page"
