@@ -2,7 +2,7 @@
 
     python examples/changed_files.py FOLDER
 
-Kill it at any point and run it again: the scan resumes, and no file's step that had finished runs twice.
+Kill it at any point and run it again: the scan resumes, and a step that had finished does not run again.
 """
 
 import sys
@@ -19,7 +19,7 @@ scan = app.include(orchestrator.inventory.scan)
 
 @app.step
 def next_changes(inventory: str, revision: int, after: str) -> list[Difference]:
-    """A page at a time, because a workflow holds what its steps return."""
+    """Returns one page of changes, because a workflow keeps in memory what its steps return."""
     return list(islice(Inventories().differences(inventory, new=revision, after=after), 500))
 
 
@@ -31,12 +31,12 @@ def count_lines(path: Path) -> int:
 
 @app.workflow
 async def count_changed(folder: Path) -> dict[str, int]:
-    # If others scan this folder too, pass name="...": an inventory of your own keeps its own changes.
+    # If other programs scan this folder too, pass name="...", so that their scans do not hide changes from yours.
     report = await scan(folder)
     lines: dict[str, int] = {}
     after = ""
     while page := await next_changes(report.inventory, report.revision, after):
-        # A moved file has the content that it had, and what has no hash is gone, unreadable or not a file.
+        # A moved file's content has not changed. An entry with no hash was removed, is unreadable, or is not a file.
         paths = [change.path for change in page if change.hash and change.change != "moved"]
         counts = await gather(*(count_lines(Path(report.root, path)) for path in paths), limit=8)
         lines.update(zip(paths, counts, strict=True))

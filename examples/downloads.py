@@ -2,7 +2,7 @@
 
     python examples/downloads.py [COUNT]
 
-It starts a server of its own, which refuses every hundredth file until it is mended, and uses a temporary folder.
+It downloads into a temporary folder from a local server, which refuses every hundredth file until it is fixed.
 """
 
 import collections
@@ -21,7 +21,7 @@ app = App("downloads")
 direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # the server is on this machine
 
 
-# Both limits hold across all workers. It is a step, not an effect, since fetching a file twice does no harm.
+# Both limits apply across all workers. This is a step, not an effect, because fetching a file twice does no harm.
 @app.step(rate=(500, 1), concurrency=4, timeout=60)
 def download(url: str, path: Path) -> int:
     with direct.open(url, timeout=30) as response:
@@ -42,7 +42,7 @@ class FlakyServer(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), Files)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.mended = False
+        self.fixed = False
         self.requests: list[int] = []
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -54,7 +54,7 @@ class Files(BaseHTTPRequestHandler):
         number = int(self.path[1:])
         self.server.requests.append(number)
         content = f"file {number}\n".encode()
-        self.send_response(200 if number % 100 or self.server.mended else 503)
+        self.send_response(200 if number % 100 or self.server.fixed else 503)
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         self.wfile.write(content)
@@ -79,7 +79,7 @@ def main(count: int, folder: Path) -> None:
         with contextlib.suppress(RunFailed):
             run.result()
         report("First pass")
-        server.mended = True
+        server.fixed = True
         run.resume()
         run.result()
         report("Resumed")

@@ -3,7 +3,7 @@
     OPENAI_BASE_URL=http://localhost:11434/v1 OPENAI_API_KEY=none MODEL=qwen3 \\
         python examples/own_agent_loop.py "Write Ada a short reminder about order 17"
 
-Kill it at any moment and run the same command again. It goes on from where it was, and sends one message.
+Kill it at any moment and run the same command again. It continues where it stopped, and sends only one message.
 """
 
 import json
@@ -36,7 +36,7 @@ TOOLS = [
 
 @app.step(retries=4, retry_on=(openai.APIConnectionError, openai.RateLimitError, openai.InternalServerError))
 def ask_model(messages: list[Any]) -> dict[str, Any]:
-    # The client is made here, so that the key is never an argument; and the engine does the retrying.
+    # Arguments are stored, so the client and its API key are not passed in. The engine does the retries.
     with openai.OpenAI(max_retries=0) as client:
         completion = client.chat.completions.create(model=os.environ["MODEL"], messages=messages, tools=TOOLS)
     choice = completion.choices[0]

@@ -5,7 +5,7 @@
     curl localhost:8000/imports/RUN
     curl --json '{"approved": true}' localhost:8000/imports/RUN/approval
 
-Kill the server at any point and start it again: the import goes on. It has no login; put yours in front of it.
+Kill the server at any point and start it again: the import continues. The server has no login, so add your own.
 """
 
 import contextlib

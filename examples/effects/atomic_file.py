@@ -1,4 +1,4 @@
-"""An effect that writes a file whole or not at all, and never writes over what someone put there since.
+"""An effect that writes a file atomically, and never overwrites a change that someone else has made.
 
 orchestrator run write_file path=report.txt content=hello --app examples/effects/atomic_file.py
 """
@@ -29,17 +29,17 @@ def flush(fd: int) -> None:
         try:
             fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
         except OSError as error:
-            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):  # network drives do not have it
+            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):  # network drives do not support it
                 raise
 
 
-# No settle time: a local write cannot still be on its way once its process is dead.
+# No settle time is needed, because a local write cannot arrive after its process has died.
 @app.effect(retries=2, settle=0)
 def write_file(op: Operation, path: Path, content: bytes, replaces: str | None = None) -> str:
-    """Returns the content's SHA-256. `replaces` is that of the file that is there now, if one is."""
+    """Returns the content's SHA-256. `replaces` is the SHA-256 of the existing file, if there is one."""
     if digest_of(path) != replaces:
-        raise Fail(f"{path} is not as it was expected to be")
-    draft = path.with_name(f".{op.key}.draft")  # a later attempt writes over it, so none is left behind
+        raise Fail(f"{path} does not have the expected content")
+    draft = path.with_name(f".{op.key}.draft")  # a later attempt overwrites it, so no draft is left behind
     try:
         with draft.open("wb") as file:
             file.write(content)

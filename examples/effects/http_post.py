@@ -1,8 +1,9 @@
 """An effect that POSTs with an idempotency key, and a reconciler that looks the key up. It needs httpx.
 
-The server is taken to store the `Idempotency-Key` header with what it creates, and to answer
-`GET URL?idempotency_key=KEY` with a JSON list of what has that key. It need not refuse a repeat. If yours does, and
-keeps its keys for longer than your workers can be down, `idempotent=True` is enough and needs no reconciler.
+This assumes that the server stores the `Idempotency-Key` header with the record that it creates, and that
+`GET URL?idempotency_key=KEY` returns a JSON list of the records with that key. The server need not refuse a repeated
+key. If yours does, and keeps its keys for longer than your workers can be down, use `idempotent=True` and no
+reconciler.
 """
 
 from typing import Any
@@ -14,7 +15,7 @@ from orchestrator import Absent, App, Fail, Found, NotApplied, Operation
 app = App("http")
 
 
-# `settle` must be longer than the server can take to act on a request whose sender is gone.
+# `settle` must be longer than the server can take to act on a request after its sender has died.
 @app.effect(retries=5, settle=60)
 def post(op: Operation, url: str, body: dict[str, Any]) -> dict[str, Any]:
     try:
@@ -26,14 +27,14 @@ def post(op: Operation, url: str, body: dict[str, Any]) -> dict[str, Any]:
         raise NotApplied("the server is busy", after=int(after) if after.isdecimal() else None)
     if response.is_client_error and response.status_code not in (408, 409):
         raise Fail(f"the server refused with {response.status_code}: {response.text[:200]}")
-    # A timeout, a conflict or a 5xx proves nothing either way, so it is left to the reconciler.
+    # After a timeout, a conflict or a 5xx, the record may or may not exist. The reconciler will find out.
     created: dict[str, Any] = response.raise_for_status().json()
     return created
 
 
 @post.reconciler
 def find_posted(op: Operation, url: str, body: dict[str, Any]) -> Found[dict[str, Any]] | Absent:
-    # Only an empty list means absent: a 404 may be a wrong route. Whatever is raised here counts as unknown.
+    # Only an empty list means absent, because a 404 may be a wrong route. Any exception here counts as unknown.
     query = httpx.URL(url).copy_add_param("idempotency_key", op.key)
     matches = httpx.get(query, timeout=30).raise_for_status().json()
     return Absent() if matches == [] else Found(matches[0])

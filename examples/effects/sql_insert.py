@@ -1,6 +1,6 @@
 """An effect that inserts a row into another SQL database, with the operation's key in the same row.
 
-ORDERS_DATABASE is a SQLAlchemy URL. It is no argument, since arguments are stored and a URL may hold a password.
+ORDERS_DATABASE is a SQLAlchemy URL. It is not an argument, because arguments are stored and a URL may hold a password.
 """
 
 import os
@@ -26,7 +26,7 @@ def database() -> sa.Engine:
 
 
 def id_of(op: Operation) -> int | None:
-    # Ask the primary: a replica that lags would call a row absent that is there.
+    # Query the primary database. A replica that lags could miss a row that exists.
     with database().connect() as connection:
         found: int | None = connection.scalar(sa.select(orders.c.id).where(orders.c.operation_key == op.key))
     return found
@@ -39,7 +39,7 @@ def insert_order(op: Operation, customer: str, cents: int) -> int:
         with database().begin() as connection:
             return int(connection.execute(insert).scalar_one())
     except (sa.exc.IntegrityError, sa.exc.DataError) as error:
-        if (earlier := id_of(op)) is not None:  # a commit that took longer than the settle time
+        if (earlier := id_of(op)) is not None:  # an earlier attempt committed after the settle time
             return earlier
         raise Fail(str(error.orig)) from error
     # Any other error, such as a connection lost during the commit, is left to the reconciler.
