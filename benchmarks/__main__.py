@@ -4,8 +4,8 @@
     python -m benchmarks chain many --repeats 5     # these rows
     python -m benchmarks engine --scale 0.01        # every row but the inventories', at a hundredth of its size
 
-Every engine syncs each commit. A rate leaves out start-up and one small run to warm up. Where there are many runs, a
-peer is shown at the better of one at a time and eight side by side.
+Every engine syncs each commit. Rates exclude start-up and one small warm-up run. In rows with many runs, each peer is
+measured with one run at a time and with eight at a time, and the better result is shown.
 """
 
 import argparse
@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 
 from benchmarks.bench import ROOT, Bench, Line, Unavailable
-from benchmarks.rows import duplicates, growth, postgres, readiness, throughput
+from benchmarks.rows import duplicates, growth, latency, postgres, throughput
 
 ROWS = {
     row.__name__: row
@@ -26,9 +26,9 @@ ROWS = {
         throughput.many,
         throughput.syncs,
         duplicates.duplicates,
-        readiness.idle,
-        readiness.takeover,
-        readiness.startup,
+        latency.idle,
+        latency.takeover,
+        latency.startup,
         postgres.postgres,
         growth.long,
         growth.gather,
@@ -47,7 +47,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"engine, inventories, or any of: {', '.join(ROWS)}")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the size of each row")
-    parser.add_argument("--peers", type=Path, default=ROOT / ".venv-peers", help="the environment that has peers.txt")
+    parser.add_argument("--peers", type=Path, default=ROOT / ".venv-peers", help="a virtual environment with peers.txt")
     # Not /tmp, which is often in memory, where a sync costs nothing.
     parser.add_argument("--data", type=Path, default=Path("/var/tmp"), help="a folder on the disk to be measured")
     options = parser.parse_args()

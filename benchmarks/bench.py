@@ -1,4 +1,4 @@
-"""What every row uses: scratch folders, the measured programs as processes, medians, and a line of the table."""
+"""Runs the measured programs in scratch folders, and turns their measurements into lines of the table."""
 
 import json
 import os
@@ -13,15 +13,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from benchmarks.calm import calm_rounds
+from benchmarks.steal_time import undisturbed_rounds
 from benchmarks.subjects.protocol import READY
 from orchestrator import App
 
 T = TypeVar("T")
 ROOT = Path(__file__).resolve().parent.parent
 OURS = "orchestrator"
-# Left out of the programs' environment: they could name another ledger, or turn on a peer's telemetry.
-_FOREIGN = ("ORCHESTRATOR_", "DBOS", "LANGSMITH_", "LANGCHAIN_", "LANGGRAPH_", "OTEL_", "BENCHMARK_")
+# These are removed from the programs' environment. They could name another ledger, or turn on a peer's telemetry.
+_UNWANTED_VARIABLES = ("ORCHESTRATOR_", "DBOS", "LANGSMITH_", "LANGCHAIN_", "LANGGRAPH_", "OTEL_", "BENCHMARK_")
 
 
 class Line(NamedTuple):
@@ -40,7 +40,7 @@ class Unavailable(Exception):
 
 
 @dataclass
-class Place:
+class Workspace:
     """A folder in which one engine keeps its database, unless that is on PostgreSQL."""
 
     engine: str
@@ -51,7 +51,7 @@ class Place:
     @property
     def environment(self) -> dict[str, str]:
         return {
-            **{name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)},
+            **{name: value for name, value in os.environ.items() if not name.startswith(_UNWANTED_VARIABLES)},
             "PYTHONPATH": str(ROOT),
             "LANGSMITH_TRACING": "false",
             "ORCHESTRATOR_HOME": str(self.folder / "home"),
@@ -69,7 +69,7 @@ class Place:
             raise RuntimeError(f"{' '.join(command)} exited {done.returncode}, not {code}:\n{done.stderr}")
         return done.stdout
 
-    def act(self, action: str, *numbers: int, prefix: Sequence[str] = (), code: int = 0) -> Any:
+    def call(self, action: str, *numbers: int, prefix: Sequence[str] = (), code: int = 0) -> Any:
         output = self.run("-m", f"benchmarks.subjects.on_{self.engine}", action, *numbers, prefix=prefix, code=code)
         return json.loads(output.splitlines()[-1]) if code == 0 else None
 
@@ -81,10 +81,10 @@ class Place:
             command = [self.python, "-m", *words]
             process = subprocess.Popen(command, cwd=self.folder, env=self.environment, stdout=log, stderr=log)
             try:
-                said = Path(log.name).read_text
-                until(lambda: READY in said() or process.poll() is not None)
+                read_log = Path(log.name).read_text
+                until(lambda: READY in read_log() or process.poll() is not None)
                 if process.poll() is not None:
-                    raise RuntimeError(f"a worker of {self.engine} did not boot:\n{said()}")
+                    raise RuntimeError(f"a worker of {self.engine} did not boot:\n{read_log()}")
                 yield process
             finally:
                 process.kill()
@@ -97,32 +97,32 @@ class Bench:
     peers: str
     repeats: int
     scale: float
-    kept: dict[str, Any] = field(default_factory=dict)  # what one row made and another reuses
+    shared: dict[str, Any] = field(default_factory=dict)  # data that one row makes and another reuses
 
     def scaled(self, count: int) -> int:
         return max(round(count * self.scale), 2)
 
-    def place(self, engine: str = OURS, postgres: str = "") -> Place:
+    def workspace(self, engine: str = OURS, postgres: str = "") -> Workspace:
         python = self.peers if engine in ("dbos", "langgraph") else sys.executable
         if not os.path.exists(python):
             raise Unavailable(f"the peers are not at {python}; `make bench` installs them")
-        return Place(engine, python, Path(tempfile.mkdtemp(dir=self.scratch)), postgres)
+        return Workspace(engine, python, Path(tempfile.mkdtemp(dir=self.scratch)), postgres)
 
     def medians(self, measures: Mapping[T, Callable[[], float]]) -> dict[T, float]:
-        """The measures take turns, so that a slow minute of the machine's is shared between them."""
-        rounds = calm_rounds(measures, self.repeats)
+        """The measurements take turns, so that a slow period on the machine affects all of them."""
+        rounds = undisturbed_rounds(measures, self.repeats)
         return {name: statistics.median(each[name] for each in rounds) for name in measures}
 
     def rate(self, engine: str, action: str, *numbers: int) -> Callable[[], float]:
-        """A measure of steps a second, each time in a new database."""
-        return lambda: self.place(engine).act(action, *numbers)["rate"]
+        """Returns a function that measures steps per second, each time in a new database."""
+        return lambda: self.workspace(engine).call(action, *numbers)["rate"]
 
 
-def until(condition: Callable[[], T], pause: float = 0.01, patience: float = 900) -> T:
-    deadline = time.monotonic() + patience
+def until(condition: Callable[[], T], pause: float = 0.01, timeout: float = 900) -> T:
+    deadline = time.monotonic() + timeout
     while not (value := condition()):
         if time.monotonic() > deadline:
-            raise TimeoutError(f"still false after {patience} s: {condition}")
+            raise TimeoutError(f"still false after {timeout} s: {condition}")
         time.sleep(pause)
     return value
 

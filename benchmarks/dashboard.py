@@ -4,9 +4,9 @@
     python benchmarks/dashboard.py --runs 300 --files 2000  # a quick look
     python benchmarks/dashboard.py --database postgresql://localhost/an_empty_database
 
-The history is written with plain SQL: ended runs of ten steps each, spread over the last day, and one run with a step
-for each of those runs. The open runs are real submissions, and the uncertain operation is a real one. A time is that of
-a whole HTTP request to `orchestrator dashboard`, in a process of its own. Drawing it in a browser is not included.
+The history is written with plain SQL. It has finished runs of ten steps each, spread over the last day, and one long
+run with as many steps as there are runs. The unfinished runs and the uncertain operation are made by the engine. Each
+time is that of a whole HTTP request to a separate `orchestrator dashboard` process, without rendering in a browser.
 """
 
 import argparse

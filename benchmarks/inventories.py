@@ -4,8 +4,8 @@
     python benchmarks/inventories.py --data /var/tmp/trees --rows small resume --repeats 5
     python benchmarks/inventories.py --data /tmp/trees --small 500 --many 2000 --large-mib 4 --resume-files 40
 
-Times are of whole processes, on files that are in the page cache. The tools take turns within each repeat. Ours
-starts each time from a ledger that exists and is empty. A peer that is not installed is left out. Linux only.
+Times are of whole processes, on files that are in the page cache. The tools take turns within each repeat. Each of
+our scans starts with an empty ledger. A peer that is not installed is left out. Linux only.
 """
 
 import argparse
@@ -40,23 +40,23 @@ bagit.make_manifests(sys.argv[1], int(sys.argv[3]), algorithms=["sha256"])"""
 
 
 def tree(data: Path, files: int, size: int | None) -> Path:
-    """Files of that size, or else of up to 4 KiB, a thousand to a folder. Made once, and then reused."""
+    """Makes or reuses a tree with 1,000 files in each folder. With no `size`, each file has up to 4 KiB."""
     root = data / f"{files}x{size or 'small'}"
     finished = root.with_suffix(".done")
     if not finished.exists():
         print(f"making {root}", file=sys.stderr)
-        chance = random.Random(files)
-        noise = chance.randbytes(MIB)
+        rng = random.Random(files)
+        noise = rng.randbytes(MIB)
         for number in range(files):
             folder = root / f"d{number // 1000:04}"
             if number % 1000 == 0:
                 folder.mkdir(parents=True, exist_ok=True)
-            path, left = folder / f"file{number:07}.dat", size or chance.randrange(8, 4096)
+            path, left = folder / f"file{number:07}.dat", size or rng.randrange(8, 4096)
             with path.open("wb") as file:
                 left -= file.write(number.to_bytes(8))
                 while left > 0:
                     left -= file.write(noise[:left])
-            # `--verify stat` rightly distrusts a file that was written a moment before it was read.
+            # `--verify stat` does not trust a file that was written just before it was read.
             os.utime(path, (1_700_000_000, 1_700_000_000))
         os.sync()
         finished.touch()
@@ -76,7 +76,7 @@ def cached(root: Path) -> Path:
 
 
 def one_folder(data: Path, files: int) -> Path:
-    """Hard links, since here only the number of names matters."""
+    """Makes or reuses one large folder. It uses hard links, because only the number of names matters."""
     root = data / f"{files}xflat"
     if not root.with_suffix(".done").exists():
         shutil.rmtree(root, ignore_errors=True)
@@ -181,10 +181,10 @@ def resume(options: argparse.Namespace) -> list[str]:
 
 def _interrupt_after(home: Path, root: Path, had: int) -> None:
     last = sorted(root.glob("*/*.dat"))[had - 1]
-    obstacles = [last.with_name(f"{last.name}.{core}") for core in range(CORES)]
+    huge_files = [last.with_name(f"{last.name}.{core}") for core in range(CORES)]
     try:
-        for obstacle in obstacles:
-            with obstacle.open("wb") as file:
+        for huge_file in huge_files:
+            with huge_file.open("wb") as file:
                 file.truncate(2**40)
         with subprocess.Popen(ours(home, "inventory", "scan", root), stderr=subprocess.DEVNULL) as process:
             try:
@@ -193,8 +193,8 @@ def _interrupt_after(home: Path, root: Path, had: int) -> None:
             finally:
                 process.kill()
     finally:
-        for obstacle in obstacles:
-            obstacle.unlink(missing_ok=True)
+        for huge_file in huge_files:
+            huge_file.unlink(missing_ok=True)
 
 
 def _hashed(home: Path, root: Path) -> int:

@@ -1,4 +1,4 @@
-"""Starts `orchestrator worker` processes quickly, by forking a process that has done the imports and opened nothing."""
+"""Starts `orchestrator worker` processes quickly, by forking a server that has already done the imports."""
 
 import multiprocessing
 import os
@@ -9,7 +9,7 @@ import pydantic
 
 pydantic.TypeAdapter(list[str])  # the first one is the slow one: it searches the installed packages for plugins
 
-_WARM = [
+_PRELOADED = [
     "orchestrator.agent.effects",
     "orchestrator.app.application",
     "orchestrator.cli.app_loader",
@@ -24,7 +24,7 @@ _WARM = [
 ]
 
 
-def _become(arguments: list[str], environment: dict[str, str], log: Path) -> None:
+def _run_command(arguments: list[str], environment: dict[str, str], log: Path) -> None:
     from orchestrator.cli import main
 
     output = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
@@ -36,7 +36,9 @@ def _become(arguments: list[str], environment: dict[str, str], log: Path) -> Non
 
 def launch(app: str, options: list[str], environment: dict[str, str], log: Path) -> BaseProcess:
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, *_WARM, app])
-    process = context.Process(target=_become, args=(["worker", "--app", app, *options], environment, log), daemon=True)
+    context.set_forkserver_preload([__name__, *_PRELOADED, app])
+    process = context.Process(
+        target=_run_command, args=(["worker", "--app", app, *options], environment, log), daemon=True
+    )
     process.start()
     return process

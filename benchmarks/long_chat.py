@@ -1,11 +1,11 @@
-"""How a long chat grows the ledger, and how long a late request takes to prepare beside an early one.
+"""Measures how the ledger's size and the time to prepare a request grow during a long chat.
 
     python benchmarks/long_chat.py [--turns 500] [--context 32000]
 
 The model is a scripted server on this machine. Each turn is a request and an answer of about 100 and 200 words, and
 every fifth also writes to the notebook. "Prepare" is the time from `send` until the server has the request. A late
 request carries a full context and the tenth does not, so the table also has requests in between: once the context is
-full, the time should stay level. Times are medians of five neighbouring requests.
+full, the time should stop growing. Times are medians of five neighbouring requests.
 """
 
 import argparse
@@ -33,7 +33,7 @@ def ledger_bytes(path):
 
 
 class TimingProvider(Provider):
-    """Notes when a turn's first request arrives, before any time goes into checking it."""
+    """Records when a turn's first request arrives, before the scripted server spends time on checking it."""
 
     arrived = None
 
@@ -47,10 +47,10 @@ def main():
     parser.add_argument("--turns", type=int, default=500)
     parser.add_argument("--context", type=int, default=32_000)
     options = parser.parse_args()
-    dice = random.Random(1)
+    rng = random.Random(1)
 
     def words(count):
-        return " ".join("".join(dice.choices("etaoinshrdlu", k=dice.randint(2, 8))) for _ in range(count))
+        return " ".join("".join(rng.choices("etaoinshrdlu", k=rng.randint(2, 8))) for _ in range(count))
 
     reported = {10, *(options.turns * share // 5 for share in range(1, 6))}
     with tempfile.TemporaryDirectory() as home, TimingProvider() as provider:

@@ -1,10 +1,11 @@
 """Kills and freezes real workers at random, then checks that no run was lost and that no effect happened twice.
 
-    python -m benchmarks.storm                  # 1,000 blows on SQLite
+    python -m benchmarks.storm                  # 1,000 kills and freezes, on SQLite
     python -m benchmarks.storm --postgres       # on a throwaway server, which is crashed and restarted meanwhile
 
-A blow waits until its worker has just begun a step, an effect or a reconciliation. A freeze outlasts the lease, and
-one in five ends in a kill. The seed fixes the kinds, lengths and delays of the blows; the OS decides the rest.
+Each disruption, a kill or a freeze, hits a worker that has just started a step, an effect or a reconciliation. A freeze
+lasts longer than the lease, and one in five ends in a kill. The seed fixes the kinds, lengths and delays of the
+disruptions. The operating system decides the rest.
 """
 
 import argparse
@@ -34,27 +35,27 @@ from orchestrator.extension import ledger_of
 from tests.postgres_server import PostgresServer
 
 LEASE = 0.4
-PATIENCE = 120.0  # with no progress for this long, the storm has failed
+TIMEOUT = 120.0  # with no progress for this long, the storm has failed
 RUNS_FOR_EACH_WORKER = 6
 
 
-class Target:
-    def __init__(self, start: Callable[[], BaseProcess], pulses: Path) -> None:
+class Worker:
+    def __init__(self, start: Callable[[], BaseProcess], activity: Path) -> None:
         self.process = start()
-        self.thaw_at: float | None = None
+        self.wake_at: float | None = None
         self.awake_since = time.monotonic()
-        self.doomed = False
-        self.booted_into_outage = False
-        self._pulse = pulses / str(self.process.pid)
-        self._pulse.write_text("")
+        self.kill_after_freeze = False
+        self.started_during_outage = False
+        self._activity = activity / str(self.process.pid)
+        self._activity.write_text("")
         self._seen = 0
 
-    def has_begun_more(self) -> bool:
-        seen, self._seen = self._seen, self._pulse.stat().st_size
+    def has_started_a_task(self) -> bool:
+        seen, self._seen = self._seen, self._activity.stat().st_size
         return self._seen > seen
 
     def has_worked(self) -> bool:
-        return self._pulse.stat().st_size > 0
+        return self._activity.stat().st_size > 0
 
     def send(self, number: int) -> None:
         os.kill(self.process.pid, number)
@@ -67,120 +68,120 @@ class Target:
 
 class Storm:
     def __init__(self, folder: Path, seed: int, workers: int, server: PostgresServer | None) -> None:
-        self.folder, self.server, self.workers = folder, server, workers
-        self.chance = random.Random(seed)
+        self.folder, self.server, self.worker_count = folder, server, workers
+        self.rng = random.Random(seed)
         self.counts: Counter[str] = Counter()
         self.faults: list[str] = []
-        self.targets: list[Target] = []
+        self.workers: list[Worker] = []
         self.runs: dict[str, Run[list[str]]] = {}
-        self.open: list[Run[list[str]]] = []
+        self.unfinished: list[Run[list[str]]] = []
         database = server.url(server.new_database()) if server else str(folder / "ledger.db")
         self.settings = {"ORCHESTRATOR_HOME": str(folder / "home"), "ORCHESTRATOR_DATABASE": database}
         os.environ["STORM_FOLDER"] = str(folder)
         self.app = App("storm", home=folder / "home", database=database)
-        self.errand = self.app.include(storm_jobs.errand)
-        for name in ("notes", "pulses"):
+        self.write_notes = self.app.include(storm_jobs.write_notes)
+        for name in ("notes", "activity"):
             (folder / name).mkdir()
 
-    def new_target(self) -> Target:
+    def start_worker(self) -> Worker:
         options = ["--lease", str(LEASE), "--threads", "4", "--log-level", "warning"]
         log = self.folder / "workers.log"
-        return Target(lambda: launch(storm_jobs.__name__, options, self.settings, log), self.folder / "pulses")
+        return Worker(lambda: launch(storm_jobs.__name__, options, self.settings, log), self.folder / "activity")
 
-    def replace(self, target: Target) -> None:
-        target.end()
-        self.targets[self.targets.index(target)] = self.new_target()
+    def replace(self, worker: Worker) -> None:
+        worker.end()
+        self.workers[self.workers.index(worker)] = self.start_worker()
 
-    def tend_workers(self) -> None:
-        for target in list(self.targets):
-            if target.process.exitcode == 2 and target.booted_into_outage and not target.has_worked():
+    def check_workers(self) -> None:
+        for worker in list(self.workers):
+            if worker.process.exitcode == 2 and worker.started_during_outage and not worker.has_worked():
                 self.counts["boots refused while the server was down"] += 1
-                self.replace(target)
-            elif target.process.exitcode is not None:
-                self.faults.append(f"process {target.process.pid} exited by itself, with {target.process.exitcode}")
-                self.replace(target)
-            elif target.thaw_at is not None and target.thaw_at <= time.monotonic():
-                target.thaw_at, target.awake_since = None, time.monotonic()
-                self.replace(target) if target.doomed else target.send(signal.SIGCONT)
+                self.replace(worker)
+            elif worker.process.exitcode is not None:
+                self.faults.append(f"process {worker.process.pid} exited by itself, with {worker.process.exitcode}")
+                self.replace(worker)
+            elif worker.wake_at is not None and worker.wake_at <= time.monotonic():
+                worker.wake_at, worker.awake_since = None, time.monotonic()
+                self.replace(worker) if worker.kill_after_freeze else worker.send(signal.SIGCONT)
 
-    def tend_runs(self, keep_open: int) -> None:
-        """On a thread of its own: a write may have to wait for a worker that froze inside one."""
-        for run in list(self.open):
+    def check_runs(self, keep_unfinished: int) -> None:
+        """This runs on its own thread, because its writes may have to wait for a worker that was frozen in a write."""
+        for run in list(self.unfinished):
             status = run.status()
             if status.ended_at is not None:
-                self.open.remove(run)
+                self.unfinished.remove(run)
             elif status.reason == "crash_loop":
-                self.app.reconcile([run], wait=False)  # the loop may have been in a reconciliation
-                with contextlib.suppress(Refused):  # while one of its operations stays uncertain
+                self.app.reconcile([run], wait=False)  # the crashes may have happened during reconciliation
+                with contextlib.suppress(Refused):  # refused while one of its operations is uncertain
                     run.resume()
                     self.counts["runs resumed from crash_loop"] += 1
-        while len(self.open) < keep_open:
+        while len(self.unfinished) < keep_unfinished:
             name = f"run{len(self.runs)}"
-            self.runs[name] = self.errand.options(key=name).submit(name)
-            self.open.append(self.runs[name])
+            self.runs[name] = self.write_notes.options(key=name).submit(name)
+            self.unfinished.append(self.runs[name])
 
-    def next_at_work(self) -> Target:
-        deadline = time.monotonic() + PATIENCE
-        for target in self.targets:
-            target.has_begun_more()
+    def next_busy_worker(self) -> Worker:
+        deadline = time.monotonic() + TIMEOUT
+        for worker in self.workers:
+            worker.has_started_a_task()
         while time.monotonic() < deadline:
             time.sleep(0.002)
-            self.tend_workers()
-            awake = [each for each in self.targets if each.thaw_at is None]
-            if len(awake) < len(self.targets):  # one is spared, to live long enough to fence the frozen
+            self.check_workers()
+            awake = [each for each in self.workers if each.wake_at is None]
+            if len(awake) < len(self.workers):  # one worker must live long enough to fence the frozen ones
                 awake.remove(min(awake, key=lambda each: each.awake_since))
-            if busy := [each for each in awake if each.has_begun_more()]:
+            if busy := [each for each in awake if each.has_started_a_task()]:
                 return random.choice(busy)
-        raise TimeoutError("no worker is at work any more")
+        raise TimeoutError("no worker starts tasks any more")
 
-    def strike(self) -> None:
-        time.sleep(self.chance.expovariate(1 / 0.02))
-        target = self.next_at_work()
-        time.sleep(self.chance.uniform(0, 0.04))
-        if self.chance.random() < 0.75:
-            self.replace(target)
+    def disrupt(self) -> None:
+        time.sleep(self.rng.expovariate(1 / 0.02))
+        worker = self.next_busy_worker()
+        time.sleep(self.rng.uniform(0, 0.04))
+        if self.rng.random() < 0.75:
+            self.replace(worker)
             self.counts["kills"] += 1
         else:
-            target.send(signal.SIGSTOP)
-            target.thaw_at = time.monotonic() + LEASE + self.chance.uniform(0.3, 1.2)
-            target.doomed = self.chance.random() < 0.2
+            worker.send(signal.SIGSTOP)
+            worker.wake_at = time.monotonic() + LEASE + self.rng.uniform(0.3, 1.2)
+            worker.kill_after_freeze = self.rng.random() < 0.2
             self.counts["freezes"] += 1
 
     def crash_server(self) -> None:
         assert self.server is not None
-        self.next_at_work()
+        self.next_busy_worker()
         self.server.stop()
-        for target in self.targets:
-            target.booted_into_outage = not target.has_worked()
+        for worker in self.workers:
+            worker.started_during_outage = not worker.has_worked()
         self.server.start()
         self.counts["server crashes"] += 1
 
-    def rage(self, blows: int) -> None:
+    def run(self, disruptions: int) -> None:
         ledger_of(self.app)
-        self.targets = [self.new_target() for _ in range(self.workers)]
-        crashes = set(range(min(blows // 2, 50), blows, 100)) if self.server else set()
-        keep_open = RUNS_FOR_EACH_WORKER * self.workers
+        self.workers = [self.start_worker() for _ in range(self.worker_count)]
+        crashes = set(range(min(disruptions // 2, 50), disruptions, 100)) if self.server else set()
+        keep_unfinished = RUNS_FOR_EACH_WORKER * self.worker_count
         try:
-            with repeatedly(lambda: self.tend_runs(keep_open)) as tending:
-                for blow in range(blows):
-                    if tending.done():
+            with repeatedly(lambda: self.check_runs(keep_unfinished)) as checker:
+                for disruption in range(disruptions):
+                    if checker.done():
                         break
-                    if blow in crashes:
+                    if disruption in crashes:
                         self.crash_server()
-                    self.strike()
-                    if blow % 100 == 99:
-                        print(f"{blow + 1} blows, {len(self.runs)} runs", file=sys.stderr)
-                while any(target.thaw_at for target in self.targets):
+                    self.disrupt()
+                    if disruption % 100 == 99:
+                        print(f"{disruption + 1} disruptions, {len(self.runs)} runs", file=sys.stderr)
+                while any(worker.wake_at for worker in self.workers):
                     time.sleep(0.01)
-                    self.tend_workers()
-            deadline = time.monotonic() + PATIENCE
-            while self.open and time.monotonic() < deadline:
-                self.tend_workers()
-                self.tend_runs(0)
+                    self.check_workers()
+            deadline = time.monotonic() + TIMEOUT
+            while self.unfinished and time.monotonic() < deadline:
+                self.check_workers()
+                self.check_runs(0)
                 time.sleep(0.1)
         finally:
-            for target in self.targets:
-                target.end()
+            for worker in self.workers:
+                worker.end()
 
     def audit(self) -> None:
         for name, run in self.runs.items():
@@ -197,7 +198,9 @@ class Storm:
                 self.faults.append(f"{name} ({run.id}) returned {status.result}, but the destination has {texts}")
         self.counts.update({"runs": len(self.runs), "runs lost": 0, "runs resumed from crash_loop": 0})
         with ledger_of(self.app).read() as tx:
-            self.counts.update({what: tx.value(f"SELECT COUNT(*) FROM {rows}") for what, rows in _TRACES.items()})
+            self.counts.update(
+                {what: tx.value(f"SELECT COUNT(*) FROM {rows}") for what, rows in _LEDGER_COUNTS.items()}
+            )
         command = [sys.executable, "-m", "orchestrator", "check"]
         checked = subprocess.run(command, env={**os.environ, **self.settings}, capture_output=True, text=True)
         if checked.returncode:
@@ -208,8 +211,8 @@ class Storm:
             self.faults.append("a worker logged a traceback")
 
 
-# What the blows did, by the ledger's own account.
-_TRACES = {
+# These counts from the ledger show what the disruptions caused.
+_LEDGER_COUNTS = {
     "interrupted attempts": "attempts WHERE outcome = 'interrupted'",
     "operations found by a reconciler": "evidence WHERE source = 'reconciler' AND settled = 'confirmed'",
     "operations found absent, and tried again": "evidence WHERE source = 'reconciler' AND settled = 'not_applied'",
@@ -237,14 +240,14 @@ def repeatedly(call: Callable[[], None]) -> Iterator[Future[None]]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--blows", type=int, default=1000)
+    parser.add_argument("--disruptions", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--workers", type=int, default=4)
     parser.add_argument("--postgres", action="store_true")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
-    if options.workers < 2 or options.blows < 1:
-        parser.error("a storm needs two workers and one blow, or more")
+    if options.workers < 2 or options.disruptions < 1:
+        parser.error("a storm needs two workers and one disruption, or more")
     logging.getLogger("orchestrator").setLevel(logging.ERROR)
     folder, began = Path(tempfile.mkdtemp(prefix="orchestrator-storm-")), time.monotonic()
     with contextlib.ExitStack() as cleanup:
@@ -254,7 +257,7 @@ def main() -> int:
             server.start()
         storm = Storm(folder, options.seed, options.workers, server)
         try:
-            storm.rage(options.blows)
+            storm.run(options.disruptions)
         except TimeoutError as error:
             storm.faults.append(str(error))
         storm.audit()

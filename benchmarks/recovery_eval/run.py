@@ -3,9 +3,10 @@
     python benchmarks/recovery_eval/run.py --model anthropic:NAME
     python benchmarks/recovery_eval/run.py --model NAME --base-url http://localhost:8080/v1 --only "it-*"
 
-Each case starts a chat whose first request reads a manual and then fails; that part is staged, so that every model
-meets the same candidate. The model under test then gets the follow-up. It should recover for a related request, leave
-the work aside for an unrelated one, and ask about an ambiguous one. The cases in cases.jsonl are model-labelled.
+Each case starts a chat whose first request reads a manual and then fails. That part is scripted, so every model sees
+the same unfinished work. The model under test then gets the follow-up request. It should recover the work if the
+request is related, leave it aside if the request is unrelated, and ask if the request is ambiguous. The cases in
+cases.jsonl are model-labelled.
 """
 
 import argparse
@@ -38,7 +39,7 @@ WORK = {
 
 
 def outcome(app, case, folder, model):
-    """What the model did first about the candidate, or "failed" if its request got nowhere."""
+    """Returns what the model first did about the unfinished work, or "failed" if the request did not succeed."""
     grants = {"manuals": folder / "manuals", "notes": folder / f"notes-{case['id']}", "memory": False}
     request, manual = WORK[case["work"]]
     staged = FunctionModel(lambda *_: ModelResponse([ToolCallPart("read_manual", {"path": manual})]))

@@ -1,4 +1,4 @@
-"""Whether a step costs more in a long run, a wide one, a full ledger or a crowded queue."""
+"""Whether a step costs more in a long run, a wide one, a full ledger or a long queue."""
 
 import contextlib
 import statistics
@@ -23,31 +23,31 @@ def long(bench: Bench) -> Iterator[Line]:
 
 
 def _fill(bench: Bench) -> list[float]:
-    """Has one worker fill a new ledger, which is kept for `full`. Returns its memory after each tenth of the steps."""
-    place, runs, steps, sizes = bench.place(), 100, bench.scaled(1000), []
-    chain = place.app().include(jobs.chain)
-    with place.worker() as worker:
+    """Fills a new ledger, which `full` reuses. Returns the worker's memory after each tenth of the steps."""
+    workspace, runs, steps, sizes = bench.workspace(), 100, bench.scaled(1000), []
+    chain = workspace.app().include(jobs.chain)
+    with workspace.worker() as worker:
         for _ in range(10):
             assert [run.result() for run in [chain.submit(steps) for _ in range(runs)]] == [steps] * runs
             sizes.append(megabytes(worker.pid))
-    bench.kept["filled"] = place, 10 * runs * steps
+    bench.shared["filled"] = workspace, 10 * runs * steps
     return sizes
 
 
 def memory(bench: Bench) -> Iterator[Line]:
     sizes = [statistics.median(tenth) for tenth in zip(*[_fill(bench) for _ in range(bench.repeats)], strict=True)]
-    _, steps = bench.kept["filled"]
+    _, steps = bench.shared["filled"]
     earlier = f"{sizes[0]:.1f} MB after a tenth of them, {sizes[4]:.1f} MB after half"
     yield Line(f"A worker's memory after {steps:,} steps", f"{sizes[-1]:.1f} MB", comparison=earlier)
 
 
 def full(bench: Bench) -> Iterator[Line]:
-    if "filled" not in bench.kept:
+    if "filled" not in bench.shared:
         _fill(bench)
-    (place, held), steps = bench.kept["filled"], bench.scaled(1000)
+    (workspace, held), steps = bench.shared["filled"], bench.scaled(1000)
     rates = bench.medians(
         {
-            "full": lambda: place.act("side_by_side", 1, steps)["rate"],
+            "full": lambda: workspace.call("side_by_side", 1, steps)["rate"],
             "empty": bench.rate(OURS, "side_by_side", 1, steps),
         }
     )
@@ -64,21 +64,21 @@ def gather(bench: Bench) -> Iterator[Line]:
 
 
 def _submit_in_bulk(app: App, job: Any, count: int) -> None:
-    """Stores what `submit` does, without a sync for each run."""
+    """Stores the same rows as `submit`, but in one transaction."""
     new = job._submission((), {}, for_worker=True)
     ledger_of(app).write(lambda tx: [submission.create(tx, new).n for _ in range(count)])
 
 
 def sleepers(bench: Bench) -> Iterator[Line]:
-    place, count = bench.place(), bench.scaled(100_000)
-    app = place.app()
+    workspace, count = bench.workspace(), bench.scaled(100_000)
+    app = workspace.app()
     _submit_in_bulk(app, app.include(jobs.sleeper), count)
 
     def all_asleep() -> bool:
         with ledger_of(app).read() as tx:
             return tx.value("SELECT COUNT(*) FROM waits") == count
 
-    with place.worker() as worker:
+    with workspace.worker() as worker:
         until(all_asleep, pause=0.5)
         used = bench.medians({"cpu": lambda: percent_of_a_core(worker.pid, 2), "size": lambda: megabytes(worker.pid)})
     yield Line(f"The worker that put {count:,} runs to sleep", f"{used['size']:.0f} MB, {used['cpu']:.2f}% of a core")
@@ -90,8 +90,8 @@ class _Undo(Exception):
 
 def _claim_timer(bench: Bench, foreign: int = 0, limited: int = 0) -> Callable[[], float]:
     """Times the claim of the newest task, behind runs of another app and runs of a step whose one slot is taken."""
-    place = bench.place()
-    app, other = place.app(), place.app("other")
+    workspace = bench.workspace()
+    app, other = workspace.app(), workspace.app("other")
     wanted, one_at_a_time = app.step(name="wanted")(lambda: 0), app.step(name="limited", concurrency=1)(lambda: 0)
     _submit_in_bulk(other, other.step(name="wanted")(lambda: 0), foreign)
     _submit_in_bulk(app, one_at_a_time, limited + 1)
@@ -120,11 +120,11 @@ def _claim_timer(bench: Bench, foreign: int = 0, limited: int = 0) -> Callable[[
 
 def claim(bench: Bench) -> Iterator[Line]:
     count = bench.scaled(100_000)
-    crowds = {
+    backlogs = {
         "for another app": _claim_timer(bench, foreign=count),
         "behind a limit": _claim_timer(bench, limited=count),
     }
-    times = bench.medians({"none": _claim_timer(bench), **crowds})
-    for crowd in crowds:
-        work = f"A claim, less its commit, with {count:,} runs queued {crowd}"
-        yield Line(work, f"{times[crowd]:.0f} µs", comparison=f"{times['none']:.0f} µs with none")
+    times = bench.medians({"none": _claim_timer(bench), **backlogs})
+    for backlog in backlogs:
+        work = f"A claim, without its commit, with {count:,} runs queued {backlog}"
+        yield Line(work, f"{times[backlog]:.0f} µs", comparison=f"{times['none']:.0f} µs with none")

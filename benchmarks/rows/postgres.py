@@ -1,20 +1,20 @@
-"""Steps a second on one throwaway PostgreSQL server, from a client's first submit to its last result."""
+"""Steps per second on one throwaway PostgreSQL server, from a client's first submit to its last result."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 
-from benchmarks.bench import OURS, Bench, Line, Place, Unavailable, per_second
+from benchmarks.bench import OURS, Bench, Line, Unavailable, Workspace, per_second
 from tests import postgres_server
 
 
-def _rate(place: Place, workers: int, runs: int) -> float:
-    """Each engine's workers live only for its turn, since idle ones would poll. The first batch warms them up."""
+def _rate(workspace: Workspace, workers: int, runs: int) -> float:
+    """An engine's workers run only during its own measurement, because idle ones would poll and use CPU."""
     with ExitStack() as stack:
         for _ in range(workers):
-            stack.enter_context(place.worker())
-        place.act("through_workers", runs // 2, 10)
-        return place.act("through_workers", runs, 10)["rate"]
+            stack.enter_context(workspace.worker())
+        workspace.call("through_workers", runs // 2, 10)  # warm-up
+        return workspace.call("through_workers", runs, 10)["rate"]
 
 
 def postgres(bench: Bench) -> Iterator[Line]:
@@ -24,8 +24,10 @@ def postgres(bench: Bench) -> Iterator[Line]:
     try:
         server.start()
         for workers in (1, 2, 4):
-            places = [bench.place(engine, server.url(server.new_database())) for engine in ("dbos", OURS)]
-            dbos, ours = bench.medians({each.engine: partial(_rate, each, workers, runs) for each in places}).values()
+            workspaces = [bench.workspace(engine, server.url(server.new_database())) for engine in ("dbos", OURS)]
+            dbos, ours = bench.medians(
+                {each.engine: partial(_rate, each, workers, runs) for each in workspaces}
+            ).values()
             work = f"PostgreSQL: {runs:,} runs of 10 steps, {workers} worker{'s' * (workers > 1)} of 8 threads"
             yield Line(work, per_second(ours), per_second(dbos), comparison=f"{ours / dbos:.2f} times DBOS")
     finally:

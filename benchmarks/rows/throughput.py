@@ -1,4 +1,4 @@
-"""Steps a second on SQLite, and the syncs that they cost."""
+"""Steps per second on SQLite, and the syncs that they cost."""
 
 import re
 import shutil
@@ -41,10 +41,10 @@ def syncs(bench: Bench) -> Iterator[Line]:
     steps = bench.scaled(1000)
 
     def for_each_step(engine: str, action: str) -> str:
-        place = bench.place(engine)
+        workspace = bench.workspace(engine)
         strace = ["strace", "-f", "--seccomp-bpf", "-ttt", "-e", "trace=fsync,fdatasync", "-o", "trace"]
-        timing = place.act(action, 1, steps, prefix=strace)
-        moments = re.findall(r"(\d+\.\d+) f(?:data)?sync\(", (place.folder / "trace").read_text())
+        timing = workspace.call(action, 1, steps, prefix=strace)
+        moments = re.findall(r"(\d+\.\d+) f(?:data)?sync\(", (workspace.folder / "trace").read_text())
         return f"{sum(0 <= float(at) - timing['began'] <= timing['seconds'] for at in moments) / steps:.2f}"
 
     counts = [for_each_step(OURS, "side_by_side"), *(for_each_step(peer, "in_turn") for peer in PEERS)]

@@ -52,7 +52,7 @@ def noting() -> str:
 
 
 def _launch(executor: str = "local") -> None:
-    """With no Conductor key and OTLP off, it reports to nobody. This release has no admin server."""
+    """With no Conductor key and OTLP off, DBOS sends no telemetry. This release has no admin server."""
     names = {"name": "benchmark", "application_version": "1", "executor_id": executor}
     DBOS(config={**names, "system_database_url": URL, "enable_otlp": False, "log_level": "WARNING"})
     DBOS.launch()
@@ -104,5 +104,5 @@ def note() -> str:
 
 
 if __name__ == "__main__":
-    protocol.act(in_turn, side_by_side, serve, through_workers, pings, note)
+    protocol.main(in_turn, side_by_side, serve, through_workers, pings, note)
     os._exit(0)  # its own shutdown takes seconds

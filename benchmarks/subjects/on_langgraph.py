@@ -60,10 +60,10 @@ def note() -> str:
         protocol.write_note_and_die_once("note")
         return _add_one(state)
 
-    # No input means: go on from the last checkpoint.
+    # With no input, LangGraph continues from the last checkpoint.
     number = _loop_of(write_note)(None if protocol.NOTES.exists() else {"number": 0, "steps": 1}, "note")
     return "done" if number == 1 else "not done"
 
 
 if __name__ == "__main__":
-    protocol.act(in_turn, side_by_side, note)
+    protocol.main(in_turn, side_by_side, note)

@@ -95,4 +95,4 @@ def note() -> str:
 
 
 if __name__ == "__main__":
-    protocol.act(through_workers, side_by_side, gathered, pings, note)
+    protocol.main(through_workers, side_by_side, gathered, pings, note)

@@ -1,8 +1,8 @@
-"""The ceiling: one synced commit of one small row for each step."""
+"""The upper limit for any engine on SQLite: one synced commit of one small row for each step."""
 
 import sqlite3
 
-from benchmarks.subjects.protocol import act, timed, wal_file
+from benchmarks.subjects.protocol import main, timed, wal_file
 
 
 def in_turn(runs: int, steps: int) -> dict[str, float]:
@@ -16,4 +16,4 @@ def in_turn(runs: int, steps: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    act(in_turn)
+    main(in_turn)

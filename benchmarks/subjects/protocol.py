@@ -21,13 +21,13 @@ NOTES = Path("notes.txt")
 DELAYS = Path("delays.txt")
 
 
-def act(*actions: Callable[..., Any]) -> None:
+def main(*actions: Callable[..., Any]) -> None:
     action = {each.__name__: each for each in actions}[sys.argv[1]]
     print(json.dumps(action(*map(int, sys.argv[2:]))), flush=True)
 
 
 def timed(work: Callable[[int, int], list[int]], runs: int, steps: int) -> dict[str, float]:
-    """`work` does that many runs of that many steps. Each step adds one, so a skipped one shows."""
+    """Times `work(runs, steps)` after a warm-up. Each step adds one, so the results show whether a step was skipped."""
     work(1, 3)
     began, start = time.time(), time.perf_counter()
     results = work(runs, steps)
@@ -61,5 +61,5 @@ def delays(submit: Callable[[float], object], count: int) -> list[float]:
         submit(time.time())
         while len(lines := DELAYS.read_text().splitlines()) < number:
             time.sleep(0.02)
-        time.sleep(random.uniform(0.03, 0.05))  # until the worker is idle again, and out of step with any polling
+        time.sleep(random.uniform(0.03, 0.05))  # lets the worker become idle; random, so as not to align with polling
     return [float(line) for line in lines[1:]]

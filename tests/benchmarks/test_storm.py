@@ -10,7 +10,7 @@ from tests.support import ROOT, missing
 
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
 def test_a_storm_of_kills_and_freezes_loses_no_run_and_repeats_no_effect(database):
-    command = [sys.executable, "-m", "benchmarks.storm", "--json", "--seed", "3", "--blows", "20"]
+    command = [sys.executable, "-m", "benchmarks.storm", "--json", "--seed", "3", "--disruptions", "20"]
     if database == "postgresql":
         if postgres_server.programs() is None:
             missing(postgres_server.HOW_TO_GET)

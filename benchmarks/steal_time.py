@@ -1,6 +1,7 @@
-"""Keeps a busy hypervisor out of the figures. What it takes, it takes from whichever contestant happens to be running.
+"""Repeats a round of measurements if the hypervisor took CPU time away during it.
 
-A round is judged by the kernel's count of stolen time alone, never by what it measured.
+Stolen time slows whichever program happens to be running, which distorts a comparison. A round is rejected only because
+of the kernel's count of stolen time, never because of its results.
 """
 
 import sys
@@ -9,17 +10,17 @@ from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
-TOLERATED = 0.05  # of the cores' time, during any one measure
-PATIENCE = 3  # rounds run, at most, for each one wanted
+MAX_STEAL = 0.05  # the share of CPU time that may be stolen during one measurement
+MAX_TRIES = 3  # at most this many rounds are run for each one that is wanted
 
 
-def calm_rounds(measures: Mapping[T, Callable[[], float]], wanted: int) -> list[dict[T, float]]:
-    """That many rounds of every measure. On a host that stays busy, the least disturbed ones, with a warning."""
+def undisturbed_rounds(measures: Mapping[T, Callable[[], float]], wanted: int) -> list[dict[T, float]]:
+    """Returns `wanted` rounds. If the host stays busy, it warns and returns the least disturbed ones."""
     rounds: list[tuple[float, dict[T, float]]] = []
-    while sum(stolen <= TOLERATED for stolen, _ in rounds) < wanted and len(rounds) < wanted * PATIENCE:
+    while sum(stolen <= MAX_STEAL for stolen, _ in rounds) < wanted and len(rounds) < wanted * MAX_TRIES:
         rounds.append(_round(measures))
     kept = sorted(rounds, key=lambda each: each[0])[:wanted]
-    if (worst := kept[-1][0]) > TOLERATED:
+    if (worst := kept[-1][0]) > MAX_STEAL:
         print(f"The hypervisor took up to {worst:.0%} of the cores; measure the next row again.", file=sys.stderr)
     elif len(rounds) > wanted:
         print(f"The hypervisor disturbed {len(rounds) - wanted} of the next row's rounds.", file=sys.stderr)
@@ -37,5 +38,5 @@ def _round(measures: Mapping[T, Callable[[], float]]) -> tuple[float, dict[T, fl
 
 
 def _ticks() -> list[int]:
-    """All cores' time by its use. The eighth, and last here, is steal."""
+    """The first eight CPU time counters of /proc/stat. The last of them is stolen time."""
     return [int(field) for field in Path("/proc/stat").read_text().split(maxsplit=9)[1:9]]
