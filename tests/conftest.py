@@ -7,7 +7,7 @@ from orchestrator.ledger.connections import connect
 from tests import postgres_server
 from tests.support import Site, missing
 
-# Whatever the developer's shell says, no test may reach a ledger that it did not make.
+# These variables could point a test at the developer's own ledger.
 for variable in [name for name in os.environ if name.startswith("ORCHESTRATOR_")]:
     del os.environ[variable]
 

@@ -1,4 +1,4 @@
-"""Runs a test's app in real processes, and reads what became of its runs."""
+"""Runs a test's app in real processes, and inspects its runs."""
 
 import json
 import signal
@@ -70,9 +70,11 @@ class Jobs:
         return self.site.spawn("worker", *flags, **options)
 
     def work(self, *flags):
+        """Runs a worker until it has nothing left to do."""
         return self.site.cli("worker", "--until-idle", *flags)
 
     def crash(self, point, *flags):
+        """Runs a worker that kills itself at the crash point, such as "after_call:pay"."""
         self.site.cli("worker", "--until-idle", *flags, env={"ORCHESTRATOR_CRASH_AT": point}, code=-9)
 
     @property
@@ -81,6 +83,7 @@ class Jobs:
         return path.read_text().splitlines() if path.exists() else []
 
     def reach(self, text, times=1):
+        """Waits until the app has left the mark `text` that many times."""
         until(lambda: self.marks.count(text) >= times, what=f"the mark {text!r}")
 
     def open(self, gate):
@@ -116,8 +119,10 @@ def operation(run):
 
 
 def reach(run, state):
+    """Waits until the run is in that state."""
     until(lambda: run.state == state, what=f"the state {state}")
 
 
 def assert_sound(site):
+    """The ledger must satisfy every invariant that `orchestrator check` verifies."""
     assert invariants.problems(site.ledger, built_in.hooks()) == []

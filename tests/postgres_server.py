@@ -59,7 +59,7 @@ class PostgresServer:
         command += [f"--{name}={value}" for name, value in settings.items()]
         deadline = time.monotonic() + 90
         while True:
-            if self._process is None or self._process.poll() is not None:  # it refuses while old backends linger
+            if self._process is None or self._process.poll() is not None:  # it exits if old backends still run
                 with (self._folder / "log").open("a") as log:
                     self._process = subprocess.Popen(
                         command,

@@ -1,4 +1,4 @@
-"""What the tests share: a ledger with a folder around it, real processes on it, and waiting for conditions."""
+"""What the tests share: `Site`, which runs commands on a temporary ledger, and `until`, which waits for a condition."""
 
 import contextlib
 import json
@@ -22,7 +22,7 @@ ROOT = Path(__file__).parent.parent
 
 
 def missing(what):
-    """Skips the test; in CI, where everything is installed, fails it."""
+    """Skips the test because it needs `what`. In CI, where everything must be installed, it fails the test."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(what)
 
 

@@ -1,4 +1,4 @@
-"""What a step or a look at a run costs must not grow with unrelated work.
+"""The cost of a step, or of reading a run's status, must not grow with the amount of unrelated work.
 
 Cost is counted, not timed: SQLite's instructions, lines of Python, and bytes allocated.
 """
@@ -16,7 +16,7 @@ from orchestrator import Operation, gather, now, sleep, wait_for_signal
 from tests.jobs import reach
 from tests.support import Site, until
 
-BYSTANDERS = 1000
+UNRELATED = 1000
 STEPS = 100
 
 
@@ -58,10 +58,10 @@ class Meter:
 
 def assert_flat(tmp_path, monkeypatch, measure):
     costs = []
-    for bystanders in (0, BYSTANDERS):
-        with contextlib.closing(Site(tmp_path / str(bystanders))) as site, monkeypatch.context() as patch:
+    for unrelated in (0, UNRELATED):
+        with contextlib.closing(Site(tmp_path / str(unrelated))) as site, monkeypatch.context() as patch:
             meter = Meter(patch)
-            measure(site, meter, bystanders)
+            measure(site, meter, unrelated)
             costs.append(meter.reading())
     alone, beside = costs
     assert min(alone) > 0
@@ -94,13 +94,13 @@ def work(app, meter, run):
 @pytest.mark.parametrize("wait", [lambda _: sleep(86400), lambda n: wait_for_signal(f"s{n}")], ids=["sleep", "signal"])
 @pytest.mark.parametrize("side_by_side", [False, True], ids=["in turn", "side by side"])
 def test_a_step_costs_the_same_beside_waiting_branches(tmp_path, monkeypatch, wait, side_by_side):
-    def measure(site, meter, bystanders):
+    def measure(site, meter, unrelated):
         app = site.app()
         steps = metered_steps(app, meter)
 
         @app.workflow
         async def beside() -> None:
-            await gather(steps(side_by_side), *map(wait, range(bystanders)))
+            await gather(steps(side_by_side), *map(wait, range(unrelated)))
 
         work(app, meter, beside.submit())
 
@@ -108,10 +108,10 @@ def test_a_step_costs_the_same_beside_waiting_branches(tmp_path, monkeypatch, wa
 
 
 def test_a_step_costs_the_same_beside_other_step_names(tmp_path, monkeypatch):
-    def measure(site, meter, bystanders):
+    def measure(site, meter, unrelated):
         app = site.app()
         steps = metered_steps(app, meter)
-        for number in range(bystanders):
+        for number in range(unrelated):
             app.step(lambda: None, name=f"other{number}")
 
         @app.workflow
@@ -124,8 +124,8 @@ def test_a_step_costs_the_same_beside_other_step_names(tmp_path, monkeypatch):
 
 
 def test_a_step_costs_the_same_after_an_edit_has_dropped_many_calls(tmp_path, monkeypatch):
-    def measure(site, meter, bystanders):
-        app, dropped = site.app(), [bystanders]
+    def measure(site, meter, unrelated):
+        app, dropped = site.app(), [unrelated]
         steps = metered_steps(app, meter)
 
         @app.workflow
@@ -143,7 +143,7 @@ def test_a_step_costs_the_same_after_an_edit_has_dropped_many_calls(tmp_path, mo
 
 
 def test_a_run_s_status_costs_the_same_beside_blocked_effects(tmp_path, monkeypatch):
-    def measure(site, meter, bystanders):
+    def measure(site, meter, unrelated):
         app = site.app()
 
         @app.effect
@@ -160,8 +160,8 @@ def test_a_run_s_status_costs_the_same_beside_blocked_effects(tmp_path, monkeypa
 
         with app.worker():
             reach(run := outage.submit(0), "waiting")
-            outage.submit(bystanders // 4)
-            until(lambda: blocked() == bystanders // 4)
+            outage.submit(unrelated // 4)
+            until(lambda: blocked() == unrelated // 4)
         with meter.watching("MainThread"):
             meter.on = True
             assert {run.state for _ in range(20)} == {"waiting"}
@@ -199,7 +199,7 @@ def test_a_replay_holds_only_the_results_that_the_workflow_keeps(any_site, added
         tracemalloc.stop()
 
 
-def test_a_history_of_several_pages_is_replayed_whole(any_site):
+def test_a_history_of_several_pages_is_replayed_completely(any_site):
     app = any_site.app()
 
     @app.workflow

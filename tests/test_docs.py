@@ -1,4 +1,4 @@
-"""The manual's code runs, its commands exist, and its links lead somewhere."""
+"""The manual's code runs, its commands exist, and its links work."""
 
 import os
 import re
@@ -53,7 +53,7 @@ def test_every_command_and_flag_that_a_page_shows_exists(page):
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_every_link_leads_somewhere(page):
+def test_every_link_points_to_an_existing_file_and_heading(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page].read_text()):
         path = PAGES[page].parent / target if target else PAGES[page]
         assert path.exists(), target

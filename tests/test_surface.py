@@ -1,4 +1,4 @@
-"""What programs may rely on. A released line of `released/surface.txt` never goes; a new one is added on purpose."""
+"""The public API. A released line of `released/surface.txt` is never removed, and a new one is added on purpose."""
 
 import dataclasses
 import importlib

@@ -1,4 +1,4 @@
-"""Hosts that lack something: descriptors, zone files, a safe file system, or an fsync that reaches the drive."""
+"""Hosts that lack something: free file descriptors, time zone files, a safe file system, or a full fsync."""
 
 import contextlib
 import errno
@@ -62,7 +62,7 @@ def test_with_no_descriptor_free_the_ledger_is_unavailable_and_then_works_again(
         ledger.close()
 
 
-def test_a_lock_that_cannot_be_looked_at_counts_as_held(tmp_path):
+def test_a_lock_that_cannot_be_checked_counts_as_held(tmp_path):
     with contextlib.closing(system.FileLock(tmp_path / "lock")) as lock:
         lock.acquire()
         with no_descriptors():
@@ -81,7 +81,7 @@ def test_a_listener_that_began_with_no_descriptor_free_is_woken_later(tmp_path):
 def test_a_command_is_followed_to_its_end_though_its_worker_had_no_descriptor_free(site):
     if not hasattr(resource, "prlimit"):
         missing("this test needs Linux's prlimit")
-    # After the gate, it lasts for several of its worker's looks at the output.
+    # After the gate opens, the command runs long enough for its worker to poll the output several times.
     script = "touch began; until [ -e gate ]; do sleep 0.02; done; sleep 0.3"
     run = site.app().get_run(site.json("exec", "--detach", "--", "sh", "-c", script)["id"])
     worker = site.spawn("worker")

@@ -82,7 +82,7 @@ def test_cancelling_waits_for_effects_then_unwinds_children_and_branches(any_sit
 
 
 @pytest.mark.parametrize("kind", ["thread", "coroutine"])
-def test_a_step_that_never_checks_does_not_hold_up_a_cancellation(site, kind):
+def test_a_step_that_never_checks_does_not_delay_a_cancellation(site, kind):
     app, release = site.app(), threading.Event()
 
     async def forever():
@@ -99,7 +99,7 @@ def test_a_step_that_never_checks_does_not_hold_up_a_cancellation(site, kind):
     assert outcomes(run) == ["cancelled"]
 
 
-def test_an_uncertain_operation_blocks_a_cancellation_and_stays_declared_after_force(any_site):
+def test_an_uncertain_operation_blocks_a_cancellation_and_stays_uncertain_after_force(any_site):
     app, cleaned = any_site.app(), []
     pay = app.effect(lambda op: 1 / 0, name="pay")
     clean = app.step(lambda: cleaned.append(1), name="clean")

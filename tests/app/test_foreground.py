@@ -1,4 +1,4 @@
-"""Runs in the foreground: when the same command takes up an earlier run, and when it starts a new one."""
+"""Runs in the foreground: when the same command resumes an earlier run, and when it starts a new one."""
 
 import os
 import signal
@@ -13,7 +13,7 @@ def die_in_b(site, *words):
     site.cli("run", "two", *words, env={"ORCHESTRATOR_CRASH_AT": "before_call:work@2"}, code=-9)
 
 
-def test_run_takes_up_only_an_equal_call_from_the_same_folder_that_did_not_see_its_end(any_site, tmp_path):
+def test_run_resumes_only_an_equal_call_from_the_same_folder_whose_caller_got_no_result(any_site, tmp_path):
     jobs = Jobs(any_site, two_steps)
     jobs.open("b")
     die_in_b(any_site)
@@ -21,20 +21,20 @@ def test_run_takes_up_only_an_equal_call_from_the_same_folder_that_did_not_see_i
     (tmp_path / "gate-b").touch()
     assert any_site.json("run", "two", "--app", any_site.folder / "jobs.py", cwd=tmp_path)["id"] != left.id
     assert any_site.json("run", "two", "tag=other")["id"] != left.id
-    jobs.work()  # even a worker's finishing it does not make the caller start again
+    jobs.work()  # the caller gets this run's result even if a worker has finished it meanwhile
     again = any_site.cli("run", "two")
     assert f"taking up {left.id}" in again.stderr
     assert any_site.json("run", "two")["id"] != left.id
 
 
-def test_fresh_takes_up_no_earlier_run(site):
+def test_the_fresh_flag_always_starts_a_new_run(site):
     Jobs(site, two_steps).open("b")
     die_in_b(site)
     (left,) = site.app("jobs").runs()
     assert left.id not in (site.json("run", "two", "--fresh")["id"], site.json("run", "two")["id"])
 
 
-def test_ctrl_c_holds_a_foreground_run_and_the_same_command_goes_on(site):
+def test_ctrl_c_holds_a_foreground_run_and_the_same_command_resumes_it(site):
     jobs = Jobs(site, two_steps)
     command = site.spawn("run", "two", stderr=subprocess.PIPE)
     jobs.reach("b")

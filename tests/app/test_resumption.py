@@ -82,7 +82,7 @@ def test_resume_after_a_refund_needs_force_and_leaves_handled_failures_alone(any
     assert_sound(any_site)
 
 
-def test_resume_follows_code_that_was_mended(any_site):
+def test_resume_runs_code_that_was_fixed_after_the_failure(any_site):
     def deploy(divisor):
         app = any_site.app()
         divide = app.step(lambda by: 10 // by, name="divide")

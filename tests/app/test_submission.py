@@ -60,7 +60,7 @@ def test_a_bad_definition_is_refused_where_it_is_made(site, define):
         define(site.app())
 
 
-def test_one_key_is_one_run(any_site):
+def test_submissions_with_the_same_key_share_one_run(any_site):
     add, together = adder(any_site.app()).options(key="k"), threading.Barrier(8)
     with ThreadPoolExecutor(8) as pool:
         (run,) = set(pool.map(lambda _: (together.wait(), add.submit(1))[1], range(8)))

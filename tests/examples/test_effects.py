@@ -18,7 +18,7 @@ def sha256(content):
 
 
 @pytest.mark.parametrize("before", [None, b"old"])
-def test_a_file_is_written_whole_whenever_the_worker_dies(before):
+def test_a_file_is_written_atomically_whenever_the_worker_dies(before):
     def check(trial):
         assert trial.result() == sha256(b"new\xff")
         assert os.listdir(trial.folder) == ["report"]
@@ -33,7 +33,7 @@ def test_a_file_is_written_whole_whenever_the_worker_dies(before):
     assert len(points) == 3
 
 
-def test_someone_elses_file_is_neither_written_over_nor_taken_for_an_answer(tmp_path):
+def test_someone_elses_file_is_not_overwritten_and_makes_the_finding_unknown(tmp_path):
     theirs, op = tmp_path / "report", Operation("k")
     theirs.write_text("theirs")
     with pytest.raises(Fail):
@@ -75,7 +75,7 @@ def server(monkeypatch):
         made.shutdown()
 
 
-def test_a_post_lands_once_whenever_the_worker_dies(server):
+def test_a_post_creates_one_record_whenever_the_worker_dies(server):
     def check(trial):
         assert server.tickets == [trial.result()]
 
@@ -86,7 +86,7 @@ def test_a_post_lands_once_whenever_the_worker_dies(server):
 
 
 @pytest.mark.parametrize("first_answer", [(500, True), (500, False), (429, False)])
-def test_a_post_lands_once_whatever_the_server_first_says(server, first_answer):
+def test_a_post_creates_one_record_whatever_the_server_first_answers(server, first_answer):
     server.script.append(first_answer)
     with Harness(http_post.app) as harness:
         ticket = harness.run(http_post.post, server.url, {"title": "Leak"})

@@ -17,7 +17,7 @@ from tests.support import until
         ("after_commit", "made", ["succeeded"]),
     ],
 )
-def test_a_kill_on_either_side_of_an_effect_leaves_one_note(any_site, point, result, attempts):
+def test_an_effect_happens_once_whether_its_worker_is_killed_before_or_after_it(any_site, point, result, attempts):
     jobs = Jobs(any_site, notes)
     run = jobs.submit("flow")
     jobs.crash(f"{point}:create")
@@ -30,7 +30,7 @@ def test_a_kill_on_either_side_of_an_effect_leaves_one_note(any_site, point, res
     assert_sound(any_site)
 
 
-def test_with_no_reconciler_it_is_uncertain_until_a_person_says(site):
+def test_without_a_reconciler_an_operation_is_uncertain_until_a_person_resolves_it(site):
     jobs = Jobs(site, notes, reconciler=False)
     run = jobs.submit("flow")
     jobs.crash("before_call:create")
@@ -74,7 +74,7 @@ def freeze_before_the_effect(jobs):
     return run, frozen
 
 
-def test_a_worker_that_freezes_before_its_effect_and_wakes_makes_the_one_note(any_site):
+def test_an_effect_happens_once_when_its_worker_freezes_before_it_and_wakes_later(any_site):
     jobs = Jobs(any_site, notes)
     run, frozen = freeze_before_the_effect(jobs)
     assert [each["state"] for each in any_site.json("workers")] == ["silent", "alive"]
@@ -101,7 +101,7 @@ def test_retiring_a_silent_worker_frees_its_operation_and_a_wrong_retirement_is_
 
 
 @pytest.mark.parametrize(("wait_at", "state"), [("before", "not_applied"), ("after", "confirmed")])
-def test_a_boot_completes_a_cancellation_without_trying_the_effect_again(any_site, wait_at, state):
+def test_the_next_worker_completes_a_cancellation_without_trying_the_effect_again(any_site, wait_at, state):
     jobs = Jobs(any_site, notes)
     run, worker = jobs.submit("flow", f"wait_at={wait_at}"), jobs.worker()
     jobs.reach("began" if wait_at == "before" else "note")
@@ -126,7 +126,7 @@ def test_a_held_runs_operation_is_reconciled_but_not_tried_again(any_site):
     assert run.result(0) == "made"
 
 
-def test_an_abandoned_run_is_held_for_good_and_cancel_ends_it_without_replay(site):
+def test_an_abandoned_run_cannot_be_resumed_and_cancel_ends_it_without_replay(site):
     jobs = Jobs(site, notes, on_interrupt="abandon")
     site.cli("submit", "flow", code=2)
     site.cli("run", "flow", env={"ORCHESTRATOR_CRASH_AT": "after_call:create"}, code=-9)

@@ -1,4 +1,4 @@
-"""Effects that raise, time out or return oddly, in one process. test_crashes.py has those that are killed."""
+"""Effects that raise, time out or return a wrong type. test_crashes.py covers effects whose process is killed."""
 
 import threading
 
@@ -55,7 +55,9 @@ def scripted(app, does, finds=None, **options):
         ([OSError()], [Found(7)], {"retries": 3}, 1, "confirmed", "blocked"),
     ],
 )
-def test_what_becomes_of_an_operation(any_site, does, finds, options, attempts, state, ends):
+def test_an_operation_s_state_follows_from_its_effect_s_outcome_and_its_reconciler_s_finding(
+    any_site, does, finds, options, attempts, state, ends
+):
     send, keys = scripted(any_site.app(), list(does), finds, **options)
     with send.foreground() as run:
         reach(run, ends)
@@ -76,7 +78,7 @@ def test_a_request_that_lands_late_is_not_repeated_within_the_settle_time(any_si
     assert len(keys) == 1
 
 
-def test_doubt_clears_by_itself_when_the_destination_is_back(any_site):
+def test_an_uncertain_operation_is_confirmed_by_itself_when_the_destination_is_back(any_site):
     app = any_site.app()
     finds = [ConnectionError("down")]
     send, _ = scripted(app, [OSError()], finds)
@@ -125,7 +127,7 @@ def test_a_reconciler_that_hangs_counts_as_unknown(site):
     assert "no answer" in operation(run).evidence[1].detail
 
 
-def test_a_slow_absent_counts_for_nothing_against_the_next_attempt(any_site):
+def test_a_late_absent_about_an_earlier_attempt_does_not_affect_the_next_one(any_site):
     app, release = any_site.app(), threading.Event()
     finds = [Unknown("down")]
     send, keys = scripted(app, [OSError(), lambda: release.wait(60) and "sent"], finds, retries=5)
@@ -145,7 +147,7 @@ def test_a_slow_absent_counts_for_nothing_against_the_next_attempt(any_site):
     assert_sound(any_site)
 
 
-def test_a_persons_result_must_fit_and_the_effect_is_never_repeated(any_site):
+def test_a_result_from_a_person_must_match_the_return_type_and_the_effect_is_not_repeated(any_site):
     app, without_the_code = any_site.app(), any_site.app()
     send, keys = scripted(app, [object()])
 

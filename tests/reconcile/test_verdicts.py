@@ -1,4 +1,4 @@
-"""A person's verdict is about one attempt."""
+"""A person's verdict applies only to the attempt that it names."""
 
 import shlex
 

@@ -1,3 +1,5 @@
+"""Which step runs next: priorities, delays, queues, and limits on concurrency and rate."""
+
 import itertools
 import threading
 
@@ -66,7 +68,7 @@ def test_a_worker_on_a_queue_that_no_step_uses_says_so_and_serves_the_built_in_j
     assert site.json("show", run)["state"] == "succeeded"
 
 
-def test_concurrency_holds_across_workers(any_site):
+def test_a_concurrency_limit_applies_across_workers(any_site):
     app, release, entered = any_site.app(), threading.Semaphore(0), []
     free = app.step(lambda: None, name="free")
 
@@ -90,7 +92,7 @@ def test_concurrency_holds_across_workers(any_site):
         run.result(60)
 
 
-def test_a_rate_holds_across_workers(any_site):
+def test_a_rate_limit_applies_across_workers(any_site):
     app, started = any_site.app(), []
     tick = app.step(lambda: started.append(1), name="tick", rate=(3, 1000))
     free = app.step(lambda: None, name="free")

@@ -38,7 +38,7 @@ def test_a_step_is_tried_until_its_retries_are_spent(any_site):
         (Retry(), OSError, 2),
     ],
 )
-def test_what_is_retried(site, error, retry_on, attempts):
+def test_an_error_is_retried_only_if_retry_on_accepts_it_or_it_is_a_retry(site, error, retry_on, attempts):
     with failing(site.app(), [error], retries=5, retry_on=retry_on).foreground() as run:
         until(lambda: run.status().ended_at)
     assert len(outcomes(run)) == attempts

@@ -19,7 +19,7 @@ from tests.support import until
 from tests.tasks.apps import raising_policy
 
 
-def test_a_step_that_exits_or_returns_the_unstorable_fails_alone(site):
+def test_a_step_that_exits_or_returns_an_unstorable_value_fails_and_its_worker_continues(site):
     app = site.app()
     leave = app.step(lambda: sys.exit(4), name="leave", retries=3)
     odd = app.step(lambda: object(), name="odd", retries=3)
@@ -32,7 +32,7 @@ def test_a_step_that_exits_or_returns_the_unstorable_fails_alone(site):
         assert fine.submit().result(60) == 1
 
 
-def test_async_steps_share_one_loop_and_survive_each_other(site):
+def test_async_steps_share_one_loop_and_one_that_exits_does_not_stop_the_others(site):
     app, loops = site.app(), set()
 
     @app.step

@@ -1,4 +1,4 @@
-"""The wall clock steps forward or back, while the steady clock goes on."""
+"""The wall clock is set forward or back, while the monotonic clock keeps running."""
 
 import time
 
@@ -12,20 +12,20 @@ from tests.support import until
 DAY = 86400
 
 
-class Wall:
+class WallClock:
     error = 0.0
 
 
 @pytest.fixture
 def wall(monkeypatch):
-    """Steps the ledger's wall clock, which on PostgreSQL is the server's."""
-    wall, begin = Wall(), Transaction.__init__
+    """Adds `wall.error` seconds to the ledger's wall clock, which on PostgreSQL is the server's clock."""
+    wall, begin = WallClock(), Transaction.__init__
     monkeypatch.setattr(Transaction, "__init__", lambda tx, now, *rest: begin(tx, now + wall.error, *rest))
     return wall
 
 
 def posting(app, settle):
-    """An effect whose first request gets no answer, with the times of its requests and what has landed."""
+    """Returns an effect whose first request times out, the times of its requests, and the destination's records."""
     sent, landed = [], []
 
     @app.effect(settle=settle, retries=1, wait=0)
@@ -43,7 +43,7 @@ def absences(run):
     return sum(each.verdict == "absent" for operation in run.info().operations for each in operation.evidence)
 
 
-def test_a_step_forward_does_not_cut_the_settle_time_short(any_site, wall):
+def test_setting_the_clock_forward_does_not_shorten_the_settle_time(any_site, wall):
     app = any_site.app()
     post, sent, landed = posting(app, settle=1000)
     with app.worker():
@@ -57,7 +57,7 @@ def test_a_step_forward_does_not_cut_the_settle_time_short(any_site, wall):
         assert run.result(60) == "landed"
 
 
-def test_a_step_back_does_not_stall_a_settle_time_a_retry_or_a_rate(any_site, wall):
+def test_setting_the_clock_back_does_not_delay_a_settle_time_a_retry_or_a_rate(any_site, wall):
     app = any_site.app()
     post, sent, _ = posting(app, settle=1)
     limited = app.step(lambda: "in", name="limited", rate=(1, 0.5))
@@ -85,7 +85,7 @@ def test_after_a_reboot_the_settle_time_starts_over(any_site, wall, monkeypatch)
     assert (app.reconcile(wait=False)[0].state, len(sent)) == ("not_applied", 1)
 
 
-def test_another_host_follows_the_settle_time_by_the_first_host_s_heartbeats(postgres_site, wall, monkeypatch):
+def test_another_host_measures_the_settle_time_by_the_first_host_s_heartbeats(postgres_site, wall, monkeypatch):
     app = postgres_site.app()
     post, _, _ = posting(app, settle=1000)
     with app.worker():
@@ -103,20 +103,20 @@ def test_another_host_follows_the_settle_time_by_the_first_host_s_heartbeats(pos
 
 
 @pytest.mark.parametrize("host", ["this", "another"])
-def test_a_step_forward_fences_no_live_worker(any_site, wall, host):
+def test_setting_the_clock_forward_does_not_fence_a_live_worker(any_site, wall, host):
     any_site.spawn("worker", "--lease", "20", env={"ORCHESTRATOR_HOST": "another"} if host == "another" else None)
     (peer,) = until(lambda: any_site.json("workers"))
     wall.error = DAY
     worker, sweeps = any_site.app()._binding.worker(1, [], 30), []
     worker.each_sweep = sweeps.append
     worker.start()
-    until(lambda: len(sweeps) > 6)  # a newcomer gives its peers two seconds
+    until(lambda: len(sweeps) > 6)  # a new worker waits two seconds before it fences any peer
     worker.stop()
     with any_site.ledger.read() as tx:
         assert tx.value("SELECT state FROM generations WHERE id = :id", id=peer["generation"]) == "alive"
 
 
-def test_a_schedule_goes_on_after_the_clock_was_ahead_and_repeats_no_due_time(any_site, wall):
+def test_a_schedule_continues_after_the_clock_was_ahead_and_repeats_no_due_time(any_site, wall):
     app = any_site.app()
     app.schedule(app.step(lambda: None, name="tick"), "0 * * * *")
     worker = app._binding.worker(1, [], 1e9)
@@ -130,19 +130,7 @@ def test_a_schedule_goes_on_after_the_clock_was_ahead_and_repeats_no_due_time(an
     wall.error = start
     worker.start()
     try:
-        assert [runs_at(hours) for hours in (0, 1, 24, 1, 2, 0, 1, 2, 3, 23, 24, 25)] == [
-            0,
-            1,
-            2,
-            2,
-            3,
-            3,
-            3,
-            3,
-            4,
-            5,
-            5,
-            6,
-        ]
+        counts = [runs_at(hours) for hours in (0, 1, 24, 1, 2, 0, 1, 2, 3, 23, 24, 25)]
+        assert counts == [0, 1, 2, 2, 3, 3, 3, 3, 4, 5, 5, 6]
     finally:
         worker.stop()

@@ -1,4 +1,4 @@
-"""Workers on several hosts: what is pinned to one, and what happens when one is cut off or lost."""
+"""Workers on several hosts: work that is tied to one host, and hosts that are disconnected or lost."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ from tests.workers.apps import listener, on_hosts
 
 
 def on(site, host):
-    """The settings of a process on that host, which has a home of its own."""
+    """The environment of a process on that host. Each host has its own home folder."""
     return {"ORCHESTRATOR_HOST": host, "ORCHESTRATOR_HOME": str(site.home.with_name(f"home-{host}"))}
 
 
@@ -28,9 +28,9 @@ def ip(words):
 
 
 class Network:
-    """Network namespaces: one for each host, with a cable to one more in which a relay stands for the server.
+    """One network namespace for each host, linked to a hub namespace in which a relay forwards to the test's server.
 
-    The machine's own network is left as it is.
+    The machine's own network is not changed.
     """
 
     def __init__(self, site, cleanup):

@@ -11,7 +11,7 @@ from tests.support import ROOT, until
 from tests.workers.apps import climb, crash_loop, every_wait, forked_step, process_id, three_steps
 
 
-def test_a_killed_worker_s_step_runs_again_and_no_finished_one_does(any_site):
+def test_after_a_kill_only_the_interrupted_step_runs_again(any_site):
     jobs = Jobs(any_site, three_steps)
     run, worker = jobs.submit("three"), jobs.worker()
     jobs.reach("b")
@@ -28,7 +28,7 @@ def test_a_killed_worker_s_step_runs_again_and_no_finished_one_does(any_site):
 
 
 @pytest.mark.parametrize(("point", "marks"), [("before_call", "abc"), ("after_call", "aabc"), ("after_commit", "abc")])
-def test_each_crash_point_fires_where_it_says(site, point, marks):
+def test_a_crash_repeats_a_step_only_between_its_call_and_its_commit(site, point, marks):
     jobs = Jobs(site, three_steps)
     jobs.open("b")
     run = jobs.submit("three")
@@ -115,7 +115,7 @@ def test_a_step_that_always_crashes_is_blocked_and_its_neighbours_finish(site):
     assert poisoned.state == "succeeded"
 
 
-def test_a_step_that_gets_further_each_time_is_no_crash_loop(site):
+def test_a_step_that_saves_new_state_before_each_crash_is_not_blocked_as_a_crash_loop(site):
     jobs = Jobs(site, climb)
     for _ in range(6):
         site.cli("run", "climb", code=-9)

@@ -7,7 +7,7 @@ from tests.support import until
 from tests.workers.apps import long_step_and_effect, payment_loops, three_steps
 
 
-def test_sigterm_stops_long_steps_lets_effects_finish_and_counts_toward_nothing(any_site):
+def test_sigterm_stops_long_steps_lets_effects_finish_and_is_not_counted_as_a_crash(any_site):
     jobs = Jobs(any_site, long_step_and_effect)
     run, worker = jobs.submit("flow"), jobs.worker()
     jobs.reach("long"), jobs.reach("pay")
@@ -22,7 +22,7 @@ def test_sigterm_stops_long_steps_lets_effects_finish_and_counts_toward_nothing(
     assert (run.state, sorted(jobs.marks)) == ("succeeded", ["long", "long", "new", "pay"])
 
 
-def test_a_step_that_outlasts_the_grace_is_given_back(site):
+def test_a_step_that_outlasts_the_grace_period_returns_to_the_queue(site):
     jobs = Jobs(site, three_steps)
     run, worker = jobs.submit("three"), jobs.worker("--grace", "0.1")
     jobs.reach("b")

@@ -1,4 +1,4 @@
-"""One troubled step, workflow or peer must not hold up other work, or keep a worker from stopping."""
+"""A step, workflow or peer that crashes or hangs must not delay other work, or keep a worker from stopping."""
 
 import asyncio
 import contextlib
@@ -6,7 +6,6 @@ import signal
 import subprocess
 import threading
 import time
-from pathlib import Path
 
 import pytest
 
@@ -16,8 +15,9 @@ from orchestrator.workers import watchdog
 from orchestrator.workers.sweep import sweep
 from tests.jobs import assert_sound, operation, reach
 from tests.support import until
+from tests.workers.apps import troubled
 
-APP = str(Path(__file__).parent / "apps" / "troubled.py")
+APP = troubled.__file__
 
 
 def submit(site, name, *flags):
@@ -34,7 +34,7 @@ def states(site):
         return [generations.seen_as(site.ledger, row, tx) for row in generations.unended(tx)]
 
 
-def test_a_step_that_crashed_and_waits_for_its_rate_holds_up_no_other(any_site):
+def test_a_step_that_crashed_and_waits_for_its_rate_does_not_delay_other_steps(any_site):
     bad = submit(any_site, "rationed")
     crash(any_site, 4)
     any_site.spawn("worker", "--app", APP)
@@ -135,7 +135,7 @@ def test_an_effect_that_waits_for_a_blocked_event_loop_when_its_worker_stops_is_
     assert_sound(site)
 
 
-def test_a_workflow_that_loops_on_a_bare_except_lets_its_worker_stop_and_says_so(site):
+def test_a_workflow_that_loops_on_a_bare_except_is_reported_and_lets_its_worker_stop(site):
     worker = site.spawn("worker", "--app", APP, "--grace", "1", stderr=subprocess.PIPE)
     reach(run := submit(site, "stubborn"), "waiting")
     worker.terminate()
@@ -145,7 +145,7 @@ def test_a_workflow_that_loops_on_a_bare_except_lets_its_worker_stop_and_says_so
     assert "troubled.py, line" in run.status().detail
 
 
-def test_a_workflow_that_never_awaits_says_where_and_holds_up_no_other(site, monkeypatch):
+def test_a_workflow_that_never_awaits_is_reported_with_its_line_and_does_not_delay_other_runs(site, monkeypatch):
     monkeypatch.setattr(watchdog, "_STUCK_AFTER", 0.1, raising=False)
     app, release = site.app(), threading.Event()
 
@@ -175,14 +175,14 @@ def test_a_worker_whose_workflow_never_awaits_stops_when_told(site):
 
 @contextlib.contextmanager
 def frozen_writer(site):
-    """Keeps a write open, as a peer does that froze inside one."""
+    """Keeps a write transaction open, like a peer that was frozen in the middle of one."""
     inside, thaw = threading.Event(), threading.Event()
 
     def freeze(tx):
         tx.execute("LOCK TABLE generations" if site.database else "SELECT 1")
         inside.set()
         while not thaw.wait(1):
-            tx.execute("SELECT 1")  # or the server would end the session
+            tx.execute("SELECT 1")  # otherwise the server would end the idle session
 
     writer = threading.Thread(target=site.ledger.write, args=[freeze])
     writer.start()
@@ -195,7 +195,7 @@ def frozen_writer(site):
 
 
 @pytest.mark.parametrize(("grace", "signals"), [("0.2", 1), ("600", 2)], ids=["its grace", "a second signal"])
-def test_a_worker_that_waits_for_a_frozen_writer_still_obeys(any_site, grace, signals):
+def test_a_worker_that_waits_for_a_frozen_writer_still_stops_on_a_signal(any_site, grace, signals):
     worker = any_site.spawn("worker", "--app", APP, "--grace", grace, "--lease", "1", stderr=subprocess.PIPE)
     assert "is working" in worker.stderr.readline()
     with frozen_writer(any_site):
@@ -204,7 +204,7 @@ def test_a_worker_that_waits_for_a_frozen_writer_still_obeys(any_site, grace, si
         assert worker.wait(30) in (0, 130)
 
 
-def test_a_worker_that_boots_behind_a_frozen_writer_obeys_a_signal(site):
+def test_a_worker_that_starts_while_a_writer_is_frozen_stops_on_a_signal(site):
     site.cli("runs")
     with frozen_writer(site):
         worker = site.spawn("worker", stderr=subprocess.PIPE)
@@ -213,7 +213,7 @@ def test_a_worker_that_boots_behind_a_frozen_writer_obeys_a_signal(site):
         assert worker.wait(30) == 0
 
 
-def test_a_worker_that_the_ledger_has_stopped_does_not_look_alive_and_its_host_is_told(any_site, monkeypatch):
+def test_a_worker_that_a_ledger_error_stops_is_not_listed_as_alive_and_raises_the_error(any_site, monkeypatch):
     def broken(tx, claimer):
         raise LedgerError("the ledger is damaged")
 

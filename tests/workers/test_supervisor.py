@@ -5,9 +5,7 @@ import signal
 
 from tests.jobs import Jobs, kill, reach
 from tests.support import until
-from tests.workers.apps import (
-    three_steps,
-)
+from tests.workers.apps import three_steps
 
 
 def test_supervised_workers_are_replaced_and_end_with_their_supervisor(site):

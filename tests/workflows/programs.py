@@ -1,6 +1,7 @@
 """Random workflows in which many calls are equal, and edits of them.
 
-Each call has a site: a number that the engine never sees, by which a test tells whose outcome it was given.
+Each call has a `site`, a unique number that the engine ignores. A test uses it to check that the call got its own
+outcome.
 """
 
 import copy
@@ -40,39 +41,39 @@ class Program:
     children: dict = field(default_factory=dict)
 
 
-class Author:
-    def __init__(self, chance):
-        self.chance = chance
+class Generator:
+    def __init__(self, rng):
+        self.rng = rng
         self._sites = itertools.count()
 
     def call(self, kinds=KINDS, arguments="ab"):
-        site, kind = next(self._sites), self.chance.choice(kinds)
-        label = "same" if kind in ("read", "pay") and arguments == "ab" and self.chance.random() < 0.1 else None
-        return Call(site, kind, f"only {site}" if kind in ("check", "audit") else self.chance.choice(arguments), label)
+        site, kind = next(self._sites), self.rng.choice(kinds)
+        label = "same" if kind in ("read", "pay") and arguments == "ab" and self.rng.random() < 0.1 else None
+        return Call(site, kind, f"only {site}" if kind in ("check", "audit") else self.rng.choice(arguments), label)
 
     def block(self, depth, kinds=KINDS):
-        return [self.statement(depth, kinds) for _ in range(self.chance.randint(1, 3))]
+        return [self.statement(depth, kinds) for _ in range(self.rng.randint(1, 3))]
 
     def statement(self, depth, kinds):
-        luck = self.chance.random()
-        if depth and luck < 0.35:
+        roll = self.rng.random()
+        if depth and roll < 0.35:
             return self.gather(depth, kinds)
-        if luck > 0.9:
-            # What a branch calls only after a failure must differ from what it calls later: nothing tells those apart.
+        if roll > 0.9:
+            # A handler's call must differ from the branch's later calls, or the engine could not tell them apart.
             handler = [self.call(["read", "pay"], [f"undo {next(self._sites) % 2}"])]
-            return Try(self.call(["check"]), handler, reraises=self.chance.random() < 0.6)
+            return Try(self.call(["check"]), handler, reraises=self.rng.random() < 0.6)
         return self.call(kinds)
 
     def gather(self, depth, kinds):
-        count = self.chance.randint(2, 4)
-        if self.chance.random() < 0.6:  # one function for each of several items, as people write it
+        count = self.rng.randint(2, 4)
+        if self.rng.random() < 0.6:  # one function for each of several items, as people write it
             body = self.block(depth - 1, kinds)
-            head = self.chance.random() < 0.7
+            head = self.rng.random() < 0.7
             branches = [[self.call(["check"])] * head + self.with_new_sites(body) for _ in range(count)]
         else:
             branches = [self.block(depth - 1, kinds) for _ in range(count)]
-        options = self.chance.choice([{}, {"keep_going": True}, {"keep_going": True}, {"return_exceptions": True}])
-        return Gather(branches, self.chance.choice([None, 1, 2, 2]), options)
+        options = self.rng.choice([{}, {"keep_going": True}, {"keep_going": True}, {"return_exceptions": True}])
+        return Gather(branches, self.rng.choice([None, 1, 2, 2]), options)
 
     def with_new_sites(self, block):
         block = copy.deepcopy(block)
@@ -87,28 +88,28 @@ class Author:
         return Program(main, {name: self.block(1, childless) for name in "ab"})
 
     def edit(self, program):
-        """A second version, by an edit that the manual calls safe. Returns it with the edit's name."""
+        """Applies a random edit that the manual calls safe. Returns the new program and the edit's name."""
         program = copy.deepcopy(program)
         blocks = list(blocks_in(program.main))
         gathers = [each for block in blocks for each in block if isinstance(each, Gather)]
-        block, chosen = self.chance.choice(blocks), self.chance.choice(gathers)
-        name = self.chance.choice(["add", "add to all", "remove", "limit", "append", "shuffle", "add a gather"])
+        block, chosen = self.rng.choice(blocks), self.rng.choice(gathers)
+        name = self.rng.choice(["add", "add to all", "remove", "limit", "append", "shuffle", "add a gather"])
         if name == "add":
-            block.insert(self.chance.randint(0, len(block)), self.call(["audit"]))
+            block.insert(self.rng.randint(0, len(block)), self.call(["audit"]))
         elif name == "add to all":
             for branch in chosen.branches:
                 branch.insert(0, self.call(["audit"]))
         elif name == "add a gather":
             block.insert(0, Gather([[self.call(["audit"])], [self.call(["audit"])]], None, {}))
-        elif name == "remove":  # every call of a step, since one that was left would look like changed arguments
+        elif name == "remove":  # all calls of one kind, or one that was left would look like changed arguments
             for each in blocks:
                 each[:] = [call for call in each if getattr(call, "kind", None) != "new_id"]
         elif name == "limit":
-            chosen.limit = self.chance.choice([None, 1, 2, 3])
+            chosen.limit = self.rng.choice([None, 1, 2, 3])
         elif name == "append":
             chosen.branches.append([self.call(["audit"])])
         elif all(branch and getattr(branch[0], "kind", None) == "check" for branch in chosen.branches):
-            self.chance.shuffle(chosen.branches)
+            self.rng.shuffle(chosen.branches)
         return program, name
 
 

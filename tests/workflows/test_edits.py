@@ -1,4 +1,4 @@
-"""A run is stopped at a signal, its code is edited, and it goes on or says why not."""
+"""A run waits for a signal while its code is edited. Then it either continues, or is blocked with a reason."""
 
 import itertools
 import threading
@@ -46,7 +46,7 @@ def test_a_label_lets_arguments_change(code):
     assert code.finish(new) == "9:00:1"
 
 
-def test_a_reading_from_before_an_effect_is_never_handed_to_one_after_it(code):
+def test_a_result_from_before_an_effect_is_never_given_to_a_call_after_it(code):
     async def old(c):
         await c.read(), await c.pay(), await pause()
 
@@ -76,7 +76,7 @@ def test_an_argument_that_differs_at_every_replay_blocks_until_a_person_answers(
     assert stop.value.reason == "history_mismatch"
     assert code.ran == ["pay at 0", "read "]
     code.run.resume(treat_as=treat_as)
-    if treat_as == "new":  # the reading after the new payment is a new reading
+    if treat_as == "new":  # the read now follows a different payment, so it is a mismatch too
         with pytest.raises(RunBlocked):
             code.finish()
     else:
@@ -84,7 +84,7 @@ def test_an_argument_that_differs_at_every_replay_blocks_until_a_person_answers(
     assert sum(line.startswith("pay") for line in code.ran) == payments
 
 
-def test_a_worker_that_takes_up_a_mismatch_while_it_is_asked_is_not_idle(code, monkeypatch):
+def test_a_worker_that_claims_a_mismatched_run_during_the_idle_check_is_not_idle(code, monkeypatch):
     async def old(c):
         await c.pay("x"), await pause()
 
@@ -97,14 +97,14 @@ def test_a_worker_that_takes_up_a_mismatch_while_it_is_asked_is_not_idle(code, m
     code.deploy(old)
     worker, mismatches, seen = code.app._binding.worker(4, [], 30), claims.mismatches, []
 
-    def taken_up_just_after_the_look(tx, claimer):
+    def claimed_just_after_the_check(tx, claimer):
         if threading.current_thread() is not threading.main_thread():
             return mismatches(tx, claimer) if seen else []
         seen.extend(mismatches(tx, claimer))
         until(lambda: code.run.state != "blocked")
         return seen
 
-    monkeypatch.setattr(claims, "mismatches", taken_up_just_after_the_look)
+    monkeypatch.setattr(claims, "mismatches", claimed_just_after_the_check)
     worker.start()
     try:
         answers = []

@@ -1,4 +1,4 @@
-"""Branches that make equal calls, through `resume` and through edits that move calls between branches."""
+"""Branches that make equal calls keep their own outcomes after `resume`, and after edits that move calls."""
 
 import threading
 
@@ -11,7 +11,7 @@ from tests.workflows.deployments import pause
 
 
 @pytest.mark.parametrize("failing", [{"ann"}, {"ann", "bob"}], ids=["one failed", "both before it failed"])
-def test_resume_hands_no_branch_the_outcome_of_an_equal_effect_in_another(any_site, failing):
+def test_resume_never_gives_a_branch_the_outcome_of_an_equal_effect_in_another_branch(any_site, failing):
     app, reserved, shipped, down, cy_has_it = any_site.app(), [], [], set(failing), threading.Event()
 
     @app.step
@@ -50,7 +50,7 @@ def test_resume_hands_no_branch_the_outcome_of_an_equal_effect_in_another(any_si
     assert_sound(any_site)
 
 
-def test_an_effect_that_only_the_first_branch_to_come_makes_is_not_repeated_after_resume(any_site):
+def test_an_effect_that_only_the_fastest_branch_calls_is_not_repeated_after_resume(any_site):
     app, made, down = any_site.app(), [], {"ann", "bob"}
     check = app.step(lambda who: 1 / (who not in down), name="check")
     make_folder = app.effect(lambda op: made.append(op.key), name="make_folder")
@@ -168,7 +168,7 @@ def test_a_call_that_is_added_to_one_branch_does_not_block_another(code):
 
 
 @pytest.mark.parametrize(("treat_as", "payments"), [("same", 1), ("new", 2)])
-def test_an_effect_that_may_have_moved_from_a_branch_that_is_held_up_waits_for_a_person(code, treat_as, payments):
+def test_an_effect_that_may_have_moved_from_a_waiting_branch_blocks_until_a_person_answers(code, treat_as, payments):
     async def first(c, pays):
         await c.read("first")
         if pays:
@@ -203,7 +203,7 @@ def test_branches_that_share_a_list_of_work_send_nothing_twice_after_resume(any_
     def fetch(item: int) -> None:
         if item in down:
             raise OSError("it is down")
-        if item == 0:  # on the second go, the other branch comes to the list first
+        if item == 0:  # after the resume, the other branch reaches the list first
             until(lambda: run.status().state == "blocked" or len(sent) > 3)
 
     send = app.effect(lambda op, item: sent.append(item), name="send")

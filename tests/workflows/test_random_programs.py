@@ -1,4 +1,4 @@
-"""Random programs, through failures, `resume`, eviction, crashes and a second version of their code.
+"""Runs random programs through failures, `resume`, cache eviction, crashes and an edit of their code.
 
 For a longer search: PROGRAM_SEEDS=1000:3000 pytest tests/workflows/test_random_programs.py --timeout 0
 """
@@ -21,7 +21,7 @@ from orchestrator.values import tagged
 from orchestrator.workflows import matcher
 from tests.ledger.simulation import Simulation
 from tests.ledger.test_model import TABLES, Errors
-from tests.workflows.programs import Author, execute
+from tests.workflows.programs import Generator, execute
 
 pytestmark = pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
 
@@ -31,33 +31,33 @@ def seeds(usual):
 
 
 class Trial:
-    """One program, on simulated workers, until its run has succeeded or a person would have to answer a mismatch."""
+    """Runs one program on simulated workers, until it succeeds or is blocked by a history mismatch."""
 
     def __init__(self, site, patch, seed, edited):
-        self.site, self.ledger, self.chance = site, site.ledger, random.Random(seed)
+        self.site, self.ledger, self.rng = site, site.ledger, random.Random(seed)
         self.ledger.write(lambda tx: [tx.execute(f"DELETE FROM {table}") for table in TABLES.split()])
         patch.setattr(os, "fsync", lambda _: None)  # a simulated kill loses nothing that was written
         if not self.ledger.shared:
             self.ledger._writer.execute("PRAGMA synchronous=OFF")
-        patch.setattr(driver_cache, "CAPACITY", self.chance.choice([0, 1, 1000]))
+        patch.setattr(driver_cache, "CAPACITY", self.rng.choice([0, 1, 1000]))
         self.simulation = Simulation(self.ledger, patch)
         self.simulation.chance.seed(seed)
         self.simulation.calm = True
         self.errors = []
         patch.setattr(logging.getLogger("orchestrator"), "handlers", [Errors(self.errors)])
         patch.setattr(logging.getLogger("orchestrator"), "propagate", False)
-        self.author = Author(self.chance)
-        self.program = self.author.program()
+        self.generator = Generator(self.rng)
+        self.program = self.generator.program()
         self.edit = None
-        self.edit_at = self.chance.choice([100, 250, 500, "a failure"]) if edited else None
-        self.odds_of_failure = self.chance.choice([0.1, 0.25])
+        self.edit_at = self.rng.choice([100, 250, 500, "a failure"]) if edited else None
+        self.odds_of_failure = self.rng.choice([0.1, 0.25])
         self.serials = itertools.count()
         self.paid = collections.defaultdict(list)  # by the operation's key
         self.sites = {}  # which site each call was recorded for, by run and position
         self.forced = False
-        self._note_sites(patch)
+        self._record_sites(patch)
 
-    def _note_sites(self, patch):
+    def _record_sites(self, patch):
         record = advances._record_calls
 
         def noting(tx, run, decision):
@@ -67,9 +67,9 @@ class Trial:
         patch.setattr(advances, "_record_calls", noting)
 
     def act(self):
-        self.simulation.sleep(self.chance.choice([0, 0, 0.02, 0.2]))
-        if self.chance.random() < self.odds_of_failure:
-            raise Fail("bad luck")
+        self.simulation.sleep(self.rng.choice([0, 0, 0.02, 0.2]))
+        if self.rng.random() < self.odds_of_failure:
+            raise Fail("a random failure")
         return next(self.serials)
 
     def deploy(self):
@@ -97,11 +97,11 @@ class Trial:
     def restart(self):
         for process in list(self.simulation.processes):
             self.simulation.kill(process)
-        for _ in range(self.chance.choice([1, 1, 2])):
+        for _ in range(self.rng.choice([1, 1, 2])):
             self.simulation.start(lambda _: self.app._binding.worker(3, [], 30).start())
 
     def deploy_edit(self):
-        self.program, self.edit = self.author.edit(self.program)
+        self.program, self.edit = self.generator.edit(self.program)
         self.edit_at = None
         self.deploy()
 
@@ -117,11 +117,11 @@ class Trial:
                 return status
             if self.edit_at == ("a failure" if status.state == "failed" else ticks):
                 self.deploy_edit()
-            elif self.chance.random() < 0.04:
+            elif self.rng.random() < 0.04:
                 self.restart()
             if status.state == "failed" or status.reason == "crash_loop":
                 self.resume(run)
-            elif self.chance.random() < 0.7:
+            elif self.rng.random() < 0.7:
                 self.send_signals()
         raise AssertionError(f"it never ends: {status}")
 

@@ -1,4 +1,4 @@
-"""Two versions of an app on one ledger. Older code leaves what it cannot read whole to newer code."""
+"""Two versions of an app on one ledger. Older code leaves a value that it cannot read completely to newer code."""
 
 import enum
 import itertools
@@ -158,7 +158,7 @@ def test_an_old_worker_leaves_a_run_whose_calls_newer_code_has_made(shop):
 
 
 @pytest.mark.parametrize("event", ["signal", "cancel"])
-def test_an_old_worker_leaves_a_run_that_newer_code_has_begun_and_comes_to_rest(shop, event):
+def test_an_old_worker_leaves_a_run_that_newer_code_has_started_and_becomes_idle(shop, event):
     old, new, _ = shop
     with new.app.worker():
         reach(run := new.later.submit(NEW(cents=1000, discount=300)), "waiting")
@@ -193,7 +193,7 @@ def test_a_patch_to_the_old_code_after_a_rollback_drops_no_field_of_a_run_that_w
     assert charged == []
 
 
-def test_an_old_worker_leaves_a_signal_of_a_changed_union_or_enum_and_judges_any_other(site):
+def test_an_old_worker_leaves_a_signal_whose_union_or_enum_has_changed_and_validates_any_other(site):
     def deploy(signal_type, **more):
         app = site.app()
 
@@ -255,7 +255,7 @@ def test_newer_code_that_dropped_a_field_finishes_its_old_runs_unaided(any_site)
         assert run.result(60) == 1000
 
 
-def test_a_parameter_that_newer_code_dropped_fails_its_run_until_a_person_lets_it_go(site):
+def test_a_parameter_that_newer_code_removed_fails_its_run_until_it_is_resumed_with_drop_unknown(site):
     earlier, later = site.app(), site.app()
     run = earlier.step(lambda order, gift: None, name="ship").submit(7, gift=True)
     later.step(lambda order: order, name="ship")

@@ -101,7 +101,7 @@ def test_signals_are_kept_ordered_delivered_once_and_set_aside_if_of_another_typ
 
 
 @pytest.mark.parametrize(("sent_after", "result"), [(10, "in time"), (200, "timed out")])
-def test_a_timeout_goes_by_when_the_signal_was_sent_not_when_a_worker_saw_it(any_site, sent_after, result):
+def test_a_timeout_depends_on_when_the_signal_was_sent_not_on_when_a_worker_saw_it(any_site, sent_after, result):
     app = any_site.app()
 
     @app.workflow

@@ -134,7 +134,7 @@ def test_gather_runs_side_by_side_within_its_limit_and_keeps_argument_order(any_
     ("options", "ran"),
     [({}, [0, 1]), ({"keep_going": True}, [0, 1, 2, 3]), ({"return_exceptions": True}, [0, 1, 2, 3])],
 )
-def test_gather_after_a_failure(site, options, ran):
+def test_after_a_failure_gather_starts_more_branches_only_if_it_is_told_to(site, options, ran):
     app, started = site.app(), []
 
     @app.step
@@ -292,7 +292,7 @@ def test_a_call_outside_a_workflow_names_the_ways_to_run_it(site):
     assert step.fn() == 1
 
 
-def test_a_deadline_that_has_passed_is_no_wait(site):
+def test_a_wait_whose_deadline_has_passed_ends_at_once(site):
     @site.app().workflow
     async def flow(deadline: dt.datetime) -> str:
         await sleep(deadline - await now())
@@ -305,7 +305,7 @@ def test_a_deadline_that_has_passed_is_no_wait(site):
 
 
 @pytest.mark.parametrize("name", ["Shot at 9.41\u202fAM.png", "山田\u3000花子", "a\xa0b", "👩\u200d🔧"])
-def test_keys_and_labels_take_the_spaces_and_joiners_of_real_names(site, name):
+def test_keys_and_labels_accept_unicode_spaces_and_joiners(site, name):
     app = site.app()
     step = app.step(lambda: 1, name="one")
 

@@ -1,21 +1,12 @@
-"""Jobs that trouble the worker that runs them. They leave marks in its working folder."""
+"""Jobs that kill their worker or never return."""
 
 import os
 import time
-from pathlib import Path
 
 from orchestrator import App, sleep
+from tests.marks import mark, marks
 
 app = App("troubled")
-
-
-def mark(text):
-    with open("marks", "a") as file:
-        file.write(f"{text}\n")
-
-
-def marks():
-    return Path("marks").read_text().splitlines() if Path("marks").exists() else []
 
 
 @app.step(rate=(4, 3600))
