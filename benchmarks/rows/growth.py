@@ -11,7 +11,7 @@ from benchmarks.subjects import on_orchestrator as jobs
 from benchmarks.usage import megabytes, percent_of_a_core
 from orchestrator import App
 from orchestrator.extension import ledger_of
-from orchestrator.ledger import Transaction, claims, submission, tasks
+from orchestrator.ledger import Transaction, claims, lanes, submission
 from orchestrator.workers.generation import Generation
 
 
@@ -96,8 +96,8 @@ def _claim_timer(bench: Bench, foreign: int = 0, limited: int = 0) -> Callable[[
     _submit_in_bulk(other, other.step(name="wanted")(lambda: 0), foreign)
     _submit_in_bulk(app, one_at_a_time, limited + 1)
     _submit_in_bulk(app, wanted, 1)
-    ledger, terms = ledger_of(app), {key: each.claim_policy for key, each in app._binding.definitions().items()}
-    claimer = claims.Claimer(Generation(ledger, 30, terms, False).id, [tasks.pin()], terms, lambda _: None)
+    ledger, policies = ledger_of(app), {key: each.claim_policy for key, each in app._binding.definitions().items()}
+    claimer = claims.Claimer(Generation(ledger, 30, policies, False).id, [lanes.pin()], policies, lambda _: None)
     ledger.write(lambda tx: claims.claim_next(tx, claimer))
 
     def measure() -> float:

@@ -12,12 +12,13 @@ from orchestrator.app.binding import Binding
 from orchestrator.app.jobs import Effect, Job, P, R, Step, Workflow
 from orchestrator.app.run import Run
 from orchestrator.errors import Duration, InvalidInput, seconds
-from orchestrator.ledger import findings, operations, runs
+from orchestrator.ledger import operations, runs
 from orchestrator.ledger.connections import Location
 from orchestrator.ledger.states import JobKind
 from orchestrator.queries import run_details
 from orchestrator.queries.records import OperationInfo
 from orchestrator.queries.run_status import StatusReader
+from orchestrator.reconcile import findings
 from orchestrator.tasks.context import Operation
 from orchestrator.values import dump_untyped
 from orchestrator.workers.sweep import sweep
@@ -65,10 +66,10 @@ class EffectDecorator(Protocol):
     def __call__(self, fn: Callable[Concatenate[Operation, P], R], /) -> Effect[P, R, R]: ...
 
 
-_KINDS: dict[str, tuple[Any, Any]] = {
-    "step": (Step, StepOptions),
-    "effect": (Effect, EffectOptions),
-    "workflow": (Workflow, WorkflowOptions),
+_KINDS: dict[JobKind, tuple[Any, Any]] = {
+    JobKind.STEP: (Step, StepOptions),
+    JobKind.EFFECT: (Effect, EffectOptions),
+    JobKind.WORKFLOW: (Workflow, WorkflowOptions),
 }
 
 
@@ -143,7 +144,7 @@ class App:
         return job
 
     def include(self, job: J) -> J:
-        """`job`, from another app, bound to this app's ledger. This app's workers then serve that whole app."""
+        """Returns `job`, from another app, bound to this app's ledger. This app's workers then serve that whole app."""
         if not isinstance(job, Job):
             raise InvalidInput(f"include was given {job!r}", "Give a step, an effect or a workflow.")
         if job._binding is not self._binding and job._binding not in self._binding.included:
@@ -161,7 +162,7 @@ class App:
         args: Sequence[Any] = (),
         kwargs: Mapping[str, Any] | None = None,
     ) -> None:
-        """One run for each due time, however many workers there are; after downtime, one for the latest missed."""
+        """Starts one run at each due time, however many workers there are. After downtime, it starts just one."""
         from orchestrator.workers.cron import Cron
         from orchestrator.workers.scheduler import Schedule
 
@@ -173,7 +174,7 @@ class App:
         self._binding.schedules.append(Schedule(id, times, new))
 
     def get_run(self, id: str) -> Run[Any]:
-        """The run whose id is, or begins with, `id`. Raises `RunNotFound`."""
+        """Returns the run whose id is, or begins with, `id`. Raises `RunNotFound`."""
         ledger = self._binding.ledger()
         with ledger.read() as tx:
             return Run(self._binding, ledger, runs.find(tx, id))
@@ -181,7 +182,7 @@ class App:
     def runs(
         self, state: str | None = None, name: str | None = None, key: str | None = None, limit: int | None = None
     ) -> list[Run[Any]]:
-        """This app's runs, newest first."""
+        """Returns this app's runs, newest first."""
         if limit is not None:
             whole_number(limit, "limit", 0)
         if not all(text is None or is_plain_text(text) for text in (name, key)):
@@ -196,7 +197,7 @@ class App:
     def worker(
         self, threads: int = 8, *, queues: Iterable[str] = (), lease: Duration = 30, grace: Duration = 30
     ) -> Iterator[None]:
-        """A worker inside this process while the block lasts. Leaving the block drains it for up to `grace`.
+        """Runs a worker inside this process while the block lasts. Leaving the block drains it for up to `grace`.
 
         If the ledger breaks under it, the worker logs that and stops, and leaving the block raises the `LedgerError`.
         """
@@ -214,7 +215,7 @@ class App:
     def reconcile(self, runs: Iterable[Run[Any] | str] | None = None, *, wait: bool = True) -> list[OperationInfo]:
         """Asks the reconcilers now about the open operations of `runs`, or of all runs whose effects this app has.
 
-        Returns those operations as they then stand. With `wait`, it waits out settle times and asks again.
+        Returns those operations as they are afterwards. With `wait`, it waits out settle times and asks again.
         """
         ledger = self._binding.ledger()
         wanted = None if runs is None else [(self.get_run(run) if isinstance(run, str) else run)._n for run in runs]
@@ -229,9 +230,9 @@ class App:
     def resolve(
         self, operation: str, *, applied: bool, result: Any = ..., why: str | None = None, attempt: int | None = None
     ) -> OperationInfo:
-        """A person's verdict on an operation, kept as evidence, as `orchestrator resolve` gives it.
+        """Records a person's verdict on an operation as evidence, as `orchestrator resolve` does.
 
-        Raises `Refused` if it is settled already, if `attempt` is not its latest, or for `applied=False` while its
+        Raises `Refused` if it has an outcome already, if `attempt` is not its latest, or for `applied=False` while its
         executor may yet act.
         """
         if attempt is not None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from orchestrator.errors import InvalidInput
 from orchestrator.ledger import Ledger, generations, open_ledger, operations, shapes
 from orchestrator.ledger.connections import Location, anchored
+from orchestrator.ledger.states import JobKind
 from orchestrator.queries import run_details
 from orchestrator.queries.records import OperationInfo
 from orchestrator.queries.run_status import StatusReader
@@ -48,7 +49,7 @@ class Binding:
         return open_ledger(self.home, self.database)
 
     def definitions(self) -> dict[str, Definition]:
-        """Its own, and those of every app that it includes."""
+        """Returns its own definitions, and those of every app that it includes."""
         found: dict[str, Definition] = {}
         bindings = [self]
         for binding in bindings:
@@ -57,7 +58,7 @@ class Binding:
         return found
 
     def worker(self, threads: int, queues: Sequence[str], lease: float, refuses: Collection[str] = ()) -> Worker:
-        """One that has not been started. `refuses` holds the keys of definitions whose tasks it must not take."""
+        """Returns a worker that has not been started. It takes no task of the definitions in `refuses`."""
         from orchestrator.workers.worker import Worker
 
         definitions = self.definitions()
@@ -66,11 +67,11 @@ class Binding:
             # Not an error: such a worker still advances workflows and serves the built-in jobs.
             listed = ", ".join(sorted(known))
             logger.warning("no step of %s is on the queue %r. Its queues are: %s.", self.name, min(unknown), listed)
-        # Workflows have no queue, and the built-in jobs are everyone's.
+        # Workflows have no queue, and every worker serves the built-in jobs.
         takes = {
             key
             for key, each in definitions.items()
-            if not queues or each.queue in queues or each.kind == "workflow" or each.app.startswith("orchestrator.")
+            if not queues or each.queue in queues or each.kind == JobKind.WORKFLOW or each.is_built_in
         }
         takes.difference_update(refuses)
         return Worker(self.ledger(), definitions, threads=threads, takes=takes, lease=lease, schedules=self.schedules)
@@ -84,9 +85,9 @@ class Binding:
         definitions = self.definitions()
         digests = {key: each.signature.shape for key, each in definitions.items() if each.reconciler is not None}
         with contextlib.closing(EventLoop()) as loop:
-            asker = ReconcileTask(ledger, definitions, loop)
-            asker.shapes = ledger.write(lambda tx: shapes.register(tx, digests)).own if wanted else {}
-            asker.ask_now(wanted, wait)
+            reconciler = ReconcileTask(ledger, definitions, loop)
+            reconciler.shapes = ledger.write(lambda tx: shapes.register(tx, digests)).own if wanted else {}
+            reconciler.ask_now(wanted, wait)
         with ledger.read() as tx:
             return run_details.operations_by_id(StatusReader(tx, ledger), [each.id for each in wanted])
 

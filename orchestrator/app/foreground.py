@@ -1,4 +1,4 @@
-"""Working one run in the caller's own process: a worker that takes only that run."""
+"""Running a job in the caller's own process, with a worker that takes only that run."""
 
 from __future__ import annotations
 
@@ -7,21 +7,22 @@ import dataclasses
 import hashlib
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager
 from datetime import timedelta
 
 from orchestrator.app.binding import Binding, refuse_in_workflow
-from orchestrator.app.jobs import Options
+from orchestrator.app.options import Options
 from orchestrator.errors import RunBlocked, RunCancelled, RunFailed
 from orchestrator.ledger import Transaction, holds, operations, ownership, runs, submission
-from orchestrator.ledger.runs import RunRow
-from orchestrator.ledger.submission import Submission
+from orchestrator.ledger.ownership import ExitReason
+from orchestrator.ledger.runs import RunRow, Submission
+from orchestrator.ledger.states import HoldReason, InterruptPolicy, OperationState, RunState
 from orchestrator.workers.worker import Worker
 
 logger = logging.getLogger("orchestrator")
 
-_HURRIED_GRACE = 0.6  # Ctrl-C must be felt within a second
+_HURRIED_GRACE = 0.6  # Ctrl-C must take effect within a second
 _GRACE = 30.0
 
 Working = AbstractContextManager[tuple[RunRow, Worker]]
@@ -37,7 +38,7 @@ class Foreground:
     def starting(self, new: Submission, options: Options) -> Working:
         """Stores a run, or takes up the one that an equal call from this folder left behind."""
         takeup = None
-        if new.key is None and new.on_interrupt != "abandon":
+        if new.key is None and new.on_interrupt != InterruptPolicy.ABANDON:
             with contextlib.suppress(FileNotFoundError):
                 arguments = options.known_by or new.fingerprint
                 call = f"{new.app}\n{new.definition}\n{arguments}\n{new.host}\n".encode() + os.getcwdb()
@@ -46,7 +47,7 @@ class Foreground:
         def choose(tx: Transaction, generation: int) -> RunRow:
             run = submission.with_key(tx, new) if takeup is None else ownership.left_behind(tx, takeup, options.fresh)
             if run is not None:
-                return self._take_up(tx, run.n, generation, ("ctrl_c", "step"))
+                return self._take_up(tx, run.n, generation, (HoldReason.CTRL_C, HoldReason.STEP))
             self._age = None
             run = submission.create(tx, dataclasses.replace(new, owner=generation, takeup=takeup))
             if options.alongside is not None:
@@ -56,10 +57,10 @@ class Foreground:
         return self._working(choose, announce=new.key is None)
 
     def resuming(self, n: int) -> Working:
-        releasable = ("ctrl_c", "step", "interrupted", "backup")
+        releasable = set(HoldReason) - {HoldReason.ABANDONED}
         return self._working(lambda tx, generation: self._take_up(tx, n, generation, releasable), announce=False)
 
-    def _take_up(self, tx: Transaction, n: int, generation: int, releasable: tuple[str, ...]) -> RunRow:
+    def _take_up(self, tx: Transaction, n: int, generation: int, releasable: Collection[HoldReason]) -> RunRow:
         run = runs.lock(tx, n)
         self._age = ownership.age(tx, n)
         ownership.adopt(tx, n, generation)
@@ -71,7 +72,7 @@ class Foreground:
     def _working(self, choose: Callable[[Transaction, int], RunRow], announce: bool) -> Iterator[tuple[RunRow, Worker]]:
         chosen: list[RunRow] = []
         self._worker.start(lambda tx, generation: chosen.append(choose(tx, generation)))
-        run, how = chosen[-1], "left"
+        run, reason = chosen[-1], ExitReason.LEFT_EARLY
         try:
             self._worker.each_sweep = lambda generation: self._adopt_if_free(run.n, generation)
             if self._age is not None:
@@ -80,28 +81,28 @@ class Foreground:
                     logger.warning("taking up %s, which an equal call began %s ago and did not see end", run.id, age)
                 self._ask_again(run.n)
             yield run, self._worker
-            how = "done"
+            reason = ExitReason.DONE
         except (RunFailed, RunCancelled, RunBlocked):
-            how = "done"
+            reason = ExitReason.DONE
             raise
         except KeyboardInterrupt:
-            how = "ctrl_c"
+            reason = ExitReason.CTRL_C
             raise
         finally:
-            if how == "done":
-                self._worker.stop(_GRACE, how, lambda tx: ownership.saw_end(tx, run.n))
+            if reason == ExitReason.DONE:
+                self._worker.stop(_GRACE, reason, lambda tx: ownership.note_end_seen(tx, run.n))
             else:
-                self._worker.stop(_HURRIED_GRACE, how)
+                self._worker.stop(_HURRIED_GRACE, reason)
 
     def _adopt_if_free(self, n: int, generation: int) -> None:
-        """For a run that was only being followed, or that was lost while this process was silent."""
+        """Takes over a run that another process has let go, or that this one lost while it was silent."""
         with self._ledger.read() as tx:
             run = runs.get(tx, n)
-        if run.owner is None and run.state == "open" and not run.held:
+        if run.owner is None and run.state == RunState.OPEN and not run.held:
             self._ledger.write(lambda tx: ownership.adopt(tx, n, generation))
 
     def _ask_again(self, n: int) -> None:
-        """Before the caller looks, or it would take an old doubt for a present one."""
+        """Asks before the caller looks at the run. Otherwise the caller would report a doubt that is out of date."""
         with self._ledger.read() as tx:
-            uncertain = [each for each in operations.all_open(tx, [n]) if each.state == "uncertain"]
-        self._worker.asker.ask_now(uncertain, wait=True)
+            uncertain = [each for each in operations.all_open(tx, [n]) if each.state == OperationState.UNCERTAIN]
+        self._worker.reconciler.ask_now(uncertain, wait=True)

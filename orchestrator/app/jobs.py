@@ -7,16 +7,16 @@ import copy
 import dataclasses
 import functools
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from dataclasses import dataclass
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from orchestrator import system
 from orchestrator.app.binding import Binding, refuse_in_workflow
+from orchestrator.app.options import Options
 from orchestrator.app.run import Run
 from orchestrator.errors import Duration, InvalidInput, seconds
 from orchestrator.ledger import Transaction, submission
-from orchestrator.ledger.runs import RunRow
-from orchestrator.ledger.submission import Submission
+from orchestrator.ledger.runs import RunRow, Submission
+from orchestrator.ledger.states import InterruptPolicy, RunState
 from orchestrator.reconcile import Absent, Found, Unknown
 from orchestrator.values import fingerprint
 from orchestrator.workflows import calls
@@ -29,18 +29,6 @@ F = TypeVar("F")  # what the plain function returns: R, or a coroutine of it
 Reconciler = TypeVar("Reconciler", bound=Callable[..., Any])
 
 Answer = Found[R] | Absent | Unknown
-
-
-@dataclass(frozen=True)
-class Options:
-    key: str | None = None
-    priority: int = 0
-    delay: float = 0.0
-    fresh: bool = False
-    threads: int = 8
-    any_host: bool = False
-    alongside: Callable[[Transaction, str], None] | None = None
-    known_by: str | None = None  # what makes two calls equal for taking up, if not all of their arguments
 
 
 class Job(Generic[P, R]):
@@ -72,10 +60,10 @@ class Job(Generic[P, R]):
         threads: int | None = None,
         any_host: bool | None = None,
     ) -> Self:
-        """A copy whose `submit` and `run` use these options.
+        """Returns a copy whose `submit` and `run` use these options.
 
-        One `key` is one run until that is pruned. Higher `priority` goes first. `fresh` takes up no earlier run.
-        `any_host` lets a job that is `local` run on any host.
+        Calls with the same `key` share one run, until that run is pruned. A higher `priority` goes first. With `fresh`,
+        `run` starts a new run and takes up no earlier one. `any_host` lets a job that is `local` run on any host.
         """
         if calls.scope.get() is not None:
             raise InvalidInput("options() has no effect on a call in a workflow", "It goes before .submit or .run.")
@@ -97,7 +85,7 @@ class Job(Generic[P, R]):
     def _submission(self, args: tuple[Any, ...], kwargs: dict[str, Any], for_worker: bool) -> Submission:
         refuse_in_workflow(f"{self.name}.{'submit' if for_worker else 'run'}()")
         definition, options = self._definition, self._options
-        if for_worker and definition.on_interrupt == "abandon":
+        if for_worker and definition.on_interrupt == InterruptPolicy.ABANDON:
             raise InvalidInput(f'{self.name} has on_interrupt="abandon", so no worker may run it', "Use .run instead.")
         arguments = definition.signature.dump(args, kwargs)
         definition.signature.result.prepare()
@@ -121,7 +109,7 @@ class Job(Generic[P, R]):
         return self._store(self._submission(args, kwargs, for_worker=True))
 
     async def submit_async(self, /, *args: P.args, **kwargs: P.kwargs) -> Run[R]:
-        """`submit`, without blocking the event loop."""
+        """Does what `submit` does, without blocking the event loop."""
         import asyncio
 
         return await asyncio.to_thread(self._store, self._submission(args, kwargs, for_worker=True))
@@ -137,12 +125,12 @@ class Job(Generic[P, R]):
 
         ledger = self._binding.ledger()
         row = ledger.write(store)
-        if row.state == "open":
+        if row.state == RunState.OPEN:
             self._binding.warn_if_unserved(ledger, self._definition, new.local)
         return Run(self._binding, ledger, row)
 
     def run(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        """Works a run in this process, and returns its result.
+        """Runs the job in this process, and returns its result.
 
         If an equal call from this folder died before it saw the end, that run is taken up instead.
         """
@@ -150,7 +138,7 @@ class Job(Generic[P, R]):
             return run.result()
 
     async def run_async(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        """`run`, without blocking the event loop."""
+        """Does what `run` does, without blocking the event loop."""
         import asyncio
 
         working = self.foreground(*args, **kwargs)
@@ -168,7 +156,7 @@ class Job(Generic[P, R]):
                 await asyncio.shield(asyncio.to_thread(working.__exit__, *details))
 
     def foreground(self, /, *args: P.args, **kwargs: P.kwargs) -> contextlib.AbstractContextManager[Run[R]]:
-        """`run` taken apart: the run is worked in this process while the block lasts. Ctrl-C in it holds the run."""
+        """Runs the job in this process while the block lasts, and yields its `Run`. Ctrl-C holds the run."""
         return self._working(self._submission(args, kwargs, for_worker=False))
 
     @contextlib.contextmanager

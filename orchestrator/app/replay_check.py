@@ -1,4 +1,4 @@
-"""Before a deploy: replaying unfinished runs against this code, to see which would not go on. Nothing is run."""
+"""`check --app`: replays unfinished runs against this code, to see which would not go on. No step is run."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from orchestrator.app.binding import Binding
 from orchestrator.errors import IncompatibleCheckpoint
 from orchestrator.ledger import Transaction, history, mismatches, runs, shapes
 from orchestrator.ledger.history import History
-from orchestrator.tasks.attempt import checkpoint_terms
+from orchestrator.ledger.states import JobKind, RunState
+from orchestrator.tasks.attempt import checkpoint_header
 from orchestrator.workflows.definitions import Definition, shapes_of
 from orchestrator.workflows.driver import Driver
 from orchestrator.workflows.replay import replay
@@ -37,7 +38,7 @@ def obstacles(binding: Binding) -> Iterator[Obstacle]:
     for n in unfinished:
         with ledger.read() as tx, contextlib.suppress(LookupError):  # it may have ended and been pruned meanwhile
             run = runs.get(tx, n)
-            if run.state == "open" and (found := _of_run(tx, run, definitions, own)) is not None:
+            if run.state == RunState.OPEN and (found := _of_run(tx, run, definitions, own)) is not None:
                 yield Obstacle(run.id, runs.short_name(run.definition), *found)
 
 
@@ -75,10 +76,10 @@ def _of_steps(tx: Transaction, run: runs.RunRow, definitions: Mapping[str, Defin
         return _unknown(run.definition)
     for position, definition in history.open_steps(tx, run.n, attempted=True):
         if definition in definitions:
-            terms = checkpoint_terms(run.id, position, definitions[definition])
+            header = checkpoint_header(run.id, position, definitions[definition])
             try:
-                if (saved := checkpoints.latest(tx, terms["owner"])) is not None:
-                    checkpoints.require_compatible(saved, **terms)
+                if (saved := checkpoints.latest(tx, header["owner"])) is not None:
+                    checkpoints.require_compatible(saved, **header)
             except IncompatibleCheckpoint as error:
                 return error.code, error.message
     return None
@@ -87,7 +88,7 @@ def _of_steps(tx: Transaction, run: runs.RunRow, definitions: Mapping[str, Defin
 def _of_replay(
     tx: Transaction, run: runs.RunRow, definitions: Mapping[str, Definition], source: History
 ) -> tuple[str, str] | None:
-    if run.kind != "workflow":
+    if run.kind != JobKind.WORKFLOW:
         return None
     drivers: list[Driver] = []
     try:
@@ -102,7 +103,7 @@ def _of_replay(
     if conflicts:
         return "history_mismatch", mismatches.describe(tx, run.n, conflicts)
     ending = decision.ending
-    if ending is not None and ending.state == "failed" and not ending.retry:
+    if ending is not None and ending.state == RunState.FAILED and not ending.retry:
         error = json.loads(ending.outcome or "{}")
         return "would_fail", f"its replay raises {error['type']}: {error['message']}"
     return None

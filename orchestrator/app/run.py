@@ -11,8 +11,9 @@ from orchestrator.app.binding import Binding, refuse_in_workflow
 from orchestrator.errors import Duration, InvalidInput, LedgerUnavailable, RunBlocked, RunCancelled, RunFailed, seconds
 from orchestrator.ledger import Ledger, Transaction, cancellation, resumption, shapes, waits
 from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.states import ENDED, ReportedState
 from orchestrator.queries import run_details
-from orchestrator.queries.records import ENDED, RunInfo, RunStatus
+from orchestrator.queries.records import RunInfo, RunStatus
 from orchestrator.queries.run_status import NEWER_CODE, StatusReader
 from orchestrator.values import Codec, dump_untyped
 from orchestrator.workers.sweep import sweep
@@ -28,8 +29,8 @@ _LONGEST_PAUSE = 0.1
 
 
 def is_at_rest(status: RunStatus) -> bool:
-    """Whether waiting is pointless: the run has ended, or needs evidence or a person."""
-    return status.state in ENDED or status.state == "blocked" or status.held
+    """Returns whether it is pointless to wait, because the run has ended, or needs evidence or a person."""
+    return status.state in ENDED or status.state == ReportedState.BLOCKED or status.held
 
 
 class Run(Generic[R]):
@@ -59,12 +60,12 @@ class Run(Generic[R]):
         return self.status().state
 
     def status(self) -> RunStatus:
-        """How it stands now, without its steps and operations."""
+        """Returns its present status, without its steps and operations."""
         with self._ledger.read() as tx:
             return StatusReader(tx, self._ledger).of(self._n)
 
     def info(self) -> RunInfo:
-        """Its whole story: what `orchestrator show` prints."""
+        """Returns all that `orchestrator show` prints about it."""
         with self._ledger.read() as tx:
             return run_details.run_info(StatusReader(tx, self._ledger), self._n)
 
@@ -80,7 +81,7 @@ class Run(Generic[R]):
         raise self._timed_out(timeout)
 
     async def result_async(self, timeout: Duration | None = None) -> R:
-        """`result`, without blocking the event loop."""
+        """Does what `result` does, without blocking the event loop."""
         import asyncio
 
         refuse_in_workflow("result_async()")
@@ -102,14 +103,16 @@ class Run(Generic[R]):
     def _timed_out(self, timeout: Duration | None) -> TimeoutError:
         return TimeoutError(f"{self.id} has not ended after {seconds(timeout, 'timeout'):g} s; it is {self.state}")
 
-    def _poll(self, closely: bool) -> tuple[R] | None:
-        """Unless `closely`, it looks only for a result, which is much cheaper than working out how a run stands."""
+    def _poll(self, with_status: bool) -> tuple[R] | None:
+        """Returns the result in a tuple, if there is one. That is much cheaper than working out the status too."""
         if self._worker is not None and self._worker.failure is not None:
             raise self._worker.failure
         try:
             with self._ledger.read() as tx:
                 stored = run_details.stored_result(tx, self._n)
-                status = StatusReader(tx, self._ledger, whole=False).of(self._n) if closely and stored is None else None
+                status = (
+                    StatusReader(tx, self._ledger, whole=False).of(self._n) if with_status and stored is None else None
+                )
         except LedgerUnavailable:  # the run outlasts a lost server, and so does whoever waits for it
             return None
         if stored is not None:
@@ -118,14 +121,14 @@ class Run(Generic[R]):
         if status is not None and is_at_rest(status):
             raise _why_no_result(status)
         if status is not None and self._worker is not None and status.waiting_for == NEWER_CODE:
-            # No other worker takes a run while this process works it.
+            # No other worker takes a run while this process owns it.
             raise RunBlocked(
                 f"{status.name} ({status.id}) waits for newer code: {status.detail}", _next(status), reason="newer_code"
             )
         return None
 
     def cancel(self, *, force: bool = False) -> None:
-        """Asks it to stop and clean up. With `force` it ends at once, and its open operations stay declared."""
+        """Asks it to stop and clean up. With `force` it ends at once, and its open operations stay open."""
         refuse_in_workflow("cancel()")
         sweep(self._ledger)
         self._ledger.write(lambda tx: cancellation.cancel(tx, self._n, force))
@@ -148,7 +151,7 @@ class Run(Generic[R]):
     def signal(self, name: str, value: Any = None, *, key: str | None = None) -> bool:
         """Sends a signal, which is kept until the workflow waits for it.
 
-        One `key` is delivered once: a duplicate is not stored, and returns False.
+        A signal with a `key` is delivered once. For a duplicate, nothing is stored and this returns False.
         """
         refuse_in_workflow("signal()")
         checked_name(name, "the signal's name")
@@ -167,9 +170,9 @@ class Run(Generic[R]):
 
     @contextlib.contextmanager
     def foreground(self, threads: int = 8) -> Iterator[Self]:
-        """Releases a hold, and works the run in this process while the block lasts.
+        """Releases a hold, and executes the run in this process while the block lasts.
 
-        While another live process works it, this one only follows. Ctrl-C in the block holds the run.
+        While another live process executes it, this one only follows. Ctrl-C in the block holds the run.
         """
         from orchestrator.app.foreground import Foreground
 
@@ -188,7 +191,7 @@ def _next(status: RunStatus) -> str | None:
 def _why_no_result(status: RunStatus) -> Exception:
     run = f"{status.name} ({status.id})"
     hint = _next(status)
-    if status.state == "cancelled":
+    if status.state == ReportedState.CANCELLED:
         return RunCancelled(f"{run} was cancelled")
     if status.error is not None:
         error = RunFailed(

@@ -16,7 +16,7 @@ from orchestrator import system
 
 
 def name() -> str:
-    """Equal in two processes only if their `time.monotonic()` is the same clock."""
+    """Two processes get the same name only if their `time.monotonic()` is the same clock."""
     return f"{system.host_name()} {_boot()}"
 
 

@@ -1,4 +1,4 @@
-"""What passes between the ledger and whoever drives a workflow: recorded history one way, decisions the other."""
+"""Reading a run's recorded history for a replay, and the types in which a workflow's decisions come back."""
 
 from __future__ import annotations
 
@@ -9,24 +9,23 @@ from typing import Any, NamedTuple, Protocol
 from orchestrator.ledger import large_values, runs, shapes
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.shapes import NewerShape
+from orchestrator.ledger.states import CallKind, Matching, RunState, StepState
 from orchestrator.storage.database import T, Transaction
-from orchestrator.storage.rows import Row
+from orchestrator.storage.rows import R
 
 _PAGE = 2000  # rows of history that are read at once
 
 
 class Recorded(NamedTuple):
     position: int
-    kind: str
+    kind: CallKind
     definition: str
     identity: str
     branch: str
     follows: int  # the position of the call before it in its branch, or 0
-    # "optional" or "loose", as stored; "aftermath" for an optional one that succeeded after a failure which was then
-    # resumed; "dropped" for one that was given up, and must be made anew.
-    matching: str | None
-    labelled: int
-    reserved: int  # a person has said that it is not the equal call of another branch
+    matching: Matching | None
+    labelled: bool
+    reserved: bool  # a person has said that it is not the equal call of another branch
 
     @property
     def key(self) -> str:
@@ -36,7 +35,7 @@ class Recorded(NamedTuple):
 class Outcome(NamedTuple):
     order: int
     position: int
-    state: str
+    state: StepState
     text: str | None  # as stored, so a large value is only a reference
 
 
@@ -48,13 +47,13 @@ class Unseen(NamedTuple):
     resumed_after: int | None  # the order of the last event before a person's latest `resume` of the failed run
     calls: Iterator[Recorded]
     outcomes: Iterator[Outcome]
-    parked: list[int] | None  # positions of steps that wait to be found in the code, if those may have changed
+    parked: list[int] | None  # the steps that wait to be matched by a replay, or None if those have not changed
 
 
 @dataclass(slots=True)
 class NewCall:
     position: int
-    kind: str
+    kind: CallKind
     definition: str
     label: str | None
     identity: str
@@ -66,7 +65,7 @@ class NewCall:
 
 
 class Ending(NamedTuple):
-    state: str
+    state: RunState
     outcome: str | None
     retry: Sequence[int] = ()  # the failed calls that `resume` tries again
     aftermath: Sequence[int] = ()  # calls that were made only because those failed
@@ -77,8 +76,8 @@ class Conflict(NamedTuple):
 
     recorded: int
     new: NewCall | None = None
-    unreadable: str | None = None  # or the call matched, and this is why its result no longer fits
-    equal: bool = False  # or the recorded call may be another branch's, which it stays if this one is new
+    unreadable: str | None = None  # if the call did match, why its result no longer fits its type
+    equal: bool = False  # whether the recorded call is equal to the new one, but may belong to another branch
 
 
 @dataclass(slots=True)
@@ -95,8 +94,8 @@ class Decision:
     has_open_calls: bool = False
     has_waits: bool = False
     has_sleeps: bool = False
-    listening: Mapping[str, Collection[int]] | None = None  # by signal name, the waits that the code has come to
-    unheard: Collection[int] = ()  # recorded waits for a signal that it has not come to
+    listening: Mapping[str, Collection[int]] | None = None  # by signal name, the waits that the code has reached
+    unheard: Collection[int] = ()  # recorded waits for a signal that it has not reached
     found: Sequence[int] = ()  # parked steps that the code does call
     deliveries: Sequence[tuple[int, int, str]] = ()  # (position, signal's number, value)
     set_aside: Sequence[tuple[int, str]] = ()  # (signal's number, why)
@@ -131,7 +130,7 @@ class History:
         self._own_shapes = own_shapes
 
     def since(self, calls: int = 0, version: int = 0, epoch: int | None = None) -> Unseen:
-        """History past `calls` and `version`; or all of it, if the run's epoch is not `epoch`."""
+        """Returns the history after `calls` and `version`, or all of it if the run's epoch is not `epoch`."""
         return self._read(lambda tx: self._since(tx, calls, version, epoch))
 
     def _since(self, tx: Transaction, calls: int, version: int, epoch: int | None) -> Unseen:
@@ -143,29 +142,22 @@ class History:
             arguments = large_values.whole(tx, stored)
         if not run.calls:
             return Unseen(run, arguments, resumed_after, iter(()), iter(()), [])
-        new_calls = tx.all(_CALLS, run=run.n, after=calls, last=run.calls) if run.calls > calls else []
-        ended = tx.all(_OUTCOMES, run=run.n, after=version, last=run.version)
+        new_calls = tx.rows(Recorded, _CALLS, run=run.n, after=calls, last=run.calls) if run.calls > calls else []
+        ended = tx.rows(Outcome, _OUTCOMES, run=run.n, after=version, last=run.version)
         parked = None
         if arguments is not None or run.version > version + len(ended):  # parking is an event with no outcome
-            rows = tx.all("SELECT position FROM tasks WHERE run = :run AND cause = 'unmatched'", run=run.n)
-            parked = [position for (position,) in rows]
-        return Unseen(
-            run,
-            arguments,
-            resumed_after,
-            map(Recorded._make, self._pages(new_calls, _CALLS, run.calls)),
-            map(Outcome._make, self._pages(ended, _OUTCOMES, run.version)),
-            parked,
-        )
+            parked = tx.column("SELECT position FROM tasks WHERE run = :run AND cause = 'unmatched'", run=run.n)
+        all_calls, all_ended = self._pages(new_calls, _CALLS, run.calls), self._pages(ended, _OUTCOMES, run.version)
+        return Unseen(run, arguments, resumed_after, all_calls, all_ended, parked)
 
-    def _pages(self, page: list[Row], sql: str, last: int) -> Iterator[Row]:
+    def _pages(self, page: list[R], sql: str, last: int) -> Iterator[R]:
         yield from page
         while len(page) == _PAGE:
-            page = self._page_after(page[-1][0], sql, last)
+            page = self._page_after(page[-1], sql, last)
             yield from page
 
-    def _page_after(self, after: int, sql: str, last: int) -> list[Row]:
-        return self._read(lambda tx: tx.all(sql, run=self._run, after=after, last=last))
+    def _page_after(self, row: R, sql: str, last: int) -> list[R]:
+        return self._read(lambda tx: tx.rows(type(row), sql, run=self._run, after=row[0], last=last))
 
     def whole(self, text: str) -> str:
         return self._read(lambda tx: large_values.whole(tx, text)) if large_values.has_references(text) else text
@@ -175,29 +167,23 @@ class History:
         return self._read(lambda tx: large_values.whole(tx, tx.value(sql, run=self._run, position=position)))
 
     def verdict_on(self, definition: str) -> shapes.Verdict:
-        """What to do with a value of this definition that the worker cannot read whole."""
+        """Returns what to do with a value of this definition that the worker cannot read whole."""
         return self._read(lambda tx: shapes.verdict(tx, self._run, definition, self._own_shapes.get(definition)))
 
 
-def is_vouched_for(tx: Transaction, task: int) -> bool:
-    """Whether the generation whose code made this call is still alive."""
-    return bool(
-        tx.one(
-            "SELECT 1 FROM tasks t JOIN generations g ON g.id = t.vetted_by WHERE t.id = :id AND g.state = 'alive'",
-            id=task,
-        )
-    )
+def caller_is_alive(tx: Transaction, task: int) -> bool:
+    """Returns whether the generation whose code made this call is still alive."""
+    sql = "SELECT 1 FROM tasks t JOIN generations g ON g.id = t.vetted_by WHERE t.id = :id AND g.state = 'alive'"
+    return tx.exists(sql, id=task)
 
 
 def unfinished(tx: Transaction, app: str) -> list[int]:
-    """The app's open runs that some worker will take up."""
-    rows = tx.all(
-        "SELECT n FROM runs WHERE state = 'open' AND app = :app AND on_interrupt <> 'abandon' ORDER BY n", app=app
-    )
-    return [n for (n,) in rows]
+    """Returns the app's open runs that some worker will take up."""
+    sql = "SELECT n FROM runs WHERE state = 'open' AND app = :app AND on_interrupt <> 'abandon' ORDER BY n"
+    return tx.column(sql, app=app)
 
 
 def open_steps(tx: Transaction, run: int, attempted: bool = False) -> list[tuple[int, str]]:
-    """As (position, definition). Only those that were `attempted` may have saved state."""
+    """Returns them as (position, definition). Only those that were `attempted` may have saved state."""
     sql = "SELECT position, definition FROM tasks WHERE run = :run AND position > 0 AND attempt >= :least"
-    return [(position, definition) for position, definition in tx.all(sql, run=run, least=int(attempted))]
+    return tx.all(sql, run=run, least=int(attempted))

@@ -14,7 +14,7 @@ def random_id(kind: str) -> str:
 
 
 def complete(tx: Transaction, table: str, kind: str, prefix: str) -> str | None:
-    """The one id in `table` that begins with `prefix`, with or without its kind. Several are an error."""
+    """Returns the id in `table` that begins with `prefix`, which may leave out the kind. Several are an error."""
     digits = prefix.strip().removeprefix(f"{kind}_")
     if not re.fullmatch("[0-9a-f]*", digits) or not prefix.strip():
         return None

@@ -15,17 +15,17 @@ REFERENCE = re.compile(r'\{"\$":"large","v":"([0-9a-f]{64})"\}')
 
 
 def joined(arguments: Mapping[str, str]) -> str:
-    """One JSON object from each argument's stored form."""
+    """Returns one JSON object from each argument's stored form."""
     return "{" + ",".join([f"{quoted(name)}:{text}" for name, text in arguments.items()]) + "}"
 
 
 def store(tx: Transaction, run: int, text: str) -> str:
-    """What to put in a row of `run` for this value."""
+    """Returns what to put in a row of `run`: the value itself if it is small, and otherwise a reference."""
     if len(text) <= _INLINE:
         return text
     digest = hashlib.sha256(text.encode()).hexdigest()
     # The row lock keeps a prune from taking the value before its use is recorded.
-    if not tx.one("SELECT 1 FROM large_values WHERE hash = :hash FOR UPDATE", hash=digest):
+    if not tx.exists("SELECT 1 FROM large_values WHERE hash = :hash FOR UPDATE", hash=digest):
         tx.execute(
             "INSERT INTO large_values (hash, body) VALUES (:h, :body) ON CONFLICT DO NOTHING", h=digest, body=text
         )
@@ -38,7 +38,7 @@ def are_small(arguments: Mapping[str, str]) -> bool:
 
 
 def store_arguments(tx: Transaction, run: int, arguments: Mapping[str, str]) -> str:
-    """Each argument by itself, so that one step's result passed to the next takes no more room."""
+    """Stores each argument by itself, so that a result that is passed to the next step is not stored twice."""
     return joined({name: store(tx, run, text) for name, text in arguments.items()})
 
 
@@ -47,12 +47,12 @@ def has_references(text: str) -> bool:
 
 
 def whole(tx: Transaction, text: str) -> str:
-    """`text` with its references replaced by their values."""
+    """Returns `text` with its references replaced by their values."""
     if not has_references(text):
         return text
     return REFERENCE.sub(lambda m: tx.value("SELECT body FROM large_values WHERE hash = :hash", hash=m[1]), text)
 
 
 def abridged(text: str) -> str:
-    """`text` with a note in place of each reference."""
+    """Returns `text` with a note in place of each reference."""
     return REFERENCE.sub('"(a long value)"', text)

@@ -1,4 +1,4 @@
-"""A run whose code no longer makes the calls that it recorded: saying so, and taking a person's answer."""
+"""History mismatches: blocking a run whose code no longer makes its recorded calls, and taking a person's answer."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ import json
 from collections.abc import Sequence
 
 from orchestrator.errors import Refused
-from orchestrator.ledger import large_values, operations, runs, tasks
+from orchestrator.ledger import large_values, operations, runs, steps, tasks
 from orchestrator.ledger.history import Conflict
 from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.states import BlockReason
 from orchestrator.ledger.tasks import Task
 from orchestrator.storage.database import Transaction, storable
 from orchestrator.values import readable
@@ -22,13 +23,8 @@ def _shown(definition: str, label: str | None, arguments: str) -> str:
 
 def describe(tx: Transaction, run: int, conflicts: Sequence[Conflict]) -> str:
     first = conflicts[0]
-    row = tx.one(
-        "SELECT definition, label, arguments FROM steps WHERE run = :run AND position = :position",
-        run=run,
-        position=first.recorded,
-    )
-    assert row is not None
-    recorded = _shown(row[0], row[1], large_values.abridged(row[2]))
+    step = steps.at(tx, run, first.recorded)
+    recorded = _shown(step.definition, step.label, large_values.abridged(step.arguments))
     if first.unreadable is not None:
         text = f"the recorded outcome of {recorded} does not fit the code: {first.unreadable}"
     elif first.new is None:
@@ -43,19 +39,36 @@ def describe(tx: Transaction, run: int, conflicts: Sequence[Conflict]) -> str:
     return storable(text if len(conflicts) == 1 else f"{text} (and {len(conflicts) - 1} more)")
 
 
-def block(tx: Transaction, run: RunRow, mark: Task, conflicts: Sequence[Conflict]) -> None:
+def block(tx: Transaction, run: RunRow, advance: Task, conflicts: Sequence[Conflict]) -> None:
+    first = conflicts[0]
+    if first.unreadable and _take_back_result(tx, run, first.recorded, first.unreadable):
+        tasks.requeue(tx, run, advance)
+        return
     pairs = [
         {"recorded": recorded, "definition": new and new.definition, "branch": new and new.branch, "equal": equal}
         for recorded, new, unreadable, equal in conflicts
         if unreadable is None
     ]
-    tx.execute("UPDATE runs SET detail = :detail WHERE n = :n", n=run.n, detail=json.dumps({"conflicts": pairs}))
-    tasks.block(tx, run, mark._replace(interruptions=0), "history_mismatch", describe(tx, run.n, conflicts))
+    runs.set_detail(tx, run.n, {"conflicts": pairs})
+    tasks.block(tx, run, advance, BlockReason.HISTORY_MISMATCH, describe(tx, run.n, conflicts))
+
+
+def _take_back_result(tx: Transaction, run: RunRow, position: int, why: str) -> bool:
+    """If a person gave the result that does not fit its type, asks for another. No workflow has seen the first."""
+    operation = operations.at(tx, run.n, position)
+    if operation is None or not operations.was_confirmed_by_person(tx, operation):
+        return False
+    runs.start_epoch(tx, run.n)
+    tasks.queue_steps(tx, run, [(position, steps.reopen(tx, run.n, position).definition)])
+    task = tasks.at(tx, run.n, position)
+    assert task is not None
+    tasks.block(tx, run, task, BlockReason.MISSING_RESULT, why)
+    return True
 
 
 def answer(tx: Transaction, run: RunRow, treat_as: str) -> None:
-    """The new call is told by its name and its branch, not its arguments: those may differ at every replay."""
-    pairs = json.loads(tx.value("SELECT detail FROM runs WHERE n = :n", n=run.n))["conflicts"]
+    """Applies `resume --treat-as`. The new call is known by its name and branch, since its arguments may vary."""
+    pairs = runs.detail(tx, run.n)["conflicts"]
     if treat_as == "same":
         pairs = [pair for pair in pairs if pair["definition"] is not None]
     if not pairs:
@@ -68,30 +81,15 @@ def answer(tx: Transaction, run: RunRow, treat_as: str) -> None:
         if treat_as == "same":
             if task is not None and task.definition != pair["definition"]:
                 raise Refused("the recorded call has another name, and no outcome to take", "Use --treat-as new.")
-            tx.execute(
-                """UPDATE steps SET matching = 'loose', definition = :definition, branch = :branch
-                WHERE run = :run AND position = :position""",
-                run=run.n,
-                position=position,
-                definition=pair["definition"],
-                branch=pair["branch"],
-            )
-            continue
-        if pair.get("equal"):  # the recorded call is still its own branch's
-            tx.execute("UPDATE steps SET reserved = 1 WHERE run = :run AND position = :at", run=run.n, at=position)
-            continue
-        operation = operations.at(tx, run.n, position)
-        if operation is not None and operation.is_open:
-            raise Refused(f"the recorded call's operation {operation.id} is still open", "Let it be settled first.")
-        make_optional(tx, run, [position])
-        if task is not None and task.started_at is None and task.blocked is None:
-            tasks.put_back(tx, run, task, cause="unmatched", parked=True)
-    tx.execute("UPDATE runs SET epoch = epoch + 1, version = version + 1, detail = NULL WHERE n = :n", n=run.n)
-
-
-def make_optional(tx: Transaction, run: RunRow, positions: Sequence[int]) -> None:
-    """These calls still match if the code makes them, but it is no mismatch if it does not."""
-    tx.execute_many(
-        "UPDATE steps SET matching = 'optional' WHERE run = ? AND position = ?",
-        [(run.n, position) for position in positions],
-    )
+            steps.match_loosely(tx, run.n, position, pair["definition"], pair["branch"])
+        elif pair.get("equal"):  # the recorded call still belongs to its own branch
+            steps.reserve(tx, run.n, position)
+        else:
+            operation = operations.at(tx, run.n, position)
+            if operation is not None and operation.is_open:
+                raise Refused(f"the recorded call's operation {operation.id} is still open", "Resolve it first.")
+            steps.make_optional(tx, run.n, [position])
+            if task is not None and task.started_at is None and task.blocked is None:
+                tasks.park_unmatched(tx, run, task)
+    runs.set_detail(tx, run.n, None)
+    runs.start_epoch(tx, run.n)

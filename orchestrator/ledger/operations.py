@@ -1,16 +1,20 @@
-"""An operation's row, its evidence, and the ways in which it is settled. The caller has locked its run."""
+"""The one writer of `operations` and their `evidence`. The caller has locked the run.
+
+An operation is one call of an effect. Its executor is the thread or process that runs its latest attempt.
+"""
 
 from __future__ import annotations
 
 import json
+import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from orchestrator import system
 from orchestrator.errors import NotFound
-from orchestrator.ledger import clock, ids, outcomes, runs, tasks
-from orchestrator.ledger.runs import RunRow
-from orchestrator.ledger.tasks import Task
+from orchestrator.ledger import clock, events, ids, runs, steps, tasks
+from orchestrator.ledger.states import EvidenceSource, Observation, OperationState
+from orchestrator.ledger.tasks import Claim, ClaimPolicy
 from orchestrator.storage.database import Transaction, storable
 
 
@@ -19,77 +23,32 @@ class OperationRow(NamedTuple):
     run: int
     position: int
     key: str
-    state: str
+    state: OperationState
     attempt: int
     generation: int
-    ending: str | None
-    powerless_at: float | None
+    ending: str | None  # "interrupted" or "raised", if the latest attempt ended without a known outcome
+    powerless_at: float | None  # when its executor could no longer act; the settle time counts from here
     error: str | None
     retry_in: float | None
-    idempotent: int
-    needs_result: int
+    idempotent: bool
+    needs_result: bool
     settle: float
-    doubtful: int
+    doubtful: bool  # whether some attempt may have happened, and has not been ruled out
     asks: int
     powerless_clock: str | None  # the steady clock that the next field was read from
     powerless_steady: float | None
 
     @property
     def is_open(self) -> bool:
-        return self.state in ("prepared", "uncertain")
+        return self.state in (OperationState.PREPARED, OperationState.UNCERTAIN)
 
 
-SELECT = f"SELECT {', '.join(OperationRow._fields)} FROM operations"
-
-
-def at(tx: Transaction, run: int, position: int) -> OperationRow | None:
-    row = tx.one(SELECT + " WHERE run = :run AND position = :position", run=run, position=position)
-    return None if row is None else OperationRow._make(row)
-
-
-def find(tx: Transaction, prefix: str) -> OperationRow:
-    row = tx.one(SELECT + " WHERE id = :id", id=ids.complete(tx, "operations", "op", prefix))
-    if row is None:
-        raise NotFound(
-            f"there is no operation {prefix}", "`orchestrator operations` lists them.", code="operation_not_found"
-        )
-    return OperationRow._make(row)
-
-
-def all_open(tx: Transaction, of_runs: list[int] | None = None) -> list[OperationRow]:
-    """Those of every run, or of these runs and their descendants."""
-    if of_runs is None:
-        return [OperationRow._make(row) for row in tx.all(f"{SELECT} WHERE {outcomes.OPEN_OPERATION}")]
-    # An open operation always has a task, and a run has far fewer tasks than operations.
-    rows = tx.all(
-        f"""{SELECT} WHERE (run, position) IN (
-            SELECT run, position FROM tasks WHERE run IN (SELECT value FROM NUMBERS(:runs) AS r))
-        ORDER BY run, position""",
-        runs=json.dumps([run.n for n in of_runs for run in runs.subtree(tx, n)]),
-    )
-    return [operation for operation in map(OperationRow._make, rows) if operation.is_open]
-
-
-def resolve_commands(id: str, attempt: int, lacks_only_result: bool = False) -> list[str]:
-    """Advice names the attempt, so that a verdict on this one is never applied to a later one."""
-    verdicts = ["--applied --result JSON"] if lacks_only_result else ["--applied [--result JSON]", "--not-applied"]
-    return [f"orchestrator resolve {id} {verdict} --attempt {attempt}" for verdict in verdicts]
-
-
-def awaits_answer(tx: Transaction, id: str) -> bool:
-    """Whether it is in doubt, and not merely under way."""
-    return bool(
-        tx.one(
-            """SELECT 1 FROM operations o JOIN tasks t ON t.run = o.run AND t.position = o.position
-            WHERE o.id = :id AND t.kind = 'reconcile'""",
-            id=id,
-        )
-    )
-
-
-def definition_of(tx: Transaction, operation: OperationRow) -> str:
-    sql = "SELECT definition FROM steps WHERE run = :run AND position = :position"
-    return str(tx.value(sql, run=operation.run, position=operation.position))
+class Evidence(NamedTuple):
+    source: EvidenceSource
+    verdict: Observation
+    detail: str | None = None
+    attempt: int | None = None  # by default, the latest
+    asked_at: float | None = None
 
 
 class Course(NamedTuple):
@@ -97,6 +56,67 @@ class Course(NamedTuple):
     position: int
     settled: int  # the latest attempt that is known to have failed or not to have happened, or 0
     cancelled: bool
+
+
+class SettleTime(NamedTuple):
+    elapsed: float  # at least this many seconds of it are over
+    is_measurable: bool  # whether a later look will see more: its clock is this process's, or a live worker's
+
+
+IS_OPEN = "(state = 'prepared' OR state = 'uncertain')"
+_SELECT = f"SELECT {', '.join(OperationRow._fields)} FROM operations"
+
+
+def at(tx: Transaction, run: int, position: int) -> OperationRow | None:
+    return tx.row(OperationRow, _SELECT + " WHERE run = :run AND position = :position", run=run, position=position)
+
+
+def find(tx: Transaction, prefix: str) -> OperationRow:
+    operation = tx.row(OperationRow, _SELECT + " WHERE id = :id", id=ids.complete(tx, "operations", "op", prefix))
+    if operation is None:
+        raise NotFound(
+            f"there is no operation {prefix}", "`orchestrator operations` lists them.", code="operation_not_found"
+        )
+    return operation
+
+
+def all_open(tx: Transaction, of_runs: list[int] | None = None) -> list[OperationRow]:
+    """Returns the open operations of every run, or of these runs and their descendants."""
+    if of_runs is None:
+        return tx.rows(OperationRow, f"{_SELECT} WHERE {IS_OPEN}")
+    # An open operation always has a task, and a run has far fewer tasks than operations.
+    rows = tx.rows(
+        OperationRow,
+        f"""{_SELECT} WHERE (run, position) IN (
+            SELECT run, position FROM tasks WHERE run IN (SELECT value FROM NUMBERS(:runs) AS r))
+        ORDER BY run, position""",
+        runs=json.dumps([run.n for n in of_runs for run in runs.subtree(tx, n)]),
+    )
+    return [operation for operation in rows if operation.is_open]
+
+
+def still_executable_by(tx: Transaction, generation: int) -> list[OperationRow]:
+    sql = f"{_SELECT} WHERE generation = :generation AND {IS_OPEN} AND powerless_at IS NULL"
+    return tx.rows(OperationRow, sql, generation=generation)
+
+
+def resolve_commands(id: str, attempt: int, lacks_only_result: bool = False) -> list[str]:
+    """Each command names the attempt, so that a verdict on this one is never applied to a later one."""
+    verdicts = ["--applied --result JSON"] if lacks_only_result else ["--applied [--result JSON]", "--not-applied"]
+    return [f"orchestrator resolve {id} {verdict} --attempt {attempt}" for verdict in verdicts]
+
+
+def awaits_answer(tx: Transaction, id: str) -> bool:
+    """Returns whether it is in doubt, and not merely under way."""
+    return tx.exists(
+        """SELECT 1 FROM operations o JOIN tasks t ON t.run = o.run AND t.position = o.position
+        WHERE o.id = :id AND t.kind = 'reconcile'""",
+        id=id,
+    )
+
+
+def definition_of(tx: Transaction, operation: OperationRow) -> str:
+    return steps.at(tx, operation.run, operation.position).definition
 
 
 def course(tx: Transaction, run_id: str, key: str) -> Course:
@@ -117,24 +137,134 @@ def lock_path(home: Path, key: str) -> Path:
     return home / "locks" / f"operation-{key}"
 
 
-def is_outlived(home: Path, operation: OperationRow) -> bool:
+def has_live_process(home: Path, operation: OperationRow) -> bool:
     return system.is_locked(lock_path(home, operation.key)) is True
 
 
-class Evidence(NamedTuple):
-    source: str
-    verdict: str
-    detail: str | None = None
-    attempt: int | None = None  # by default, the latest
-    asked_at: float | None = None
+def was_ruled_out(tx: Transaction, operation: OperationRow, attempt: int) -> bool:
+    sql = "SELECT 1 FROM evidence WHERE operation = :id AND attempt = :attempt AND settled IN ('not_applied', 'failed')"
+    return tx.exists(sql, id=operation.id, attempt=attempt)
 
 
-def keep(
-    tx: Transaction, operation: OperationRow, evidence: Evidence, settled: str | None = None, contradicts: bool = False
+def was_confirmed_by_person(tx: Transaction, operation: OperationRow) -> bool:
+    sql = "SELECT source FROM evidence WHERE operation = :id AND settled = 'confirmed' ORDER BY id DESC LIMIT 1"
+    return bool(tx.value(sql, id=operation.id) == EvidenceSource.PERSON)
+
+
+def settle_time(tx: Transaction, operation: OperationRow) -> SettleTime:
+    if operation.powerless_at is None or operation.powerless_steady is None:
+        return SettleTime(0.0, False)
+    if operation.powerless_clock == clock.name():
+        return SettleTime(tx.steady - operation.powerless_steady, True)
+    # Another host's steady clock can be read only from the heartbeats of its workers.
+    ((reading, alive),) = tx.all(
+        """SELECT MAX(heartbeat_steady), MAX(CASE WHEN state = 'alive' AND heartbeat_at + lease > :now THEN 1 END)
+        FROM generations WHERE ended_at IS NULL AND clock = :clock""",
+        clock=operation.powerless_clock,
+        now=tx.now,
+    )
+    return SettleTime(0.0 if reading is None else max(reading - operation.powerless_steady, 0.0), bool(alive))
+
+
+def _set(tx: Transaction, operation: OperationRow, assignments: str, /, **params: Any) -> None:
+    tx.execute_deferred(f"UPDATE operations SET {assignments} WHERE id = :id", id=operation.id, **params)
+
+
+def _move(tx: Transaction, operation: OperationRow, state: OperationState, evidence: Evidence | None = None) -> None:
+    _set(tx, operation, "state = :state", state=state)
+    tx.emit(events.OPERATION_CHANGED, operation.run, (operation.position, state))
+    if evidence is not None:
+        add_evidence(tx, operation, evidence, led_to=state)
+
+
+def prepare(tx: Transaction, claim: Claim, policy: ClaimPolicy) -> None:
+    """Records the intent and sets `claim.key`. This commits with the attempt's start, before the effect can run."""
+    claim.key = tx.value(
+        """INSERT INTO operations (id, run, position, key, state, attempt, generation, idempotent, settle,
+            needs_result, created_at)
+        VALUES (:id, :run, :position, :key, 'prepared', :attempt, :generation, :idempotent, :settle,
+            :needs_result, :now)
+        ON CONFLICT (run, position) DO UPDATE SET state = 'prepared', attempt = :attempt, generation = :generation,
+            idempotent = :idempotent, settle = :settle, ending = NULL, powerless_at = NULL, error = NULL,
+            powerless_clock = NULL, powerless_steady = NULL, retry_in = NULL, asks = 0
+        RETURNING key""",
+        id=ids.random_id("op"),
+        run=claim.run,
+        position=claim.position,
+        key=os.urandom(16).hex(),
+        attempt=claim.attempt,
+        generation=claim.generation,
+        idempotent=int(policy.idempotent),
+        settle=policy.settle,
+        needs_result=int(policy.needs_result),
+        now=tx.now,
+    )
+    tx.emit(events.OPERATION_CHANGED, claim.run, (claim.position, OperationState.PREPARED))
+
+
+def confirm(tx: Transaction, operation: OperationRow, evidence: Evidence) -> None:
+    _move(tx, operation, OperationState.CONFIRMED, evidence)
+
+
+def fail(tx: Transaction, operation: OperationRow, evidence: Evidence) -> None:
+    _move(tx, operation, OperationState.FAILED, evidence)
+
+
+def rule_out(tx: Transaction, operation: OperationRow, evidence: Evidence) -> None:
+    """Records that no attempt happened. Only then is an effect that is not idempotent tried again."""
+    _move(tx, operation, OperationState.NOT_APPLIED, evidence)
+    _set(tx, operation, "doubtful = 0")
+
+
+def declare_uncertain(tx: Transaction, operation: OperationRow, *, count_ask: bool = False) -> None:
+    _move(tx, operation, OperationState.UNCERTAIN)
+    if count_ask:
+        _set(tx, operation, "asks = asks + 1")
+
+
+def allow_repeat(tx: Transaction, operation: OperationRow) -> None:
+    """Lets an effect be tried again with no answer, because it is idempotent or a person has resumed it."""
+    _move(tx, operation, OperationState.PREPARED)
+
+
+def leave_in_doubt(
+    tx: Transaction, operation: OperationRow, *, may_act: bool, error: str | None = None, retry_in: float | None = None
 ) -> None:
-    tx.execute(
+    """Notes that the latest attempt ended without saying whether it happened. `may_act` is about its executor."""
+    _set(
+        tx,
+        operation,
+        "ending = :ending, powerless_at = NULL, error = :error, retry_in = :retry_in, doubtful = 1",
+        ending="interrupted" if error is None else "raised",
+        error=error,
+        retry_in=retry_in,
+    )
+    if not may_act:
+        start_settle_time(tx, operation)
+
+
+def start_settle_time(tx: Transaction, operation: OperationRow, elapsed: float = 0.0) -> None:
+    """Starts it on this process's steady clock. `elapsed` seconds of it are known to be over already."""
+    assignments = "powerless_at = :at, powerless_clock = :clock, powerless_steady = :steady"
+    _set(tx, operation, assignments, at=tx.now - elapsed, clock=clock.name(), steady=tx.steady - elapsed)
+
+
+def note_executor_ended(tx: Transaction, operation: OperationRow) -> None:
+    """The executor can no longer act, so the settle time starts and the reconciler is asked again."""
+    start_settle_time(tx, operation)
+    tasks.promote_reconciliation(tx, operation.run, operation.position)
+
+
+def add_evidence(
+    tx: Transaction,
+    operation: OperationRow,
+    evidence: Evidence,
+    led_to: OperationState | None = None,
+    contradicts: bool = False,
+) -> None:
+    tx.execute_deferred(
         """INSERT INTO evidence (operation, attempt, at, asked_at, source, verdict, detail, settled, contradicts)
-        VALUES (:operation, :attempt, :now, :asked_at, :source, :verdict, :detail, :settled, :contradicts)""",
+        VALUES (:operation, :attempt, :now, :asked_at, :source, :verdict, :detail, :led_to, :contradicts)""",
         operation=operation.id,
         attempt=evidence.attempt or operation.attempt,
         now=tx.now,
@@ -142,116 +272,6 @@ def keep(
         source=evidence.source,
         verdict=evidence.verdict,
         detail=evidence.detail and storable(evidence.detail[:2000]),
-        settled=settled,
+        led_to=led_to,
         contradicts=int(contradicts),
-    )
-
-
-def was_ruled_out(tx: Transaction, operation: OperationRow, attempt: int) -> bool:
-    """Whether that attempt was judged not to have happened."""
-    return bool(
-        tx.one(
-            """SELECT 1 FROM evidence WHERE operation = :id AND attempt = :attempt
-            AND settled IN ('not_applied', 'failed')""",
-            id=operation.id,
-            attempt=attempt,
-        )
-    )
-
-
-def set_state(tx: Transaction, operation: OperationRow, state: str, evidence: Evidence | None = None) -> None:
-    tx.execute("UPDATE operations SET state = :state WHERE id = :id", id=operation.id, state=state)
-    if evidence is not None:
-        keep(tx, operation, evidence, state)
-
-
-def confirm(
-    tx: Transaction, run: RunRow, task: Task, operation: OperationRow, result: str | None, evidence: Evidence
-) -> None:
-    """It happened. With no result to store, the run waits for a person to give one."""
-    set_state(tx, operation, "confirmed", evidence)
-    if result is not None:
-        outcomes.settle(tx, run, task, "succeeded", result)
-    elif task.cancelled:
-        outcomes.settle(tx, run, task, "cancelled")
-    else:
-        why = f"{runs.short_name(task.definition)} happened, but has no result to store"
-        tasks.block(tx, run, task._replace(kind="step"), "missing_result", why)
-
-
-def rule_out(tx: Transaction, run: RunRow, task: Task, operation: OperationRow, evidence: Evidence) -> None:
-    """It did not happen: the one state from which an effect that is not idempotent is tried again."""
-    set_state(tx, operation, "not_applied", evidence)
-    tx.execute("UPDATE operations SET doubtful = 0 WHERE id = :id", id=operation.id)
-    go_again(tx, run, task, operation)
-
-
-def go_again(tx: Transaction, run: RunRow, task: Task, operation: OperationRow) -> None:
-    """An interrupted effect starts again; one that raised goes by its retries."""
-    if operation.error is not None:
-        outcomes.retry_or_fail(tx, run, task, operation.error, operation.retry_in)
-    elif task.cancelled:
-        outcomes.settle(tx, run, task, "cancelled")
-    elif task.interruptions >= tasks.CRASH_LOOP:
-        tasks.block_crash_loop(tx, run, task._replace(kind="step"))
-    else:
-        tasks.put_back(tx, run, task._replace(kind="step"), cause="interrupted" if run.held else None)
-
-
-def leave_in_doubt(
-    tx: Transaction, operation: OperationRow, powerless: bool, error: str | None = None, retry_in: float | None = None
-) -> None:
-    """Notes that the latest attempt ended with no word on whether it happened."""
-    tx.execute(
-        """UPDATE operations SET ending = :ending, powerless_at = NULL, error = :error, retry_in = :retry_in,
-            doubtful = 1
-        WHERE id = :id""",
-        id=operation.id,
-        ending="interrupted" if error is None else "raised",
-        error=error,
-        retry_in=retry_in,
-    )
-    if powerless:
-        start_settling(tx, operation)
-
-
-def start_settling(tx: Transaction, operation: OperationRow, already: float = 0.0) -> None:
-    """Starts the settle time on this process's steady clock, less the seconds that are `already` known to be over."""
-    tx.execute(
-        "UPDATE operations SET powerless_at = :at, powerless_clock = :clock, powerless_steady = :steady WHERE id = :id",
-        id=operation.id,
-        at=tx.now - already,
-        clock=clock.name(),
-        steady=tx.steady - already,
-    )
-
-
-class Settling(NamedTuple):
-    seconds: float  # at least this much of the settle time is over
-    is_measurable: bool  # a later look will see more of it, since its clock is this process's or a live worker's
-
-
-def settling(tx: Transaction, operation: OperationRow) -> Settling:
-    """Another host's steady clock is read from the heartbeats of its workers."""
-    if operation.powerless_at is None or operation.powerless_steady is None:
-        return Settling(0.0, False)
-    if operation.powerless_clock == clock.name():
-        return Settling(tx.steady - operation.powerless_steady, True)
-    ((reading, alive),) = tx.all(
-        """SELECT MAX(heartbeat_steady), MAX(CASE WHEN state = 'alive' AND heartbeat_at + lease > :now THEN 1 END)
-        FROM generations WHERE ended_at IS NULL AND clock = :clock""",
-        clock=operation.powerless_clock,
-        now=tx.now,
-    )
-    return Settling(0.0 if reading is None else max(reading - operation.powerless_steady, 0.0), bool(alive))
-
-
-def lose_power(tx: Transaction, operation: OperationRow) -> None:
-    """The executor can no longer act: the settle time starts, and the question is worth asking again."""
-    start_settling(tx, operation)
-    tx.ready += tx.execute(
-        f"""UPDATE tasks SET state = {tasks.READY}, due = NULL
-        WHERE run = :run AND position = :position AND kind = 'reconcile' AND state = 'delayed'""",
-        run=operation.run,
-        position=operation.position,
     )

@@ -1,123 +1,114 @@
-"""Recording how a call ended, and how a run did. The caller has locked the run."""
+"""Recording how a call or a run ended, together with all that must follow from it. The caller has locked the run."""
 
 from __future__ import annotations
 
 import json
+from typing import Any
 
-from orchestrator.ledger import large_values, runs, tasks
+from orchestrator.ledger import operations, runs, steps, tasks
+from orchestrator.ledger.operations import Evidence, OperationRow
 from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.states import AttemptOutcome, BlockReason, JobKind, RunState, StepState, TaskCause, TaskKind
 from orchestrator.ledger.tasks import Task
 from orchestrator.storage.database import Transaction
 
-OPEN_OPERATION = "(state = 'prepared' OR state = 'uncertain')"
-
 
 def failure(type: str, message: str, traceback: str = "") -> str:
-    """The stored form of an error."""
+    """Returns the stored form of an error."""
     if len(traceback) > 32_000:
         traceback = f"{traceback[:8_000]}\n[cut]\n{traceback[-24_000:]}"
     return json.dumps({"type": type, "message": message[:16_000], "traceback": traceback})
 
 
-def write(tx: Transaction, run: int, position: int, order: int, state: str, outcome: str | None) -> None:
-    """Gives a call its outcome and its place in the order, if it is still open, and does no more."""
-    tx.execute_deferred(
-        """UPDATE steps SET state = :state, outcome = :outcome, ended_order = :order, ended_at = :now
-        WHERE run = :run AND position = :position AND state = 'open'""",
-        run=run,
-        position=position,
-        order=order,
-        state=state,
-        outcome=outcome and large_values.store(tx, run, outcome),
-        now=tx.now,
-    )
-
-
-def record(tx: Transaction, run: RunRow, position: int, state: str, outcome: str | None) -> None:
-    """Records an outcome together with what must follow it: a mark to advance, or the end of a job of one step."""
-    write(tx, run.n, position, runs.next_order(tx, run.n), state, outcome)
-    if run.state != "open":
+def end_call(tx: Transaction, run: RunRow, position: int, state: StepState, outcome: str | None = None) -> None:
+    """Records a call's outcome. A workflow is then advanced, and a run of one step ends."""
+    steps.end(tx, run.n, position, runs.next_order(tx, run.n), state, outcome)
+    if run.state != RunState.OPEN:
         return
-    if run.kind == "workflow":
-        tasks.mark_advance(tx, run)
+    if run.kind == JobKind.WORKFLOW:
+        tasks.queue_advance(tx, run)
     elif run.cancel_order is not None:
-        end(tx, run, "cancelled")
+        end_run(tx, run, RunState.CANCELLED)
     else:
-        end(tx, run, state, outcome)
+        end_run(tx, run, RunState(state), outcome)
 
 
-def settle(tx: Transaction, run: RunRow, task: Task, state: str, outcome: str | None = None) -> None:
-    """Takes a step's task off the queue and records its outcome."""
+def end_step(tx: Transaction, run: RunRow, task: Task, state: StepState, outcome: str | None = None) -> None:
     tasks.remove(tx, task.id)
-    record(tx, run, task.position, state, outcome)
+    end_call(tx, run, task.position, state, outcome)
 
 
 def retry_or_fail(tx: Transaction, run: RunRow, task: Task, error: str, retry_in: float | None) -> None:
     if task.cancelled:
-        settle(tx, run, task, "cancelled")
+        end_step(tx, run, task, StepState.CANCELLED)
     elif retry_in is None:
-        settle(tx, run, task, "failed", error)
+        end_step(tx, run, task, StepState.FAILED, error)
     else:
-        again = task._replace(kind="step", failures=task.failures + 1)
-        tasks.put_back(tx, run, again, due=tx.now + retry_in if retry_in else None, cause="retry")
+        again = task._replace(kind=TaskKind.STEP, failures=task.failures + 1)
+        tasks.requeue(tx, run, again, due=tx.now + retry_in if retry_in else None, cause=TaskCause.RETRY)
 
 
-def end(tx: Transaction, run: RunRow, state: str, outcome: str | None = None, detail: str | None = None) -> None:
-    """`outcome` is the result of a success, and otherwise the error."""
-    result, error = (outcome, None) if state == "succeeded" else (None, outcome)
-    tx.execute_deferred(
-        """UPDATE runs SET state = :state, result = :result, error = :error, detail = :detail, ended_at = :now,
-            held = NULL, held_because = NULL, version = version + 1
-        WHERE n = :n""",
-        n=run.n,
-        state=state,
-        result=result and large_values.store(tx, run.n, result),
-        error=error,
-        detail=detail,
-        now=tx.now,
-    )
-    tx.changed.append(run.n)
-    if run.parent is not None and run.parent_position is not None:
-        if state == "cancelled":
-            state, outcome = "failed", failure("RunCancelled", f"the child run {run.id} was cancelled")
-        record(tx, runs.lock(tx, run.parent), run.parent_position, state, outcome)
-
-
-def end_abruptly(
-    tx: Transaction, run: RunRow, state: str, outcome: str | None = None, detail: str | None = None
+def confirm_effect(
+    tx: Transaction, run: RunRow, task: Task, operation: OperationRow, result: str | None, evidence: Evidence
 ) -> None:
+    """Records that the effect happened. If there is no result to store, the run waits for a person to give one."""
+    operations.confirm(tx, operation, evidence)
+    if result is not None:
+        end_step(tx, run, task, StepState.SUCCEEDED, result)
+    elif task.cancelled:
+        end_step(tx, run, task, StepState.CANCELLED)
+    else:
+        why = f"{runs.short_name(task.definition)} happened, but has no result to store"
+        tasks.block(tx, run, task._replace(kind=TaskKind.STEP), BlockReason.MISSING_RESULT, why)
+
+
+def retry_effect(tx: Transaction, run: RunRow, task: Task, operation: OperationRow) -> None:
+    """The caller knows that this is safe. An interrupted effect starts again, and one that raised uses its retries."""
+    task = task._replace(kind=TaskKind.STEP)
+    if operation.error is not None:
+        retry_or_fail(tx, run, task, operation.error, operation.retry_in)
+    elif task.cancelled:
+        end_step(tx, run, task, StepState.CANCELLED)
+    elif task.interruptions >= tasks.CRASH_LOOP:
+        tasks.block_crash_loop(tx, run, task)
+    else:
+        tasks.requeue(tx, run, task, cause=TaskCause.INTERRUPTED if run.held else None)
+
+
+def cancel_open_effect(tx: Transaction, run: RunRow, task: Task) -> bool:
+    """Returns whether the task has an open operation. If so, the task stays to learn the outcome, and never retries."""
+    operation = operations.at(tx, task.run, task.position)
+    if operation is None or not operation.is_open:
+        return False
+    if task.kind == TaskKind.STEP and task.started_at is None:
+        tasks.requeue(tx, run, task._replace(kind=TaskKind.RECONCILE, cancelled=True))
+    else:
+        tasks.request_cancel(tx, task)
+    return True
+
+
+def end_run(tx: Transaction, run: RunRow, state: RunState, outcome: str | None = None, detail: Any = None) -> None:
+    """Ends a run that has no open calls, and gives its outcome to its parent."""
+    runs.end(tx, run, state, outcome, detail)
+    if run.parent is not None and run.parent_position is not None:
+        if state == RunState.CANCELLED:
+            state, outcome = RunState.FAILED, failure("RunCancelled", f"the child run {run.id} was cancelled")
+        end_call(tx, runs.lock(tx, run.parent), run.parent_position, StepState(state), outcome)
+
+
+def abort_run(tx: Transaction, run: RunRow, state: RunState, outcome: str | None = None, detail: Any = None) -> None:
     """Ends a run that may have open calls. Its descendants are cancelled without their clean-up."""
     for each in runs.subtree(tx, run.n):
-        if each.state != "open":
+        if each.state != RunState.OPEN:
             continue
         if each.n == run.n:
-            end(tx, each, state, outcome, detail)
+            end_run(tx, each, state, outcome, detail)
         else:
-            end(tx, each, "cancelled")
+            end_run(tx, each, RunState.CANCELLED)
         ended = runs.get(tx, each.n)
         for task in tasks.of_run(tx, each.n):
-            if not keep_for_operation(tx, ended, task):
-                tasks.close_attempt(tx, task, "cancelled")
+            if not cancel_open_effect(tx, ended, task):
+                steps.end_attempt(tx, task, AttemptOutcome.CANCELLED)
                 tasks.remove(tx, task.id)
         tx.execute("DELETE FROM waits WHERE run = :run", run=each.n)
-        tx.execute(
-            """UPDATE steps SET state = 'dropped' WHERE run = :run AND state = 'open'
-            AND position NOT IN (SELECT position FROM tasks WHERE run = :run)""",
-            run=each.n,
-        )
-    tx.news = True
-
-
-def keep_for_operation(tx: Transaction, run: RunRow, task: Task) -> bool:
-    """If the task's operation is open, leaves the task to settle it, and never to try the effect again."""
-    if not tx.one(
-        f"SELECT 1 FROM operations WHERE run = :run AND position = :position AND {OPEN_OPERATION}",
-        run=task.run,
-        position=task.position,
-    ):
-        return False
-    if task.kind == "step" and task.started_at is None:
-        tasks.put_back(tx, run, task._replace(kind="reconcile", cancelled=1))
-    else:
-        tx.execute("UPDATE tasks SET cancelled = 1 WHERE id = :id", id=task.id)
-    return True
+        steps.drop_all_without_task(tx, each.n)

@@ -1,22 +1,35 @@
-"""Runs that a foreground process works. While it owns one, no other generation claims that run's tasks."""
+"""Runs that a foreground process works. While its generation owns a run, no other claims that run's tasks."""
 
 from __future__ import annotations
 
 import json
+from enum import Enum, auto
 
 from orchestrator.ledger import holds, runs, tasks
 from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.states import BlockReason, HoldReason, InterruptPolicy, RunState
 from orchestrator.storage.database import Transaction
 
 
+class ExitReason(Enum):
+    """Why a generation ended."""
+
+    DONE = auto()
+    LEFT_EARLY = auto()  # the caller of a foreground run raised an exception
+    CTRL_C = auto()
+    CRASHED = auto()
+
+
 def left_behind(tx: Transaction, takeup: str, fresh: bool) -> RunRow | None:
-    """The latest run of the same call whose caller is gone and never saw its end."""
+    """Returns the latest run of an equal call whose caller is gone and never saw its end.
+
+    With `fresh` it returns None, and no later call takes up any of those runs.
+    """
     tx.lock(f"takeup {takeup}")
-    if fresh:
-        tx.execute("UPDATE runs SET takeup = NULL WHERE takeup = :takeup AND owner IS NULL", takeup=takeup)
-        return None
-    n = tx.value("SELECT MAX(n) FROM runs WHERE takeup = :takeup AND owner IS NULL", takeup=takeup)
-    return None if n is None else runs.lock(tx, n)
+    left = tx.column("SELECT n FROM runs WHERE takeup = :takeup AND owner IS NULL ORDER BY n", takeup=takeup)
+    for n in left if fresh else ():
+        runs.forbid_takeup(tx, n)
+    return runs.lock(tx, left[-1]) if left and not fresh else None
 
 
 def age(tx: Transaction, n: int) -> float:
@@ -24,48 +37,47 @@ def age(tx: Transaction, n: int) -> float:
 
 
 def adopt(tx: Transaction, n: int, generation: int) -> bool:
-    """Takes a run over, unless another process owns it or is at work on it."""
+    """Takes a run over, unless another process owns it or has claimed one of its tasks."""
     run = runs.lock(tx, n)
-    if run.owner is not None or (run.on_interrupt == "abandon" and run.state == "open"):
+    if run.owner is not None or (run.on_interrupt == InterruptPolicy.ABANDON and run.state == RunState.OPEN):
         return run.owner == generation
-    family = [each for each in runs.subtree(tx, n) if each.state == "open" or each.n == n]
-    if tx.one(
+    family = [each for each in runs.subtree(tx, n) if each.state == RunState.OPEN or each.n == n]
+    if tx.exists(
         "SELECT 1 FROM tasks WHERE state = 'claimed' AND run IN (SELECT value FROM NUMBERS(:runs) AS r) LIMIT 1",
         runs=json.dumps([each.n for each in family]),
     ):
         return False
     for each in family:
         _set_owner(tx, each, generation)
-        # This generation's one try at a mismatch, made before its caller can take the old verdict for the new.
-        mark = tasks.at(tx, each.n, 0)
-        if mark is not None and mark.blocked == "history_mismatch":
-            tasks.put_back(tx, each._replace(owner=generation), mark)
+        # This code may match the history. Unblock the run now, or the caller would report the old mismatch.
+        advance = tasks.at(tx, each.n, 0)
+        if advance is not None and advance.blocked == BlockReason.HISTORY_MISMATCH:
+            tasks.requeue(tx, each._replace(owner=generation), advance)
     return True
 
 
 def _set_owner(tx: Transaction, run: RunRow, owner: int | None) -> None:
-    tx.execute("UPDATE runs SET owner = :owner, version = version + 1 WHERE n = :n", n=run.n, owner=owner)
-    if run.state == "open" or tasks.of_run(tx, run.n):
+    runs.set_owner(tx, run.n, owner)
+    if run.state == RunState.OPEN or tasks.of_run(tx, run.n):
         tasks.repin(tx, run._replace(owner=owner))
 
 
-def saw_end(tx: Transaction, n: int) -> None:
-    tx.execute("UPDATE runs SET takeup = NULL WHERE n = :n AND state <> 'open' AND takeup IS NOT NULL", n=n)
+def note_end_seen(tx: Transaction, n: int) -> None:
+    """If the run has ended, its caller has seen that, so an equal call starts a new run."""
+    if tx.exists("SELECT 1 FROM runs WHERE n = :n AND state <> 'open' FOR UPDATE", n=n):
+        runs.forbid_takeup(tx, n)
 
 
-def release(tx: Transaction, generation: int, how: str) -> None:
-    """Lets go of a generation's runs. `how` its caller went: "crashed", "ctrl_c", "left" (early) or "done"."""
-    for (n,) in tx.all("SELECT n FROM runs WHERE owner = :owner ORDER BY n", owner=generation):
+def release(tx: Transaction, generation: int, reason: ExitReason) -> None:
+    """Frees the runs of a generation that has ended."""
+    for n in tx.column("SELECT n FROM runs WHERE owner = :owner ORDER BY n", owner=generation):
         run = runs.lock(tx, n)
         _set_owner(tx, run, None)
-        if run.state != "open":
+        if run.state != RunState.OPEN:
             continue
-        if how != "done":
-            tx.execute(
-                "UPDATE tasks SET cause = 'interrupted' WHERE run = :run AND cause IS NULL AND state <> 'claimed'",
-                run=n,
-            )
-        if how in ("crashed", "left") or run.on_interrupt == "abandon":
+        if reason != ExitReason.DONE:
+            tasks.note_interrupted(tx, n)
+        if reason in (ExitReason.CRASHED, ExitReason.LEFT_EARLY) or run.on_interrupt == InterruptPolicy.ABANDON:
             holds.apply_policy(tx, run._replace(owner=None))
-        elif how == "ctrl_c":
-            holds.hold(tx, run, "ctrl_c", "it was stopped with Ctrl-C")
+        elif reason == ExitReason.CTRL_C:
+            holds.hold(tx, run, HoldReason.CTRL_C, "it was stopped with Ctrl-C")

@@ -1,4 +1,4 @@
-"""What a running step tells of itself: its progress and its log."""
+"""The progress and the log lines that a running step reports."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from orchestrator.ledger import runs
-from orchestrator.ledger.claims import Claim
+from orchestrator.ledger.tasks import Claim
 from orchestrator.storage.database import Transaction, storable
 
 
@@ -26,37 +26,28 @@ class LogLine(NamedTuple):
     message: str
 
 
+_INSERT = "INSERT INTO logs (run, position, attempt, at, level, message) VALUES (?, ?, ?, ?, ?, ?)"
+
+
 def write(tx: Transaction, claim: Claim, report: Report) -> None:
-    """The caller has checked the fence."""
+    """The caller has checked that the claim is valid."""
     if report.progress is not None:
-        progress = json.dumps(dict(zip(("done", "total", "message"), report.progress, strict=True)))
-        tx.execute("UPDATE runs SET progress = :progress WHERE n = :n", n=claim.run, progress=progress)
+        runs.set_progress(tx, claim.run, dict(zip(("done", "total", "message"), report.progress, strict=True)))
     if report.lines:
-        tx.execute_many(
-            "INSERT INTO logs (run, position, attempt, at, level, message) VALUES (?, ?, ?, ?, ?, ?)",
-            [(claim.run, claim.position, claim.attempt, at, level, storable(text)) for at, level, text in report.lines],
-        )
+        attempt = (claim.run, claim.position, claim.attempt)
+        tx.execute_many(_INSERT, [(*attempt, at, level, storable(text)) for at, level, text in report.lines])
 
 
 def complete(tx: Transaction, run: int, position: int, attempt: int, level: str, start: int, lines: list[str]) -> None:
     """Stores those of an attempt's lines, numbered from `start`, that are not stored yet. The run is locked."""
-    stored = tx.value(
-        """SELECT COUNT(*) FROM logs
-        WHERE run = :run AND position = :position AND attempt = :attempt AND level = :level""",
-        run=run,
-        position=position,
-        attempt=attempt,
-        level=level,
-    )
+    count = "SELECT COUNT(*) FROM logs WHERE run = :run AND position = :at AND attempt = :attempt AND level = :level"
+    stored = tx.value(count, run=run, at=position, attempt=attempt, level=level)
     if new := lines[max(stored - start, 0) :]:
-        tx.execute_many(
-            "INSERT INTO logs (run, position, attempt, at, level, message) VALUES (?, ?, ?, ?, ?, ?)",
-            [(run, position, attempt, tx.now, level, storable(text)) for text in new],
-        )
+        tx.execute_many(_INSERT, [(run, position, attempt, tx.now, level, storable(text)) for text in new])
 
 
 def log_lines(tx: Transaction, n: int, after: int = 0, limit: int = 10_000) -> list[LogLine]:
-    """The log of a run and its descendants, in the order in which it was stored."""
+    """Returns the log of a run and its descendants, in the order in which it was stored."""
     rows = tx.all(
         """SELECT l.id, r.id, s.definition, l.attempt, l.at, l.level, l.message FROM logs l
         JOIN runs r ON r.n = l.run JOIN steps s ON s.run = l.run AND s.position = l.position

@@ -5,8 +5,18 @@ from __future__ import annotations
 import json
 
 from orchestrator.errors import Refused
-from orchestrator.ledger import holds, mismatches, operations, runs, shapes, tasks
+from orchestrator.ledger import holds, mismatches, operations, runs, steps, tasks
 from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.states import (
+    BlockReason,
+    CallKind,
+    InterruptPolicy,
+    JobKind,
+    OperationState,
+    RunState,
+    TaskKind,
+    TaskState,
+)
 from orchestrator.storage.database import Transaction
 
 
@@ -22,24 +32,24 @@ def resume(
     force: bool = False,
     drop_unknown: bool = False,
 ) -> None:
-    """Any refusal rolls all of it back."""
+    """If any part of it is refused, the whole transaction is rolled back."""
     run = runs.lock(tx, n)
-    if run.state in ("succeeded", "cancelled"):
+    if run.state in (RunState.SUCCEEDED, RunState.CANCELLED):
         raise Refused(f"{run.id} has ended ({run.state})", "Submit it again for a new run.", code="run_ended")
-    if run.on_interrupt == "abandon" and (run.held or run.state == "failed"):
+    if run.on_interrupt == InterruptPolicy.ABANDON and (run.held or run.state == RunState.FAILED):
         raise Refused(
             f"only the process that started {run.id} could work it, and that has stopped",
-            "Start it anew." if run.state == "failed" else f"`orchestrator cancel {run.id}` ends it.",
+            "Start it anew." if run.state == RunState.FAILED else f"`orchestrator cancel {run.id}` ends it.",
             code="run_abandoned",
         )
     for operation in operations.all_open(tx, [n]):
-        if operation.state == "uncertain" and not operation.idempotent:
+        if operation.state == OperationState.UNCERTAIN and not operation.idempotent:
             raise Refused(
                 f"the operation {operation.id} is uncertain, and going on could repeat it",
                 f"Check the destination, then {_advice(operation)}.",
                 code="uncertain_operation",
             )
-    if run.state == "failed":
+    if run.state == RunState.FAILED:
         if run.parent is not None:
             parent = runs.get(tx, run.parent).id
             raise Refused(f"the parent of {run.id} has seen it fail", f"Try `orchestrator resume {parent}`.")
@@ -49,9 +59,9 @@ def resume(
     elif drop_checkpoint:
         _drop_unless_blocked(tx, n)
     holds.release_tree(tx, run)
-    family = [each for each in runs.subtree(tx, n) if each.state == "open"]
+    family = [each for each in runs.subtree(tx, n) if each.state == RunState.OPEN]
     for each in family if drop_unknown else ():
-        shapes.waive(tx, each.n)
+        runs.waive_shapes(tx, each.n)
         tasks.offer_to_any_code(tx, each)
     answered = [_unblock(tx, each, treat_as, drop_checkpoint) for each in family]
     if treat_as is not None and not any(answered):
@@ -70,37 +80,37 @@ def _unblock(tx: Transaction, run: RunRow, treat_as: str | None, drop_checkpoint
         if task.blocked is None:
             continue
         operation = operations.at(tx, run.n, task.position)
-        if task.blocked == "missing_result" and operation is not None:
+        if task.blocked == BlockReason.MISSING_RESULT and operation is not None:
             raise Refused(
                 f"the operation {operation.id} happened, but has no result",
                 f"Give it one: {_advice(operation, lacks_only_result=True)}.",
                 code="missing_result",
             )
-        if task.blocked == "history_mismatch":
+        if task.blocked == BlockReason.HISTORY_MISMATCH:
             mismatched = True
             if treat_as is not None:
                 mismatches.answer(tx, run, treat_as)
         if drop_checkpoint:
             _drop_checkpoint(tx, run, task.position)
-        if task.kind == "reconcile" and operation is not None:
+        if task.kind == TaskKind.RECONCILE and operation is not None:
             if task.cancelled:
                 raise Refused(
                     f"{run.id} is being cancelled, so {operation.id} is not tried again",
                     f"Use {_advice(operation)}, or `orchestrator cancel {run.id} --force`.",
                     code="uncertain_operation",
                 )
-            operations.set_state(tx, operation, "prepared")
-            task = task._replace(kind="step")
-        tasks.put_back(tx, run, task._replace(interruptions=0))
+            operations.allow_repeat(tx, operation)
+            task = task._replace(kind=TaskKind.STEP)
+        tasks.requeue(tx, run, task._replace(interruptions=0))
     return mismatched
 
 
 def _drop_unless_blocked(tx: Transaction, n: int) -> None:
-    """With no blocked task to be about, `--drop-checkpoint` is about every step that waits to start again."""
+    """If no task is blocked, `--drop-checkpoint` applies to every step that waits to start again."""
     queued = [(run, task) for run in runs.subtree(tx, n) for task in tasks.of_run(tx, run.n)]
     if all(task.blocked is None for _, task in queued):
         for run, task in queued:
-            if task.kind == "step" and task.state != "claimed":
+            if task.kind == TaskKind.STEP and task.state != TaskState.CLAIMED:
                 _drop_checkpoint(tx, run, task.position)
 
 
@@ -110,60 +120,33 @@ def _drop_checkpoint(tx: Transaction, run: RunRow, position: int) -> None:
 
 def _reopen(tx: Transaction, run: RunRow, drop_checkpoint: bool, force: bool) -> list[RunRow]:
     """Opens a failed run again at the calls that failed it. Returns the children that must be opened too."""
-    detail = json.loads(tx.value("SELECT detail FROM runs WHERE n = :n", n=run.n) or '{"retry":[1],"aftermath":[]}')
+    detail = runs.detail(tx, run.n) or {"retry": [1], "aftermath": []}
     if not force:
         _refuse_aftermath(tx, run, detail["aftermath"])
-    # What an earlier `resume` tried again has since been called, and is an ordinary call from here on.
-    tx.execute(
-        """UPDATE steps SET matching = NULL WHERE run = :n AND matching = 'optional'
-        AND ended_order > (SELECT resumed_after FROM runs WHERE n = :n AND resumed_after > 0)""",
-        n=run.n,
-    )
-    tx.execute(
-        """UPDATE runs SET state = 'open', error = NULL, detail = NULL, ended_at = NULL, owner = NULL,
-            cancel_order = NULL, resumed_after = version, epoch = epoch + 1, version = version + 1
-        WHERE n = :n""",
-        n=run.n,
-    )
-    run = runs.get(tx, run.n)
-    children, steps = [], []
+    steps.require_retried_calls(tx, run.n)
+    run = runs.reopen(tx, run.n)
+    children, failed_steps = [], []
     for position in detail["retry"]:
-        row = tx.one(
-            """UPDATE steps SET state = 'open', outcome = NULL, ended_order = NULL, ended_at = NULL
-            WHERE run = :run AND position = :position RETURNING kind, definition""",
-            run=run.n,
-            position=position,
-        )
-        assert row is not None
-        if row[0] == "child":
+        step = steps.reopen(tx, run.n, position)
+        if step.kind == CallKind.CHILD:
             children.append(_failed_child(tx, run, position))
-        elif row[0] == "signal":  # the replay then makes the call anew, with its whole timeout
-            tx.execute("UPDATE steps SET state = 'dropped' WHERE run = :run AND position = :at", run=run.n, at=position)
+        elif step.kind == CallKind.SIGNAL:  # the replay then makes the call again, with its whole timeout
+            steps.drop(tx, run.n, position)
         else:
-            steps.append((position, row[1]))
+            failed_steps.append((position, step.definition))
             if drop_checkpoint:
                 _drop_checkpoint(tx, run, position)
-    tasks.add_steps(tx, run, steps)
-    tx.execute(
-        """UPDATE tasks SET attempt = (
-            SELECT COALESCE(MAX(number), 0) FROM attempts a WHERE a.run = tasks.run AND a.position = tasks.position
-        ) WHERE run = :run""",
-        run=run.n,
-    )
-    if run.kind == "workflow":
-        # The code has likely been mended, so each step waits until a replay finds that it is still called.
-        tx.execute(
-            "UPDATE tasks SET state = 'parked', cause = 'unmatched' WHERE run = :run AND kind = 'step'", run=run.n
-        )
-        mismatches.make_optional(tx, run, [*detail["aftermath"], *(position for position, _ in steps)])
-        tasks.mark_advance(tx, run)
+    tasks.requeue_failed_steps(tx, run, failed_steps)
+    if run.kind == JobKind.WORKFLOW:
+        steps.make_optional(tx, run.n, [*detail["aftermath"], *(position for position, _ in failed_steps)])
+        tasks.queue_advance(tx, run)
     return children
 
 
 def _failed_child(tx: Transaction, run: RunRow, position: int) -> RunRow:
     n = tx.value("SELECT n FROM runs WHERE parent = :run AND parent_position = :position", run=run.n, position=position)
     child = runs.get(tx, n)
-    if child.state != "failed":
+    if child.state != RunState.FAILED:
         raise Refused(f"{run.id} failed because its child {child.id} was cancelled", "Submit it again for a new run.")
     return child
 

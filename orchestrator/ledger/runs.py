@@ -1,42 +1,74 @@
-"""A run's row. Every change to a run begins by locking it, so that changes to one run take turns."""
+"""The one writer of `runs`. Every change to a run begins with `lock`, so that changes to one run take turns."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from orchestrator.errors import RunNotFound
-from orchestrator.ledger import ids
+from orchestrator.ledger import events, ids, large_values
+from orchestrator.ledger.states import HoldReason, InterruptPolicy, JobKind, RunState
 from orchestrator.storage.database import Transaction, storable
 
 
 class RunRow(NamedTuple):
-    n: int
+    n: int  # the number by which other tables refer to it
     id: str
     app: str
     definition: str
-    kind: str
+    kind: JobKind
     root: int
     parent: int | None
     parent_position: int | None
-    state: str
-    version: int
-    calls: int
-    epoch: int
-    cancel_order: int | None
-    held: str | None
-    on_interrupt: str
-    owner: int | None
+    state: RunState
+    version: int  # raised by every change that the workflow's code must see
+    calls: int  # the position of the last recorded call
+    epoch: int  # raised when recorded history is changed, so that the workflow is replayed from its start
+    cancel_order: int | None  # the version at which it was asked to cancel
+    held: HoldReason | None
+    on_interrupt: InterruptPolicy
+    owner: int | None  # the foreground generation that alone may claim its tasks
     host: str
-    local: int
+    local: bool
     priority: int
 
 
-COLUMNS = ", ".join("COALESCE(root, n)" if name == "root" else name for name in RunRow._fields)
-_GET = f"SELECT {COLUMNS} FROM runs WHERE n = :n"
+@dataclass(frozen=True, slots=True)
+class Submission:
+    """A run that is yet to be stored."""
+
+    app: str
+    definition: str
+    kind: JobKind
+    arguments: Mapping[str, str]
+    fingerprint: str
+    host: str
+    local: bool = False
+    on_interrupt: InterruptPolicy = InterruptPolicy.RESUME
+    key: str | None = None
+    priority: int = 0
+    delay: float = 0
+    owner: int | None = None
+    takeup: str | None = None  # a digest of a foreground call, by which an equal call finds this run
+    shape: str | None = None  # None if a worker's boot has registered it
+
+
+_COLUMNS = ", ".join("COALESCE(root, n)" if name == "root" else name for name in RunRow._fields)
+_GET = f"SELECT {_COLUMNS} FROM runs WHERE n = :n"
 _SUBTREE = f"""
     WITH RECURSIVE below(m) AS (
         SELECT n FROM runs WHERE n = :n UNION ALL SELECT n FROM runs JOIN below ON parent = m
-    ) SELECT {COLUMNS} FROM below JOIN runs ON n = m ORDER BY n"""
+    ) SELECT {_COLUMNS} FROM below JOIN runs ON n = m ORDER BY n"""
+_INSERT = f"""
+    INSERT INTO runs (id, app, name, definition, kind, key, root, parent, parent_position, state, calls, held,
+        on_interrupt, owner, takeup, host, local, priority, fingerprint, created_at, arguments)
+    VALUES (:id, :app, :name, :definition, :kind, :key, :root, :parent, :position, 'open', :calls, :held,
+        :on_interrupt, :owner, :takeup, :host, :local, :priority, :fingerprint, :now, :arguments)
+    RETURNING {_COLUMNS}"""
+_OPEN_IN_TREE = "(n = :root OR root = :root) AND state = 'open'"
+_LISTED = "n IN (SELECT value FROM NUMBERS(:runs) AS r)"
 
 
 def short_name(definition: str) -> str:
@@ -48,25 +80,25 @@ def not_found(text: str) -> RunNotFound:
 
 
 def find(tx: Transaction, prefix: str) -> RunRow:
-    row = tx.one(f"SELECT {COLUMNS} FROM runs WHERE id = :id", id=ids.complete(tx, "runs", "run", prefix))
-    if row is None:
+    run = tx.row(RunRow, f"SELECT {_COLUMNS} FROM runs WHERE id = :id", id=ids.complete(tx, "runs", "run", prefix))
+    if run is None:
         raise not_found(prefix)
-    return RunRow._make(row)
+    return run
 
 
 def get(tx: Transaction, n: int) -> RunRow:
-    row = tx.one(_GET, n=n)
-    if row is None:
+    run = tx.row(RunRow, _GET, n=n)
+    if run is None:
         raise not_found("of that id any more: it was pruned")
-    return RunRow._make(row)
+    return run
 
 
 def lock(tx: Transaction, n: int) -> RunRow:
     if tx.dialect == "postgresql":
-        if row := tx.one(_GET + " AND root IS NULL FOR UPDATE", n=n):
-            return RunRow._make(row)
-        # The root first, so that a child that ends and a parent that cancels do not deadlock. Then the child's
-        # own row, which is all that the fast path locks.
+        if run := tx.row(RunRow, _GET + " AND root IS NULL FOR UPDATE", n=n):
+            return run
+        # Lock the root first, so that a child that ends and a parent that cancels do not deadlock. The child's own
+        # row is locked too, because that is the only row that `advance_if_unchanged` locks.
         tx.execute(
             "SELECT 1 FROM runs WHERE n IN (:n, (SELECT root FROM runs WHERE n = :n)) ORDER BY n FOR UPDATE", n=n
         )
@@ -74,16 +106,183 @@ def lock(tx: Transaction, n: int) -> RunRow:
 
 
 def subtree(tx: Transaction, n: int) -> list[RunRow]:
-    """The run and its descendants, parents first."""
-    return [RunRow._make(row) for row in tx.all(_SUBTREE, n=n)]
+    """Returns the run and its descendants, parents first."""
+    return tx.rows(RunRow, _SUBTREE, n=n)
+
+
+def held_in_tree(tx: Transaction, root: int) -> list[int]:
+    return tx.column(f"SELECT n FROM runs WHERE {_OPEN_IN_TREE} AND held IS NOT NULL", root=root)
+
+
+def detail(tx: Transaction, n: int) -> Any:
+    """Returns what `resume` needs to know of a failure or a history mismatch."""
+    return json.loads(tx.value("SELECT detail FROM runs WHERE n = :n", n=n) or "null")
+
+
+def _set(tx: Transaction, n: int, assignments: str, /, **params: Any) -> None:
+    tx.execute_deferred(f"UPDATE runs SET {assignments} WHERE n = :n", n=n, **params)
+
+
+def create(tx: Transaction, new: Submission, parent: RunRow | None, position: int | None) -> tuple[RunRow, str]:
+    """Returns the new run, and its arguments as they are stored."""
+    small = large_values.are_small(new.arguments)
+    arguments = large_values.joined(new.arguments) if small else "{}"
+    (run,) = tx.rows(
+        RunRow,
+        _INSERT,
+        id=ids.random_id("run"),
+        app=new.app,
+        name=short_name(new.definition),
+        definition=new.definition,
+        kind=new.kind,
+        key=new.key,
+        root=parent and parent.root,
+        parent=parent and parent.n,
+        position=position,
+        calls=int(new.kind != JobKind.WORKFLOW),
+        held=parent and parent.held,
+        on_interrupt=new.on_interrupt,
+        owner=new.owner,
+        takeup=new.takeup,
+        host=new.host,
+        local=int(new.local),
+        priority=new.priority,
+        fingerprint=new.fingerprint,
+        now=tx.now,
+        arguments=arguments,
+    )
+    if not small:  # a large value is stored under the run's number, which is known only now
+        arguments = large_values.store_arguments(tx, run.n, new.arguments)
+        _set(tx, run.n, "arguments = :arguments", arguments=arguments)
+    tx.emit(events.RUN_CREATED, run.n)
+    return run, arguments
+
+
+def end(tx: Transaction, run: RunRow, state: RunState, outcome: str | None, detail: Any = None) -> None:
+    """`outcome` is the result if the run succeeded, and otherwise the error."""
+    result, error = (outcome, None) if state == RunState.SUCCEEDED else (None, outcome)
+    _set(
+        tx,
+        run.n,
+        """state = :state, result = :result, error = :error, detail = :detail, ended_at = :now, held = NULL,
+            held_because = NULL, version = version + 1""",
+        state=state,
+        result=result and large_values.store(tx, run.n, result),
+        error=error,
+        detail=detail and json.dumps(detail),
+        now=tx.now,
+    )
+    tx.emit(events.RUN_ENDED, run.n, (run, state))
+
+
+def reopen(tx: Transaction, n: int) -> RunRow:
+    _set(
+        tx,
+        n,
+        """state = 'open', error = NULL, detail = NULL, ended_at = NULL, owner = NULL, cancel_order = NULL,
+            resumed_after = version, epoch = epoch + 1, version = version + 1""",
+    )
+    tx.emit(events.RUN_REOPENED, n)
+    return get(tx, n)
+
+
+def request_cancel(tx: Transaction, n: int) -> None:
+    _set(tx, n, "cancel_order = version + 1, version = version + 1")
+    tx.emit(events.RUN_CANCELLING, n)
+
+
+def hold_tree(tx: Transaction, root: int, reason: HoldReason, because: str) -> list[int]:
+    """Returns the runs that this held. An earlier hold keeps its reason, unless the run is abandoned now."""
+    held = tx.column(
+        f"""UPDATE runs SET held = :reason, held_because = :because, version = version + 1
+        WHERE {_OPEN_IN_TREE} AND (held IS NULL OR :reason = 'abandoned') RETURNING n""",
+        root=root,
+        reason=reason,
+        because=storable(because),
+    )
+    for n in held:
+        tx.emit(events.RUN_HELD, n)
+    return held
+
+
+def release(tx: Transaction, n: int) -> None:
+    _set(tx, n, "held = NULL, held_because = NULL, version = version + 1")
+    tx.emit(events.RUN_RELEASED, n)
+
+
+def clear_weak_holds(tx: Transaction) -> None:
+    """Clears the holds that running the same call again would release, so that the caller can put stronger ones."""
+    tx.execute("UPDATE runs SET held = NULL WHERE held = 'ctrl_c' OR held = 'step'")
+
+
+def set_owner(tx: Transaction, n: int, owner: int | None) -> None:
+    _set(tx, n, "owner = :owner, version = version + 1", owner=owner)
+
+
+def forbid_takeup(tx: Transaction, n: int) -> None:
+    """From now on, an equal foreground call starts a new run in place of taking this one up."""
+    tx.execute_deferred("UPDATE runs SET takeup = NULL WHERE n = :n AND takeup IS NOT NULL", n=n)
 
 
 def next_order(tx: Transaction, n: int) -> int:
-    """The place of a new event in the run's one order. It also tells whoever advances the run that there is more."""
+    """Raises the version, and returns it as the place of a new outcome or signal in the run's order."""
     order: int = tx.value("UPDATE runs SET version = version + 1 WHERE n = :n RETURNING version", n=n)
     return order
 
 
-def warn(tx: Transaction, n: int, warning: str) -> None:
+def set_calls(tx: Transaction, n: int, calls: int) -> None:
+    _set(tx, n, "calls = :calls", calls=calls)
+
+
+def advance_if_unchanged(tx: Transaction, n: int, version: int, calls: int, new_calls: int) -> None:
+    """Counts one outcome and some new calls. Raises `VersionConflict` unless the run has this `version` and `calls`."""
+    tx.execute_guarded(
+        """UPDATE runs SET version = version + 1, calls = calls + :new_calls
+        WHERE n = :n AND version = :version AND calls = :calls""",
+        n=n,
+        version=version,
+        calls=calls,
+        new_calls=new_calls,
+    )
+
+
+def start_epoch(tx: Transaction, n: int) -> None:
+    """Makes workers drop their cached coroutines, because recorded history has changed."""
+    _set(tx, n, "epoch = epoch + 1, version = version + 1")
+
+
+def set_detail(tx: Transaction, n: int, detail: Any) -> None:
+    _set(tx, n, "detail = :detail", detail=detail and json.dumps(detail))
+
+
+def set_progress(tx: Transaction, n: int, progress: Mapping[str, Any]) -> None:
+    _set(tx, n, "progress = :progress", progress=json.dumps(progress))
+
+
+def set_warning(tx: Transaction, n: int, warning: str) -> None:
     """Notes what a worker saw wrong with the workflow's code. The run's status shows it until the run ends."""
-    tx.execute("UPDATE runs SET warning = :warning WHERE n = :n", n=n, warning=storable(warning))
+    _set(tx, n, "warning = :warning", warning=storable(warning))
+
+
+def require_newer_shape(tx: Transaction, n: int, than: int) -> None:
+    _set(tx, n, "outdated_shape = :shape", shape=than)
+
+
+def waive_shapes(tx: Transaction, n: int) -> None:
+    """Lets older code take this run's values. That does not extend to shapes that the ledger has yet to see."""
+    _set(
+        tx, n, "waived_shape = (SELECT COALESCE(MAX(id), 0) FROM shapes), outdated_shape = NULL, version = version + 1"
+    )
+
+
+def condemn(tx: Transaction, numbers: list[int]) -> None:
+    """Makes `resume` refuse runs that are about to be pruned. With half a history, one would repeat effects."""
+    sql = f"UPDATE runs SET on_interrupt = 'abandon', key = NULL, takeup = NULL WHERE {_LISTED}"
+    tx.execute(sql, runs=json.dumps(numbers))
+
+
+def truncate_calls(tx: Transaction, numbers: list[int], calls: int) -> None:
+    """Keeps the count of calls true while a prune deletes a long history in parts."""
+    tx.execute(
+        f"UPDATE runs SET calls = :calls WHERE {_LISTED} AND calls > :calls", runs=json.dumps(numbers), calls=calls
+    )

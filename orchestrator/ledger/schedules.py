@@ -1,18 +1,19 @@
 """The due times that each schedule has served, so that each makes one run however many workers see it.
 
-The recent ones are all kept. The latest alone would stall the schedule after the clock had been wrongly ahead.
+All recent times are kept. If only the latest were, a clock that was once set too far ahead would stall the schedule.
 """
 
 from __future__ import annotations
 
 from orchestrator.ledger import submission
+from orchestrator.ledger.runs import Submission
 from orchestrator.storage.database import Transaction
 
 _KEPT = 1500  # more than a day of a schedule that is due every minute
 
 
 def served_until(tx: Transaction, schedule: str, now: float) -> float:
-    """The latest time served that is not in the future. A new schedule begins now: it owes nothing for the past."""
+    """Returns the latest served time that is not in the future. A new schedule begins now, with no missed runs."""
     # This also locks the schedule's row, so that workers take turns.
     tx.execute(
         """INSERT INTO schedules (id, fired_for) VALUES (:id, :now)
@@ -20,17 +21,17 @@ def served_until(tx: Transaction, schedule: str, now: float) -> float:
         id=schedule,
         now=now,
     )
-    times = tx.all(
+    times = tx.column(
         """SELECT fired_for FROM schedules WHERE id = :id
         UNION ALL SELECT MAX(due) FROM schedule_firings WHERE schedule = :id AND due <= :now""",
         id=schedule,
         now=now,
     )
-    return float(max(time for (time,) in times if time is not None))
+    return float(max(time for time in times if time is not None))
 
 
-def fire(tx: Transaction, schedule: str, due: float, new: submission.Submission) -> str | None:
-    """The id of the run for this due time, unless another worker has made it, or one for a later time."""
+def fire(tx: Transaction, schedule: str, due: float, new: Submission) -> str | None:
+    """Starts the run for this due time and returns its id, unless this time or a later one has been served."""
     if served_until(tx, schedule, max(tx.now, due)) >= due:
         return None
     tx.execute("INSERT INTO schedule_firings (schedule, due) VALUES (:id, :due)", id=schedule, due=due)

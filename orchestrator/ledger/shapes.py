@@ -15,16 +15,16 @@ from orchestrator.storage.rows import Row
 
 
 class Shapes(NamedTuple):
-    """A worker's."""
+    """The shapes of one worker's code."""
 
     own: Mapping[str, int]  # by definition
-    earlier: frozenset[int]  # of the same definitions; it takes what workers with these have left
+    earlier: frozenset[int]  # older shapes of the same definitions; it takes the tasks that those could not read
 
 
 class Verdict(NamedTuple):
-    """On a value that a worker cannot read whole."""
+    """What to do with a value that a worker cannot read whole."""
 
-    outdated: int | None  # the worker's shape, if the ledger has seen a later one: the value is then not for it
+    outdated: int | None  # the worker's shape, if the value must be left to a worker with a later one
     waived: bool  # a person has said that unknown fields and parameters may be dropped
 
 
@@ -51,7 +51,7 @@ def _seen(tx: Transaction, digests: Mapping[str, str]) -> list[Row]:
 
 
 def look_up(tx: Transaction, digests: Mapping[str, str]) -> dict[str, int]:
-    """The ids of those of these shapes that the ledger has seen. Both are by definition."""
+    """Returns, by definition, the id of each of these shapes that the ledger has seen."""
     return {definition: id for id, definition, digest in _seen(tx, digests) if digests[definition] == digest}
 
 
@@ -64,7 +64,7 @@ def register(tx: Transaction, digests: Mapping[str, str]) -> Shapes:
 
 
 def verdict(tx: Transaction, run: int, definition: str, own: int | None) -> Verdict:
-    """A run that has once been left to newer code waits for code that can read it, however new this code is.
+    """Once a run has been left to newer code, it waits for code that can read it, even if this code is the newest.
 
     Otherwise a patch to the older code, after a rollback, would look like a version that has dropped the field.
     """
@@ -77,17 +77,3 @@ def verdict(tx: Transaction, run: int, definition: str, own: int | None) -> Verd
     ) or [(None, False, 0)]
     is_outdated = own is not None and (was_left or latest > max(own, waived or 0))
     return Verdict(own if is_outdated else None, waived is not None)
-
-
-def note_left(tx: Transaction, run: int, newer: NewerShape) -> None:
-    tx.execute_deferred("UPDATE runs SET outdated_shape = :shape WHERE n = :n", n=run, shape=newer.than)
-
-
-def waive(tx: Transaction, run: int) -> None:
-    """Lets older code take this run's values. That does not extend to shapes that the ledger has yet to see."""
-    tx.execute(
-        """UPDATE runs SET waived_shape = (SELECT COALESCE(MAX(id), 0) FROM shapes), outdated_shape = NULL,
-            version = version + 1
-        WHERE n = :n""",
-        n=run,
-    )

@@ -71,6 +71,15 @@ class StepState(StrEnum):
     DROPPED = auto()  # it will never have an outcome
 
 
+class Matching(StrEnum):
+    """How a replay treats a recorded call, if not in the usual way. Only the first two are stored."""
+
+    OPTIONAL = auto()  # it is no mismatch if the code does not make this call
+    LOOSE = auto()  # it matches whatever its arguments are
+    AFTERMATH = auto()  # it is optional, and it succeeded after a failure that was then resumed
+    DROPPED = auto()  # it was given up, and must be made again
+
+
 class AttemptOutcome(StrEnum):
     SUCCEEDED = auto()
     FAILED = auto()
@@ -132,6 +141,23 @@ class EvidenceSource(StrEnum):
     ENGINE = auto()
 
 
+class Observation(StrEnum):
+    """What a piece of evidence says. It is stored in the column `verdict`."""
+
+    RETURNED = auto()  # these five come from the effect's own attempt
+    RAISED = auto()
+    TIMED_OUT = auto()
+    INTERRUPTED = auto()
+    FAILED = auto()
+    FOUND = auto()  # these three come from a reconciler
+    ABSENT = auto()
+    UNKNOWN = auto()
+    APPLIED = auto()  # from a person
+    NOT_APPLIED = auto()  # from a person, or from an effect that raised `NotApplied`
+    NO_RECONCILER = auto()  # the last two say why no reconciler was asked, and are never stored
+    REPEAT = auto()
+
+
 class SignalState(StrEnum):
     PENDING = auto()
     DELIVERED = auto()
@@ -176,4 +202,10 @@ OPERATION_TRANSITIONS = {
     OperationState.UNCERTAIN: _DECIDED | {OperationState.PREPARED},
     OperationState.NOT_APPLIED: {OperationState.PREPARED},
     OperationState.FAILED: {OperationState.PREPARED},
+}
+TRANSITIONS = {
+    "runs": RUN_TRANSITIONS,
+    "steps": STEP_TRANSITIONS,
+    "tasks": TASK_TRANSITIONS,
+    "operations": OPERATION_TRANSITIONS,
 }

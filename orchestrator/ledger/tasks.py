@@ -1,80 +1,280 @@
-"""The rows of `tasks`, which are Huey's queue.
+"""The one writer of `tasks`, which is Huey's queue. Only ready tasks are in the index that a claim searches.
 
-A task is `ready` to be claimed; `suspect`, which is ready but has been interrupted too often to run beside just
-anything; `delayed` until it is due; `claimed`; `held` with its run; or `parked` until evidence, a person or a
-replay frees it. Only ready tasks are in the index that claims search.
+A run has one task for each open step, at that step's position. At position 0 it has an advance task while its
+workflow has something new to see, or waits for a timer.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from orchestrator.ledger import shapes
-from orchestrator.ledger.runs import RunRow, short_name
+from orchestrator.ledger import events, lanes, runs
+from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.shapes import NewerShape
+from orchestrator.ledger.states import BlockReason, JobKind, TaskCause, TaskKind, TaskState
 from orchestrator.storage.database import Transaction, storable
 
-SUSPECT = 2  # interruptions after which a task never runs beside another such task
-LONELY = 4  # ... after which it runs alone in its worker
-CRASH_LOOP = 5  # ... at which its run is blocked
-
-READY = f"CASE WHEN tasks.interruptions >= {SUSPECT} THEN 'suspect' ELSE 'ready' END"
+# What follows when a task has been interrupted this many times in a row.
+SUSPECT = 2  # it never runs beside another suspect
+ISOLATED = 4  # it runs alone in its worker
+CRASH_LOOP = 5  # its run is blocked
 
 
 class Task(NamedTuple):
     id: int
     run: int
     position: int
-    kind: str
+    kind: TaskKind
     definition: str
-    state: str
-    cause: str | None
-    blocked: str | None
+    state: TaskState
+    cause: TaskCause | None
+    blocked: BlockReason | None
     generation: int | None
     ticket: int | None
-    started_at: float | None
+    started_at: float | None  # of the attempt that is under way
     attempt: int
     failures: int
     interruptions: int
-    cancelled: int
+    cancelled: bool
 
 
+@dataclass(slots=True, eq=False)
+class Claim:
+    """A task as its holder sees it. The claim is valid while the row has this generation and this ticket."""
+
+    task: int
+    generation: int
+    ticket: int
+    kind: TaskKind
+    run: int
+    run_id: str
+    position: int
+    definition: str
+    attempt: int = 0
+    failures: int = 0
+    interruptions: int = 0
+    started_at: float | None = None  # an effect has none until a replay has shown that the code still calls it
+    arguments: str = ""
+    key: str | None = None  # of the operation that was prepared with this claim
+
+
+class ClaimPolicy(NamedTuple):
+    """What a claim must know of a definition."""
+
+    kind: JobKind
+    idempotent: bool = False
+    settle: float = 0.0
+    concurrency: int | None = None
+    rate: tuple[int, float] | None = None
+    needs_result: bool = True
+
+    @property
+    def has_limits(self) -> bool:
+        return self.concurrency is not None or self.rate is not None
+
+
+_EVENTS = {
+    TaskState.READY: events.TASK_READY,
+    TaskState.SUSPECT: events.TASK_SUSPECT,
+    TaskState.DELAYED: events.TASK_DELAYED,
+    TaskState.HELD: events.TASK_HELD,
+    TaskState.PARKED: events.TASK_PARKED,
+}
+_READY = f"CASE WHEN tasks.interruptions >= {SUSPECT} THEN 'suspect' ELSE 'ready' END"
 _SELECT = f"SELECT {', '.join(Task._fields)} FROM tasks WHERE run = :run"
+# `vetted_by` is the generation whose code was last seen to make the call. It may start an effect without a replay.
 _INSERT = "INSERT INTO tasks (run, position, kind, definition, lane, priority, root, state, due, cause, vetted_by)"
+_QUEUE_ADVANCE = f"""
+    {_INSERT} VALUES (:run, 0, 'advance', :definition, :lane, :priority, :root, :state, :due, :cause, NULL)
+    ON CONFLICT (run, position) DO UPDATE
+    SET state = CASE WHEN tasks.state = 'held' THEN 'held' ELSE {_READY} END, due = NULL, cause = NULL
+    WHERE tasks.cause = 'sleep' OR tasks.cause = 'timeout'"""
 
 
-def pin(owner: int | None = None, host: str | None = None) -> str:
-    """The first part of a lane: one generation, one host, or anyone."""
-    return f"g{owner}|" if owner is not None else f"h{host}|" if host is not None else "|"
+def at(tx: Transaction, run: int, position: int) -> Task | None:
+    return tx.row(Task, _SELECT + " AND position = :position FOR UPDATE", run=run, position=position)
 
 
-def _pin_of(tx: Transaction, run: RunRow) -> str:
-    return pin(run.owner, run.host if run.local and tx.dialect == "postgresql" else None)
+def of_run(tx: Transaction, run: int) -> list[Task]:
+    return tx.rows(Task, _SELECT + " ORDER BY position FOR UPDATE", run=run)
 
 
-def lane(tx: Transaction, run: RunRow, definition: str, kind: str) -> str:
-    """Reconciliations have lanes of their own, so that an effect's limits do not hold them up."""
-    return _pin_of(tx, run) + ("?" if kind == "reconcile" else "") + definition
+def next_due(tx: Transaction) -> float | None:
+    due: float | None = tx.value("SELECT MIN(due) FROM tasks WHERE state = 'delayed'")
+    return due
 
 
-def outdated_suffix(shape: int) -> str:
-    """A lane may end with the shape of a worker that could not read the task. Only later shapes then take it."""
-    return f"\t{shape}"
+def _set(tx: Transaction, task: int, assignments: str, /, **params: Any) -> None:
+    tx.execute_deferred(f"UPDATE tasks SET {assignments} WHERE id = :id", id=task, **params)
 
 
-def outdated_shape(lane: str) -> tuple[str, int | None]:
-    plain, _, shape = lane.partition("\t")
-    return plain, int(shape) if shape else None
+def _queued_state(run: RunRow, kind: TaskKind, due: float | None, interruptions: int = 0) -> TaskState:
+    if run.held and kind != TaskKind.RECONCILE:
+        return TaskState.HELD
+    if due is not None:
+        return TaskState.DELAYED
+    return TaskState.SUSPECT if interruptions >= SUSPECT else TaskState.READY
+
+
+def queue_steps(
+    tx: Transaction,
+    run: RunRow,
+    steps: Iterable[tuple[int, str]],
+    called_by: int | None = None,
+    due: float | None = None,
+) -> None:
+    """Each step is given as (position, definition). `called_by` is the generation whose code made the calls."""
+    pin, state = lanes.pin_of(tx, run), _queued_state(run, TaskKind.STEP, due)
+    shared = (run.priority, run.root, state, due, None if due is None else TaskCause.DELAY, called_by)
+    if rows := [(run.n, position, name, pin + name, *shared) for position, name in steps]:
+        tx.execute_many(_INSERT + " VALUES (?, ?, 'step', ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        tx.events += [(_EVENTS[state], run.n, None)] * len(rows)
+
+
+def queue_advance(tx: Transaction, run: RunRow, due: float | None = None, cause: TaskCause | None = None) -> None:
+    """Makes sure that the run will be advanced. If that task is claimed, its holder sees the new version."""
+    state = _queued_state(run, TaskKind.ADVANCE, due)
+    if tx.execute(
+        _QUEUE_ADVANCE,
+        run=run.n,
+        definition=run.definition,
+        lane=lanes.pin_of(tx, run) + run.definition,
+        priority=run.priority,
+        root=run.root,
+        state=state,
+        due=due,
+        cause=cause,
+    ):
+        tx.emit(_EVENTS[state], run.n)
+
+
+def claim(tx: Transaction, claim: Claim, seen_attempt: int) -> bool:
+    """Returns False if the generation has been fenced, or if the row has changed since the caller read it.
+
+    On PostgreSQL the caller has the row as it was just before it was locked, and a whole attempt may fit in between.
+    """
+    if claimed := tx.execute(
+        """UPDATE tasks SET state = 'claimed', generation = :generation, ticket = :ticket, started_at = :started_at,
+            attempt = :attempt, due = NULL, cause = NULL
+        WHERE id = :id AND attempt = :seen AND position = :position
+            AND EXISTS (SELECT 1 FROM generations WHERE id = :generation AND state = 'alive')""",
+        seen=seen_attempt,
+        position=claim.position,
+        id=claim.task,
+        generation=claim.generation,
+        ticket=claim.ticket,
+        started_at=claim.started_at,
+        attempt=claim.attempt,
+    ):
+        tx.emit(events.TASK_CLAIMED, claim.run)
+    return bool(claimed)
+
+
+def start_attempt(tx: Transaction, claim: Claim) -> None:
+    """Starts the attempt of an effect that was claimed without one."""
+    _set(tx, claim.task, "attempt = :n, started_at = :now, vetted_by = generation", n=claim.attempt, now=tx.now)
+
+
+def hand_over(tx: Transaction, following: Claim, lane: str) -> None:
+    """Turns a claimed row into a claim on the run's next step. That writes fewer pages than a new row would."""
+    tx.execute_deferred(
+        """UPDATE tasks SET position = :position, kind = 'step', definition = :definition, lane = :lane,
+            ticket = :ticket, started_at = :now, attempt = 1, failures = 0, interruptions = 0, vetted_by = generation
+        WHERE id = :id""",
+        id=following.task,
+        position=following.position,
+        definition=following.definition,
+        lane=lane,
+        ticket=following.ticket,
+        now=tx.now,
+    )
+
+
+def requeue(
+    tx: Transaction,
+    run: RunRow,
+    task: Task,
+    *,
+    due: float | None = None,
+    cause: TaskCause | None = None,
+    blocked: BlockReason | None = None,
+    detail: str | None = None,
+    parked: bool = False,
+) -> None:
+    """Ends any claim on the task and queues it again, with the kind and the counts that `task` has."""
+    state = TaskState.PARKED if parked else _queued_state(run, task.kind, due, task.interruptions)
+    _set(
+        tx,
+        task.id,
+        """kind = :kind, lane = :lane, state = :state, due = :due, cause = :cause, blocked = :blocked,
+            detail = :detail, failures = :failures, interruptions = :interruptions, cancelled = :cancelled,
+            pause = :pause, generation = NULL, ticket = NULL, started_at = NULL""",
+        kind=task.kind,
+        lane=lanes.of(tx, run, task.definition, task.kind),
+        state=state,
+        due=due,
+        pause=None if due is None else due - tx.now,
+        cause=cause,
+        blocked=blocked,
+        detail=detail,
+        failures=task.failures,
+        interruptions=task.interruptions,
+        cancelled=int(task.cancelled),
+    )
+    tx.emit(_EVENTS[state], run.n)
+    if blocked:
+        tx.emit(events.RUN_BLOCKED, run.n, blocked)
+        if run.root != run.n:
+            tx.emit(events.CHILD_BLOCKED, run.root)
+
+
+def block(tx: Transaction, run: RunRow, task: Task, reason: BlockReason, detail: str) -> None:
+    requeue(tx, run, task, blocked=reason, detail=detail, parked=True)
+
+
+def block_crash_loop(tx: Transaction, run: RunRow, task: Task) -> None:
+    why = f"{runs.short_name(task.definition)} was interrupted {task.interruptions} times without getting further"
+    block(tx, run, task, BlockReason.CRASH_LOOP, why)
+
+
+def clear_block(tx: Transaction, task: int) -> None:
+    _set(tx, task, "blocked = NULL, detail = NULL")
+
+
+def park_unmatched(tx: Transaction, run: RunRow, task: Task) -> None:
+    """Keeps a step from starting until a replay shows that the code still calls it."""
+    requeue(tx, run, task, cause=TaskCause.UNMATCHED, parked=True)
+
+
+def unpark_matched(tx: Transaction, run: RunRow, position: int, generation: int) -> None:
+    task = at(tx, run.n, position)
+    if task is not None and task.cause == TaskCause.UNMATCHED:
+        requeue(tx, run, task)
+        _set(tx, task.id, "vetted_by = :generation", generation=generation)
+
+
+def requeue_failed_steps(tx: Transaction, run: RunRow, steps: Iterable[tuple[int, str]]) -> None:
+    """Queues steps of a reopened run. Their attempts are numbered on from the earlier ones."""
+    queue_steps(tx, run, steps)
+    tx.execute(
+        """UPDATE tasks SET attempt = (
+            SELECT COALESCE(MAX(number), 0) FROM attempts a WHERE a.run = tasks.run AND a.position = tasks.position
+        ) WHERE run = :run""",
+        run=run.n,
+    )
+    if run.kind == JobKind.WORKFLOW:  # its code has probably been edited, and may no longer call them
+        tx.execute(
+            "UPDATE tasks SET state = 'parked', cause = 'unmatched' WHERE run = :run AND kind = 'step'", run=run.n
+        )
 
 
 def leave_to_newer_code(tx: Transaction, run: RunRow, task: Task, newer: NewerShape) -> None:
-    put_back(tx, run, task, cause="newer_code", blocked=task.blocked, detail=storable(newer.why[:500]))
-    tx.execute_deferred(
-        "UPDATE tasks SET lane = lane || :shape WHERE id = :id", id=task.id, shape=outdated_suffix(newer.than)
-    )
-    shapes.note_left(tx, run.n, newer)
-    tx.news = True  # this commit may claim another task, and then its count of ready ones wakes nobody
+    requeue(tx, run, task, cause=TaskCause.NEWER_CODE, blocked=task.blocked, detail=storable(newer.why[:500]))
+    _set(tx, task.id, "lane = lane || :shape", shape=lanes.shape_suffix(newer.than))
+    runs.require_newer_shape(tx, run.n, newer.than)
+    tx.emit(events.TASK_NEEDS_NEWER_CODE, run.n, newer.why)
 
 
 def offer_to_any_code(tx: Transaction, run: RunRow) -> None:
@@ -83,162 +283,86 @@ def offer_to_any_code(tx: Transaction, run: RunRow) -> None:
 
 
 def repin(tx: Transaction, run: RunRow) -> None:
-    tx.news = True
+    """Moves the run's tasks to the lanes that its owner and its host call for."""
     tx.execute(
-        """UPDATE tasks SET lane = :pin || CASE WHEN kind = 'reconcile' THEN '?' ELSE '' END || definition
+        f"""UPDATE tasks
+        SET lane = :pin || CASE WHEN kind = 'reconcile' THEN '{lanes.RECONCILE}' ELSE '' END || definition
         WHERE run = :run""",
-        pin=_pin_of(tx, run),
+        pin=lanes.pin_of(tx, run),
         run=run.n,
     )
+    tx.emit(events.TASKS_MOVED, run.n)
 
 
-def at(tx: Transaction, run: int, position: int) -> Task | None:
-    row = tx.one(_SELECT + " AND position = :position FOR UPDATE", run=run, position=position)
-    return None if row is None else Task._make(row)
-
-
-def of_run(tx: Transaction, run: int) -> list[Task]:
-    return [Task._make(row) for row in tx.all(_SELECT + " ORDER BY position FOR UPDATE", run=run)]
-
-
-def _state(tx: Transaction, run: RunRow, kind: str, due: float | None, interruptions: int = 0) -> str:
-    if run.held and kind != "reconcile":
-        return "held"
-    if due is not None or interruptions >= SUSPECT:
-        tx.news = True
-        return "suspect" if due is None else "delayed"
-    tx.ready += 1
-    return "ready"
-
-
-def add_steps(
-    tx: Transaction,
-    run: RunRow,
-    steps: Iterable[tuple[int, str]],
-    vetted_by: int | None = None,
-    due: float | None = None,
-) -> None:
-    """Queues the steps, each given as (position, definition)."""
-    start, cause = _pin_of(tx, run), None if due is None else "delay"
-    rows = [
-        (run.n, at, "step", name, start + name, run.priority, run.root, state, due, cause, vetted_by)
-        for at, name in steps
-        for state in [_state(tx, run, "step", due)]
-    ]
-    if rows:
-        tx.execute_many(_INSERT + " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-
-
-def mark_advance(tx: Transaction, run: RunRow, due: float | None = None, cause: str | None = None) -> None:
-    """Makes sure that the run will be advanced. A mark that is claimed stays so: its holder sees the new version."""
-    ready = tx.ready
-    changed = tx.execute(
-        _INSERT
-        + f"""
-        VALUES (:run, 0, 'advance', :definition, :lane, :priority, :root, :state, :due, :cause, NULL)
-        ON CONFLICT (run, position) DO UPDATE
-        SET state = CASE WHEN tasks.state = 'held' THEN 'held' ELSE {READY} END, due = NULL, cause = NULL
-        WHERE tasks.cause = 'sleep' OR tasks.cause = 'timeout'""",
-        run=run.n,
-        definition=run.definition,
-        lane=lane(tx, run, run.definition, "advance"),
-        priority=run.priority,
-        root=run.root,
-        state=_state(tx, run, "advance", due),
-        due=due,
-        cause=cause,
+def hold(tx: Transaction, run: int) -> None:
+    tx.execute(
+        """UPDATE tasks SET state = 'held'
+        WHERE run = :run AND kind <> 'reconcile' AND state IN ('ready', 'suspect', 'delayed')""",
+        run=run,
     )
-    if not changed:
-        tx.ready = ready
+    tx.emit(events.TASK_HELD, run)
 
 
-def put_back(
-    tx: Transaction,
-    run: RunRow,
-    task: Task,
-    *,
-    due: float | None = None,
-    cause: str | None = None,
-    blocked: str | None = None,
-    detail: str | None = None,
-    parked: bool = False,
-) -> None:
-    """Ends any claim on the task and queues it again, with the kind and the counts that `task` has now."""
-    if blocked:
-        tx.changed += (run.n, run.root)
-    tx.execute_deferred(
-        """UPDATE tasks SET kind = :kind, lane = :lane, state = :state, due = :due, cause = :cause, blocked = :blocked,
-            detail = :detail, failures = :failures, interruptions = :interruptions, cancelled = :cancelled,
-            pause = :pause, generation = NULL, ticket = NULL, started_at = NULL
-        WHERE id = :id""",
-        id=task.id,
-        kind=task.kind,
-        lane=lane(tx, run, task.definition, task.kind),
-        state="parked" if parked else _state(tx, run, task.kind, due, task.interruptions),
-        due=due,
-        pause=None if due is None else due - tx.now,
-        cause=cause,
-        blocked=blocked,
-        detail=detail,
-        failures=task.failures,
-        interruptions=task.interruptions,
-        cancelled=task.cancelled,
+def release(tx: Transaction, run: int) -> None:
+    tx.execute(
+        f"""UPDATE tasks SET state = CASE WHEN due IS NULL THEN {_READY} ELSE 'delayed' END
+        WHERE run = :run AND state = 'held'""",
+        run=run,
     )
+    tx.emit(events.TASKS_MOVED, run)
 
 
-def block(tx: Transaction, run: RunRow, task: Task, reason: str, detail: str) -> None:
-    put_back(tx, run, task, blocked=reason, detail=detail, parked=True)
+def request_cancel(tx: Transaction, task: Task) -> None:
+    _set(tx, task.id, "cancelled = 1")
+    tx.emit(events.TASK_CANCELLED, task.run)
 
 
-def block_crash_loop(tx: Transaction, run: RunRow, task: Task) -> None:
-    name = short_name(task.definition)
-    block(tx, run, task, "crash_loop", f"{name} was interrupted {task.interruptions} times without getting further")
+def note_interrupted(tx: Transaction, run: int) -> None:
+    """Lets the run's status say that it was interrupted, although none of its tasks was running."""
+    sql = "UPDATE tasks SET cause = 'interrupted' WHERE run = :run AND cause IS NULL AND state <> 'claimed'"
+    tx.execute(sql, run=run)
+
+
+def note_progress(tx: Transaction, task: int) -> None:
+    """The step has saved new state, so its earlier interruptions were not a crash loop."""
+    tx.execute("UPDATE tasks SET interruptions = 0 WHERE id = :id AND interruptions > 0", id=task)
+
+
+def _make_ready(tx: Transaction, selection: str, /, **params: Any) -> None:
+    if tx.execute(f"UPDATE tasks SET state = {_READY}, due = NULL WHERE {selection}", **params):
+        tx.emit(events.TASKS_MOVED, 0)
+
+
+def promote_due(tx: Transaction) -> None:
+    """Makes a batch of the tasks that are due ready."""
+    due = "SELECT id FROM tasks WHERE state = 'delayed' AND due <= :now ORDER BY due LIMIT 5000"
+    _make_ready(tx, f"id IN ({due} FOR UPDATE SKIP LOCKED)", now=tx.now)
+
+
+def promote_reconciliation(tx: Transaction, run: int, position: int) -> None:
+    selection = "run = :run AND position = :position AND kind = 'reconcile' AND state = 'delayed'"
+    _make_ready(tx, selection, run=run, position=position)
+
+
+def promote_uncertain(tx: Transaction, lanes_json: str) -> None:
+    """A worker calls this as it boots: the destination may be back, and new code may have a reconciler."""
+    uncertain = """SELECT id FROM tasks WHERE blocked = 'uncertain_operation' AND state IN ('delayed', 'parked')
+        AND lane IN (SELECT value FROM TEXTS(:lanes) AS l)"""
+    _make_ready(tx, f"id IN ({uncertain} FOR UPDATE SKIP LOCKED)", lanes=lanes_json)
+
+
+def shorten_overlong_pauses(tx: Transaction) -> None:
+    """After the wall clock has gone back, a retry or a reconciliation waits no longer than it was meant to."""
+    overlong = "SELECT id FROM tasks WHERE state = 'delayed' AND due > :now + pause + 1 FOR UPDATE SKIP LOCKED"
+    if tx.execute(f"UPDATE tasks SET due = :now + pause WHERE id IN ({overlong})", now=tx.now):
+        tx.emit(events.TASKS_MOVED, 0)
 
 
 def remove(tx: Transaction, task: int) -> None:
     tx.execute_deferred("DELETE FROM tasks WHERE id = :id", id=task)
 
 
-def next_due(tx: Transaction) -> float | None:
-    due: float | None = tx.value("SELECT MIN(due) FROM tasks WHERE state = 'delayed'")
-    return due
-
-
-def shorten_overlong_pauses(tx: Transaction) -> None:
-    """After the wall clock has gone back, a retry or a reconciliation waits no longer than it was meant to."""
-    tx.news |= bool(
-        tx.execute(
-            """UPDATE tasks SET due = :now + pause WHERE id IN (
-                SELECT id FROM tasks WHERE state = 'delayed' AND due > :now + pause + 1 FOR UPDATE SKIP LOCKED)""",
-            now=tx.now,
-        )
+def remove_with_advance(tx: Transaction, claim: Claim) -> None:
+    tx.execute_deferred(
+        "DELETE FROM tasks WHERE run = :run AND (position = 0 OR id = :id)", run=claim.run, id=claim.task
     )
-
-
-def promote_due(tx: Transaction) -> None:
-    """Makes a batch of the tasks that are due ready."""
-    promoted = tx.execute(
-        f"""UPDATE tasks SET state = {READY}, due = NULL WHERE id IN (
-            SELECT id FROM tasks WHERE state = 'delayed' AND due <= :now ORDER BY due LIMIT 5000 FOR UPDATE SKIP LOCKED
-        )""",
-        now=tx.now,
-    )
-    tx.ready += promoted
-    tx.news |= promoted > 0
-
-
-def close_attempt(tx: Transaction, task: Task, outcome: str, error: str | None = None) -> None:
-    """Writes the row of the attempt that is under way, if one is."""
-    if task.started_at is not None:
-        tx.execute_deferred(
-            """INSERT INTO attempts (run, position, number, generation, started_at, ended_at, outcome, error)
-            VALUES (:run, :position, :number, :generation, :started, :now, :outcome, :error)""",
-            run=task.run,
-            position=task.position,
-            number=task.attempt,
-            generation=task.generation,
-            started=task.started_at,
-            now=tx.now,
-            outcome=outcome,
-            error=error,
-        )

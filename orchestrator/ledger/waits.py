@@ -1,4 +1,4 @@
-"""Sleeps and signals. A waiting run has one row in the queue: its mark to advance, delayed until the next is due."""
+"""Sleeps and signals. A waiting run has only its advance task in the queue, delayed until the next wait is due."""
 
 from __future__ import annotations
 
@@ -6,13 +6,15 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from orchestrator.errors import Refused
-from orchestrator.ledger import large_values, outcomes, runs, tasks
+from orchestrator.ledger import large_values, outcomes, runs, steps, tasks
 from orchestrator.ledger.history import Decision, NewCall
+from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.states import JobKind, RunState, SignalState, StepState, TaskCause
 from orchestrator.storage.database import Transaction, storable
 
 _FEW_NAMES = 8
 _PENDING = "FROM signals WHERE run = :run AND state = 'pending'"
-# One step through the index for each name, however many signals have it.
+# This takes one step through the index for each name, however many signals have that name.
 _PENDING_NAMES = f"""
     WITH RECURSIVE names(found) AS (
         SELECT MIN(name) {_PENDING}
@@ -26,15 +28,23 @@ class Signal(NamedTuple):
     value: str
 
 
+class NextAdvance(NamedTuple):
+    """When a run's waits call for it to be advanced again."""
+
+    at_once: bool
+    due: float | None
+    cause: TaskCause
+
+
 def send(tx: Transaction, n: int, name: str, value: str, key: str | None) -> bool:
-    """False for a duplicate. A signal that was set aside was never delivered, so its key is free again."""
+    """Returns False for a duplicate. A signal that was set aside was never delivered, so its key is free again."""
     run = runs.lock(tx, n)
     used = "SELECT 1 FROM signals WHERE run = :run AND key = :key AND state <> 'set_aside'"
-    if key is not None and tx.one(used, run=n, key=key):
+    if key is not None and tx.exists(used, run=n, key=key):
         return False
-    if run.state != "open":
+    if run.state != RunState.OPEN:
         raise Refused(f"{run.id} has ended ({run.state}), so it takes no signal", "Start a new run.", code="run_ended")
-    if run.kind != "workflow":
+    if run.kind != JobKind.WORKFLOW:
         raise Refused(f"{run.id} is a job of one step, so it takes no signal", "Send it to a workflow's run.")
     tx.execute(
         """INSERT INTO signals (run, number, name, key, state, sent_at, value)
@@ -46,25 +56,25 @@ def send(tx: Transaction, n: int, name: str, value: str, key: str | None) -> boo
         now=tx.now,
         value=large_values.store(tx, n, value),
     )
-    tasks.mark_advance(tx, run)
+    tasks.queue_advance(tx, run)
     return True
 
 
 def pending(
     tx: Transaction, run: int, listening: Mapping[str, Collection[int]]
 ) -> tuple[dict[str, list[Signal]], dict[int, float]]:
-    """The first signals of each name, as many as it has waits; and by position, when each wait that is over was due."""
-    names = list(listening) if len(listening) <= _FEW_NAMES else [name for (name,) in tx.all(_PENDING_NAMES, run=run)]
+    """Returns as many signals of each name as it has waits, and by position the due time of each overdue wait."""
+    names = list(listening) if len(listening) <= _FEW_NAMES else tx.column(_PENDING_NAMES, run=run)
     sql = f"SELECT number, sent_at, value {_PENDING} AND name = :name ORDER BY number LIMIT :limit"
     found = {
         name: [Signal(number, sent_at, large_values.whole(tx, value)) for number, sent_at, value in rows]
         for name in names
         if name in listening and (rows := tx.all(sql, run=run, name=name, limit=len(listening[name])))
     }
-    return found, {position: due for position, _, due in (_due(tx, run) if found else ())}
+    return found, {position: due for position, _, due in (_overdue(tx, run) if found else ())}
 
 
-def _due(tx: Transaction, run: int) -> list[tuple[int, str | None, float]]:
+def _overdue(tx: Transaction, run: int) -> list[tuple[int, str | None, float]]:
     return tx.all("SELECT position, signal, due FROM waits WHERE run = :run AND due <= :now", run=run, now=tx.now)
 
 
@@ -77,14 +87,11 @@ def add(tx: Transaction, run: int, calls: Sequence[NewCall]) -> None:
     tx.execute_many("INSERT INTO waits (run, position, signal, due) VALUES (?, ?, ?, ?)", rows)
 
 
-def settle(tx: Transaction, run: int, decision: Decision) -> tuple[bool, float | None, str]:
-    """Ends the waits that are over, in the order of their times, even if no worker was there to see it.
-
-    Returns whether to advance again at once, and otherwise when the next wait is due and its cause.
-    """
-    over: dict[int, tuple[float, str, str]] = {}
+def end_finished(tx: Transaction, run: int, decision: Decision) -> NextAdvance:
+    """Ends the waits that are over, in the order in which they ended, even if no worker was running at that time."""
+    over: dict[int, tuple[float, StepState, str]] = {}
     for number, why in decision.set_aside:
-        _close_signal(tx, run, number, "set_aside", storable(why))
+        _close_signal(tx, run, number, SignalState.SET_ASIDE, storable(why))
     for position, number, value in decision.deliveries:
         sent_at = tx.value(
             """SELECT s.sent_at FROM signals s JOIN waits w ON w.run = s.run AND w.position = :position
@@ -94,41 +101,36 @@ def settle(tx: Transaction, run: int, decision: Decision) -> tuple[bool, float |
             number=number,
         )
         if sent_at is not None:
-            _close_signal(tx, run, number, "delivered", None)
-            over[position] = (sent_at, "succeeded", value)
-    for position, signal, due in _due(tx, run):
+            _close_signal(tx, run, number, SignalState.DELIVERED)
+            over[position] = (sent_at, StepState.SUCCEEDED, value)
+    for position, signal, due in _overdue(tx, run):
         if signal is None:
-            over[position] = (due, "succeeded", "null")
+            over[position] = (due, StepState.SUCCEEDED, "null")
         elif position not in over and position not in decision.unheard and not _came_in_time(tx, run, signal, due):
-            over[position] = (due, "failed", outcomes.failure("TimeoutError", f"no signal {signal!r} came in time"))
+            error = outcomes.failure("TimeoutError", f"no signal {signal!r} came in time")
+            over[position] = (due, StepState.FAILED, error)
     for position, (_, state, outcome) in sorted(over.items(), key=lambda item: (item[1][0], item[0])):
         tx.execute("DELETE FROM waits WHERE run = :run AND position = :position", run=run, position=position)
-        outcomes.write(tx, run, position, runs.next_order(tx, run), state, outcome)
+        steps.end(tx, run, position, runs.next_order(tx, run), state, outcome)
     soonest = tx.all(
         "SELECT position, due FROM waits WHERE run = :run AND due IS NOT NULL ORDER BY due LIMIT :limit",
         run=run,
         limit=len(decision.unheard) + 1,
     )
     next_due = next((due for position, due in soonest if position not in decision.unheard), None)
-    return bool(over or decision.set_aside), next_due, "sleep" if decision.has_sleeps else "timeout"
+    cause = TaskCause.SLEEP if decision.has_sleeps else TaskCause.TIMEOUT
+    return NextAdvance(bool(over or decision.set_aside), next_due, cause)
 
 
-def _close_signal(tx: Transaction, run: int, number: int, state: str, detail: str | None) -> None:
-    tx.execute(
-        "UPDATE signals SET state = :state, detail = :detail WHERE run = :run AND number = :number",
-        run=run,
-        number=number,
-        state=state,
-        detail=detail,
-    )
+def cancel_all(tx: Transaction, run: RunRow) -> None:
+    for position in sorted(tx.column("DELETE FROM waits WHERE run = :run RETURNING position", run=run.n)):
+        outcomes.end_call(tx, run, position, StepState.CANCELLED)
+
+
+def _close_signal(tx: Transaction, run: int, number: int, state: SignalState, detail: str | None = None) -> None:
+    sql = "UPDATE signals SET state = :state, detail = :detail WHERE run = :run AND number = :number"
+    tx.execute(sql, run=run, number=number, state=state, detail=detail)
 
 
 def _came_in_time(tx: Transaction, run: int, name: str, due: float) -> bool:
-    return bool(
-        tx.one(
-            "SELECT 1 FROM signals WHERE run = :run AND name = :name AND state = 'pending' AND sent_at <= :due LIMIT 1",
-            run=run,
-            name=name,
-            due=due,
-        )
-    )
+    return tx.exists(f"SELECT 1 {_PENDING} AND name = :name AND sent_at <= :due LIMIT 1", run=run, name=name, due=due)

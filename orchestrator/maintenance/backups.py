@@ -13,6 +13,7 @@ from typing import NamedTuple
 from orchestrator import system
 from orchestrator.errors import LedgerError, Refused
 from orchestrator.ledger import generations
+from orchestrator.ledger.ownership import ExitReason
 from orchestrator.ledger.states import GenerationState
 from orchestrator.maintenance.holds import hold_unfinished
 from orchestrator.storage.database import Ledger
@@ -77,7 +78,7 @@ def _draft(ledger: Ledger, path: Path) -> tuple[int, int]:
         held = hold_unfinished(tx, _BECAUSE)
         # The generations' locks belong to the live ledger. Ending them here keeps users of the copy from those locks.
         for generation in sorted({row.id for row in generations.unended(tx)} | generations.holding_work(tx)):
-            generations.recover(tx, generation, GenerationState.STOPPED, "done")
+            generations.recover(tx, generation, GenerationState.STOPPED, ExitReason.DONE)
         total = tx.value("SELECT COUNT(*) FROM runs")
         copy.execute("COMMIT")
     return total, held

@@ -9,8 +9,7 @@ from orchestrator.storage.database import Transaction
 
 def hold_unfinished(tx: Transaction, because: str) -> int:
     """Holds every unfinished run until `resume`, and returns how many there are."""
-    # These two kinds of hold are replaced, because running the same call again would release them.
-    tx.execute("UPDATE runs SET held = NULL WHERE held = 'ctrl_c' OR held = 'step'")
+    runs.clear_weak_holds(tx)
     for (root,) in tx.all("SELECT DISTINCT COALESCE(root, n) FROM runs WHERE state = 'open'"):
         holds.hold(tx, runs.lock(tx, root), HoldReason.BACKUP, because)
     return int(tx.value("SELECT COUNT(*) FROM runs WHERE state = 'open'"))

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +18,7 @@ from sqlalchemy import ColumnElement, Select, delete, exists, func, or_, select,
 from orchestrator import system
 from orchestrator.ledger.generations import living
 from orchestrator.ledger.operations import lock_path
+from orchestrator.ledger.runs import condemn, truncate_calls
 from orchestrator.ledger.states import OperationState, TaskState
 from orchestrator.maintenance.hooks import Hooks
 from orchestrator.storage import expressions, schema
@@ -31,8 +31,6 @@ _VALUES_AT_ONCE = 20
 _GENERATIONS_AT_ONCE = 2000
 _RECEIPT_LIFE = 30 * 86400.0  # a client that was cut off during a commit may still ask for its receipt
 
-_ROOTS = "(SELECT value FROM NUMBERS(:roots) AS l)"
-_RUNS = "(SELECT value FROM NUMBERS(:runs) AS l)"
 _ROOT = func.coalesce(runs.c.root, runs.c.n)
 _VALUE_IS_UNUSED = ~exists().where(schema.large_value_uses.c.hash == large_values.c.hash)
 
@@ -130,11 +128,7 @@ def _abandon(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float, h
     # A tree that another transaction has locked is in use, perhaps by `resume`.
     locked = expressions.values(tx, select(runs.c.n).where(runs.c.n.in_(roots)).with_for_update(skip_locked=True))
     roots = _unneeded(tx, ledger, locked, cutoff, hooks)
-    # `resume` refuses a failed run that is abandoned. With part of its history gone, it would repeat effects.
-    tx.execute(
-        f"UPDATE runs SET on_interrupt = 'abandon', key = NULL, takeup = NULL WHERE n IN {_ROOTS}",
-        roots=json.dumps(roots),
-    )
+    condemn(tx, roots)
     return roots
 
 
@@ -174,11 +168,7 @@ def _delete_calls(tx: Transaction, numbers: list[int], after: int) -> None:
     for table in (operations, schema.attempts, schema.logs, schema.waits, schema.steps):
         expressions.execute(tx, delete(table).where(table.c.run.in_(numbers), table.c.position > after))
     if after:
-        tx.execute(
-            f"UPDATE runs SET calls = :after WHERE n IN {_RUNS} AND calls > :after",
-            runs=json.dumps(numbers),
-            after=after,
-        )
+        truncate_calls(tx, numbers, after)
 
 
 def _delete_runs(tx: Transaction, numbers: list[int]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from orchestrator.ledger.claims import ClaimPolicy
+from orchestrator.ledger.tasks import ClaimPolicy
 from orchestrator.storage.database import Transaction
 
 

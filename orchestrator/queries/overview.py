@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from orchestrator.ledger import generations, large_values, outcomes, runs
+from orchestrator.ledger import generations, large_values, runs
 from orchestrator.ledger.generations import GenerationRow
+from orchestrator.ledger.operations import IS_OPEN
 from orchestrator.ledger.reports import LogLine
 from orchestrator.queries.records import ENDED, RunStatus
 from orchestrator.queries.run_status import COLUMNS, NO_BOUND, StatusReader, StatusRow
@@ -133,7 +134,7 @@ def open_runs(tx: Transaction, limit: int) -> list[int]:
 
 
 def count_uncertain(tx: Transaction) -> int:
-    count: int = tx.value(f"SELECT COUNT(*) FROM operations WHERE {outcomes.OPEN_OPERATION} AND state = 'uncertain'")
+    count: int = tx.value(f"SELECT COUNT(*) FROM operations WHERE {IS_OPEN} AND state = 'uncertain'")
     return count
 
 
@@ -145,7 +146,7 @@ def operation_places(
     where, order = "state = :state" if state else "1 = 1", "run"
     if state in ("prepared", "uncertain"):
         # Few are open, so sorting those beats walking all in order.
-        where, order = f"{where} AND {outcomes.OPEN_OPERATION}", "run + 0"
+        where, order = f"{where} AND {IS_OPEN}", "run + 0"
     return tx.all(
         f"""SELECT id, run, position FROM operations WHERE {where} AND ({order}, position) < (:run, :position)
         ORDER BY {order} DESC, position DESC LIMIT :limit""",
@@ -161,7 +162,7 @@ def unanswered(tx: Transaction, n: int, living: set[int], limit: int) -> list[st
     rows = tx.all(
         f"""WITH RECURSIVE above(id, run, position, at) AS (
             SELECT id, run, position, run FROM (
-                SELECT id, run, position FROM operations WHERE {outcomes.OPEN_OPERATION}
+                SELECT id, run, position FROM operations WHERE {IS_OPEN}
                 UNION SELECT o.id, o.run, o.position FROM tasks t
                 JOIN operations o ON o.run = t.run AND o.position = t.position WHERE t.blocked = 'missing_result'
             ) wanting

@@ -1,4 +1,4 @@
-"""What becomes of an operation that has no outcome: its reconciler is asked, and the finding is recorded."""
+"""Reconciliation: asking the destination about an operation that has no outcome, and recording what was found."""
 
 from orchestrator.reconcile.answers import Absent, Found, Unknown
 

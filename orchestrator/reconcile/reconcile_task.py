@@ -10,12 +10,14 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from orchestrator.ledger import Ledger, Transaction, attempts, findings, operations
-from orchestrator.ledger.claims import Claim
-from orchestrator.ledger.findings import Finding, Question
+from orchestrator.ledger import Ledger, Transaction, attempts, operations
 from orchestrator.ledger.history import History
 from orchestrator.ledger.operations import OperationRow
+from orchestrator.ledger.states import Observation
+from orchestrator.ledger.tasks import Claim
+from orchestrator.reconcile import findings
 from orchestrator.reconcile.answers import Absent, Failed, Found, Unknown
+from orchestrator.reconcile.findings import Finding, Question
 from orchestrator.storage.database import T
 from orchestrator.tasks import context
 from orchestrator.tasks.attempt import ledger_in_use
@@ -33,7 +35,7 @@ TIMEOUT = 60.0  # for the reconciler of an effect that has no `timeout` of its o
 
 class ReconcileTask:
     def __init__(self, ledger: Ledger, definitions: Mapping[str, Definition], loop: EventLoop) -> None:
-        self.shapes: Mapping[str, int] = {}  # this code's, once they are registered
+        self.shapes: Mapping[str, int] = {}  # this code's shapes, once they are registered
         self._ledger = ledger
         self._definitions = definitions
         self._loop = loop
@@ -45,9 +47,9 @@ class ReconcileTask:
         try:
             finding = self.ask(question)
         except NeedsNewerCode as error:
-            dispatcher.settle(slot, functools.partial(attempts.leave_to_newer_code, claim=claim, newer=error.newer))
+            dispatcher.finish(slot, functools.partial(attempts.leave_to_newer_code, claim=claim, newer=error.newer))
             return
-        dispatcher.settle(slot, lambda tx: findings.apply(tx, question, finding))
+        dispatcher.finish(slot, lambda tx: findings.apply(tx, question, finding))
         logger.info(
             "reconciled %s of %s: %s",
             *(question.operation.id, claim.run_id, finding.verdict.replace("_", " ")),
@@ -55,12 +57,12 @@ class ReconcileTask:
         )
 
     def ask_now(self, wanted: list[OperationRow], wait: bool) -> None:
-        """Asks about each whose effect is known here. With `wait`, asks again once a settle time is over."""
+        """Asks about each operation whose effect this code has. With `wait`, asks again once a settle time is over."""
         pauses = {operation: self._ask_one(operation) for operation in wanted}
-        unsettled = [operation for operation, pause in pauses.items() if pause is not None]
-        if wait and unsettled:
+        waiting = [operation for operation, pause in pauses.items() if pause is not None]
+        if wait and waiting:
             time.sleep(max(pause or 0 for pause in pauses.values()) + 0.01)
-            self.ask_now(unsettled, wait)
+            self.ask_now(waiting, wait)
 
     def _ask_one(self, operation: OperationRow) -> float | None:
         with self._ledger.read() as tx:
@@ -80,18 +82,18 @@ class ReconcileTask:
 
     def ask(self, question: Question) -> Finding:
         effect = self._definitions[question.definition]
-        outlived = operations.is_outlived(self._ledger.home, question.operation)
-        if question.repeatable and not outlived:
-            return Finding("repeat")
+        is_running = operations.has_live_process(self._ledger.home, question.operation)
+        if question.repeatable and not is_running:
+            return Finding(Observation.REPEAT)
         if effect.reconciler is None:
-            return Finding("no_reconciler", outlived=outlived)
-        # Asked with a field left out, a reconciler could look in the wrong place and say that nothing happened.
+            return Finding(Observation.NO_RECONCILER, has_live_process=is_running)
+        # If a field were left out, the reconciler could look in the wrong place and say that nothing happened.
         judge = History(self._read, question.operation.run, self.shapes).verdict_on
         arguments = load_arguments(effect, question.arguments, judge, reconciler=True)
-        return self._within_timeout(effect, question, arguments)._replace(outlived=outlived)
+        return self._within_timeout(effect, question, arguments)._replace(has_live_process=is_running)
 
     def _within_timeout(self, effect: Definition, question: Question, arguments: Arguments | Exception) -> Finding:
-        """On a thread of its own, since one that hangs can only be left behind."""
+        """The reconciler runs on a thread of its own, so that it can be left behind if it hangs."""
         answers: list[Finding] = []
         cancels: list[Callable[[], None]] = []
         thread = threading.Thread(
@@ -106,7 +108,7 @@ class ReconcileTask:
             return answers[0]
         for cancel in cancels:
             cancel()
-        return Finding("unknown", f"the reconciler gave no answer in {timeout:g} s")
+        return Finding(Observation.UNKNOWN, f"the reconciler gave no answer in {timeout:g} s")
 
     def _call(
         self, effect: Definition, question: Question, arguments: Arguments | Exception, on_start: OnStart
@@ -121,21 +123,23 @@ class ReconcileTask:
             if inspect.iscoroutine(answer):
                 answer = self._loop.run(answer, on_start, patience=effect.timeout or TIMEOUT)
         except BaseException as error:
-            return Finding("unknown", f"the reconciler raised {type(error).__name__}: {error}")
+            return Finding(Observation.UNKNOWN, f"the reconciler raised {type(error).__name__}: {error}")
         if isinstance(answer, Failed):
             wait = retry_in(effect, question.failures, answer.error)
-            return Finding("failed", str(answer.error), stored_error(answer.error), retry_in=wait)
+            return Finding(Observation.FAILED, str(answer.error), stored_error(answer.error), retry_in=wait)
         return _finding(effect, answer)
 
 
 def _finding(effect: Definition, answer: Any) -> Finding:
     if isinstance(answer, Found):
         try:
-            return Finding("found", result=effect.signature.result.dump(answer.value))
+            return Finding(Observation.FOUND, result=effect.signature.result.dump(answer.value))
         except Exception as error:
-            return Finding("found", reason(error))
+            return Finding(Observation.FOUND, reason(error))
     if isinstance(answer, Absent):
-        return Finding("absent")
+        return Finding(Observation.ABSENT)
     if isinstance(answer, Unknown):
-        return Finding("unknown", str(answer.why) or None)
-    return Finding("unknown", f"the reconciler returned {answer!r:.100}, not Found(value), Absent() or Unknown(why)")
+        return Finding(Observation.UNKNOWN, str(answer.why) or None)
+    return Finding(
+        Observation.UNKNOWN, f"the reconciler returned {answer!r:.100}, not Found(value), Absent() or Unknown(why)"
+    )

@@ -1,7 +1,7 @@
-"""What both databases offer: snapshots to read, durable writes, and word that something changed.
+"""The interface of both databases: snapshots to read, durable writes, and notifications of change.
 
-Statements are written once, with `:name` marks. Each database rewrites only these:
-`FOR UPDATE [SKIP LOCKED]`, and `TEXTS(:list)` or `NUMBERS(:list)`, a JSON list as a table with the column `value`.
+A statement is written once, with `:name` parameters. Each database rewrites only `FOR UPDATE [SKIP LOCKED]`, and
+`TEXTS(:list)` or `NUMBERS(:list)`, which turn a JSON list into a table with the column `value`.
 """
 
 from __future__ import annotations
@@ -17,6 +17,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from orchestrator.errors import LedgerError
+from orchestrator.storage import events
+from orchestrator.storage.events import Event, EventType
 from orchestrator.storage.rows import R, Row, converter
 
 T = TypeVar("T")
@@ -26,40 +28,38 @@ FORMAT = 2
 
 
 def storable(text: str) -> str:
-    """Text for a column of either database."""
+    """Escapes what a text column of either database cannot hold."""
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
 
 
 class VersionConflict(Exception):
-    """A statement given to `Transaction.must` changed no row. The transaction is rolled back."""
+    """A statement given to `Transaction.execute_guarded` changed no row. The transaction is rolled back."""
 
 
 class Transaction(ABC):
-    """Valid only inside `Ledger.read` or `Ledger.write`."""
+    """A transaction is valid only inside `Ledger.read` or `Ledger.write`."""
 
     dialect: str
 
     def __init__(self, now: float, skew: float = 0.0) -> None:
         self.now = now + skew
-        self.steady = time.monotonic() + skew  # see `clock`
-        self.ready = 0  # tasks made ready, less those claimed
-        self.news = False  # something else that workers must look at: a timer, a stop, a free slot
-        self.changed: list[int] = []  # runs that ended or stopped, for whoever waits on them
+        self.steady = time.monotonic() + skew  # `ledger/clock.py` says when this is used
+        self.events: list[Event] = []
 
     @abstractmethod
     def _execute(self, sql: str, params: dict[str, Any]) -> Any: ...
 
     def execute(self, sql: str, /, **params: Any) -> int:
-        """The number of rows that the statement changed."""
+        """Returns the number of rows that the statement changed."""
         count: int = self._execute(sql, params).rowcount
         return count
 
     def execute_deferred(self, sql: str, /, **params: Any) -> None:
-        """A statement whose answer is not needed, so that it may travel to the server with a later one."""
+        """Runs a statement whose answer is not needed. It may be sent to the server together with a later one."""
         self._execute(sql, params)
 
     def execute_guarded(self, sql: str, /, **params: Any) -> None:
-        """Like `put`, but unless it changes a row, the write raises `VersionConflict`, now or later."""
+        """Like `execute_deferred`, but if it changes no row, the write raises `VersionConflict` before it commits."""
         if not self._execute(sql, params).rowcount:
             raise VersionConflict
 
@@ -71,36 +71,44 @@ class Transaction(ABC):
         rows = self._execute(sql, params).fetchall()
         return rows[0] if rows else None
 
+    def exists(self, sql: str, /, **params: Any) -> bool:
+        return bool(self._execute(sql, params).fetchall())
+
+    def column(self, sql: str, /, **params: Any) -> list[Any]:
+        return [row[0] for row in self._execute(sql, params).fetchall()]
+
     def value(self, sql: str, /, **params: Any) -> Any:
         rows = self._execute(sql, params).fetchall()
         return rows[0][0] if rows else None
 
     def rows(self, row_type: type[R], sql: str, /, **params: Any) -> list[R]:
-        """The query's rows as `row_type`, a `NamedTuple` with one field for each column."""
+        """Returns the query's rows as `row_type`, a `NamedTuple` with one field for each column."""
         return list(map(converter(row_type), self._execute(sql, params).fetchall()))
 
     def row(self, row_type: type[R], sql: str, /, **params: Any) -> R | None:
         rows = self._execute(sql, params).fetchall()
         return converter(row_type)(rows[0]) if rows else None
 
+    def emit(self, type: EventType, subject: int, detail: Any = None) -> None:
+        self.events.append((type, subject, detail))
+
     def notification(self) -> bool | None:
-        """What to tell the listeners once this commits: see `Ledger.listen`. None means nothing."""
-        return self.news if self.news or self.ready > 0 else None
+        return events.notification(self.events)
 
     @abstractmethod
     def stream(self, sql: str, /, **params: Any) -> Iterator[Row]:
-        """Rows in bounded memory."""
+        """Yields the rows in bounded memory."""
 
     @abstractmethod
     def execute_many(self, sql: str, rows: Iterable[Row]) -> None:
-        """One statement, with `?` marks, for each row."""
+        """Runs a statement with `?` parameters once for each row."""
 
     @abstractmethod
     def lock(self, name: str) -> None:
         """Waits for other transactions that took `name`, and keeps them waiting until this one ends."""
 
     def try_lock(self, name: str) -> bool:
-        """`lock`, but False at once if another transaction has it. So it cannot be part of a deadlock."""
+        """Like `lock`, but returns False if another transaction has the lock, so it cannot deadlock."""
         return True
 
 
@@ -144,7 +152,7 @@ class Ledger(ABC):
 
     @abstractmethod
     def read(self) -> AbstractContextManager[Transaction]:
-        """One snapshot. It holds up no writer."""
+        """Opens a snapshot. It delays no writer."""
 
     @abstractmethod
     def write(self, work: Callable[[Transaction], T]) -> T:
@@ -154,32 +162,32 @@ class Ledger(ABC):
         """
 
     def group_commit(self, work: Callable[[Transaction], T]) -> T:
-        """`write`, for work that seldom waits for a lock, and so may share a transaction with other threads' work."""
+        """Like `write`, but may share a transaction with other threads. `work` should seldom wait for a lock."""
         return self.write(work)
 
     def write_urgently(self, work: Callable[[Transaction], T]) -> T:
-        """`write`, for a heartbeat and its like, which must get through while the process's other writes wait."""
+        """Like `write`, but gets through while the process's other writes wait. A heartbeat needs that."""
         return self.write(work)
 
     @abstractmethod
     def listen(self, wake: Callable[[bool], None]) -> AbstractContextManager[None]:
-        """Calls `wake(news)` soon after any process leaves a task ready (False) or has other news (True)."""
+        """Calls `wake(urgent)` soon after any process commits events that workers must hear of."""
 
     @abstractmethod
     def damage(self) -> list[str]:
-        """What the database's own integrity check finds."""
+        """Returns what the database's own integrity check finds."""
 
     @abstractmethod
     def close(self) -> None:
         """Closes idle connections. Later use opens new ones."""
 
     def is_gone(self) -> bool:
-        """Whether the files were removed since this was opened."""
+        """Returns whether the files were removed since this was opened."""
         return not os.path.isdir(self.home)
 
     @contextlib.contextmanager
     def watch(self, run: int) -> Iterator[threading.Event]:
-        """An event that is set when this process ends or stops the run."""
+        """Yields a flag that is set when this process commits a `watched` event for the run."""
         event = threading.Event()
         with self._watching:
             self._watchers.setdefault(run, []).append(event)
@@ -192,7 +200,8 @@ class Ledger(ABC):
                     del self._watchers[run]
 
     def _committed(self, tx: Transaction) -> None:
-        with self._watching:
-            for run in tx.changed:
-                for event in self._watchers.get(run, ()):
-                    event.set()
+        for type, subject, _ in tx.events:
+            if type.watched and subject in self._watchers:
+                with self._watching:
+                    for flag in self._watchers.get(subject, ()):
+                        flag.set()

@@ -1,1 +1,1 @@
-"""Huey: its storage on the ledger, and running one step or one advance as one task."""
+"""Running tasks on Huey. A task is one attempt of a step, or one advance of a workflow."""

@@ -1,4 +1,4 @@
-"""The task that advances a workflow, and the two other times at which its coroutine is run."""
+"""Running a workflow's code: as an advance task, right after a step, and before an effect that other code queued."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from collections.abc import Callable, Mapping
 from orchestrator.errors import LedgerError, RunNotFound
 from orchestrator.ledger import Transaction, advances, attempts, history, runs
 from orchestrator.ledger.advances import Advanced
-from orchestrator.ledger.claims import Claim
 from orchestrator.ledger.history import Decision
+from orchestrator.ledger.states import CallKind
+from orchestrator.ledger.tasks import Claim
 from orchestrator.storage.database import VersionConflict
 from orchestrator.tasks import signals
 from orchestrator.tasks.dispatcher import Dispatcher, WorkerSlot
@@ -22,7 +23,7 @@ from orchestrator.workflows.replay import replay
 logger = logging.getLogger("orchestrator")
 
 
-def _its_next(advanced: Advanced | None) -> Claim | None:
+def _next_claim(advanced: Advanced | None) -> Claim | None:
     return None if advanced is None else advanced.next
 
 
@@ -41,9 +42,9 @@ class AdvanceTask:
             if driver is None:
                 return
             decision = self._decide(driver)
-            claimer = self._dispatcher.straight_on(slot)
-            advanced = self._dispatcher.settle(
-                slot, lambda tx: advances.commit(tx, claim, decision, claimer), _its_next
+            claimer = self._dispatcher.claimer_within_slice(slot)
+            advanced = self._dispatcher.finish(
+                slot, lambda tx: advances.commit(tx, claim, decision, claimer), _next_claim
             )
             self._keep_or_discard(entry, driver, decision, advanced)
 
@@ -58,46 +59,46 @@ class AdvanceTask:
             driver = entry.driver
             if driver is None or not driver.is_only_running_call(claim.position):
                 return False
-            # A wrong guess costs a replay, and a timer or a signal makes one likely, so look before guessing.
+            # If a timer or a signal has come in between, the fast path fails and costs a replay. So look first.
             waiting = driver.has_waits
             if waiting and not self._dispatcher.read(lambda tx: advances.is_quiet(tx, claim.run, driver.version)):
                 return False
             driver.speculate(claim.position, result)
             decision = driver.decide() if waiting else self._decide(driver)
-            # The run's mark already covers the earlier waits. A new one is left to an advance of its own.
-            again = waiting and any(call.kind in ("sleep", "signal") for call in decision.calls)
+            # The run's advance task already covers the earlier waits. A new wait needs another advance.
+            again = waiting and any(call.kind in (CallKind.SLEEP, CallKind.SIGNAL) for call in decision.calls)
             decision.has_waits &= not waiting
-            claimer = self._dispatcher.straight_on(slot)
+            claimer = self._dispatcher.claimer_within_slice(slot)
 
             def commit(tx: Transaction) -> Advanced:
                 if also is not None:
                     also(tx)
                 return advances.commit_after_step(tx, driver.run, claim, result, decision, claimer, again)
 
-            # Going straight on to one next call locks nothing but this run.
-            simple = claimer is not None and len(decision.calls) == 1
+            # Going on to a single next call locks only this run, so it can share a commit.
+            is_simple = claimer is not None and len(decision.calls) == 1
             advanced = None
             if not decision.conflicts and decision.newer is None and not driver.has_unconfirmed_moves():
                 try:
-                    advanced = self._dispatcher.settle(slot, commit, _its_next, simple)
+                    advanced = self._dispatcher.finish(slot, commit, _next_claim, group_commit=is_simple)
                 except VersionConflict:
                     advanced = None
             self._keep_or_discard(entry, driver, decision, advanced)
             return advanced is not None
 
-    def vet(self, slot: WorkerSlot, claim: Claim) -> Claim | None:
+    def match(self, slot: WorkerSlot, claim: Claim) -> Claim | None:
         """Starts an effect that another generation queued, but only if this code would make the same call."""
         with self.drivers.entry(claim.run) as entry:
             driver = self._catch_up(entry, claim.run)
             if driver is not None:
                 wanted = driver.awaits(claim.position)
             else:  # this worker has the effect's code, but not the workflow's
-                wanted = self._dispatcher.read(lambda tx: history.is_vouched_for(tx, claim.task))
+                wanted = self._dispatcher.read(lambda tx: history.caller_is_alive(tx, claim.task))
         if not wanted:
-            self._dispatcher.settle(slot, lambda tx: attempts.set_aside(tx, claim))
+            self._dispatcher.finish(slot, lambda tx: attempts.park_unmatched(tx, claim))
             return None
-        terms = self._definitions[claim.definition].claim_policy
-        return self._dispatcher.write(lambda tx: attempts.start_vetted(tx, claim, terms))
+        policy = self._dispatcher.claimer.policies[claim.definition]
+        return self._dispatcher.write(lambda tx: attempts.start_matched(tx, claim, policy))
 
     def _catch_up(self, entry: CacheEntry, run: int) -> Driver | None:
         if entry.driver is not None and entry.driver.needs_newer_code:
@@ -128,15 +129,8 @@ class AdvanceTask:
     ) -> None:
         if advanced is not None and decision.ending is None:
             driver.run = advanced.run
-            return
-        entry.discard()
-        name, extra = runs.short_name(driver.run.definition), {"run": driver.run.id}
-        if advanced is not None and decision.ending is not None:
-            logger.info("%s %s %s", name, driver.run.id, decision.ending.state, extra=extra)
-        elif decision.newer is not None:
-            logger.info("%s %s is left to newer code: %s", name, driver.run.id, decision.newer.why, extra=extra)
-        elif decision.conflicts:
-            logger.info("%s %s does not match its history", name, driver.run.id, extra=extra)
+        else:
+            entry.discard()
 
     def _close(self, driver: Driver) -> None:
         if (place := driver.close()) is not None:
@@ -150,4 +144,4 @@ class AdvanceTask:
         run = driver.run
         logger.warning("%s %s: %s", runs.short_name(run.definition), run.id, warning, extra={"run": run.id})
         with contextlib.suppress(LedgerError):
-            self._dispatcher.ledger.write(lambda tx: runs.warn(tx, run.n, warning))
+            self._dispatcher.ledger.write(lambda tx: runs.set_warning(tx, run.n, warning))

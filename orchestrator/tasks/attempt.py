@@ -1,4 +1,4 @@
-"""One attempt while it runs: its stop flag, its unsent progress and log, and its fenced writes."""
+"""One attempt while it runs: its stop flag, its unsent progress and log, and its writes."""
 
 from __future__ import annotations
 
@@ -8,15 +8,16 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
+from enum import StrEnum, auto
 from typing import Any
 
 from orchestrator import checkpoints
 from orchestrator.checkpoints import Checkpoint
 from orchestrator.errors import InvalidInput, StepStopped
-from orchestrator.ledger import Ledger, Transaction, attempts, claims, reports
-from orchestrator.ledger.claims import Claim
+from orchestrator.ledger import Ledger, Transaction, claims, reports, tasks
 from orchestrator.ledger.reports import Report
 from orchestrator.ledger.resumption import checkpoint_owner
+from orchestrator.ledger.tasks import Claim
 from orchestrator.storage.database import T
 from orchestrator.tasks import context
 from orchestrator.values import Codec, dump_untyped
@@ -28,16 +29,22 @@ _STATE_FORMAT = 1
 ledger_in_use: ContextVar[Ledger | None] = ContextVar("orchestrator_ledger", default=None)
 
 
-def checkpoint_terms(run_id: str, position: int, step: Definition) -> dict[str, Any]:
-    """What a step's saved state declares, and must still declare to be reused."""
+def checkpoint_header(run_id: str, position: int, step: Definition) -> dict[str, Any]:
+    """Returns what a step's saved state is stored with. It is reused only while this stays the same."""
     rules = {"checkpoint_version": step.checkpoint_version}
     return {"owner": checkpoint_owner(run_id, position), "format": _STATE_FORMAT, "rules": rules}
 
 
-class Attempt(context.StepContext):
-    """Why it may be told to stop: "cancelled", "timed_out", "fenced", "draining" or "interrupted" (Ctrl-C)."""
+class StopReason(StrEnum):
+    CANCELLED = auto()
+    TIMED_OUT = auto()
+    FENCED = auto()  # its claim is no longer valid
+    DRAINING = auto()  # its worker is stopping
+    INTERRUPTED = auto()  # by Ctrl-C
 
-    stop_reason: str | None = None
+
+class Attempt(context.StepContext):
+    stop_reason: StopReason | None = None
     give_up_at: float | None = None  # on the monotonic clock, which stands still while the machine sleeps
     given_up = False
     returned = False
@@ -50,18 +57,19 @@ class Attempt(context.StepContext):
         self.claim = claim
         self.step = step
         self.attempt = claim.attempt
-        # The time for an `async def` starts with its code, since it may first have to wait for the event loop.
+        # The timeout of an `async def` starts when its code does, because it may first have to wait for the event loop.
         self.deadline = None if step.timeout is None or step.is_async else time.monotonic() + step.timeout
-        self.ending = threading.Lock()  # held by whoever writes for it from another thread, and to set `returned`
+        self.ending = threading.Lock()  # held to set `returned`, and while another thread writes for this attempt
         self._write = write
         self._lines: list[tuple[float, str, str]] = []
         self._sent: object = None
 
-    def stop(self, reason: str) -> None:
-        if self.stop_reason in (None, "draining"):
+    def stop(self, reason: StopReason) -> None:
+        if self.stop_reason in (None, StopReason.DRAINING):
             self.stop_reason = reason
-        # Cancelling an effect's coroutine halfway would only turn a known outcome into a doubt.
-        if self._cancel_coroutine and reason != "draining" and (reason == "timed_out" or self.claim.key is None):
+        # An effect is left to finish. Cancelling its coroutine halfway would make its outcome uncertain.
+        may_cancel = reason == StopReason.TIMED_OUT or (reason != StopReason.DRAINING and self.claim.key is None)
+        if self._cancel_coroutine and may_cancel:
             cancel, self._cancel_coroutine = self._cancel_coroutine, None
             cancel()
 
@@ -75,7 +83,7 @@ class Attempt(context.StepContext):
 
     def check(self) -> None:
         if self.stop_reason is not None:
-            raise StepStopped(self.stop_reason)
+            raise StepStopped(self.stop_reason.value)
 
     def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
         if not math.isfinite(done) or (total is not None and not math.isfinite(total)):
@@ -110,13 +118,13 @@ class Attempt(context.StepContext):
             reports.write(tx, self.claim, report)
 
     def commit(self, work: Callable[[Transaction], T]) -> T:
-        """Runs `work` in a transaction only while this attempt holds its step."""
+        """Runs `work` in a transaction only while this attempt's claim is valid."""
 
         def fenced(tx: Transaction) -> T:
             if claims.lock(tx, self.claim) is None:
-                self.stop_reason = "fenced"
-                raise StepStopped("fenced")
-            token = context.step.set(self)  # a shared commit may run this on another thread
+                self.stop_reason = StopReason.FENCED
+                raise StepStopped(StopReason.FENCED.value)
+            token = context.step.set(self)  # a group commit may run this on another thread
             try:
                 return work(tx)
             finally:
@@ -132,32 +140,32 @@ class Attempt(context.StepContext):
         generation = self.claim.generation
         new = checkpoints.write(tx, owner=owner, generation=generation, format=format, rules=rules, state=state)
         if earlier is None or earlier.state != new.state:
-            attempts.note_saved_state(tx, self.claim)
+            tasks.note_progress(tx, self.claim.task)
             self.claim.interruptions = 0
         return new
 
     @property
-    def _terms(self) -> dict[str, Any]:
-        return checkpoint_terms(self.claim.run_id, self.claim.position, self.step)
+    def _header(self) -> dict[str, Any]:
+        return checkpoint_header(self.claim.run_id, self.claim.position, self.step)
 
     def save(self, state: Any) -> None:
         stored = {"saved": dump_untyped(state, f"the state saved by {self.step.name}")}
 
         def replace(tx: Transaction) -> None:
-            new = self.checkpoint(tx, **self._terms, state=stored)
+            new = self.checkpoint(tx, **self._header, state=stored)
             checkpoints.drop(tx, new.owner, before=new.sequence)
 
         self.commit(replace)
         self.check()
 
     def saved(self) -> str | None:
-        """The stored form of the last saved state. Raises `IncompatibleCheckpoint` if it may not be reused."""
-        terms = self._terms
+        """Returns the stored form of the last saved state. Raises `IncompatibleCheckpoint` if it may not be reused."""
+        header = self._header
         with self.ledger.read() as tx:
-            checkpoint = checkpoints.latest(tx, terms["owner"])
+            checkpoint = checkpoints.latest(tx, header["owner"])
         if checkpoint is None:
             return None
-        checkpoints.require_compatible(checkpoint, **terms)
+        checkpoints.require_compatible(checkpoint, **header)
         return str(checkpoint.state["saved"])
 
     def restore(self, type: Any = Any) -> Any:
@@ -170,7 +178,7 @@ _capturing = threading.Lock()
 
 def capture_logs() -> None:
     """Keeps what steps log. A handler on the root logger would turn the host's `basicConfig` into a no-op."""
-    if not _capturing.acquire(blocking=False):  # never released: once for each process
+    if not _capturing.acquire(blocking=False):  # never released, so this runs once in each process
         return
     make_record, formatter = logging.getLogRecordFactory(), logging.Formatter()
 

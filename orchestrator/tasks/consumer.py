@@ -1,71 +1,119 @@
-"""Huey on the ledger. Its queue is the ledger's own ready rows, and a receipt is a claim.
+"""Huey on the ledger: its queue is the table `tasks`, its message is a claim, and its workers run the threads.
 
-Stock Huey deletes a message before it runs, so a kill loses it. Here nothing is deleted until the outcome commits.
+Huey's own storages delete a message before it runs, so a kill loses it. Here a task stays until its outcome commits.
 """
 
 from __future__ import annotations
 
-import json
+import contextlib
+import functools
 import logging
 import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from huey import Huey
-from huey.api import Task
-from huey.consumer import Consumer
+from huey.consumer import Worker
+from huey.exceptions import CancelExecution, HueyException, RetryTask, TaskTimeout
 from huey.registry import Message
 from huey.serializer import Serializer
 from huey.storage import BaseStorage
 
-from orchestrator.errors import LedgerError
+from orchestrator.errors import Hold, LedgerError, StepStopped
 from orchestrator.ledger import attempts
-from orchestrator.ledger.claims import Claim
+from orchestrator.ledger.states import TaskKind
+from orchestrator.ledger.tasks import Claim
+from orchestrator.tasks.attempt import StopReason
 from orchestrator.tasks.dispatcher import Dispatcher, WorkerSlot
 
 logger = logging.getLogger("orchestrator")
 
-Handler = Callable[[WorkerSlot, Claim], None]
-_decode = json.JSONDecoder().raw_decode
+# A handler runs a task and commits its outcome. It returns the exception that ended the attempt, if one did.
+Handler = Callable[[WorkerSlot, Claim], BaseException | None]
 _THREAD = "orchestrator-task"
 
 
-class _Dismissed(KeyboardInterrupt):
-    """The one exception on which Huey ends a thread without a word."""
+class TaskConsumer:
+    """One worker's threads. Huey's own consumer is not used, because it takes over the host program's signals."""
+
+    def __init__(
+        self, dispatcher: Dispatcher, handlers: Mapping[TaskKind, Handler], on_error: Callable[[LedgerError], None]
+    ) -> None:
+        self.dispatcher = dispatcher
+        self.handlers = handlers
+        self.on_error = on_error
+
+    def add_thread(self) -> None:
+        thread = _TaskThread(self, self.dispatcher.add_slot())
+        threading.Thread(target=thread.run, name=_THREAD, daemon=True).start()
 
 
-class LedgerStorage(BaseStorage):
-    blocking = True  # `reserve` waits for a wake-up; Huey's own polling would back off to ten seconds
+class _TaskThread:
+    """One Huey worker and its slot. It is also the receipt of each task that it takes."""
 
-    def __init__(self, name: str, dispatcher: Dispatcher, on_error: Callable[[LedgerError], None]) -> None:
-        super().__init__(name)  # type: ignore[no-untyped-call]
-        self._dispatcher = dispatcher
-        self._on_error = on_error
-        self.local = threading.local()
+    def __init__(self, consumer: TaskConsumer, slot: WorkerSlot) -> None:
+        self._consumer = consumer
+        self._dispatcher = consumer.dispatcher
+        self._slot = slot
+        self._dismissed = threading.Event()
 
-    def reserve(self) -> tuple[str, WorkerSlot]:
-        slot: WorkerSlot = self.local.slot
+    def run(self) -> None:
+        _current.thread, self._slot.thread = self, threading.get_ident()
+        worker = Worker(huey, self._dismissed, default_delay=0.1, max_delay=1, backoff=2)
+        worker.initialize()
+        while not self._dismissed.is_set():
+            worker.loop()
+        self._dispatcher.remove_slot(self._slot)
+        worker.shutdown()
+
+    def take(self) -> Claim | None:
         try:
-            claim = self._dispatcher.take(slot)
+            if (claim := self._dispatcher.take(self._slot)) is not None:
+                return claim
         except LedgerError as error:
-            self._on_error(error)
-            claim = None
-        if claim is None:
-            self._dispatcher.remove_slot(slot)
-            raise _Dismissed
-        return f'["{claim.kind}",{claim.task},{claim.ticket}]', slot
+            self._consumer.on_error(error)
+        self._dismissed.set()
+        return None
 
-    def ack(self, receipt: WorkerSlot) -> None:
-        """A claim that its task has left unsettled is released."""
-        claim = receipt.claim
-        if claim is not None and not receipt.settled and not self._dispatcher.halted:
-            self.guarded(lambda: self._dispatcher.write(lambda tx: attempts.crash(tx, claim)))
-
-    def guarded(self, call: Callable[[], object]) -> None:
+    def execute(self) -> BaseException | None:
+        claim = self._slot.claim
+        assert claim is not None
         try:
-            call()
+            return self._consumer.handlers[claim.kind](self._slot, claim)
         except LedgerError as error:
-            self._on_error(error)
+            self._consumer.on_error(error)
+            return error
+        except BaseException as error:
+            logger.exception("the worker failed in a task of %s", claim.run_id)
+            return error
+
+    def acknowledge(self) -> None:
+        """If the handler failed before it could commit, its claim is given up as if the worker had crashed."""
+        claim = self._slot.claim
+        if claim is not None and not self._slot.finished and not self._dispatcher.halted:
+            try:
+                self._dispatcher.write(functools.partial(attempts.crash, claim=claim))
+            except LedgerError as error:
+                self._consumer.on_error(error)
+
+
+_current = threading.local()
+
+
+class _LedgerStorage(BaseStorage):
+    blocking = True  # `reserve` waits to be woken, so Huey does not poll
+
+    def reserve(self) -> tuple[Claim | None, _TaskThread]:
+        return _current.thread.take(), _current.thread
+
+    def ack(self, receipt: _TaskThread) -> None:
+        receipt.acknowledge()
+
+
+class _ClaimSerializer(Serializer):
+    def deserialize(self, data: Claim) -> Message:
+        id, name = f"{data.run_id}/{data.position}", _register(data.kind, data.definition)
+        return Message(id, name)  # type: ignore[call-arg]  # the other fields have defaults
 
 
 class _LedgerHuey(Huey):
@@ -78,52 +126,39 @@ class _LedgerHuey(Huey):
         return False
 
 
-class _IdsOnly(Serializer):
-    def deserialize(self, data: str) -> Message:
-        kind, task, ticket = _decode(data)[0]
-        return Message(f"{task}.{ticket}", f"{__name__}.{kind}")  # type: ignore[call-arg]  # the rest have defaults
+huey: Huey = _LedgerHuey(  # type: ignore[no-untyped-call]
+    "orchestrator",
+    results=False,
+    serializer=_ClaimSerializer(),  # type: ignore[no-untyped-call]
+    storage_class=_LedgerStorage,
+)
 
 
-class TaskConsumer(Consumer):
-    """Huey's threads, with no scheduler, since timers are ledger rows, and without touching the host's signals."""
+@functools.cache
+def _register(kind: TaskKind, definition: str) -> str:
+    """Declares the Huey task that runs such claims, and returns the name by which Huey finds it."""
 
-    def __init__(
-        self, dispatcher: Dispatcher, handlers: Mapping[str, Handler], on_error: Callable[[LedgerError], None]
-    ) -> None:
-        huey = _LedgerHuey(  # type: ignore[no-untyped-call]
-            "orchestrator",
-            results=False,
-            serializer=_IdsOnly(),  # type: ignore[no-untyped-call]
-            storage_class=LedgerStorage,
-            dispatcher=dispatcher,
-            on_error=on_error,
-        )
-        for kind, handler in handlers.items():
-            huey._registry.register(_task_class(kind, handler, huey.storage))  # noqa: SLF001
-        super().__init__(huey, workers=0, periodic=False, check_worker_health=False)  # type: ignore[no-untyped-call]
-        self._dispatcher = dispatcher
+    def run(task: Any) -> None:
+        if (error := task.receipt.execute()) is not None:
+            raise _for_huey(error)
 
-    def add_thread(self) -> None:
-        slot = self._dispatcher.add_slot()
-        worker = self._create_worker()  # type: ignore[no-untyped-call]
-
-        def initialize() -> None:
-            self.huey.storage.local.slot, slot.thread = slot, threading.get_ident()
-
-        worker.initialize = initialize
-        self._create_process(worker, _THREAD).start()  # type: ignore[no-untyped-call]
+    app, _, name = definition.partition("/")
+    run.__module__, name = f"{app}/{kind}", name if kind == TaskKind.STEP else f"{name}.{kind}"
+    with contextlib.suppress(ValueError):  # another thread has just declared it
+        huey.task(name=name, context=True)(run)
+    return f"{run.__module__}.{name}"
 
 
-def _task_class(kind: str, handler: Handler, storage: LedgerStorage) -> type:
-    def execute(task: Any) -> None:
-        try:
-            storage.guarded(lambda: handler(task.receipt, task.receipt.claim))
-        except BaseException:
-            # Huey must see none: for some it skips the ack, and for some it ends the thread.
-            logger.exception("the worker failed in task %s", task.id)
+def _for_huey(error: BaseException) -> Exception:
+    """Returns the exception that makes Huey send the right signal. The outcome is committed, so Huey must not retry."""
+    if isinstance(error, StepStopped) and error.args == (StopReason.TIMED_OUT,):
+        return TaskTimeout()
+    if isinstance(error, StepStopped | Hold):
+        return CancelExecution(str(error), retry=False)
+    if isinstance(error, Exception) and not isinstance(error, HueyException | RetryTask | CancelExecution):
+        return error
+    return RuntimeError(f"the task raised {type(error).__name__}")
 
-    return type(kind, (Task,), {"execute": execute, "__module__": __name__})
 
-
-# Two lines for every task would drown a host's log. A host's own use of Huey is left alone.
-logging.getLogger("huey").addFilter(lambda record: record.levelno > logging.INFO or record.threadName != _THREAD)
+# The worker logs what matters, and Huey's two lines for every task would drown that. A host's own Huey is left alone.
+logging.getLogger("huey").addFilter(lambda record: record.threadName != _THREAD or record.module != "api")

@@ -32,17 +32,17 @@ class StepContext:
     attempt: int = 1
 
     def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
-        """Reports progress; cheap to call often. Raises `StepStopped` when the step must stop."""
+        """Reports progress. It is cheap to call often. Raises `StepStopped` when the step must stop."""
 
     def save(self, state: Any) -> None:
-        """Keeps `state` for later attempts, durably by the time it returns. Raises `StepStopped` likewise."""
+        """Keeps `state` for later attempts, durably by the time it returns. It may raise `StepStopped` too."""
 
     @overload
     def restore(self, type: type[T]) -> T | None: ...
     @overload
     def restore(self, type: Any = ...) -> Any: ...
     def restore(self, type: Any = Any) -> Any:
-        """The last saved state as a `type`, or None."""
+        """Returns the last saved state as a `type`, or None."""
         return None
 
     def check(self) -> None:
@@ -54,14 +54,14 @@ run_id: ContextVar[str | None] = ContextVar("orchestrator_run", default=None)
 
 
 def current_step() -> StepContext:
-    """The attempt that this code is running in."""
+    """Returns the attempt that this code is running in."""
     if calls.scope.get() is not None:
         raise InvalidInput("current_step() was called in a workflow", "Call it in a step.")
     return step.get()
 
 
 def current_run() -> CurrentRun:
-    """The run that this workflow, step or reconciler belongs to."""
+    """Returns the run that this workflow, step or reconciler belongs to."""
     scope = calls.scope.get()
     id = run_id.get() if scope is None else scope.run_id
     if id is None:

@@ -11,7 +11,7 @@ CAPACITY = 1000
 
 
 class CacheEntry:
-    """A run's place in the cache. Inside `with`, one thread has it; an exception throws its driver away."""
+    """A run's place in the cache. A `with` block gives it to one thread, and an exception discards its driver."""
 
     __slots__ = ("_cache", "_lock", "_run", "driver", "users")
 
@@ -57,7 +57,7 @@ class DriverCache:
         return entry
 
     def peek(self, run: int) -> Driver | None:
-        """Only a hint: another thread may be using the driver."""
+        """The result is only a hint, because another thread may be using the driver."""
         entry = self._entries.get(run)
         return None if entry is None else entry.driver
 

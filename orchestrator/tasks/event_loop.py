@@ -1,7 +1,7 @@
 """The event loop on which a worker's `async def` steps run. It starts with the first of them.
 
-They share one loop, so that they can share clients. But a step may block it, and no thread can be killed. While the
-loop ignores a step's timeout or cancellation, the steps that have not begun go to another.
+They share one loop, so that they can share clients. But a step may block the loop, and a thread cannot be killed. So
+while the loop does not respond to a timeout or a cancellation, the steps that have not begun go to another loop.
 """
 
 from __future__ import annotations
@@ -100,9 +100,9 @@ class EventLoop:
         give_up: Callable[[], object] = lambda: False,
         patience: float | None = None,
     ) -> Any:
-        """Blocks until it has really ended, cancelled or not. `on_start` is given a way to cancel it.
+        """Blocks until the coroutine has ended, even if it is cancelled. `on_start` is given a way to cancel it.
 
-        Until it starts, `give_up` can end the wait with `NotStarted`. After `patience`, another loop is looked for.
+        Until it starts, `give_up` can end the wait with `NotStarted`. After `patience` seconds the loop is checked.
         """
         self._count_user(1)
         try:
@@ -138,7 +138,7 @@ class EventLoop:
         return offer
 
     def _free_loop(self) -> _Loop:
-        """The oldest that is not blocked, since that is where clients were made."""
+        """Returns the oldest loop that is not blocked, because the steps' clients were probably made on it."""
         with self._guard:
             for loop in self._loops:
                 if not loop.is_blocked:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from orchestrator.errors import Fail, NotApplied, Retry, seconds
 from orchestrator.ledger import attempts
 from orchestrator.ledger.attempts import Tries
-from orchestrator.ledger.claims import Claim
 from orchestrator.ledger.history import Read
+from orchestrator.ledger.tasks import Claim
 from orchestrator.workflows.definitions import Definition, is_tenacity_predicate
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ logger = logging.getLogger("orchestrator")
 
 
 class Past(NamedTuple):
-    """What a user's strategy may want to know of the call."""
+    """What a user's tenacity strategy may ask about the call."""
 
     arguments: str = "{}"
     tries: Callable[[], Tries] = lambda: Tries(0.0, 0.0)
@@ -33,7 +33,7 @@ def past_of(claim: Claim, read: Read) -> Past:
 
 
 def retry_in(step: Definition, failures: int, error: BaseException, past: Past = Past()) -> float | None:  # noqa: B008
-    """Seconds until the next attempt, or None if this failure is final. `failures` counts the earlier ones."""
+    """Returns the seconds until the next attempt, or None for no retry. `failures` counts the earlier ones."""
     retries = step.retries_after_fail(error) if isinstance(error, Fail) else step.retries
     if failures >= retries:
         return None
@@ -67,13 +67,13 @@ def _wait(step: Definition, state: Callable[[], RetryCallState]) -> float:
 
 
 def _state(step: Definition, failures: int, error: BaseException, past: Past) -> RetryCallState:
-    """What tenacity's own loop would have by now, though the attempts may have been made by several processes."""
+    """Builds the state that tenacity's own loop would have, although several processes may have made the attempts."""
     import tenacity
 
     state = tenacity.RetryCallState(tenacity.Retrying(), step.fn, (), {})
     state.attempt_number = failures + 1
     state.set_exception((type(error), error, error.__traceback__))
-    if callable(step.wait) or not isinstance(step.retry_on, type):  # the defaults look at no more
+    if callable(step.wait) or not isinstance(step.retry_on, type):  # the default strategies need none of this
         with contextlib.suppress(Exception):
             args, state.kwargs = step.signature.load(past.arguments, drop_parameters=True)
             # The ledger keeps arguments by name, so a strategy finds them both ways.

@@ -11,10 +11,11 @@ from typing import Any
 
 from orchestrator.errors import Fail, Hold, IncompatibleCheckpoint, NotApplied, StepStopped
 from orchestrator.ledger import Transaction, attempts
-from orchestrator.ledger.claims import Claim
+from orchestrator.ledger.states import BlockReason, Observation
+from orchestrator.ledger.tasks import Claim
 from orchestrator.tasks import context
 from orchestrator.tasks.advance_task import AdvanceTask
-from orchestrator.tasks.attempt import Attempt, ledger_in_use
+from orchestrator.tasks.attempt import Attempt, StopReason, ledger_in_use
 from orchestrator.tasks.crash_points import CrashPoint
 from orchestrator.tasks.dispatcher import Dispatcher, WorkerSlot
 from orchestrator.tasks.event_loop import EventLoop, NotStarted
@@ -43,32 +44,30 @@ class StepTask:
         self._loop = loop
         self._crash = crash
 
-    def run(self, slot: WorkerSlot, claim: Claim) -> None:
+    def run(self, slot: WorkerSlot, claim: Claim) -> BaseException | None:
+        """Returns the exception that ended the attempt, or `StepStopped` if the step's code was never started."""
         dispatcher = self._dispatcher
         if claim.started_at is None:
-            vetted = self._advancer.vet(slot, claim)
-            if vetted is None:
-                return
-            slot.claim = claim = vetted
+            matched = self._advancer.match(slot, claim)
+            if matched is None:
+                return StepStopped("unmatched")
+            slot.claim = claim = matched
         step = self._definitions[claim.definition]
         attempt = slot.attempt = Attempt(dispatcher.ledger, dispatcher.write, claim, step)
         if dispatcher.closed or claim.generation != dispatcher.claimer.generation:
             self._end(slot, attempt, lambda tx: attempts.withdraw(tx, claim))
-            return
+            return StepStopped("withdrawn")
         if claim.attempt > 1 and (refusal := self._refuse_checkpoint(attempt)) is not None:
             self._end(slot, attempt, refusal)
-            return
+            return StepStopped("incompatible checkpoint")
         try:
             arguments = load_arguments(step, claim.arguments, dispatcher.history(claim.run).verdict_on)
         except NeedsNewerCode as error:
-            logger.info(
-                "%s of %s is left to newer code: %s", step.name, claim.run_id, error, extra={"run": claim.run_id}
-            )
             self._end(slot, attempt, functools.partial(attempts.leave_to_newer_code, claim=claim, newer=error.newer))
-            return
+            return StepStopped("needs newer code")
         if isinstance(arguments, Exception):
             self._end(slot, attempt, self._final_failure(claim, arguments))
-            return
+            return arguments
         if step.timeout is not None:
             dispatcher.claimer.alarm(step.timeout)
         if self._crash:
@@ -77,16 +76,19 @@ class StepTask:
         if self._crash:
             self._crash.reached("after_call", step.name)
         if raised is None:
-            self._succeed(slot, attempt, value)
+            raised = self._succeed(slot, attempt, value)
         else:
             self._end(slot, attempt, self._ending_for(attempt, raised))
         if self._crash:
             self._crash.reached("after_commit", step.name)
+        if attempt.given_up or (raised is not None and _was_stopped(attempt, raised)):
+            return StepStopped(attempt.stop_reason or StopReason.FENCED)
+        return StepStopped("withdrawn") if isinstance(raised, NotStarted) else raised
 
     def _refuse_checkpoint(self, attempt: Attempt) -> Record | None:
-        """Checked before the step's code starts, so that an effect is never stopped halfway by it."""
+        """This is checked before the step's code starts, so that it never stops an effect halfway."""
         try:
-            self._dispatcher.patiently(attempt.saved)
+            self._dispatcher.retrying(attempt.saved)
         except IncompatibleCheckpoint as error:
             return _blocking(attempt.claim, error)
         return None
@@ -98,7 +100,7 @@ class StepTask:
         ledger_in_use.set(attempt.ledger)
 
         def give_up() -> object:
-            """A plain `def` that returned a coroutine has begun already."""
+            """A plain `def` that returned a coroutine has already begun, so it is never taken back."""
             return step.is_async and (attempt.stop_reason or self._dispatcher.closed)
 
         try:
@@ -111,7 +113,7 @@ class StepTask:
             return None, error
         return value, None
 
-    def _succeed(self, slot: WorkerSlot, attempt: Attempt, value: Any) -> None:
+    def _succeed(self, slot: WorkerSlot, attempt: Attempt, value: Any) -> Exception | None:
         claim = attempt.claim
         try:
             result = attempt.step.signature.result.dump(value)
@@ -121,40 +123,41 @@ class StepTask:
                 self._end(slot, attempt, self._final_failure(claim, error))
             else:
                 self._end(slot, attempt, lambda tx: attempts.succeed(tx, claim, None, why))
-            return
+            return error
         with attempt.ending:
             attempt.returned = True
-        # An effect's outcome always commits first. So does a suspect's, lest the workflow's code take the blame.
+        # Commit before advancing if this is an effect, or if the step has crashed before. Otherwise a crash in the
+        # workflow's own code would lose the effect's outcome, or be counted against the step.
         if claim.key is None and not claim.interruptions and attempt.stop_reason is None:
             report = attempt.unsent()
             send = None if report is None else functools.partial(attempt.send, report=report)
             if self._advancer.advance_with(slot, claim, result, send):
-                return
+                return None
         self._end(slot, attempt, lambda tx: attempts.succeed(tx, claim, result))
+        return None
 
     @staticmethod
     def _final_failure(claim: Claim, error: Exception) -> Record:
         stored = stored_error(error.with_traceback(None))
-        return lambda tx: attempts.fail(tx, claim, stored, None, knows="failed")
+        return lambda tx: attempts.fail(tx, claim, stored, None, Observation.FAILED)
 
     def _ending_for(self, attempt: Attempt, error: BaseException) -> Record:
         claim, step = attempt.claim, attempt.step
         if isinstance(error, NotStarted):
             return lambda tx: attempts.withdraw(tx, claim)
-        if attempt.stop_reason and (isinstance(error, StepStopped) or type(error).__name__ == "CancelledError"):
+        if _was_stopped(attempt, error):
             return lambda tx: attempts.stop(tx, claim)
         if isinstance(error, Hold):
             return lambda tx: attempts.stop(tx, claim, hold=str(error) or f"{step.name} asked for a person")
         if isinstance(error, IncompatibleCheckpoint) and claim.key is None:
             return _blocking(claim, error)
         stored, wait = stored_error(error), retry_in(step, claim.failures, error, past_of(claim, self._dispatcher.read))
-        knows = "failed" if isinstance(error, Fail) else "not_applied" if isinstance(error, NotApplied) else None
         logger.info(
             "%s of %s raised %s on attempt %d",
             *(step.name, claim.run_id, type(error).__name__, claim.attempt),
             extra={"run": claim.run_id},
         )
-        return lambda tx: attempts.fail(tx, claim, stored, wait, knows=knows)
+        return lambda tx: attempts.fail(tx, claim, stored, wait, _observation(error))
 
     def _end(self, slot: WorkerSlot, attempt: Attempt, ending: Record) -> None:
         with attempt.ending:
@@ -164,10 +167,20 @@ class StepTask:
         def commit(tx: Transaction) -> None:
             attempt.send(tx, report)
             if not ending(tx):
-                attempts.executor_ended(tx, attempt.claim)
+                attempts.note_thread_ended(tx, attempt.claim)
 
-        self._dispatcher.settle(slot, commit)
+        self._dispatcher.finish(slot, commit)
+
+
+def _was_stopped(attempt: Attempt, error: BaseException) -> bool:
+    return bool(attempt.stop_reason) and (isinstance(error, StepStopped) or type(error).__name__ == "CancelledError")
+
+
+def _observation(error: BaseException) -> Observation:
+    if isinstance(error, Fail):
+        return Observation.FAILED
+    return Observation.NOT_APPLIED if isinstance(error, NotApplied) else Observation.RAISED
 
 
 def _blocking(claim: Claim, error: IncompatibleCheckpoint) -> Record:
-    return lambda tx: attempts.withdraw(tx, claim, "incompatible_checkpoint", error.message)
+    return lambda tx: attempts.withdraw(tx, claim, BlockReason.INCOMPATIBLE_CHECKPOINT, error.message)

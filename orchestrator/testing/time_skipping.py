@@ -23,7 +23,7 @@ class Stalled(OrchestratorError):
 class HurriedWorker:
     def __init__(self, ledger: Ledger, definitions: Mapping[str, Definition], threads: int, timeout: float) -> None:
         self._ledger = ledger
-        self._terms = {key: each.claim_policy for key, each in definitions.items()}
+        self._policies = {key: each.claim_policy for key, each in definitions.items()}
         self._timeout = timeout
         self.worker = Worker(ledger, definitions, threads=threads, lease=_LEASE)
 
@@ -37,7 +37,7 @@ class HurriedWorker:
             if self.worker.failure is not None:
                 raise self.worker.failure
             with self._ledger.read() as tx:
-                now, due = tx.now, next_due.next_work(tx, self._terms)
+                now, due = tx.now, next_due.next_work(tx, self._policies)
             if due is None or due > now:
                 if due is None or due - now > skip or done():
                     return skip
@@ -48,5 +48,5 @@ class HurriedWorker:
                     f"there is still work after {self._timeout:g} s of real time",
                     "Look for a step that hangs or a loop with no end, or raise `timeout`.",
                 )
-            self.worker.keep_house(now_too=True)
+            self.worker.poll(everything=True)
             time.sleep(0.001)

@@ -1,1 +1,1 @@
-"""A worker: its boot, its generation, its upkeep and its end."""
+"""A worker's life: its boot, its heartbeat, its periodic work and its shutdown."""

@@ -1,4 +1,4 @@
-"""This process's hold on a generation: an OS lock that proves it alive, and a row that others can read."""
+"""This process's own generation: a file lock that proves that it is alive, and a row that others can read."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from collections.abc import Callable, Collection
 
 from orchestrator.errors import LedgerError, LedgerUnavailable
 from orchestrator.ledger import Ledger, Transaction, generations
+from orchestrator.ledger.ownership import ExitReason
+from orchestrator.ledger.states import GenerationState
 from orchestrator.system import OUT_OF_DESCRIPTORS, FileLock, restore_lock, sync
 
 
@@ -21,12 +23,12 @@ class Generation:
         foreground: bool,
         also: Callable[[Transaction, int], None] | None = None,
     ) -> None:
-        """Stamps a new generation. `also` runs in the same commit; if it raises, nothing is stored."""
+        """Registers a new generation. `also` runs in the same commit; if it raises, nothing is stored."""
         self._ledger = ledger
         self._lock = FileLock(ledger.home / "locks" / f"generation-{os.urandom(8).hex()}")
 
-        def stamp(tx: Transaction) -> int:
-            generation = generations.stamp(tx, ledger, os.getpid(), self._lock.path, lease, serves, foreground)
+        def register(tx: Transaction) -> int:
+            generation = generations.register(tx, ledger, os.getpid(), self._lock.path, lease, serves, foreground)
             if also is not None:
                 also(tx, generation)
             return generation
@@ -34,9 +36,9 @@ class Generation:
         try:
             self._take_lock()
             # What `also` does may wait for a lock, which an urgent write must not.
-            self.id = ledger.write_urgently(stamp) if also is None else ledger.write(stamp)
+            self.id = ledger.write_urgently(register) if also is None else ledger.write(register)
         except Exception:
-            self._let_go()
+            self._remove_lock()
             raise
         except BaseException:  # Ctrl-C may have come after the commit, and then the free lock is the proof of death
             self._lock.close()
@@ -69,16 +71,16 @@ class Generation:
             return LedgerUnavailable(message, "Free some space.")
         return LedgerError(message, "Check the folder and its permissions, or choose another --home.")
 
-    def _let_go(self) -> None:
+    def _remove_lock(self) -> None:
         with contextlib.suppress(OSError):
             self._lock.path.unlink()
         self._lock.close()
 
-    def sign_off(self, how: str = "done", also: Callable[[Transaction], None] | None = None) -> None:
+    def sign_off(self, reason: ExitReason = ExitReason.DONE, also: Callable[[Transaction], None] | None = None) -> None:
         """Declares that nothing of this generation can act any more."""
 
         def record(tx: Transaction) -> None:
-            generations.recover(tx, self.id, "stopped", how)
+            generations.recover(tx, self.id, GenerationState.STOPPED, reason)
             if also is not None:
                 also(tx)
 
@@ -87,8 +89,8 @@ class Generation:
         except BaseException:
             self._lock.close()
             raise
-        self._let_go()
+        self._remove_lock()
 
-    def fall_silent(self, how: str) -> None:
-        """Gives up all work, but keeps the lock: an effect is still running."""
-        self._ledger.write_urgently(lambda tx: generations.recover(tx, self.id, "silent", how))
+    def fall_silent(self, reason: ExitReason) -> None:
+        """Gives up all work, but keeps the lock, because an effect is still running."""
+        self._ledger.write_urgently(lambda tx: generations.recover(tx, self.id, GenerationState.SILENT, reason))

@@ -1,4 +1,4 @@
-"""A worker's generations and their heartbeat. It has a thread of its own, so that no other wait can silence it."""
+"""A worker's heartbeat. It has a thread of its own, so that no other wait can silence it."""
 
 from __future__ import annotations
 
@@ -22,14 +22,14 @@ class Heartbeat:
         ledger: Ledger,
         lease: float,
         first: Generation,
-        stamp_another: Callable[[], Generation],
+        next_generation: Callable[[], Generation],
         on_error: Callable[[LedgerError], None],
     ) -> None:
         self.generation = first
-        self.fenced: list[Generation] = []  # earlier ones, whose effects may still be running
+        self.fenced: list[Generation] = []  # earlier generations, whose effects may still be running
         self._ledger = ledger
         self._pause = min(lease / 4, _LONGEST_PAUSE)
-        self._stamp_another = stamp_another
+        self._next_generation = next_generation
         self._on_error = on_error
         self._due = threading.Event()
         self._beating = threading.Lock()
@@ -70,6 +70,6 @@ class Heartbeat:
     def _beat(self) -> None:
         own = self.generation
         if not self._ledger.write_urgently(lambda tx: generations.beat(tx, self._ledger, own.id)):
-            self.generation = self._stamp_another()
+            self.generation = self._next_generation()
             self.fenced.append(own)
             logger.warning("generation %d was fenced while it was silent; going on as %d", own.id, self.generation.id)

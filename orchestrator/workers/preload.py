@@ -10,11 +10,12 @@ import importlib
 import sys
 from collections.abc import Collection
 
+from orchestrator.ledger.states import JobKind
 from orchestrator.workflows.definitions import Definition
 
 
 def preload(definitions: Collection[Definition]) -> None:
-    if any(each.retries for each in definitions):
+    if any(each.retries or each.kind == JobKind.EFFECT for each in definitions):
         importlib.import_module("tenacity")
     for definition in definitions:
         if "pydantic.type_adapter" in sys.modules:  # the first validator has brought in all that the others need

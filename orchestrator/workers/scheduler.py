@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from orchestrator.ledger import Ledger, schedules
-from orchestrator.ledger.submission import Submission
+from orchestrator.ledger.runs import Submission
 from orchestrator.workers.cron import Cron
 
 logger = logging.getLogger("orchestrator")

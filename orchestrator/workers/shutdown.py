@@ -13,6 +13,8 @@ from collections.abc import Callable
 
 from orchestrator.errors import LedgerError
 from orchestrator.ledger import Transaction
+from orchestrator.ledger.ownership import ExitReason
+from orchestrator.tasks.attempt import StopReason
 from orchestrator.tasks.dispatcher import Dispatcher
 from orchestrator.workers.heartbeat import Heartbeat
 from orchestrator.workers.watchdog import Watchdog
@@ -31,7 +33,7 @@ class Shutdown:
         before: Callable[[], None],
         after: Callable[[], None],
     ) -> None:
-        """`before` ends the worker's upkeep, and `after` frees what it holds in memory."""
+        """`before` ends the worker's periodic work, and `after` frees what it holds in memory."""
         self.signed_off = threading.Event()
         self.finished = threading.Event()
         self._dispatcher = dispatcher
@@ -41,26 +43,28 @@ class Shutdown:
         self._after = after
         self._begun = threading.Lock()
 
-    def begin(self, how: str, also: LastWrite) -> None:
-        if self._begun.acquire(blocking=False):  # never released: a worker stops once
+    def begin(self, reason: ExitReason, also: LastWrite) -> None:
+        if self._begun.acquire(blocking=False):  # never released, because a worker stops only once
             self._dispatcher.halted = True
             try:
-                threading.Thread(target=lambda: self._run(how, also), name="orchestrator-sign-off", daemon=True).start()
+                threading.Thread(
+                    target=lambda: self._run(reason, also), name="orchestrator-sign-off", daemon=True
+                ).start()
             except RuntimeError:  # the interpreter is exiting, and starts no more threads
-                self._finish(how, also)
+                self._finish(reason, also)
 
-    def _run(self, how: str, also: LastWrite) -> None:
-        self._finish(how, also)
+    def _run(self, reason: ExitReason, also: LastWrite) -> None:
+        self._finish(reason, also)
         while self._heartbeat.fenced:
             time.sleep(0.1)
             with contextlib.suppress(LedgerError):
                 self.sign_off_fenced()
 
-    def _finish(self, how: str, also: LastWrite) -> None:
+    def _finish(self, reason: ExitReason, also: LastWrite) -> None:
         try:
             self._before()
             self._heartbeat.stop()
-            self._sign_off(how, also)
+            self._sign_off(reason, also)
         except LedgerError as error:
             logger.warning("could not sign off, so the next worker will recover this one's work: %s", error.message)
         finally:
@@ -68,19 +72,19 @@ class Shutdown:
         self._after()
         self.finished.set()
 
-    def _sign_off(self, how: str, also: LastWrite) -> None:
+    def _sign_off(self, reason: ExitReason, also: LastWrite) -> None:
         generation = self._heartbeat.generation
         for _, attempt in self._watchdog.running():
             with contextlib.suppress(LedgerError):
                 self._watchdog.report(attempt)
-            attempt.stop("fenced")
+            attempt.stop(StopReason.FENCED)
         if self._may_act(generation.id):
             self._heartbeat.fenced.append(generation)
-            generation.fall_silent(how)
+            generation.fall_silent(reason)
             if also is not None:
                 self._dispatcher.ledger.write(also)
         else:
-            generation.sign_off(how, also)
+            generation.sign_off(reason, also)
 
     def sign_off_fenced(self) -> None:
         """A generation that has been fenced signs off once none of its effects is running."""

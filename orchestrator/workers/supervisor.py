@@ -1,4 +1,4 @@
-"""`--processes N`: N whole workers, each started again if it dies. They are started afresh, never forked."""
+"""`--processes N`: starts N worker processes, never by forking, and starts each again if it dies."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
+from orchestrator import backoff
 from orchestrator.tasks import crash_points
 
 logger = logging.getLogger("orchestrator")
@@ -19,7 +20,7 @@ _BAD_INPUT = 2
 
 
 def when_orphaned(stop: Callable[[], None]) -> None:
-    """In a supervised worker: calls `stop` if the supervisor dies, however it does."""
+    """In a supervised worker, calls `stop` if the supervisor dies in any way."""
     fd = os.environ.pop(_LIFELINE, None)
     if fd is None:
         return
@@ -36,8 +37,8 @@ class Supervisor:
     def __init__(self, command: Sequence[str], count: int) -> None:
         self._command = command
         self._lifeline, self._held_end = os.pipe()
-        self._children: dict[subprocess.Popen[bytes], tuple[float, float]] = {}  # when started, and the last pause
-        self._starts = [(0.0, 0.0)] * count  # when due, and after what pause
+        self._children: dict[subprocess.Popen[bytes], tuple[float, int]] = {}  # when each started, and its restarts
+        self._starts = [(0.0, 0)] * count  # when each is due, and its restarts
         self._stopping = False
 
     def stop(self) -> None:
@@ -51,27 +52,27 @@ class Supervisor:
         code = 0
         while self._children or (self._starts and not self._stopping):
             now = time.monotonic()
-            for due, pause in [start for start in self._starts if start[0] <= now and not self._stopping]:
-                self._starts.remove((due, pause))
-                self._start(pause)
+            for due, restarts in [start for start in self._starts if start[0] <= now and not self._stopping]:
+                self._starts.remove((due, restarts))
+                self._start(restarts)
             for child in [child for child in self._children if child.poll() is not None]:
-                started, pause = self._children.pop(child)
-                if child.returncode == _BAD_INPUT and not pause:
+                started, restarts = self._children.pop(child)
+                if child.returncode == _BAD_INPUT and not restarts:
                     code = _BAD_INPUT
                     self.stop()
                 elif child.returncode and not self._stopping:
-                    pause = 0.1 if now - started > 30 else min(max(pause * 2, 0.1), 10)
+                    restarts = 0 if now - started > 30 else restarts
                     logger.warning("worker process %d ended with %d; starting another", child.pid, child.returncode)
-                    self._starts.append((now + pause, pause))
+                    self._starts.append((now + backoff.delay(restarts, first=0.1, longest=10), restarts + 1))
             time.sleep(0.05)
         return code
 
-    def _start(self, pause: float) -> None:
+    def _start(self, restarts: int) -> None:
         environment = {**os.environ, _LIFELINE: str(self._lifeline)}
-        if pause:
+        if restarts:
             environment.pop(crash_points.VARIABLE, None)
-        # In a session of its own, so that a terminal's Ctrl-C reaches it once: through `stop`.
+        # It gets a session of its own, so that a terminal's Ctrl-C reaches it only through `stop`.
         child = subprocess.Popen(self._command, env=environment, pass_fds=[self._lifeline], start_new_session=True)
-        self._children[child] = (time.monotonic(), pause)
+        self._children[child] = (time.monotonic(), restarts)
         if self._stopping:
             child.send_signal(signal.SIGTERM)

@@ -9,6 +9,7 @@ import time
 
 from orchestrator.ledger import Ledger, generations
 from orchestrator.ledger.generations import GenerationRow
+from orchestrator.ledger.states import GenerationState
 
 logger = logging.getLogger("orchestrator")
 
@@ -16,7 +17,7 @@ _STALL = 2.0  # a longer gap between two sweeps means that this worker, or the d
 
 
 class Leases:
-    """One worker's judgement of its peers' leases. It never goes by the wall clock, which may be stepped."""
+    """Decides whose lease has run out. It never uses the wall clock, because that may jump."""
 
     def __init__(self) -> None:
         self._heard: dict[GenerationRow, float] = {}  # when each peer's latest heartbeat was first seen
@@ -24,7 +25,7 @@ class Leases:
         self._has_stalled = False
 
     def expired(self, silences: dict[GenerationRow, float | None]) -> list[GenerationRow]:
-        """`silences` has each peer's, in seconds, where that can be read off a steady clock that both share."""
+        """`silences` has the seconds since each peer's last heartbeat, or None if the peer has another steady clock."""
         now = time.monotonic()
         if now - self._swept_at > _STALL:
             self._calm_since, self._has_stalled = now, True
@@ -40,15 +41,15 @@ class Leases:
 
 
 def sweep(ledger: Ledger, leases: Leases | None = None, own: int | None = None) -> None:
-    """Takes over from the dead; and with `leases` from the silent too, except for the caller's `own` generation."""
+    """Recovers the work of dead generations. With `leases` it also fences silent ones, except the caller's `own`."""
     with ledger.read() as tx:
         unended, holding = generations.unended(tx), generations.holding_work(tx)
-        dead = [row for row in unended if generations.seen_as(ledger, row, tx) == "dead"]
-        alive = {row: generations.silence(row, tx) for row in unended if row.state == "alive"}
+        dead = [row for row in unended if generations.seen_as(ledger, row, tx) == GenerationState.DEAD]
+        alive = {row: generations.silence(row, tx) for row in unended if row.state == GenerationState.ALIVE}
     peers = {row: silence for row, silence in alive.items() if row not in dead and row.id != own}
     expired = leases.expired(peers) if leases else []
     for row in dead:
-        ledger.write(functools.partial(generations.recover, generation=row.id, state="dead"))
+        ledger.write(functools.partial(generations.recover, generation=row.id, state=GenerationState.DEAD))
         if (path := generations.lock_path(ledger, row)) is not None:
             with contextlib.suppress(OSError):
                 path.unlink()

@@ -1,4 +1,4 @@
-"""Watching a worker's running attempts: their reports, their timeouts, and word that they must stop."""
+"""Watching a worker's running attempts: their reports, their timeouts, and requests to stop."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ import time
 from collections.abc import Callable
 
 from orchestrator.ledger import Transaction, attempts, claims
+from orchestrator.ledger.states import Observation
 from orchestrator.tasks.advance_task import AdvanceTask
-from orchestrator.tasks.attempt import Attempt
+from orchestrator.tasks.attempt import Attempt, StopReason
 from orchestrator.tasks.dispatcher import Dispatcher, WorkerSlot
 from orchestrator.tasks.retries import past_of, retry_in
 from orchestrator.workflows.driver import Driver
@@ -38,7 +39,7 @@ class Watchdog:
 
     def pass_on_stops(self) -> None:
         """Tells the attempts that were cancelled or fenced."""
-        running = [attempt for _, attempt in self.running()]  # listed first: the snapshot must be the later one
+        running = [attempt for _, attempt in self.running()]  # listed first, so that the snapshot has all their claims
         if not running:
             return
         with self._dispatcher.ledger.read() as tx:
@@ -46,7 +47,7 @@ class Watchdog:
         for attempt in running:
             cancelled = held[attempt.claim.generation].get(attempt.claim.ticket)
             if cancelled is not False:
-                attempt.stop("cancelled" if cancelled else "fenced")
+                attempt.stop(StopReason.CANCELLED if cancelled else StopReason.FENCED)
                 # A cancelled effect is waited for: its outcome decides what must be cleaned up.
                 if attempt.give_up_at is None and not (cancelled and attempt.claim.key):
                     attempt.give_up_at = time.monotonic() + _STOP_PATIENCE
@@ -70,7 +71,7 @@ class Watchdog:
         return soonest
 
     def look_at_workflows(self) -> None:
-        """Says where a workflow's code is stuck, and frees the worker of it as far as a thread can be left behind."""
+        """Warns where a workflow's code is stuck, and replaces its thread."""
         now, slots = time.monotonic(), self._dispatcher.slots
         busy = {
             (driver, driver.outcomes_given): slot
@@ -107,9 +108,9 @@ class Watchdog:
         def fence(tx: Transaction) -> None:
             attempt.send(tx, attempt.unsent())
             if timed_out:
-                attempts.fail(tx, claim, stored, wait, timed_out=True)
+                attempts.fail(tx, claim, stored, wait, Observation.TIMED_OUT)
             else:
-                attempts.stop(tx, claim, powerless=False)
+                attempts.stop(tx, claim, may_act=True)
 
         with attempt.ending:
             if attempt.returned:
@@ -117,13 +118,13 @@ class Watchdog:
             self._dispatcher.ledger.write(fence)
             attempt.given_up = slot.lost = True
         if timed_out:
-            attempt.stop("timed_out")
+            attempt.stop(StopReason.TIMED_OUT)
             logger.info("%s of %s timed out", step.name, claim.run_id, extra={"run": claim.run_id})
         self._add_thread()
 
 
 def _place_of(thread: int | None) -> str | None:
-    """The line of the innermost `async def` that this thread is in."""
+    """Returns the line of the innermost `async def` that this thread is in."""
     frame = sys._current_frames().get(thread or 0)  # noqa: SLF001
     while frame is not None and not frame.f_code.co_flags & inspect.CO_COROUTINE:
         frame = frame.f_back

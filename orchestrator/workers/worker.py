@@ -1,4 +1,4 @@
-"""A worker: it boots, runs Huey's threads, and keeps house on one thread of its own until it is stopped."""
+"""A worker: it boots, runs Huey's threads, and does its periodic work on one more thread until it is stopped."""
 
 from __future__ import annotations
 
@@ -11,12 +11,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from orchestrator import system
 from orchestrator.errors import InvalidInput, LedgerError, LedgerUnavailable
-from orchestrator.ledger import Ledger, Transaction, claims, findings, shapes, tasks
+from orchestrator.ledger import Ledger, Transaction, claims, lanes, shapes, tasks
 from orchestrator.ledger.claims import Claimer
+from orchestrator.ledger.ownership import ExitReason
+from orchestrator.ledger.states import TaskKind
 from orchestrator.reconcile.reconcile_task import ReconcileTask
 from orchestrator.tasks import crash_points
 from orchestrator.tasks.advance_task import AdvanceTask
-from orchestrator.tasks.attempt import capture_logs
+from orchestrator.tasks.attempt import StopReason, capture_logs
 from orchestrator.tasks.consumer import Handler, TaskConsumer
 from orchestrator.tasks.dispatcher import Dispatcher
 from orchestrator.tasks.event_loop import EventLoop
@@ -36,7 +38,7 @@ logger = logging.getLogger("orchestrator")
 MAX_THREADS = 1024
 _SWEEP_EVERY = 0.5
 _CLOCK_STEP = 1.0  # a smaller difference between the wall clock and the steady one may be only a slow statement
-_SIGN_OFF_PATIENCE = 3.0  # what signing off is given once the grace is over
+_SIGN_OFF_PATIENCE = 3.0  # the seconds that the last write gets once the grace is over
 _GRACE_AFTER_FAILURE = 30.0
 
 
@@ -52,7 +54,7 @@ class Worker:
         schedules: Sequence[Schedule] = (),
         foreground: bool = False,
     ) -> None:
-        """`takes` names the definitions whose tasks it claims, if not all. In the foreground it claims what it owns."""
+        """`takes` names the definitions whose tasks it claims, if not all. In the foreground it takes its own runs."""
         if isinstance(threads, bool) or not isinstance(threads, int) or not 0 < threads <= MAX_THREADS:
             raise InvalidInput(f"threads is {threads!r}", f"Give a whole number from 1 to {MAX_THREADS}.")
         if not lease > 0:
@@ -62,28 +64,28 @@ class Worker:
         self.has_booted = False
         self.each_sweep: Callable[[int], None] | None = None
         self._definitions = definitions
-        self._terms = {key: each.claim_policy for key, each in definitions.items() if takes is None or key in takes}
+        self._policies = {key: each.claim_policy for key, each in definitions.items() if takes is None or key in takes}
         self._threads = threads
         self._lease = lease
         self._foreground = foreground
         self._crash = crash_points.from_environment()
         self._scheduler = Scheduler(ledger, schedules)
         self._loop = EventLoop()
-        self.asker = ReconcileTask(ledger, definitions, self._loop)
+        self.reconciler = ReconcileTask(ledger, definitions, self._loop)
         self._resources = contextlib.ExitStack()
-        self._nudged = threading.Event()
-        self._news = True
+        self._woken = threading.Event()
+        self._has_news = True
         self._alarm_at = self._look_at = float("inf")
         self._alarm_guard = threading.Lock()
-        self._housekeeping = threading.Lock()
+        self._polling = threading.Lock()
         self._swept = 0.0
         self._clock_offset: float | None = None
         self._has_untried_mismatches = True
 
     def start(self, first: Callable[[Transaction, int], None] | None = None) -> None:
-        """Boots. `first` runs in the commit that stamps the generation."""
+        """Boots. `first` runs in the commit that registers the generation."""
         if not self._foreground:
-            preload([each for each in self._definitions.values() if not each.app.startswith("orchestrator.")])
+            preload([each for each in self._definitions.values() if not each.is_built_in])
         digests = shapes_of(self._definitions.values())
 
         def boot(tx: Transaction, generation: int) -> None:
@@ -92,44 +94,44 @@ class Worker:
                 first(tx, generation)
 
         sweep(self.ledger)
-        generation = Generation(self.ledger, self._lease, self._terms, self._foreground, boot)
-        self.has_booted, self.asker.shapes = True, self._shapes.own
-        self._heartbeat = Heartbeat(self.ledger, self._lease, generation, self._stamp_another, self._fail)
+        generation = Generation(self.ledger, self._lease, self._policies, self._foreground, boot)
+        self.has_booted, self.reconciler.shapes = True, self._shapes.own
+        self._waketbeat = Heartbeat(self.ledger, self._lease, generation, self._next_generation, self._fail)
         self._leases = Leases()
         dispatcher = self._dispatcher = Dispatcher(self.ledger, self._claimer(generation.id))
         self._advancer = AdvanceTask(dispatcher, self._definitions, self._is_served)
-        handlers: dict[str, Handler] = {
-            "step": StepTask(dispatcher, self._definitions, self._advancer, self._loop, self._crash).run,
-            "advance": self._advancer.advance,
-            "reconcile": functools.partial(self.asker.run_task, dispatcher),
+        handlers: dict[TaskKind, Handler] = {
+            TaskKind.STEP: StepTask(dispatcher, self._definitions, self._advancer, self._loop, self._crash).run,
+            TaskKind.ADVANCE: self._advancer.advance,
+            TaskKind.RECONCILE: functools.partial(self.reconciler.run_task, dispatcher),
         }
         consumer = TaskConsumer(dispatcher, handlers, self._fail)
         self._watchdog = Watchdog(dispatcher, self._advancer, consumer.add_thread)
-        self._shutdown = Shutdown(dispatcher, self._heartbeat, self._watchdog, self._end_upkeep, self._unload)
+        self._shutdown = Shutdown(dispatcher, self._waketbeat, self._watchdog, self._stop_polling, self._unload)
         self._suspects = Suspects(dispatcher)
         capture_logs()
-        self._resources.enter_context(self.ledger.listen(self._hear))
+        self._resources.enter_context(self.ledger.listen(self._wake))
         if not self._foreground:
-            self.ledger.write(lambda tx: findings.ask_again(tx, dispatcher.claimer))
+            self.ledger.write(lambda tx: tasks.promote_uncertain(tx, dispatcher.claimer.lanes_json))
         for _ in range(self._threads):
             consumer.add_thread()
-        self._heartbeat.start()
-        threading.Thread(target=self._keep_house, name="orchestrator-upkeep", daemon=True).start()
+        self._waketbeat.start()
+        threading.Thread(target=self._poll_until_halted, name="orchestrator-poll", daemon=True).start()
 
     @property
     def generation(self) -> int:
-        return self._heartbeat.generation.id
+        return self._waketbeat.generation.id
 
-    def _stamp_another(self) -> Generation:
-        generation = Generation(self.ledger, self._lease, self._terms, self._foreground)
+    def _next_generation(self) -> Generation:
+        generation = Generation(self.ledger, self._lease, self._policies, self._foreground)
         self._dispatcher.claimer = self._claimer(generation.id)
-        self._hear(True)
+        self._wake(True)
         return generation
 
     def _claimer(self, generation: int) -> Claimer:
-        pins = [tasks.pin(), tasks.pin(host=system.host_name())] if self.ledger.shared else [tasks.pin()]
-        pins = [tasks.pin(generation)] if self._foreground else pins
-        return Claimer(generation, pins, self._terms, self._alarm, self._shapes)
+        pins = [lanes.pin(), lanes.pin(host=system.host_name())] if self.ledger.shared else [lanes.pin()]
+        pins = [lanes.pin(generation)] if self._foreground else pins
+        return Claimer(generation, pins, self._policies, self._alarm, self._shapes)
 
     def _is_served(self, key: str) -> bool:
         """A step of a known app may be another worker's to run, but a foreground run has no other worker."""
@@ -142,55 +144,55 @@ class Worker:
         if self.failure is None and not self._dispatcher.halted:
             self.failure = error
             logger.error("%s", error)
-            self._dispatcher.close("draining")
-            self._nudged.set()
+            self._dispatcher.close()
+            self._woken.set()
 
-    def _hear(self, news: bool) -> None:
+    def _wake(self, urgent: bool) -> None:
         self._dispatcher.wake()
-        if news:
-            self._news = True
-            self._nudged.set()
+        if urgent:
+            self._has_news = True
+            self._woken.set()
 
     def _alarm(self, seconds: float) -> None:
         at = time.monotonic() + seconds
         with self._alarm_guard:
             if at < self._alarm_at:
                 self._alarm_at = at
-                self._nudged.set()
+                self._woken.set()
 
-    def _keep_house(self) -> None:
+    def _poll_until_halted(self) -> None:
         while not self._dispatcher.halted:
-            self._nudged.clear()
+            self._woken.clear()
             if self.failure is not None:  # it takes no more work, so it must not go on looking alive
                 self.stop(_GRACE_AFTER_FAILURE)
                 return
             pause = _SWEEP_EVERY
             try:
-                pause = self.keep_house()
+                pause = self.poll()
             except LedgerUnavailable as error:
-                self._dispatcher.complain(error)
+                self._dispatcher.log_outage(error)
             except LedgerError as error:
                 self._fail(error)
             except Exception:
-                logger.exception("the worker's upkeep failed, and goes on")
-            time.sleep(0.002)  # so that a stream of news is looked at in batches
-            self._nudged.wait(pause - 0.002)
+                logger.exception("the worker's periodic work failed, and goes on")
+            time.sleep(0.002)  # so that a stream of notifications is handled in batches
+            self._woken.wait(pause - 0.002)
 
-    def keep_house(self, now_too: bool = False) -> float:
-        """Does what is due, or with `now_too` everything. Returns the seconds until more is."""
-        with self._housekeeping:
+    def poll(self, everything: bool = False) -> float:
+        """Does the periodic work that is due, or all of it. Returns the seconds until more is due."""
+        with self._polling:
             if self._dispatcher.halted:
                 return 0.0
             now = time.monotonic()
             with self._alarm_guard:
                 alarmed = self._alarm_at <= now
                 self._alarm_at = float("inf") if alarmed else self._alarm_at
-            sweeping = now_too or now - self._swept >= _SWEEP_EVERY
+            sweeping = everything or now - self._swept >= _SWEEP_EVERY
             if sweeping:
                 self._swept = now
                 self._sweep()
-            if sweeping or alarmed or self._news or self._look_at <= now or self._dispatcher.paused:
-                self._news = False
+            if sweeping or alarmed or self._has_news or self._look_at <= now or self._dispatcher.paused:
+                self._has_news = False
                 self._look_at_queue(sweeping)
                 self._watchdog.pass_on_stops()
             soonest = min(self._watchdog.look(), 0.05 if self._dispatcher.paused else _SWEEP_EVERY)
@@ -198,7 +200,7 @@ class Worker:
 
     def _sweep(self) -> None:
         sweep(self.ledger, self._leases, self.generation)
-        self._heartbeat.generation.keep_lock()
+        self._waketbeat.generation.keep_lock()
         self._shutdown.sign_off_fenced()
         self._watchdog.look_at_workflows()
         if self.each_sweep is not None and not self._dispatcher.closed:
@@ -208,36 +210,36 @@ class Worker:
         claimer = self._dispatcher.claimer
         with self.ledger.read() as tx:
             now, offset, due = tx.now, tx.now - tx.steady, tasks.next_due(tx)
-            ready, specials = claims.first_ready(tx, claimer), claims.suspects(tx, claimer)
+            ready, quarantined = claims.first_ready(tx, claimer), claims.suspects(tx, claimer)
             if thoroughly or self._has_untried_mismatches:  # there may be many, and all tried long ago
                 mismatches = claims.mismatches(tx, claimer)
                 self._has_untried_mismatches = not self._suspects.has_tried(mismatches)
-                specials += mismatches
+                quarantined += mismatches
         self._look_at = float("inf") if due is None else time.monotonic() + due - now
         self._follow_clock(offset, has_timers=due is not None)
         if due is not None and due <= now:
             self.ledger.write(tasks.promote_due)
         if not self._dispatcher.closed:
             self._scheduler.fire_due(now)
-        self._suspects.admit(specials, ready)  # last: a worker is not idle until this has ended its first pause
+        self._suspects.admit(quarantined, ready)  # this comes last, because it ends the worker's first pause
         if ready is not None:
             self._dispatcher.wake()
 
     def _follow_clock(self, offset: float, has_timers: bool) -> None:
-        """`offset` is that of the ledger's wall clock from the steady one. A worker's boot may follow any step."""
+        """`offset` is the wall clock minus the steady clock. At boot, the wall clock may have jumped at any time."""
         if self._clock_offset is None or abs(offset - self._clock_offset) > _CLOCK_STEP:
             if self._clock_offset is not None:
-                self._heartbeat.hurry()  # the machine may have slept, and peers go by the wall clock to show its state
+                self._waketbeat.hurry()  # the machine may have slept, and other hosts would show this worker as silent
             if has_timers and (self._clock_offset is not None or not self._foreground):
                 self.ledger.write(tasks.shorten_overlong_pauses)
             self._clock_offset = offset
 
     def is_idle(self) -> bool:
-        """Whether nothing that it can serve is ready, running, or waiting on a delay, sleep, retry or settle time."""
-        if self._dispatcher.paused or any(self._dispatcher.in_hand()):
+        """Returns whether nothing that it can serve is ready, running, or waiting for a timer."""
+        if self._dispatcher.paused or any(self._dispatcher.current_claims()):
             return False
         claimer = self._dispatcher.claimer
-        tried = self._suspects.tried()  # before the snapshot, in which one that is claimed later still looks parked
+        tried = self._suspects.tried()  # read before the snapshot, in which a later claim would still look parked
 
         def look(tx: Transaction) -> bool:
             return claims.is_idle(tx, claimer) and all(
@@ -246,20 +248,20 @@ class Worker:
 
         return self._dispatcher.read(look)
 
-    def drain(self, reason: str = "draining") -> None:
+    def drain(self, reason: StopReason = StopReason.DRAINING) -> None:
         """Claims no more, and tells long steps to stop. An effect that is not safe to repeat is left to finish."""
-        self._dispatcher.close(reason)
+        self._dispatcher.close()
         for _, attempt in self._watchdog.running():
-            if reason != "draining" or attempt.claim.key is None or attempt.step.idempotent:
+            if reason != StopReason.DRAINING or attempt.claim.key is None or attempt.step.idempotent:
                 attempt.stop(reason)
 
-    def wait_for_rest(self, timeout: float) -> bool:
-        return self._dispatcher.wait_for_rest(timeout)
+    def wait_until_idle(self, timeout: float) -> bool:
+        return self._dispatcher.wait_until_idle(timeout)
 
     def stop(
         self,
         grace: float = 30.0,
-        how: str = "done",
+        reason: ExitReason = ExitReason.DONE,
         also: Callable[[Transaction], None] | None = None,
         hurry: Callable[[], bool] = lambda: False,
     ) -> None:
@@ -275,21 +277,21 @@ class Worker:
                     return
 
         try:
-            self.drain("draining" if how == "done" else "interrupted")
-            wait(self.wait_for_rest)
+            self.drain(StopReason.DRAINING if reason == ExitReason.DONE else StopReason.INTERRUPTED)
+            wait(self.wait_until_idle)
         except BaseException:
             deadline = 0
             raise
         finally:
             shutdown = self._shutdown
-            shutdown.begin(how, also)
+            shutdown.begin(reason, also)
             wait(shutdown.signed_off.wait)
             if not shutdown.finished.wait(_SIGN_OFF_PATIENCE) and not shutdown.signed_off.wait(0):
                 logger.warning("the ledger does not answer, so the next worker will recover this one's work")
 
-    def _end_upkeep(self) -> None:
-        with self._housekeeping:
-            self._nudged.set()
+    def _stop_polling(self) -> None:
+        with self._polling:
+            self._woken.set()
         self._resources.close()
 
     def _unload(self) -> None:

@@ -14,8 +14,8 @@ from types import CodeType
 from typing import Any, get_origin
 
 from orchestrator.errors import Fail, InvalidInput, seconds
-from orchestrator.ledger.claims import ClaimPolicy
 from orchestrator.ledger.states import CallKind, InterruptPolicy, JobKind
+from orchestrator.ledger.tasks import ClaimPolicy
 from orchestrator.values import Codec, Signature, allows_none, is_alias, signature_of
 
 RetryOn = type[BaseException] | tuple[type[BaseException], ...] | Callable[[BaseException], bool]
@@ -67,6 +67,7 @@ class Definition:
     def __post_init__(self) -> None:
         self.key = f"{self.app}/{checked_name(self.name, 'the name')}"
         self.signals_key = f"{self.key}\tsignals"
+        self.is_built_in = self.app.startswith("orchestrator.")
         self.is_async = inspect.iscoroutinefunction(self.fn)
         self._check_function()
         self._check_options()

@@ -226,6 +226,6 @@ class Consumer:
     def _work(self, slot):
         while (claim := self._dispatcher.take(slot)) is not None:
             self._handlers[claim.kind](slot, claim)
-            if not slot.settled and not self._dispatcher.halted:
+            if not slot.finished and not self._dispatcher.halted:
                 self._dispatcher.write(functools.partial(attempts.crash, claim=slot.claim))
         self._dispatcher.remove_slot(slot)

@@ -18,9 +18,10 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from orchestrator import built_in
 from orchestrator.app.run import is_at_rest
 from orchestrator.errors import Refused
-from orchestrator.ledger import claims, findings, generations, runs, tasks
+from orchestrator.ledger import claims, generations, runs, states, tasks
 from orchestrator.maintenance import invariants
 from orchestrator.queries.records import ENDED
+from orchestrator.reconcile import findings
 from tests.ledger.model_jobs import SHAPES, World, define
 from tests.ledger.simulation import Simulation
 
@@ -53,6 +54,19 @@ class Errors(logging.Handler):
         self.faults.append(self.format(record))
 
 
+def refuse_undeclared_transitions(cursor):
+    """Makes SQLite itself refuse every change of state that ledger/states.py does not allow."""
+    for table, transitions in states.TRANSITIONS.items():
+        allowed = ", ".join(f"'{old or ''}>{new}'" for old, following in transitions.items() for new in following)
+        for change, old in [("INSERT", "''"), ("UPDATE", "OLD.state")]:
+            cursor.execute(f"DROP TRIGGER IF EXISTS temp.{table}_{change}")
+            cursor.execute(
+                f"""CREATE TEMP TRIGGER {table}_{change} AFTER {change} ON {table}
+                WHEN NEW.state <> {old} AND {old} || '>' || NEW.state NOT IN ({allowed})
+                BEGIN SELECT RAISE(ABORT, 'an undeclared transition of {table}'); END"""
+            )
+
+
 class Model(RuleBasedStateMachine):
     def __init__(self, site):
         super().__init__()
@@ -63,6 +77,7 @@ class Model(RuleBasedStateMachine):
         self.patch.setattr(os, "fsync", lambda _: None)
         if not self.ledger.shared:
             self.ledger._writer.execute("PRAGMA synchronous=OFF")
+            refuse_undeclared_transitions(self.ledger._writer)
         self.simulation = Simulation(self.ledger, self.patch)
         self.chance = self.simulation.chance
         self.world = World(self.simulation)
@@ -423,6 +438,12 @@ def test_a_run_that_failed_just_before_its_cancellation_can_be_resumed(site):
         assert run.state == "succeeded"
     finally:
         model.teardown()
+
+
+def test_the_model_notices_a_transition_that_is_not_declared(site, monkeypatch):
+    monkeypatch.setitem(states.TRANSITIONS["operations"], states.OperationState.NOT_APPLIED, set())
+    with pytest.raises(Exception, match="an undeclared transition of operations"):
+        search(site, 200)
 
 
 def test_the_model_notices_when_the_fence_is_taken_out(site, monkeypatch):

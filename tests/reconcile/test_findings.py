@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from orchestrator import Absent, Fail, Found, NotApplied, Operation, Refused, RunBlocked, RunFailed, Unknown, built_in
-from orchestrator.ledger import findings
 from orchestrator.maintenance import invariants
+from orchestrator.reconcile import findings
 from tests.jobs import assert_sound, operation, reach
 from tests.support import until
 

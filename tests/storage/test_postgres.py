@@ -296,8 +296,8 @@ def test_another_process_is_woken_by_a_commit_and_again_after_its_connection_bre
 
 
 def test_a_worker_that_never_looks_by_itself_is_woken_for_a_run_from_another_process(postgres_site, monkeypatch):
-    looked, look = threading.Event(), Worker.keep_house
-    monkeypatch.setattr(Worker, "keep_house", lambda self: (look(self), looked.set(), 3600.0)[2])
+    looked, look = threading.Event(), Worker.poll
+    monkeypatch.setattr(Worker, "poll", lambda self: (look(self), looked.set(), 3600.0)[2])
     jobs = Jobs(postgres_site, "one = app.step(lambda: 1, name='one')")
     app = postgres_site.app("jobs")
     app.step(lambda: 1, name="one")
@@ -365,7 +365,7 @@ def test_a_childs_step_that_returns_while_it_is_being_fenced_loses_in_good_order
 
     def fence(tx):
         run = runs.lock(tx, tx.value("SELECT n FROM runs WHERE parent IS NOT NULL"))
-        attempts.interrupt(tx, run, tasks.at(tx, run.n, 1), crashed=False, powerless=True, detail="fenced")
+        attempts.interrupt(tx, run, tasks.at(tx, run.n, 1), crashed=False, may_act=False, detail="fenced")
         returning.set()
         until(lambda: sessions(postgres, postgres_site, "wait_event_type = 'Lock'"))
 

@@ -119,7 +119,7 @@ def test_outside_a_run_the_step_context_does_nothing():
     assert (step.attempt, step.restore()) == (1, None)
 
 
-def test_a_claim_that_the_engine_fails_to_settle_is_released_by_hueys_ack(site, monkeypatch):
+def test_a_claim_that_the_engine_fails_to_finish_is_released_by_hueys_ack(site, monkeypatch):
     faults, succeed = [RuntimeError("a bug")], StepTask._succeed
 
     def faulty(*args):

@@ -124,7 +124,7 @@ def test_a_schedule_continues_after_the_clock_was_ahead_and_repeats_no_due_time(
 
     def runs_at(hours):
         wall.error = start + hours * 3600
-        worker.keep_house(now_too=True)
+        worker.poll(everything=True)
         return len(app.runs())
 
     wall.error = start

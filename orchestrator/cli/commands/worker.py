@@ -81,7 +81,7 @@ def _work(engine: Worker, app: str, until_idle: bool, grace: float) -> int | Non
             except queue.Empty:
                 continue
         engine.drain()
-        if stopped_by is not None and not engine.wait_for_rest(min(grace, 0.2)):
+        if stopped_by is not None and not engine.wait_until_idle(min(grace, 0.2)):
             logger.info("waiting up to %g s for running steps; signal again to stop at once", grace)
     finally:
         engine.stop(grace, hurry=lambda: not signals.empty())

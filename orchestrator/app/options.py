@@ -1,0 +1,20 @@
+"""The options with which a job is submitted or run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from orchestrator.ledger import Transaction
+
+
+@dataclass(frozen=True)
+class Options:
+    key: str | None = None
+    priority: int = 0
+    delay: float = 0.0
+    fresh: bool = False
+    threads: int = 8
+    any_host: bool = False
+    alongside: Callable[[Transaction, str], None] | None = None  # runs in the commit that stores a new run
+    known_by: str | None = None  # what makes two foreground calls equal, if not all of their arguments

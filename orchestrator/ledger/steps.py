@@ -1,0 +1,145 @@
+"""The one writer of `steps`, which has a row for each call that a run has made, and of their `attempts`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from orchestrator.ledger import events, large_values
+from orchestrator.ledger.history import NewCall
+from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.states import AttemptOutcome, CallKind, StepState
+from orchestrator.ledger.tasks import Claim, Task
+from orchestrator.storage.database import Transaction
+
+
+class StepRow(NamedTuple):
+    kind: CallKind
+    definition: str
+    label: str | None
+    arguments: str
+
+
+_AT = "WHERE run = :run AND position = :position"
+_INSERT = """
+    INSERT INTO steps (run, position, kind, definition, label, identity, branch, follows, state, created_at, arguments)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'open', ?, ?)"""
+
+
+def at(tx: Transaction, run: int, position: int) -> StepRow:
+    (step,) = tx.rows(
+        StepRow, f"SELECT kind, definition, label, arguments FROM steps {_AT}", run=run, position=position
+    )
+    return step
+
+
+def record(tx: Transaction, run: int, calls: Sequence[NewCall]) -> None:
+    rows = [
+        (run, c.position, c.kind, c.definition, c.label, c.identity, c.branch, c.follows, tx.now, arguments)
+        for c in calls
+        for arguments in [large_values.store_arguments(tx, run, c.arguments)]
+    ]
+    tx.execute_many(_INSERT, rows)
+    tx.emit(events.STEPS_RECORDED, run)
+
+
+def record_only_call(tx: Transaction, run: RunRow, arguments: str) -> None:
+    """Records the one call of a run whose job is a step or an effect."""
+    tx.execute_many(_INSERT, [(run.n, 1, run.kind, run.definition, None, "", "", None, tx.now, arguments)])
+    tx.emit(events.STEPS_RECORDED, run.n)
+
+
+def end(tx: Transaction, run: int, position: int, order: int, state: StepState, outcome: str | None) -> None:
+    """Gives a call its outcome and its place in the run's order, unless it has one already."""
+    tx.execute_deferred(
+        """UPDATE steps SET state = :state, outcome = :outcome, ended_order = :order, ended_at = :now
+        WHERE run = :run AND position = :position AND state = 'open'""",
+        run=run,
+        position=position,
+        order=order,
+        state=state,
+        outcome=outcome and large_values.store(tx, run, outcome),
+        now=tx.now,
+    )
+    tx.emit(events.STEP_ENDED, run, position)
+
+
+def reopen(tx: Transaction, run: int, position: int) -> StepRow:
+    sql = f"UPDATE steps SET state = 'open', outcome = NULL, ended_order = NULL, ended_at = NULL {_AT}"
+    tx.execute(sql, run=run, position=position)
+    tx.emit(events.STEP_REOPENED, run, position)
+    return at(tx, run, position)
+
+
+def drop(tx: Transaction, run: int, position: int) -> None:
+    tx.execute(f"UPDATE steps SET state = 'dropped' {_AT}", run=run, position=position)
+    tx.emit(events.STEPS_DROPPED, run)
+
+
+def drop_all_without_task(tx: Transaction, run: int) -> None:
+    tx.execute(
+        """UPDATE steps SET state = 'dropped' WHERE run = :run AND state = 'open'
+        AND position NOT IN (SELECT position FROM tasks WHERE run = :run)""",
+        run=run,
+    )
+    tx.emit(events.STEPS_DROPPED, run)
+
+
+def make_optional(tx: Transaction, run: int, positions: Sequence[int]) -> None:
+    """These calls still match if the code makes them, but it is no mismatch if it does not."""
+    sql = "UPDATE steps SET matching = 'optional' WHERE run = ? AND position = ?"
+    tx.execute_many(sql, [(run, position) for position in positions])
+
+
+def require_retried_calls(tx: Transaction, run: int) -> None:
+    """The optional calls that have ended since the last `resume` were made again, so they are ordinary calls now."""
+    tx.execute(
+        """UPDATE steps SET matching = NULL WHERE run = :run AND matching = 'optional'
+        AND ended_order > (SELECT resumed_after FROM runs WHERE n = :run AND resumed_after > 0)""",
+        run=run,
+    )
+
+
+def match_loosely(tx: Transaction, run: int, position: int, definition: str, branch: str) -> None:
+    """From now on, this call matches one with this definition and branch, whatever its arguments are."""
+    sql = f"UPDATE steps SET matching = 'loose', definition = :definition, branch = :branch {_AT}"
+    tx.execute(sql, run=run, position=position, definition=definition, branch=branch)
+
+
+def reserve(tx: Transaction, run: int, position: int) -> None:
+    """From now on, an equal call of another branch does not match this one."""
+    tx.execute(f"UPDATE steps SET reserved = 1 {_AT}", run=run, position=position)
+
+
+def end_attempt(tx: Transaction, task: Task, outcome: AttemptOutcome, error: str | None = None) -> None:
+    """Records the end of the task's attempt, if one is under way."""
+    if task.started_at is None:
+        return
+    tx.execute_deferred(
+        """INSERT INTO attempts (run, position, number, generation, started_at, ended_at, outcome, error)
+        VALUES (:run, :position, :number, :generation, :started, :now, :outcome, :error)""",
+        run=task.run,
+        position=task.position,
+        number=task.attempt,
+        generation=task.generation,
+        started=task.started_at,
+        now=tx.now,
+        outcome=outcome,
+        error=error,
+    )
+    ended_by_itself = outcome in (AttemptOutcome.SUCCEEDED, AttemptOutcome.FAILED, AttemptOutcome.TIMED_OUT)
+    tx.emit(events.ATTEMPT_ENDED if ended_by_itself else events.ATTEMPT_STOPPED, task.run)
+
+
+def end_attempt_if_claimed(tx: Transaction, claim: Claim) -> None:
+    """Records a success without reading the task first. Raises `VersionConflict` if the claim is no longer valid."""
+    tx.execute_guarded(
+        """INSERT INTO attempts (run, position, number, generation, started_at, ended_at, outcome)
+        SELECT run, position, attempt, generation, started_at, :now, 'succeeded'
+        FROM tasks WHERE id = :id AND generation = :generation AND ticket = :ticket""",
+        id=claim.task,
+        generation=claim.generation,
+        ticket=claim.ticket,
+        now=tx.now,
+    )
+    tx.emit(events.ATTEMPT_ENDED, claim.run)

@@ -1,0 +1,32 @@
+"""Events: what a transaction did, and whom that wakes once it has committed. `ledger/events.py` lists the types."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class EventType:
+    name: str
+    ready: int = 0  # 1 if it leaves work for an idle thread, and -1 if it takes such work
+    urgent: bool = False  # whether workers must look at their timers and their running attempts again
+    watched: bool = False  # whether it wakes the callers of `Ledger.watch`
+
+
+Event = tuple[EventType, int, Any]  # the type, the number of its subject, and what else the type says that it carries
+
+
+def notification(events: Iterable[Event]) -> bool | None:
+    """Returns what `Ledger.listen` is told of these events: whether any is urgent, or None if nobody need wake.
+
+    Work that the same transaction made ready and then took wakes nobody.
+    """
+    ready: dict[int, int] = {}
+    for type, subject, _ in events:
+        if type.urgent:
+            return True
+        if type.ready:
+            ready[subject] = max(ready.get(subject, 0) + type.ready, 0)
+    return False if any(ready.values()) else None
