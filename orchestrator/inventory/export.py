@@ -12,24 +12,18 @@ from orchestrator.errors import InvalidInput
 from orchestrator.extension import Ledger
 from orchestrator.inventory import targets
 from orchestrator.inventory.interpreters import VERSION
-from orchestrator.inventory.manifests import FileRecord, writers
+from orchestrator.inventory.manifests import STREAM_WRITERS, FileRecord
+from orchestrator.inventory.manifests.formats.bagit import write_bagit
 from orchestrator.inventory.scanner.hasher import mtime_in, reason
 from orchestrator.inventory.store.entries import KINDS
 from orchestrator.inventory.targets import Target
 from orchestrator.inventory.walker import stretches
 
-_WRITERS = {
-    "sums": writers.write_sums,
-    "hashdeep": writers.write_hashdeep,
-    "csv": writers.write_csv,
-    "jsonl": writers.write_jsonl,
-}
-
 
 def export(ledger: Ledger, target: Target, revision: int | None, format: str, output: Target | BinaryIO) -> list[bytes]:
     """Returns the paths that the format cannot hold. A file is replaced only by a whole export."""
-    if format != "bagit" and format not in _WRITERS:
-        raise InvalidInput(f"there is no format {format!r}", f"Choose from: bagit, {', '.join(_WRITERS)}.")
+    if format != "bagit" and format not in STREAM_WRITERS:
+        raise InvalidInput(f"there is no format {format!r}", f"Choose from: bagit, {', '.join(STREAM_WRITERS)}.")
     with ledger.read() as tx:
         inventory = targets.require(tx, target)
         number = targets.require_revision(tx, inventory, revision).number
@@ -37,17 +31,17 @@ def export(ledger: Ledger, target: Target, revision: int | None, format: str, ou
     if not isinstance(output, str | os.PathLike):
         if format == "bagit":
             raise InvalidInput("a bag is a folder of several files", "Name that folder with --output.")
-        return _WRITERS[format](records, output, inventory.algorithm)
+        return STREAM_WRITERS[format](records, output, inventory.algorithm)
     path = Path(os.fsdecode(targets.real_path(output)))
     try:
         if format == "bagit":
-            return writers.write_bagit(records, path, inventory.algorithm)
+            return write_bagit(records, path, inventory.algorithm)
         # A device or a pipe is written to, and never replaced.
         in_place = os.path.exists(output) and not path.is_file()
         draft = Path(output) if in_place else path.with_name(f".orchestrator-{os.getpid()}.partial")
         try:
             with draft.open("wb") as out:
-                left_out = _WRITERS[format](records, out, inventory.algorithm)
+                left_out = STREAM_WRITERS[format](records, out, inventory.algorithm)
                 if not in_place:
                     out.flush()
                     system.flush(out.fileno())

@@ -13,8 +13,7 @@ from orchestrator.errors import Fail, InvalidInput, Refused
 from orchestrator.extension import Ledger, Transaction
 from orchestrator.inventory import changes, targets
 from orchestrator.inventory.comparison import Baseline, Item, Sorted, compare, items_of
-from orchestrator.inventory.manifests import Manifest, read_manifest
-from orchestrator.inventory.manifests.entries import DIGEST_BYTES
+from orchestrator.inventory.manifests import DIGEST_BYTES, Manifest, read_manifest
 from orchestrator.inventory.model import Rules, Verification
 from orchestrator.inventory.scan_requests import require_installed
 from orchestrator.inventory.scanner.acquisition import Acquisition

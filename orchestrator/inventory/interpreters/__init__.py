@@ -1,4 +1,4 @@
-"""Gets the words out of a file: plain text, Markdown, HTML, PDF and DOCX."""
+"""Extracts the text of plain text, Markdown, HTML, PDF and DOCX files."""
 
 from orchestrator.inventory.interpreters.extraction import MAX_BYTES, TIME_LIMIT, VERSION, Extraction, extract_text
 from orchestrator.inventory.interpreters.isolation import Interpreter

@@ -1,4 +1,4 @@
-"""PDF and DOCX, through the packages of the `text` extra. Each is imported when a file needs it."""
+"""Extracts the text of PDF and DOCX files, with the packages of the `text` extra."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import zipfile
 _MAX_UNPACKED_BYTES = 128 * 2**20
 _MAX_PARTS = 10_000
 
-# What docx2python adds to a document's own words.
+# The markers that docx2python adds to a document's text.
 _DOCX_MARKS = re.compile(
     r"----(?:(?:foot|end)note-?\d+|[^\s]{1,200}?\.\w{2,5}|checkbox failed)----|(?:foot|end)note-?\d+\)\t|</?latex>"
 )
@@ -18,11 +18,11 @@ _DOCX_PICTURE = re.compile(r"----Image alt text---->([^<]*)<")
 
 
 class Unreadable(Exception):
-    """A document of a known format that cannot be read, and why, in the user's terms."""
+    """A PDF or DOCX file cannot be read. The message tells the user why."""
 
 
 def is_pdf(data: bytes) -> bool:
-    # Readers allow some junk before the header. A text that only mentions the header has no such ending.
+    # PDF allows other bytes before the header. The ending tells such a file from text that only mentions the header.
     return data.startswith(b"%PDF-") or (b"%PDF-" in data[:1024] and data[-1024:].rstrip().endswith(b"%%EOF"))
 
 
@@ -64,7 +64,7 @@ def _xml_parts(archive: zipfile.ZipFile) -> io.BytesIO:
         for part in parts:
             if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 raise Unreadable("the DOCX is compressed in a way that Word does not use")
-            # A read of a given size stops there, even where the part is larger than the archive says.
+            # The size is given because a part may be larger than the archive says.
             with archive.open(part) as source:
                 target.writestr(part.filename, source.read(part.file_size))
     return copy

@@ -1,4 +1,4 @@
-"""Tells a file's format from its bytes, and turns whatever its parser does into an `Extraction`."""
+"""Detects a file's format from its bytes, runs its parser, and returns the text or the reason for a failure."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from orchestrator.errors import MissingExtra
 from orchestrator.inventory.interpreters import documents, html, plain_text
 
 VERSION = 1
-"""Stored with each result. Raise it when the same bytes would give other text."""
+"""Stored with each result. Increase it to have every file interpreted again."""
 MAX_BYTES = 64 * 2**20
 TIME_LIMIT = 60.0
 _MAX_CHARACTERS = 64 * 2**20
@@ -22,7 +22,7 @@ _LIGATURES = re.compile("[\ufb00-\ufb06]")
 
 
 class Extraction(NamedTuple):
-    """`text` is empty unless `state` is "done". `detail` says why it is not, or what to install."""
+    """In any state but "done", `text` is empty and `detail` gives the reason."""
 
     state: Literal["done", "unsupported", "failed", "pending"]
     text: str = ""
@@ -48,7 +48,7 @@ def extract_text(data: bytes) -> Extraction:
         return Extraction("failed", "", str(error))
     except MemoryError:
         return Extraction("failed", "", "the parser ran out of memory")
-    except Exception as error:  # On damaged files, parsers raise anything at all.
+    except Exception as error:  # A parser may raise any exception on a damaged file.
         return Extraction("failed", "", _cleaned(f"{type(error).__name__}: {error}"[:300]))
     if text is None:
         return Extraction("unsupported", "", "not text, HTML, PDF or DOCX")
@@ -71,6 +71,6 @@ def _cleaned(text: str) -> str:
     text = _CONTROLS.sub(" ", text)
     if text.isascii():
         return text
-    # Typesetting leaves soft hyphens and ligatures inside words, where a search would not get past them.
+    # Typesetting leaves soft hyphens and ligatures inside words, and a search would then miss those words.
     text = _LIGATURES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), _INVISIBLE.sub("", text))
     return unicodedata.normalize("NFC", text)

@@ -33,7 +33,7 @@ def html_text(page: str) -> str:
 
 
 class _TextCollector:
-    """Receives lxml's parser events. lxml's tree would lose the text after many unclosed tags or a stray </html>."""
+    """Receives lxml's parser events. Its tree would lose the text after many unclosed tags or a stray </html>."""
 
     def __init__(self) -> None:
         self._parts: list[str] = []

@@ -1,4 +1,4 @@
-"""Runs the parsers in a process of their own, so that one that hangs or crashes fails a single file."""
+"""Runs the parsers in a subprocess, so that a parser that hangs or crashes fails only one file."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from orchestrator.inventory.interpreters.extraction import MAX_BYTES, TIME_LIMIT
 
 _MEMORY_LIMIT = 2 * 2**30
 _START_LIMIT = 120.0
-_TICK = 0.1
+_POLL_SECONDS = 0.1
 _LENGTH = struct.Struct("!Q")
 # The child imports what its parent would, and nothing from the working folder, which may be the one being scanned.
 _BOOTSTRAP = (
@@ -34,9 +34,9 @@ Check = Callable[[], None]
 
 
 class Interpreter:
-    """`extract_text` in a subprocess, which starts with the first file. For one thread at a time.
+    """Runs `extract_text` in a subprocess, which starts with the first file. It is not thread-safe.
 
-    `check`, given here or to `extract`, is called several times a second while waiting. What it raises is passed on.
+    `check`, given here or to `extract`, is called several times a second while waiting. It may raise to cancel.
     """
 
     def __init__(self, check: Check | None = None, *, time_limit: float = TIME_LIMIT) -> None:
@@ -52,13 +52,13 @@ class Interpreter:
 
     @property
     def pid(self) -> int | None:
-        """The subprocess, while there is one."""
+        """The id of the subprocess, if it is running."""
         return self._child.process.pid if self._child else None
 
     def close(self) -> None:
         child, self._child = self._child, None
         if child:
-            child.end()
+            child.kill()
 
     def extract(self, data: bytes, check: Check | None = None) -> Extraction:
         """The file's text. A parser that crashes or passes the time limit gives "failed", and is replaced."""
@@ -67,21 +67,21 @@ class Interpreter:
         check = check or self._check
         try:
             child = self._ready_child(check)
-            patience = _Patience(self._time_limit, check)
+            deadline = _Deadline(self._time_limit, check)
             try:
-                child.send(data, patience)
-                state, detail = json.loads(child.receive(patience))
-                return Extraction(state, child.receive(patience).decode(), detail)
+                child.send(data, deadline)
+                state, detail = json.loads(child.receive(deadline))
+                return Extraction(state, child.receive(deadline).decode(), detail)
             except TimeoutError:
-                if not patience.spent:
+                if not deadline.expired:
                     raise
                 self.close()
                 return Extraction("failed", "", f"over the time limit of {self._time_limit:g} s for one file")
-            except _Gone:
+            except _ChildExited:
                 self.close()
-                return Extraction("failed", "", f"the parser crashed ({_ending(child.process.returncode)})")
+                return Extraction("failed", "", f"the parser crashed ({_describe_exit(child.process.returncode)})")
         except BaseException:
-            # Its answer would be taken for the next file's.
+            # Otherwise the answer for this file would be read as the answer for the next one.
             self.close()
             raise
 
@@ -91,23 +91,23 @@ class Interpreter:
         self.close()
         self._child = child = _Child(self._time_limit)
         try:
-            child.receive(_Patience(_START_LIMIT, check))
-        except _Gone:
-            # No file is to blame, so none may be stored as failed.
+            child.receive(_Deadline(_START_LIMIT, check))
+        except _ChildExited:
+            # This raises, because the file is not the cause and must not be stored as failed.
             self.close()
             raise OrchestratorError(
-                f"The process that interprets files did not start ({_ending(child.process.returncode)})",
+                f"The process that interprets files did not start ({_describe_exit(child.process.returncode)})",
                 f"Check that {sys.executable} can import orchestrator.",
             ) from None
         return child
 
 
-class _Gone(Exception):
-    """The subprocess closed its end."""
+class _ChildExited(Exception):
+    """The subprocess closed its end of the socket."""
 
 
-class _Patience:
-    """A time limit that leaves out time in which this process was stopped or the machine was asleep."""
+class _Deadline:
+    """A time limit that does not count the time in which this process was stopped or the machine was asleep."""
 
     def __init__(self, seconds: float, check: Check | None) -> None:
         self._left = seconds
@@ -115,65 +115,63 @@ class _Patience:
         self._last = time.monotonic()
 
     @property
-    def spent(self) -> bool:
+    def expired(self) -> bool:
         return self._left <= 0
 
-    def tick(self) -> None:
+    def poll(self) -> None:
         if self._check:
             self._check()
         now = time.monotonic()
-        self._left -= min(now - self._last, 10 * _TICK)
+        self._left -= min(now - self._last, 10 * _POLL_SECONDS)
         self._last = now
-        if self.spent:
+        if self.expired:
             raise TimeoutError("the process that interprets files did not answer")
 
 
 class _Child:
     def __init__(self, time_limit: float) -> None:
-        self._socket, theirs = socket.socketpair()
-        self._socket.settimeout(_TICK)
-        with theirs:
-            theirs.setblocking(True)
+        self._socket, child_socket = socket.socketpair()
+        self._socket.settimeout(_POLL_SECONDS)
+        with child_socket:
+            child_socket.setblocking(True)
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _BOOTSTRAP, str(theirs.fileno()), str(time_limit), *_import_path()],
+                [sys.executable, "-P", "-c", _BOOTSTRAP, str(child_socket.fileno()), str(time_limit), *_import_path()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                # Out of reach of the terminal's Ctrl-C, which would look like a crash and fail an innocent file.
+                pass_fds=[child_socket.fileno()],
+                # Otherwise Ctrl-C in the terminal would kill the child, and a good file would be stored as failed.
                 start_new_session=True,
             )
 
-    def end(self) -> None:
+    def kill(self) -> None:
         self.process.kill()
         self._socket.close()
         self.process.wait()
 
-    def send(self, message: bytes, patience: _Patience) -> None:
-        self._move(self._socket.send, memoryview(_LENGTH.pack(len(message)) + message), patience)
+    def send(self, message: bytes, deadline: _Deadline) -> None:
+        self._transfer_all(self._socket.send, memoryview(_LENGTH.pack(len(message)) + message), deadline)
 
-    def receive(self, patience: _Patience) -> bytearray:
+    def receive(self, deadline: _Deadline) -> bytearray:
         header = bytearray(_LENGTH.size)
-        self._move(self._socket.recv_into, memoryview(header), patience)
+        self._transfer_all(self._socket.recv_into, memoryview(header), deadline)
         message = bytearray(_LENGTH.unpack(header)[0])
-        self._move(self._socket.recv_into, memoryview(message), patience)
+        self._transfer_all(self._socket.recv_into, memoryview(message), deadline)
         return message
 
     @staticmethod
-    def _move(transfer: Callable[[memoryview], int], rest: memoryview, patience: _Patience) -> None:
+    def _transfer_all(transfer: Callable[[memoryview], int], rest: memoryview, deadline: _Deadline) -> None:
         while rest:
             try:
                 count = transfer(rest)
             except TimeoutError:
-                count = None
+                deadline.poll()
+                continue
             except ConnectionError:
                 count = 0
-            if count == 0:
-                raise _Gone
-            if count is None:
-                patience.tick()
-            else:
-                rest = rest[count:]
+            if not count:
+                raise _ChildExited
+            rest = rest[count:]
 
 
 def _import_path() -> list[str]:
@@ -181,12 +179,12 @@ def _import_path() -> list[str]:
     return [*(os.fspath(entry) for entry in sys.path if entry), own]
 
 
-def _ending(status: int) -> str:
+def _describe_exit(status: int) -> str:
     return f"exit status {status}" if status >= 0 else signal.strsignal(-status) or f"signal {-status}"
 
 
 def serve(descriptor: int, time_limit: float) -> None:
-    """The subprocess: answers each name and content with a state and a text, until its parent goes."""
+    """The main function of the subprocess. It answers each file with its `Extraction`, until the parent exits."""
     # A service manager sends SIGTERM to every process of a worker. The parent decides when this one ends.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
@@ -200,7 +198,7 @@ def serve(descriptor: int, time_limit: float) -> None:
     connection.sendall(_LENGTH.pack(0))
     while True:
         data = messages.get()
-        # A parser stuck in C keeps the listener from noticing that the parent died. The kernel ends it instead.
+        # If a parser hangs in C code, `_listen` cannot see that the parent died. This timer then ends the process.
         signal.setitimer(signal.ITIMER_PROF, time_limit + 5)
         state, text, detail = extract_text(data)
         signal.setitimer(signal.ITIMER_PROF, 0)

@@ -1,7 +1,7 @@
-"""Other tools' manifests: GNU and BSD sums, hashdeep and BagIt. The writers are in `writers`."""
+"""Reads and writes the file lists of other tools. Each format is a module in `formats`."""
 
-from orchestrator.inventory.manifests.entries import ManifestEntry
-from orchestrator.inventory.manifests.reader import Manifest, read_manifest
-from orchestrator.inventory.manifests.writers import FileRecord
+from orchestrator.inventory.manifests.entries import DIGEST_BYTES, FileRecord
+from orchestrator.inventory.manifests.formats import STREAM_WRITERS, read_manifest
+from orchestrator.inventory.manifests.manifest import Manifest
 
-__all__ = ["FileRecord", "Manifest", "ManifestEntry", "read_manifest"]
+__all__ = ["DIGEST_BYTES", "STREAM_WRITERS", "FileRecord", "Manifest", "read_manifest"]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from orchestrator.extension import moment
 from orchestrator.inventory import changes
 from orchestrator.inventory.interpreters import VERSION
-from orchestrator.inventory.manifests.writers import sums_lines
+from orchestrator.inventory.manifests.formats.sums import sums_lines
 from orchestrator.inventory.model import CHANGES, FolderTotal, Revision
 from orchestrator.inventory.store import scans, texts
 from orchestrator.inventory.store.entries import DIRECTORY

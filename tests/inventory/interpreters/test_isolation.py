@@ -68,7 +68,7 @@ def test_a_subprocess_killed_between_files_fails_none():
         assert interpreter.extract(b"next").text == "next"
 
 
-def test_what_check_raises_stops_the_wait_and_no_answer_goes_to_the_wrong_file(slow):
+def test_an_exception_from_check_stops_the_wait_and_no_answer_goes_to_the_wrong_file(slow):
     def stop():
         raise KeyboardInterrupt
 
@@ -93,7 +93,7 @@ def test_a_busy_subprocess_dies_with_its_parent(slow):
     until(lambda: not is_running(child))
 
 
-def test_a_subprocess_that_cannot_start_is_an_error_and_blames_no_file(monkeypatch, tmp_path):
+def test_a_subprocess_that_cannot_start_is_an_error_and_not_a_failed_file(monkeypatch, tmp_path):
     monkeypatch.setenv("PYTHONHOME", str(tmp_path))
     with Interpreter() as interpreter, pytest.raises(OrchestratorError, match="did not start"):
         interpreter.extract(b"words")

@@ -86,7 +86,7 @@ def test_an_empty_file_is_done_with_no_text():
     ],
     ids=["zeros", "png", "gzip", "random", "samples", "every byte"],
 )
-def test_binary_data_is_unsupported_whatever_its_name(data):
+def test_binary_data_is_unsupported(data):
     assert extract_text(data)[:2] == ("unsupported", "")
 
 

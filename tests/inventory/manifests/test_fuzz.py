@@ -6,7 +6,9 @@ import pytest
 
 from orchestrator.errors import InvalidInput
 from orchestrator.inventory.manifests import read_manifest
-from orchestrator.inventory.manifests.writers import write_bagit, write_hashdeep, write_sums
+from orchestrator.inventory.manifests.formats.bagit import write_bagit
+from orchestrator.inventory.manifests.formats.hashdeep import write_hashdeep
+from orchestrator.inventory.manifests.formats.sums import write_sums
 from tests.inventory.manifests.samples import digests, listed, records, saved
 
 HEX = b"ab" * 32
@@ -16,11 +18,11 @@ SAMPLES = {
     "manifest-sha256.txt": HEX + b"  data/a%25\n" + HEX + b" data/b/c\n",
     "bagit.txt": b"BagIt-Version: 1.0\nTag-File-Character-Encoding: cp1252\n",
 }
-SPLINTERS = [b"", b"\0", b"\r", b"\n", b"\\", b"/", b"/../", b",", b" ", b"%", b"%%%% ", b"\xff\xfe", b"\xe9", b"C:\\"]
+FRAGMENTS = [b"", b"\0", b"\r", b"\n", b"\\", b"/", b"/../", b",", b" ", b"%", b"%%%% ", b"\xff\xfe", b"\xe9", b"C:\\"]
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-def test_a_damaged_manifest_gives_sound_entries_or_a_clear_error(tmp_path, name):
+def test_a_damaged_manifest_gives_valid_entries_or_a_clear_error(tmp_path, name):
     rng = random.Random(name)
     if name.endswith(".txt"):
         for tag_file in ("bagit.txt", "manifest-sha256.txt"):
@@ -32,7 +34,7 @@ def test_a_damaged_manifest_gives_sound_entries_or_a_clear_error(tmp_path, name)
             data = bytearray(data.decode().encode("utf-16"))
         for _ in range(rng.randint(1, 3)):
             at = rng.randrange(len(data) + 1)
-            data[at : at + rng.choice([0, 0, 1, 9])] = rng.choice([*SPLINTERS, rng.randbytes(2)])
+            data[at : at + rng.choice([0, 0, 1, 9])] = rng.choice([*FRAGMENTS, rng.randbytes(2)])
         try:
             entries = list(read_manifest(saved(tmp_path, data, name)).entries_under(tmp_path / "root"))
         except InvalidInput as error:

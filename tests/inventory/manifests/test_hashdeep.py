@@ -6,7 +6,7 @@ import pytest
 
 from orchestrator.errors import InvalidInput
 from orchestrator.inventory.manifests import read_manifest
-from orchestrator.inventory.manifests.writers import write_hashdeep
+from orchestrator.inventory.manifests.formats.hashdeep import write_hashdeep
 from tests.inventory.manifests.samples import AWKWARD, ORDINARY, digests, listed, records, saved, tool
 
 LINE_BREAKS = [b"end\r", b"new\nline"]
@@ -27,7 +27,7 @@ def test_we_read_hashdeep_wherever_it_ran_and_wherever_the_folder_is_now(folder_
     manifest = read_manifest(path)
     assert (manifest.kind, manifest.algorithms) == ("hashdeep", ("sha256",))
     assert listed(path, folder) == digests(names)
-    assert all(entry.size == len(manifest.relative_to(entry.path, folder)) for entry in manifest.entries())
+    assert all(entry.size == len(entry.path) for entry in manifest.entries_under(folder))
 
 
 def test_absolute_paths_come_back_as_written(folder_of, tmp_path):
@@ -36,7 +36,7 @@ def test_absolute_paths_come_back_as_written(folder_of, tmp_path):
     assert entry.path == os.fsencode(folder / "a")
 
 
-def test_files_that_moved_up_a_level_in_a_copy_are_not_taken_to_be_in_place(folder_of, tmp_path):
+def test_files_that_moved_up_a_level_in_a_copy_keep_their_listed_paths(folder_of, tmp_path):
     folder, _ = folder_of([b"sub/a"])
     path = saved(tmp_path, tool("hashdeep", "-r", ".", cwd=folder))
     assert list(listed(path, shutil.move(folder / "sub", tmp_path / "copy"))) == [b"sub/a"]
@@ -48,7 +48,7 @@ def test_a_file_made_on_windows_is_read(folder_of, tmp_path):
     assert listed(saved(tmp_path, text.replace("\n", "\r\n").encode("utf-16")), folder) == {b"sub/a": b"\xaa" * 16}
 
 
-def test_hashes_that_we_cannot_compute_are_passed_over_or_refused(folder_of, tmp_path):
+def test_hashes_that_we_cannot_compute_are_skipped_or_refused(folder_of, tmp_path):
     folder, names = folder_of([b"a"])
     path = saved(tmp_path, tool("hashdeep", "-c", "md5,sha1,whirlpool", "-r", ".", cwd=folder))
     assert listed(path, folder) == digests(names, "sha1")

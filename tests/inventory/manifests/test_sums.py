@@ -7,7 +7,7 @@ import pytest
 
 from orchestrator.errors import InvalidInput
 from orchestrator.inventory.manifests import read_manifest
-from orchestrator.inventory.manifests.writers import write_sums
+from orchestrator.inventory.manifests.formats.sums import write_sums
 from tests.inventory.manifests.samples import digests, listed, records, saved, tool
 
 HEX = hashlib.sha256(b"a").hexdigest()
@@ -93,7 +93,7 @@ def test_hashes_may_be_mixed_and_are_named_strongest_first(tmp_path):
         pytest.param(f"{HEX}  " + "b" * 2**21, "limit of 1 MiB", id="endless"),
     ],
 )
-def test_a_line_that_makes_no_sense_is_named_by_its_number(tmp_path, line, problem):
+def test_an_invalid_line_is_reported_with_its_number(tmp_path, line, problem):
     with pytest.raises(InvalidInput, match=f"line 2: .*{problem}"):
         read_manifest(saved(tmp_path, f"{HEX}  a\n{line}".encode()))
 
@@ -113,7 +113,7 @@ def test_spaces_after_every_line_are_padding_unless_the_files_are_named_so(folde
     assert list(listed(path, folder_of([b"b "], at="odd")[0])) == [b"a  ", b"b "]
 
 
-def test_what_is_no_manifest_is_refused(tmp_path):
+def test_a_path_that_is_not_a_manifest_is_refused(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for path, problem in [
         (tmp_path / "missing", "cannot read"),

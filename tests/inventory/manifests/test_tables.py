@@ -7,7 +7,8 @@ import json
 import pytest
 
 from orchestrator.inventory.manifests import FileRecord
-from orchestrator.inventory.manifests.writers import write_csv, write_jsonl, write_sums
+from orchestrator.inventory.manifests.formats.sums import write_sums
+from orchestrator.inventory.manifests.formats.tables import write_csv, write_jsonl
 from tests.inventory.manifests.samples import AWKWARD, ORDINARY, records
 
 MIXED = [
@@ -46,7 +47,7 @@ def test_a_name_that_a_spreadsheet_would_run_or_change_is_marked_as_text(name):
     assert base64.b64decode(row["path_base64"]) == name.encode()
 
 
-def test_every_name_can_be_had_back_from_csv_and_jsonl():
+def test_every_name_can_be_recovered_from_csv_and_jsonl():
     names = [*ORDINARY, *AWKWARD, b'say "a";=1', b"2024", b"\xf8a"]
     rows = table(records(names))
     assert not any(cell.startswith(("=", "+", "-", "@")) for row in rows for cell in row.values())

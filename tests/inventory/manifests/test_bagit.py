@@ -6,7 +6,7 @@ import pytest
 
 from orchestrator.errors import InvalidInput, Refused
 from orchestrator.inventory.manifests import read_manifest
-from orchestrator.inventory.manifests.writers import write_bagit
+from orchestrator.inventory.manifests.formats.bagit import write_bagit
 from tests.inventory.manifests.samples import ORDINARY, digests, listed, records
 
 NAMES = [*ORDINARY, b"new\nline", b"mid\rdle", b"back\\slash"]
@@ -60,7 +60,7 @@ def test_a_blake3_bag_has_a_blake3_tag_manifest(tmp_path):
     assert read_manifest(tmp_path).algorithms == ("blake3",)
 
 
-def test_an_export_replaces_an_earlier_one_only_when_it_is_whole(tmp_path):
+def test_an_export_replaces_an_earlier_one_only_when_it_is_complete(tmp_path):
     def cut_short():
         yield from records([b"c"])
         raise KeyboardInterrupt
