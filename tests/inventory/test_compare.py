@@ -159,7 +159,7 @@ def test_hostile_names_stay_text_in_a_spreadsheet_and_in_a_terminal(anywhere):
     names = ["=cmd()", "<script>", "\x1b[2J\x1b]0;title\x07", "[bold]x", "two\nlines", "\x9b31m"]
     root = write(anywhere.root / "\x1b[31m", {"first": "1"})
     anywhere.json("scan", root)
-    write(root, dict.fromkeys(names, "hello \x1b]0;title\x07"))
+    write(root, dict.fromkeys(names, "hello café \x1b]0;title\x07"))
     commands = [("scan", root, "--interpret", "text"), ("files", root), ("search", root, "hello"), ("list",)]
     shown = "".join(anywhere.run(*command).out for command in commands) + anywhere.run("diff", root, code=1).out
     assert all(character.isprintable() for character in shown.replace("\n", ""))
