@@ -1,4 +1,4 @@
-"""All that depends on the operating system: file locks, syncs, the host's name, the kind of a file system.
+"""The calls that depend on the operating system: file locks, syncs, the host's name and facts about files.
 
 It imports only the standard library, because `shell/monitor.py` loads it without the rest of the package.
 """
@@ -52,7 +52,7 @@ class FileLock:
             fcntl.flock(self._fd, fcntl.LOCK_UN)
 
     def is_displaced(self) -> bool:
-        """Whether its file was deleted or replaced while open, so that the lock keeps nobody out."""
+        """Whether its file was deleted or replaced while open, so that the lock no longer excludes anyone."""
         fd = self._fd
         if fd is None:
             return False
@@ -63,7 +63,7 @@ class FileLock:
         return displaced and fd == self._fd  # another thread may have closed it
 
     def close(self) -> None:
-        """Lets go of this process's share. A child that was handed the descriptor keeps the lock."""
+        """Closes this process's descriptor. A child process that was given the descriptor keeps the lock."""
         fd, self._fd = self._fd, None
         if fd is not None:
             os.close(fd)
@@ -79,9 +79,9 @@ os.register_at_fork(after_in_child=_drop_inherited_locks)
 
 
 def is_locked(path: Path) -> bool | None:
-    """Whether a living process may hold the lock: also True if that cannot be found out, as with no descriptor free.
+    """Whether a process holds the lock. True if that cannot be checked, for example when no descriptor is free.
 
-    `None` if there is no such file, which proves nothing.
+    `None` if the file does not exist. A process may still hold a lock on the deleted file.
     """
     try:
         fd = os.open(path, os.O_RDONLY)
@@ -90,7 +90,7 @@ def is_locked(path: Path) -> bool | None:
     except OSError:
         return True
     try:
-        # Shared, so that two that probe at once do not take each other for the holder.
+        # The lock is shared, so that two processes that check at once do not mistake each other for the holder.
         fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except OSError:
         return True
@@ -102,7 +102,7 @@ def is_locked(path: Path) -> bool | None:
 
 
 def restore_lock(path: Path) -> FileLock:
-    """A new, held lock in place of one whose file was deleted. Its file is never seen unlocked."""
+    """Replaces a lock whose file was deleted. The new file is locked before it gets its name."""
     path.parent.mkdir(exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     restored = FileLock(draft)
@@ -149,7 +149,7 @@ def release_ranges(fd: int) -> None:
 
 
 def is_range_locked(fd: int, start: int, length: int) -> bool:
-    """Whether any lock but this descriptor's is known to cover one of those bytes."""
+    """Whether another descriptor has a lock on any of those bytes. False if that cannot be checked."""
     try:
         return _range_call(fd, _OFD_GETLK, fcntl.F_WRLCK, start, length) != fcntl.F_UNLCK
     except OSError:
@@ -157,7 +157,7 @@ def is_range_locked(fd: int, start: int, length: int) -> bool:
 
 
 def flush(fd: int) -> None:
-    """Puts an open file's bytes on disk. On macOS, `fsync` alone leaves them in the drive's cache."""
+    """Writes an open file's data to disk. On macOS, `fsync` alone leaves it in the drive's cache."""
     if (full_sync := getattr(fcntl, "F_FULLFSYNC", None)) is not None:
         try:
             fcntl.fcntl(fd, full_sync)
@@ -169,7 +169,7 @@ def flush(fd: int) -> None:
 
 
 def sync(path: Path) -> None:
-    """Puts a file's bytes, or a folder's names, on disk."""
+    """Writes a file's data, or a folder's entries, to disk."""
     fd = os.open(path, os.O_RDONLY)
     try:
         flush(fd)
@@ -181,7 +181,7 @@ def sync(path: Path) -> None:
 
 
 def sync_name(path: Path) -> None:
-    """Puts a file's name on disk, unless its folder may be written but not read."""
+    """Writes a file's directory entry to disk. Does nothing if the folder cannot be read."""
     with contextlib.suppress(PermissionError):
         sync(path.parent)
 
@@ -204,14 +204,13 @@ def _mounts() -> list[tuple[str, str]]:
 def file_system(path: Path) -> str | None:
     """The kind of file system that holds `path`, as `mount` names it."""
     with contextlib.suppress(OSError):
-        holding = [(point, kind) for point, kind in _mounts() if path.is_relative_to(point)]
-        if holding:
+        if holding := [(point, kind) for point, kind in _mounts() if path.is_relative_to(point)]:
             return max(reversed(holding), key=lambda mount: len(mount[0]))[1]
     return None
 
 
 def birth_time(path: Path, status: os.stat_result) -> str | None:
-    """When the file was made, as text to compare, if its file system knows."""
+    """The file's creation time, as text that is only for comparing. None if the file system does not record it."""
     if sys.platform != "linux":
         return str(getattr(status, "st_birthtime", "")) or None
     import ctypes

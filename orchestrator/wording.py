@@ -1,4 +1,4 @@
-"""Numbers, sizes and names as people read them, in a terminal, on a page or in a message."""
+"""Formats numbers, sizes and file names for people to read."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def shown(path: str | bytes | os.PathLike[str]) -> str:
 
 
 def spelled(character: re.Match[str]) -> str:
-    """The escape for a character that must not be shown as it is."""
+    """The escape sequence for a matched character that is not safe to print. For use with `re.sub`."""
     if 0xDC80 <= ord(character[0]) <= 0xDCFF:  # a byte of a name that is not UTF-8
         return f"\\x{ord(character[0]) - 0xDC00:02x}"
     return character[0].encode("unicode_escape").decode()

@@ -1,15 +1,14 @@
-"""Values as the ledger keeps them: checked against annotations, stored as tagged JSON, never pickled."""
+"""Checks arguments and results against their annotations, and stores them as tagged JSON. Nothing is pickled."""
 
 from orchestrator.values.annotations import allows_none, is_alias, signature_of
 from orchestrator.values.codec import Codec, dump_untyped
 from orchestrator.values.signature import Signature, fingerprint, split_arguments
-from orchestrator.values.tagged import MAX_BYTES, MAX_DEPTH, readable
-from orchestrator.values.typed_in import parse_json
+from orchestrator.values.tagged import MAX_BYTES, readable
+from orchestrator.values.user_json import parse_json
 from orchestrator.values.zones import time_zone
 
 __all__ = [
     "MAX_BYTES",
-    "MAX_DEPTH",
     "Codec",
     "Signature",
     "allows_none",

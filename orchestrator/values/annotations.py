@@ -1,4 +1,4 @@
-"""Reading annotations in the same way on every version of Python."""
+"""Reads annotations in the same way on every version of Python."""
 
 from __future__ import annotations
 
@@ -19,15 +19,15 @@ def signature_of(fn: Callable[..., Any]) -> inspect.Signature:
 
 
 def resolve(annotation: Any, module_names: dict[str, Any], local_names: Mapping[str, Any]) -> Any:
-    """The annotation with objects in place of the names that it has as text. Raises `NameError`."""
+    """Evaluates the forward references in an annotation. Raises `NameError` for a name that is not defined."""
     holder = type("Holder", (), {"__annotations__": {"value": annotation}})
     return get_type_hints(holder, module_names, local_names, include_extras=True)["value"]
 
 
 def alternatives(annotation: Any, within: tuple[Any, ...] = ()) -> Iterator[tuple[Any, tuple[Any, ...]]]:
-    """Each type that a value may have, behind unions, `Annotated` and aliases, with the aliases that led to it.
+    """Expands unions, `Annotated` and aliases. Yields each possible type, with the aliases that led to it.
 
-    An alias that is already in `within` is recursive, and is given as it is.
+    An alias that is already in `within` is recursive, so it is not expanded again.
     """
     origin, arguments = get_origin(annotation), get_args(annotation)
     alias = origin or annotation

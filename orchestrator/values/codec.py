@@ -1,4 +1,4 @@
-"""One annotation's way into the ledger and back, with proof that a value survives the trip."""
+"""Stores and loads the values of one annotation, and checks that each value comes back equal."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _SIMPLE = (type(None), bool, int, float, str)
 
 
 class _Stored:
-    """Stored data for several attempts to validate it. Each takes its own copy, as a validator may change its input."""
+    """Parsed data and its notes. Each validation takes its own copy, because a validator may change its input."""
 
     def __init__(self, parse: Callable[[], Any], parsed: Any = parts.ABSENT) -> None:
         self._parse = parse
@@ -39,13 +39,17 @@ class _Stored:
 
 
 class Codec:
-    """Checks, stores and restores values of one annotation. `subject` names the value in errors."""
+    """Checks, stores and loads values of one annotation. `subject` names the value in errors.
+
+    A new value must pass the annotation's rules, which are its validators and constraints. A value that was accepted
+    earlier needs only to have the right type.
+    """
 
     def __init__(self, annotation: Any, subject: str) -> None:
         self.annotation = type(None) if annotation is None else annotation
         self.subject = subject
         # Simple values of exactly the annotated type need no pydantic, which is slow to import.
-        self._exact = _SIMPLE if annotation is Any else tuple(t for t in _SIMPLE if t is self.annotation)
+        self._simple_types = _SIMPLE if annotation is Any else tuple(t for t in _SIMPLE if t is self.annotation)
 
     @cached_property
     def adapter(self) -> TypeAdapter[Any]:
@@ -60,8 +64,8 @@ class Codec:
             ) from None
 
     def prepare(self) -> None:
-        """Raises now what an annotation that cannot be stored would raise at the first value."""
-        if not self._exact:
+        """Builds the validator now, so that an annotation that cannot be stored raises before the first value."""
+        if not self._simple_types:
             _ = self.adapter
 
     @cached_property
@@ -69,37 +73,37 @@ class Codec:
         """A digest of what the annotation can hold."""
         return shape_of({"": (self.annotation, True)})
 
-    def dump(self, value: Any, judge: bool = True) -> str:
+    def dump(self, value: Any, check_rules: bool = True) -> str:
         """The stored form of `value`, or `InvalidInput` if it would not come back equal.
 
-        With `judge=False`, a value that was accepted earlier is not refused by a validator or a constraint.
+        Pass `check_rules=False` for a value that was accepted earlier.
         """
         kind = type(value)
-        if kind is int and kind in self._exact and value.bit_length() < 64:
+        if kind is int and kind in self._simple_types and value.bit_length() < 64:
             return str(value)
         try:
-            if kind in self._exact and (kind is not str or value.isascii()):
+            if kind in self._simple_types and (kind is not str or value.isascii()):
                 return tagged.dumps(value)
-            return self._dump_checked(value, judge)
+            return self._dump_checked(value, check_rules)
         except InvalidInput as error:
             if error.message.startswith(self.subject):
                 raise
             kind_of_error = tagged.OverLimit if isinstance(error, tagged.OverLimit) else InvalidInput
             raise kind_of_error(f"{self.subject}: {error.message}", error.hint) from None
 
-    def _dump_checked(self, value: Any, judge: bool) -> str:
+    def _dump_checked(self, value: Any, check_rules: bool) -> str:
         try:
             valid = self._validate(value)
         except Exception:
-            if judge:
+            if check_rules:
                 raise
             valid = self._validate(value, validator=self._relaxed)
         try:
             text = self._serialize(valid)
             try:
-                notes = self._notes(valid, text, self._read_judged)
+                notes = self._notes(valid, text, self._read_with_rules)
             except Exception:
-                if judge:
+                if check_rules:
                     raise
                 notes = self._notes(valid, text, self._read_accepted)
             return tagged.with_notes(text, notes)
@@ -108,9 +112,9 @@ class Codec:
         except tagged.OverLimit:
             raise
         except Changed as changed:
-            raise self._unfaithful(changed.part, changed.path, changed.why) from None
+            raise self._round_trip_error(changed.part, changed.path, changed.why) from None
         except Exception as error:
-            raise self._unfaithful(valid, (), _first_line(error)) from None
+            raise self._round_trip_error(valid, (), _first_line(error)) from None
 
     def _serialize(self, valid: Any) -> str:
         try:
@@ -126,7 +130,7 @@ class Codec:
         return self.adapter.dump_python(valid, round_trip=True, by_alias=False, warnings=False)
 
     def _notes(self, valid: Any, text: str, read: Callable[[_Stored], Any]) -> Notes:
-        """Proves that `text` gives `valid` back, and returns the notes that it needs for that."""
+        """Checks that loading `text` gives `valid` again, and returns the notes that must be stored with it."""
         try:
             return round_trip.compare(valid, read(_Stored(lambda: tagged.loads(text))))
         except Exception:
@@ -135,10 +139,10 @@ class Codec:
                 raise
         return round_trip.compare(valid, read(_Stored(lambda: tagged.Noted(tagged.loads(text), notes)))) | notes
 
-    def _unfaithful(self, value: Any, path: parts.Path, why: str) -> InvalidInput:
+    def _round_trip_error(self, value: Any, path: parts.Path, why: str) -> InvalidInput:
         kind = type(value).__name__
         held = "nothing" if value is parts.ABSENT else f"a {kind}"
-        where = f" in `{field}`" if (field := parts.spell(path)) else ""
+        where = f" in `{field}`" if (field := parts.format_path(path)) else ""
         if kind.startswith("Secret") or why == round_trip.SECRET:
             hint = "Secrets are never stored: pass the name of the secret, and read it in the step."
         elif path and path[-1].startswith("._"):
@@ -149,30 +153,30 @@ class Codec:
                 hint += " The field must not be excluded, and its validators must leave a valid value as it is."
         return InvalidInput(f"{self.subject} holds {held}{where}, which cannot be stored: {why}", hint)
 
-    def load(self, text: str, whole: bool = False) -> Any:
-        """A value that was accepted earlier. Only a type that does not fit is an `InvalidInput`.
+    def load(self, text: str, forbid_extra: bool = False) -> Any:
+        """Loads a value that was accepted earlier. Raises `InvalidInput` only if its type does not fit.
 
-        A field that the annotation does not know is dropped, or with `whole` is an `InvalidInput` too.
+        A field that the annotation does not know is dropped. With `forbid_extra`, it raises `InvalidInput` too.
         """
-        return self.load_parsed(tagged.loads(text), lambda: tagged.loads(text), whole)
+        return self.load_parsed(tagged.loads(text), lambda: tagged.loads(text), forbid_extra)
 
-    def load_parsed(self, data: Any, parse_again: Callable[[], Any], whole: bool) -> Any:
-        if type(data) in self._exact:
+    def load_parsed(self, data: Any, parse_again: Callable[[], Any], forbid_extra: bool) -> Any:
+        if type(data) in self._simple_types:
             return data
         stored = _Stored(parse_again, data)
         value = self._read_accepted(stored)
-        if whole and self.annotation is not Any and isinstance(stored.data, dict | list):
+        if forbid_extra and self.annotation is not Any and isinstance(stored.data, dict | list):
             self._refuse_dropped(stored, value)
         return value
 
     def accept(self, text: str) -> Any:
-        """A stored value that was never checked against this annotation, judged by all of its rules."""
-        return self._read_judged(_Stored(lambda: tagged.loads(text)))
+        """Loads a stored value that was never checked against this annotation, and applies all of its rules."""
+        return self._read_with_rules(_Stored(lambda: tagged.loads(text)))
 
     def admit(self, text: str) -> str:
-        """Like `accept`, but gives a text from which `load` gets this same value at any later time.
+        """Like `accept`, but returns a text from which `load` always gets this same value.
 
-        That text has the results of default factories and of validators, which `text` may lack.
+        That text includes the results of default factories and of validators, which `text` may lack.
         """
         value = self.accept(text)
         try:
@@ -180,17 +184,17 @@ class Codec:
         except InvalidInput:
             return text
 
-    def _read_judged(self, stored: _Stored) -> Any:
+    def _read_with_rules(self, stored: _Stored) -> Any:
         try:
             return self._read(stored)
         except InvalidInput as error:
-            if not _errors(error, "literal_error", "union_tag_invalid", "enum"):
+            if not _error_locations(error, "literal_error", "union_tag_invalid", "enum"):
                 raise
         return self._read(stored, self._enum_aware)
 
     def _read_accepted(self, stored: _Stored) -> Any:
         try:
-            return self._read_judged(stored)
+            return self._read_with_rules(stored)
         except Exception:  # A validator that asks a file or a database may raise anything.
             if not self.adapter.pydantic_complete:
                 raise
@@ -209,13 +213,13 @@ class Codec:
         return relaxed_validator(self.adapter.core_schema, "ignore")
 
     @cached_property
-    def _forbidding(self) -> SchemaValidator:
+    def _extra_forbidden(self) -> SchemaValidator:
         from orchestrator.values.validators import relaxed_validator
 
         return relaxed_validator(self.adapter.core_schema, "forbid")
 
     def _read(self, stored: _Stored, validator: SchemaValidator | None = None) -> Any:
-        if self.annotation is Any or type(stored.data) in self._exact:
+        if self.annotation is Any or type(stored.data) in self._simple_types:
             return stored.data
         if not stored.notes:
             return self._validate(stored.take(), False, validator)
@@ -245,7 +249,11 @@ class Codec:
         return value if same == paths else self._read_with_defaults(stored, same, validator)
 
     def _refuse_dropped(self, stored: _Stored, value: Any) -> None:
-        """A key that serializing gives back was kept. Another may have been read by an alias or a validator."""
+        """Raises if loading dropped a stored field.
+
+        A key that is missing when `value` is serialized again is only a suspect. An alias or a validator may have read
+        it, so a validator that forbids unknown fields decides.
+        """
         try:
             plain = self._plain(value)
         except Exception:
@@ -253,9 +261,9 @@ class Codec:
         if plain == stored.data or not (suspects := list(parts.missing(stored.take(), plain))):
             return
         try:
-            complete = self._read(stored, self._forbidding)
+            complete = self._read(stored, self._extra_forbidden)
         except Exception as error:
-            if not (unknown := _errors(error, "extra_forbidden", "unexpected_keyword_argument")):
+            if not (unknown := _error_locations(error, "extra_forbidden", "unexpected_keyword_argument")):
                 return
             # The errors of a union also name the fields that are unknown only to its other members.
             named = (path for path in suspects if path[-1][1:] in {where[-1] for where in unknown})
@@ -263,23 +271,23 @@ class Codec:
                 named, [f".{step}" if isinstance(step, str) else str(step) for step in unknown[0]]
             )
         else:
-            # A member of a union took the value although a later member knows more of it.
+            # The value matched one member of a union, although a later member has more of its fields.
             kept = None if plain is None else self._plain(complete)
             dropped = next((path for path in suspects if parts.follow(kept, path) is not parts.ABSENT), ())
         if dropped:
             raise InvalidInput(
-                f"{self.subject} has the field `{parts.spell(dropped)}`, which this code does not know",
+                f"{self.subject} has the field `{parts.format_path(dropped)}`, which this code does not know",
                 "Run the version of the code that has this field.",
             )
 
     def restore(self, data: Any) -> Any:
-        """The annotated value for data that a person gave, judged by all of its rules."""
-        if self.annotation is Any or type(data) in self._exact:
+        """Converts JSON data that a user gave to the annotated type, and applies all of its rules."""
+        if self.annotation is Any or type(data) in self._simple_types:
             return data
         return self._validate(data, strict=False)
 
     def parse(self, text: str) -> Any:
-        """A value from a command line: the text itself where the annotation takes text, else JSON."""
+        """Converts a command-line argument. It is read as text if the annotation allows text, and otherwise as JSON."""
         try:
             data = json.loads(text)
         except (ValueError, RecursionError):
@@ -317,7 +325,7 @@ class Codec:
 
 
 def dump_untyped(value: Any, subject: str) -> str:
-    """The stored form of a value whose reader names the type, as with signals and saved state."""
+    """The stored form of a value whose type is known only when it is loaded, such as a signal or saved state."""
     try:
         return Codec(Any, subject).dump(value)
     except tagged.OverLimit:
@@ -341,8 +349,8 @@ def _name(annotation: Any) -> str:
     return annotation.__name__ if type(annotation) is type else str(annotation).replace("typing.", "")
 
 
-def _errors(error: Exception, *kinds: str) -> list[tuple[int | str, ...]]:
-    """Where pydantic found errors of these kinds, if its error is what `error` was raised for."""
+def _error_locations(error: Exception, *kinds: str) -> list[tuple[int | str, ...]]:
+    """The locations of pydantic's errors of these kinds, if `error` was caused by a `ValidationError`."""
     from pydantic import ValidationError
 
     found = error.__context__.errors() if isinstance(error.__context__, ValidationError) else []

@@ -1,4 +1,4 @@
-"""The parts of a value, and paths to them.
+"""Walks the parts of a nested value, and follows paths to them.
 
 A step of a path is `.name` for a field or a text key, a number for a position, or `root` for a RootModel's content.
 """
@@ -22,7 +22,7 @@ def is_model(value: Any) -> bool:
 
 
 def parts(value: Any) -> dict[str, Any]:
-    """What `value` holds directly, by step."""
+    """The items or fields that `value` holds directly, each under its step of a path."""
     if isinstance(value, dict):
         return {f".{key}" if type(key) is str else str(n): item for n, (key, item) in enumerate(value.items())}
     if isinstance(value, list | tuple | deque):
@@ -74,6 +74,6 @@ def missing(data: Any, other: Any, path: tuple[str, ...] = ()) -> Iterator[tuple
                 yield from missing(json.loads(part), json.loads(theirs.get(step, "")), (*path, step))
 
 
-def spell(path: Path) -> str:
-    """As in `items[0].price`."""
+def format_path(path: Path) -> str:
+    """The path as a user would write it, such as `items[0].price`."""
     return "".join(step if step[0] == "." else f"[{step}]" for step in path if step != "root").removeprefix(".")

@@ -1,7 +1,7 @@
-"""Comparing a value with what its stored form gives back, and the notes that make up for what serializing loses.
+"""Compares a value with what its stored form gives back, and makes notes of what serializing loses.
 
-Notes are a tree whose keys are the steps of a path. Where there is a model, `unset` and `set` correct its
-`model_fields_set`. At the top, `defaults` has the paths of the fields that are to be filled by their defaults.
+Notes are a tree whose keys are the steps of a path. At a model, `unset` and `set` list the corrections to its
+`model_fields_set`. At the top, `defaults` lists the paths of the fields that must be filled from their defaults.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ class Changed(Exception):
 
 
 def unserializable(value: Any, why: str) -> Changed:
-    """Finds the innermost part that is to blame, since the errors of serializing do not say where they arose."""
+    """Finds the innermost part that cannot be serialized, because pydantic's error does not name it."""
     for path, part in walk(value):
         if is_model(part) and not type(part).__pydantic_root_model__:
             for step, field in parts(part).items():
@@ -54,7 +54,7 @@ def _serializes(value: Any, fields: set[str] | None = None) -> bool:
 
 
 def compare(sent: Any, returned: Any) -> Notes:
-    """The notes to store with `sent`. Raises `Changed`. Unlike with `==`, NaN equals NaN and a tuple is no list."""
+    """Returns the notes to store with `sent`, or raises `Changed`. Types must match, and NaN equals NaN."""
     notes: Notes = {}
     if isinstance(sent, dict) and isinstance(returned, dict):
         if not same([*sent], [*returned]):
@@ -126,7 +126,7 @@ def same(sent: Any, returned: Any) -> bool:
 
 
 def restore_fields_set(value: Any, notes: Notes) -> None:
-    """Notes about a field that the class does not have are ignored."""
+    """Corrects `model_fields_set` from the notes. Notes about a field that the class does not have are ignored."""
     # Only the fields that the notes name are looked up, since this runs at every load.
     fields = vars(value) if is_model(value) else None
     found = None
@@ -154,7 +154,7 @@ def fields_at_default(value: Any) -> list[list[str]]:
             # As plain text, the default of a secret field would be stored in the clear.
             if re.search(r"\bSecret(Str|Bytes|\[)", str(annotation)) and default:
                 raise Changed(default, (*path, f".{name}"), SECRET)
-            # A literal may be what selects the member of a union.
+            # A literal must stay in the data, because it may select the member of a union.
             if not re.match(r"(\w+\.)?Literal\[", str(annotation)):
                 paths.append([*path, f".{name}"])
     return paths
@@ -170,7 +170,7 @@ def _fields(value: Any) -> dict[str, tuple[Any, Any]]:
     return {
         name: (
             field.type if isinstance(field, dataclasses.Field) else field.annotation,
-            # Any other factory may have an effect, such as taking the next number.
+            # Any other factory may have a side effect, such as taking the next number.
             field.default_factory() if field.default_factory in (list, dict, set, tuple) else field.default,
         )
         for name, field in fields.items()

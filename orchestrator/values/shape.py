@@ -1,9 +1,10 @@
-"""A digest of what annotations can hold, by which two versions of a definition are told apart."""
+"""Computes a shape: a digest of the values that annotations allow. It tells two versions of a definition apart."""
 
 from __future__ import annotations
 
 import dataclasses
 import enum
+import functools
 import hashlib
 import sys
 from collections.abc import Callable, Mapping
@@ -19,15 +20,10 @@ _LIBRARIES = sys.stdlib_module_names - {"__main__"} | {"pydantic", "pydantic_cor
 
 
 def shape_of(root: Fields) -> str:
-    """Classes may refer to each other, so each is described once, and referred to by a digest of its own fields."""
-    known: dict[type, Fields | None] = {}
+    """Classes may refer to each other. So each is described once, and a digest of its fields is used as its label."""
+    fields = functools.cache(_fields)
     labels: dict[type, str] = {}
     pending = [root]
-
-    def fields(cls: type) -> Fields | None:
-        if cls not in known:
-            known[cls] = _fields(cls)
-        return known[cls]
 
     def label(cls: type) -> str | None:
         if (found := fields(cls)) is None:
@@ -95,7 +91,7 @@ def _constant(value: Any) -> str:
 
 
 def _fields(cls: Any) -> Fields | None:
-    """None for a class that has no named fields."""
+    """The named fields of a model, dataclass, TypedDict or NamedTuple. None for any other class."""
     if hasattr(cls, "model_rebuild") and hasattr(cls, "__pydantic_fields__"):
         if not cls.__pydantic_complete__:
             cls.model_rebuild(raise_errors=False, _parent_namespace_depth=0)
@@ -107,7 +103,7 @@ def _fields(cls: Any) -> Fields | None:
         hints = _hints(cls)
     elif hasattr(cls, "__required_keys__"):
         hints = _hints(cls)
-        # `__required_keys__` overlooks `Required` and `NotRequired` in annotations that are text.
+        # `__required_keys__` misses `Required` and `NotRequired` in annotations that are strings.
         marks: dict[Any, bool] = {Required: True, NotRequired: False}
         required = {
             name: marks.get(get_origin(hints.get(name)), name in cls.__required_keys__)

@@ -1,4 +1,4 @@
-"""Tagged JSON: plain JSON where that is exact, and `{"$": tag, "v": ...}` where it is not."""
+"""Reads and writes tagged JSON: plain JSON where that loses nothing, and otherwise `{"$": tag, "v": ...}`."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ canonical = json.JSONEncoder(separators=(",", ":"), check_circular=False, sort_k
 
 
 class OverLimit(InvalidInput):
-    """No other annotation would make the value fit."""
+    """The value is too large or too deeply nested, whatever its annotation."""
 
 
 def too_deep() -> OverLimit:
@@ -40,7 +40,7 @@ def too_large() -> OverLimit:
 
 
 def dumps(value: Any) -> str:
-    """Text that either database can hold: it has no NUL and no lone surrogate."""
+    """The tagged JSON. Both databases can store it, because it has no NUL and no lone surrogate."""
     tagger = _Tagger()
     tree = tagger.tag(value, 0)
     text = _compact(tree)
@@ -58,7 +58,7 @@ def dumps(value: Any) -> str:
 
 
 class Noted(NamedTuple):
-    """A whole argument or result, and what its models knew beyond their fields' values."""
+    """An argument or a result with its notes, which `round_trip` describes."""
 
     data: Any
     notes: dict[str, Any]
@@ -81,7 +81,7 @@ def _tagged(tag: str, content: Any) -> dict[str, Any]:
 
 
 class _Tagger:
-    padding = 0  # what base64 added, which does not count toward the limit
+    padding = 0  # bytes that base64 added, which do not count toward the limit
 
     def tag(self, value: Any, depth: int) -> Any:
         kind = type(value)
@@ -132,7 +132,7 @@ class _Tagger:
 
 
 def _datetime(text: str) -> dt.datetime:
-    """The time, then its zone in brackets if it has a named one; else a lone bracket for the second of two."""
+    """Parses an ISO time. It may end in `[zone]`, or in a lone `[`, which means `fold=1` with no named zone."""
     stamp, bracket, zone = text.partition("[")
     moment = dt.datetime.fromisoformat(stamp)
     if not zone:

@@ -1,4 +1,4 @@
-"""Validators for stored values, built from a changed copy of pydantic's core schema."""
+"""Builds validators for stored values from a changed copy of pydantic's core schema."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _CONSTRAINTS = {"now_op", "gt", "ge", "lt", "le", "multiple_of", "min_length", "
 _CONSTRAINTS |= {"max_digits", "decimal_places", "str_min_length", "str_max_length"}
 _CHILDREN = {"schema", "items_schema", "keys_schema", "values_schema", "extras_schema", "choices", "steps", "fields"}
 _CHILDREN |= {"lax_schema", "strict_schema", "python_schema", "arguments_schema", "definitions"}
-# Pydantic's other functions make a value of the right type, such as a Path from text.
+# The functions of pydantic that only check a value. Its other functions convert one, such as text to a Path.
 _PYDANTIC_RULES = re.compile("PathType|apply_known_metadata|(greater|less)_than|multiple_of|m(in|ax)_|decimal_places")
 
 
@@ -54,10 +54,10 @@ class _Copier:
         return new | {"ref": node["ref"]} if "ref" in node else new
 
     def change(self, node: Schema, new: Schema, config: Schema) -> Any:
-        """What takes the place of `node`. `new` is a copy of it whose children have been changed."""
+        """Returns the replacement for `node`. `new` is a copy of `node` whose children are already replaced."""
         kind = node.get("type")
         if kind in ("model", "dataclass"):
-            return new | {"cls": _stand_in(node["cls"])}
+            return new | {"cls": _proxy_class(node["cls"])}
         if kind == "tagged-union":
             by_value = {tag.value: each for tag, each in new["choices"].items() if isinstance(tag, enum.Enum)}
             return new | {"choices": by_value | new["choices"]}
@@ -69,12 +69,12 @@ class _Copier:
 
 
 def _member(members: list[enum.Enum], value: Any) -> Any:
-    """Pydantic takes only the member itself for `Literal[Colour.RED]`, and no list for a member that is a tuple."""
+    """Finds the member that was stored as `value`. Pydantic cannot for `Literal[Colour.RED]` or a tuple member."""
     return next((each for each in members if tagged.loads(tagged.dumps(each)) == value), value)
 
 
-def _stand_in(cls: Any) -> type:
-    """Given the class itself, pydantic-core would reuse the class's own validator and ignore the changed schema."""
+def _proxy_class(cls: Any) -> type:
+    """A proxy for the class. Given the class, pydantic-core would reuse its validator and ignore the changed schema."""
 
     class Meta(type):
         def __instancecheck__(self, instance: Any) -> bool:
@@ -118,7 +118,7 @@ class _Relaxer(_Copier):
         return _with_function(node, _or_else(function, _by_handler if node["type"] == "function-wrap" else _unchanged))
 
     def _original_first(self, original: Schema, relaxed: Schema, config: Any) -> Any:
-        """Rules may be what tells the members of a union apart, and only the original calls a model's `__init__`."""
+        """Tries the original schema first. Its rules may select a union's member, and only it calls `__init__`."""
         schema: Any = {key: value for key, value in original.items() if key != "ref"}
         whole = core_schema.definitions_schema(schema, self._definitions)
         validator = functools.cache(lambda: SchemaValidator(whole, config))
@@ -131,7 +131,7 @@ class _Relaxer(_Copier):
 
 
 def _is_rule(function: Any) -> bool:
-    """False for a function that makes the annotated type, as the value would have another type without it."""
+    """Whether the function may be skipped when it raises. One that builds the annotated type may not."""
     while isinstance(function, functools.partial):
         function = function.func
     name = getattr(function, "__qualname__", "")
@@ -186,7 +186,7 @@ def _unchanged(value: Any, *_: Any) -> Any:
 
 
 def _if_tagged(value: Any, *_: Any) -> Any:
-    """A path, a time and the like are stored with their types. Plain JSON says nothing of the type that it was."""
+    """Accepts a value that was stored with its type, such as a path. Plain JSON may have been any type."""
     if value is None or isinstance(value, str | int | float | list | dict):
         raise  # the validator's own error
     return value

@@ -1,4 +1,4 @@
-"""Time zones by name, also on a system that has no files for them."""
+"""Looks up a time zone by name. UTC works even on a system that has no time zone files."""
 
 from __future__ import annotations
 

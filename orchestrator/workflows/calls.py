@@ -118,7 +118,7 @@ def call(definition: Definition, args: tuple[Any, ...], kwargs: Mapping[str, Any
     except Exception as refusal:
         # A replay makes its calls again, and arguments that were valid then may not be now: a file may be gone.
         with contextlib.suppress(Exception):
-            arguments = signature.dump(args, kwargs, False)
+            arguments = signature.dump(args, kwargs, check_rules=False)
             made: Call[Any] = Call(within, kind, definition.key, arguments, signature.result, options, definition)
             if within.may_be_recorded(made):
                 made.refusal = refusal

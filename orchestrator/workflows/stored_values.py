@@ -44,7 +44,7 @@ def load_arguments(
         except Exception as error:
             return error
 
-    loaded = load(whole=True)
+    loaded = load(forbid_extra=True)
     if not isinstance(loaded, Exception):
         return loaded
     loaded = load(drop_parameters=_verdict(verdict_on, definition.key, loaded).waived)
@@ -64,7 +64,7 @@ def recorded_fingerprint(definition: Definition, text: str, now: str, verdict_on
     if isinstance(loaded, Exception):
         return None
     try:
-        same = fingerprint(definition.signature.dump(*loaded, judge=False)) == now
+        same = fingerprint(definition.signature.dump(*loaded, check_rules=False)) == now
     except Exception:
         return None
     return fingerprint(split_arguments(text)) if same else None
@@ -73,7 +73,7 @@ def recorded_fingerprint(definition: Definition, text: str, now: str, verdict_on
 def load_result(definition: str, codec: Codec, text: str, verdict_on: VerdictOn) -> tuple[Any] | Exception:
     """Returns the result in a tuple, since it may itself be an exception. If no code can read it, returns the error."""
     try:
-        return (codec.load(text, whole=True),)
+        return (codec.load(text, forbid_extra=True),)
     except Exception as error:
         _verdict(verdict_on, definition, error)
     try:

@@ -1,4 +1,4 @@
-"""What was accepted stays accepted, and what was never checked is checked in full."""
+"""Validators and constraints apply to a new value, but not to a value that was accepted earlier."""
 
 import dataclasses
 import datetime as dt
@@ -99,12 +99,12 @@ def test_a_value_is_restored_and_passed_on_after_its_file_is_gone(annotation, ma
     codec = Codec(annotation, "it")
     text = codec.dump(value)
     file.unlink()
-    returned = codec.load(text, whole=True)
+    returned = codec.load(text, forbid_extra=True)
     assert state(returned) == state(value)
-    assert codec.dump(returned, judge=False) == text
-    for judging in (lambda: codec.dump(returned), lambda: codec.accept(text)):
+    assert codec.dump(returned, check_rules=False) == text
+    for check in (lambda: codec.dump(returned), lambda: codec.accept(text)):
         with pytest.raises((InvalidInput, FileNotFoundError)):
-            judging()
+            check()
 
 
 PAST, FUTURE = dt.datetime(2000, 1, 1), dt.datetime(3000, 1, 1)
@@ -125,9 +125,9 @@ PAST, FUTURE = dt.datetime(2000, 1, 1), dt.datetime(3000, 1, 1)
 def test_a_rule_applies_to_a_signal_or_a_person_s_input_but_not_to_an_accepted_value(annotation, value):
     codec, text = Codec(annotation, "it"), dump_untyped(value, "it")
     assert codec.load(text) == value
-    for judging in (lambda: codec.accept(text), lambda: codec.restore(value), lambda: codec.parse(str(value))):
+    for check in (lambda: codec.accept(text), lambda: codec.restore(value), lambda: codec.parse(str(value))):
         with pytest.raises(InvalidInput, match="it is not valid"):
-            judging()
+            check()
 
 
 @pytest.mark.parametrize(
@@ -166,7 +166,7 @@ def test_an_old_or_raw_value_is_still_migrated_and_normalised_after_its_file_is_
     codec, text = Codec(Order, "it"), dump_untyped({"source": str(file), "euros": 2, "email": "A@B"}, "it")
     accepted = codec.accept(text)
     file.unlink()
-    assert state(codec.load(text, whole=True)) == state(accepted)
+    assert state(codec.load(text, forbid_extra=True)) == state(accepted)
     assert dict(accepted) == {"source": file, "cents": 200, "email": "a@b", "currency": "EUR"}
 
 
@@ -190,13 +190,13 @@ def test_an_admitted_signal_keeps_what_its_validators_and_factories_gave(tmp_pat
     assert (first.path, first.model_fields_set) == (file.resolve(), {"path"})
 
 
-def test_a_call_that_is_made_again_gets_the_text_of_the_first_time(tmp_path):
+def test_a_repeated_call_has_the_same_stored_arguments(tmp_path):
     def ingest(path: FilePath, folder: Folder): ...
 
     (file := tmp_path / "in.csv").touch()
     signature, call = Signature(ingest, "ingest"), ((str(file),), {"folder": {"path": str(file)}})
     first = signature.dump(*call)
     file.unlink()
-    assert signature.dump(*call, judge=False) == first
+    assert signature.dump(*call, check_rules=False) == first
     with pytest.raises(InvalidInput, match="argument `path` of ingest is not valid"):
         signature.dump(*call)

@@ -137,7 +137,7 @@ def test_size_is_refused_just_past_its_limit():
             trip(type(value), value)
 
 
-def test_a_value_whose_reader_names_its_type_needs_no_annotation():
+def test_an_untyped_value_needs_no_annotation():
     value = {"points": [Point(1.0, b"a")], "more": []}
     assert Codec(dict[str, list[Point]], "it").load(dump_untyped(value, "it")) == value
     with pytest.raises(InvalidInput, match="Secrets"):
@@ -176,7 +176,7 @@ print(fingerprint({"a": Codec(set[str], "it").dump({"north", "south", "east", "w
     assert len(seen) == 1
 
 
-def test_typed_text_is_read_by_its_parameter():
+def test_a_command_line_argument_is_read_by_its_parameter_s_type():
     def job(name: str, count: int, ids: list[int], flag: bool, note: str | None, free, *, when: dt.date): ...
 
     texts = {"name": "007", "count": "3", "ids": "[1]", "flag": "no", "note": "null", "free": "5", "when": "2026-01-02"}

@@ -27,9 +27,9 @@ def codec_for(annotation):
 
 def assert_kept(codec, value, text):
     expected = state(value)
-    for returned in (codec.load(text), codec.load(text, whole=True), codec.accept(text)):
+    for returned in (codec.load(text), codec.load(text, forbid_extra=True), codec.accept(text)):
         assert state(returned) == expected
-        assert codec.dump(returned) == codec.dump(returned, judge=False) == text
+        assert codec.dump(returned) == codec.dump(returned, check_rules=False) == text
 
 
 @pytest.mark.parametrize("feature", models.STORED)
@@ -55,9 +55,9 @@ def test_a_value_is_the_same_when_a_rule_beside_it_no_longer_holds(feature, tmp_
         file.touch()
         text = codec.dump((file, value))
         file.unlink()
-        returned = codec.load(text, whole=True)
+        returned = codec.load(text, forbid_extra=True)
         assert state(returned) == state((file, value))
-        again = codec.dump(returned, judge=False)
+        again = codec.dump(returned, check_rules=False)
         assert fingerprint({"value": again}) == fingerprint({"value": text})
         assert state(codec.load(again)) == state(returned)
 
@@ -88,7 +88,7 @@ def test_a_value_that_would_change_is_refused_with_its_field_s_name(feature):
 
 @seeded
 @given(st.lists(models.patch, max_size=2))
-def test_a_value_whose_reader_names_its_type_keeps_its_unset_fields(patches):
+def test_an_untyped_value_keeps_its_unset_fields(patches):
     text = dump_untyped({"patches": patches}, "the signal")
     assert state(codec_for(dict[str, list[Patch]]).load(text)) == state({"patches": patches})
     assert codec_for(Any).load(text) == {"patches": [each.model_dump() for each in patches]}
@@ -116,7 +116,7 @@ def test_an_unset_field_keeps_its_value_when_its_default_changes():
     old = create_model("Job", out=(Path, "out"), tries=(int, 1), limit=(int, None))
     text = Codec(old, "it").dump(old())
     new = create_model("Job", out=(Path, "elsewhere"), tries=(int, 2), limit=(int, None), added=(str, "a"))
-    returned = Codec(new, "it").load(text, whole=True)
+    returned = Codec(new, "it").load(text, forbid_extra=True)
     assert dict(returned) == {"out": Path("out"), "tries": 1, "limit": None, "added": "a"}
     assert returned.model_fields_set == set()
     required = create_model("Job", out=Path, tries=int, limit=int | None)
@@ -127,12 +127,12 @@ RELEASED = json.loads((Path(__file__).parent / "format_1.json").read_text())
 
 
 @pytest.mark.parametrize("name", samples.SAMPLES)
-def test_a_value_has_the_fingerprint_and_the_look_that_it_had_in_format_1(name):
+def test_a_value_has_the_fingerprint_and_readable_form_that_it_had_in_format_1(name):
     annotation, value = samples.SAMPLES[name]
     codec, released = Codec(annotation, "it"), RELEASED[name]
     text = codec.dump(value)
     assert fingerprint({"value": text}) == released["fingerprint"]
     assert readable(text) == released["readable"]
-    returned = codec.load(released["text"], whole=True)
+    returned = codec.load(released["text"], forbid_extra=True)
     assert returned == value
     assert fingerprint({"value": codec.dump(returned)}) == released["fingerprint"]

@@ -1,4 +1,4 @@
-"""Users' values on their way through a real ledger."""
+"""Stores and loads users' values in a real ledger."""
 
 import signal
 from pathlib import Path

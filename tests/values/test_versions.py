@@ -91,39 +91,39 @@ OLD, NEW = '{"amount":5}', '{"amount":5,"currency":"JPY"}'
 )
 def test_an_unknown_field_is_dropped_or_refused_by_its_path(kind, around, text, path):
     codec = Codec(around(kind), "it")
-    assert codec.load(text % NEW) == codec.load(text % OLD) == codec.load(text % OLD, whole=True)
+    assert codec.load(text % NEW) == codec.load(text % OLD) == codec.load(text % OLD, forbid_extra=True)
     with pytest.raises(InvalidInput) as refusal:
-        codec.load(text % NEW, whole=True)
+        codec.load(text % NEW, forbid_extra=True)
     assert f"`{path}`" in refusal.value.message
 
 
 @pytest.mark.parametrize("annotation", [Open, Line | Priced, dict[str, Any], Any])
-def test_a_value_of_which_nothing_is_dropped_loads_whole(annotation):
-    assert "JPY" in repr(Codec(annotation, "it").load(NEW, whole=True))
+def test_a_value_with_no_unknown_field_loads_with_forbid_extra(annotation):
+    assert "JPY" in repr(Codec(annotation, "it").load(NEW, forbid_extra=True))
 
 
-def test_a_member_of_a_union_does_not_swallow_a_value_of_a_later_member():
+def test_a_member_of_a_union_does_not_take_a_value_of_a_later_member():
     with pytest.raises(InvalidInput, match="`currency`"):
-        Codec(Annotated[Line | Priced, Field(union_mode="left_to_right")], "it").load(NEW, whole=True)
+        Codec(Annotated[Line | Priced, Field(union_mode="left_to_right")], "it").load(NEW, forbid_extra=True)
 
 
 def test_an_unknown_field_is_found_in_a_model_that_is_stored_as_text():
     with pytest.raises(InvalidInput, match=r"`\[0\]\.currency`"):
-        Codec(list[pydantic.Json[Line]], "it").load(json.dumps([NEW]), whole=True)
+        Codec(list[pydantic.Json[Line]], "it").load(json.dumps([NEW]), forbid_extra=True)
 
 
 def test_a_field_that_is_read_by_its_alias_is_not_unknown():
     codec = Codec(Box[Aliased], "it")
-    assert codec.load('{"content":{"Amount":5}}', whole=True).content.amount == 5
+    assert codec.load('{"content":{"Amount":5}}', forbid_extra=True).content.amount == 5
     with pytest.raises(InvalidInput, match=r"`content\.currency`"):
-        codec.load('{"content":{"Amount":5,"currency":"JPY"}}', whole=True)
+        codec.load('{"content":{"Amount":5,"currency":"JPY"}}', forbid_extra=True)
 
 
 def test_an_unknown_field_is_found_beside_a_value_that_is_no_longer_valid():
     codec = Codec(create_model("Job", source=pydantic.FilePath), "it")
-    assert codec.load('{"source":"/gone"}', whole=True).source == Path("/gone")
+    assert codec.load('{"source":"/gone"}', forbid_extra=True).source == Path("/gone")
     with pytest.raises(InvalidInput, match="`mode`"):
-        codec.load('{"source":"/gone","mode":1}', whole=True)
+        codec.load('{"source":"/gone","mode":1}', forbid_extra=True)
 
 
 def test_a_parameter_that_is_unknown_or_missing_is_refused():
@@ -136,7 +136,7 @@ def test_a_parameter_that_is_unknown_or_missing_is_refused():
     with pytest.raises(InvalidInput, match="missing a required argument: 'line'"):
         signature.load('{"note":"a"}')
     with pytest.raises(InvalidInput, match=r"argument `line` of charge has the field `currency`"):
-        signature.load_for(lambda op, *args: None, f'{{"line":{NEW}}}', whole=True)
+        signature.load_for(lambda op, *args: None, f'{{"line":{NEW}}}', forbid_extra=True)
 
 
 def shape(annotation):
@@ -212,6 +212,6 @@ import sys
 from orchestrator.values import Signature
 def f(a: int, b: str = "") -> list[int] | None: ...
 signature = Signature(f, "f")
-print(len(signature.shape), signature.load('{"a":1,"b":"x"}', whole=True), "pydantic" in sys.modules)"""
+print(len(signature.shape), signature.load('{"a":1,"b":"x"}', forbid_extra=True), "pydantic" in sys.modules)"""
     said = subprocess.check_output([sys.executable, "-c", code], text=True, env=os.environ)
     assert said == "16 ((), {'a': 1, 'b': 'x'}) False\n"

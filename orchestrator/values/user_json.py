@@ -1,4 +1,4 @@
-"""JSON that a person typed or saved."""
+"""Parses JSON that a user typed or saved."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def parse_json(text: str | bytes, what: str) -> Any:
-    """Bytes may be UTF-8, -16 or -32, with or without a byte order mark."""
+    """Bytes may be UTF-8, -16 or -32, with or without a byte-order mark. Repeated keys are refused."""
     try:
         return json.loads(text, object_pairs_hook=_refuse_repeats)
     except RecursionError:
