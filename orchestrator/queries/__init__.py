@@ -1,1 +1,1 @@
-"""The ledger as people and programs see it. Nothing here writes."""
+"""Reads the ledger for people and programs. Nothing here writes to it."""

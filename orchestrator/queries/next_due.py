@@ -1,16 +1,17 @@
-"""When there is next something to do, for tests that skip the time in between."""
-
-from __future__ import annotations
+"""Finds when the next task is due, for tests that skip the time until then."""
 
 from collections.abc import Mapping
 
+from orchestrator.ledger.states import TaskKind, TaskState
 from orchestrator.ledger.tasks import ClaimPolicy
 from orchestrator.storage.database import Transaction
 
 
-def next_work(tx: Transaction, terms: Mapping[str, ClaimPolicy]) -> float | None:
-    """Now or earlier if one of these definitions is at work. Asking again about a doubt, which may never end, counts
-    only once it is due."""
+def next_work(tx: Transaction, policies: Mapping[str, ClaimPolicy]) -> float | None:
+    """Returns when a task of these definitions can next run. If one is running, that is now.
+
+    A repeated question about an uncertain operation counts only once it is due, because those may never end.
+    """
     times = []
     for state, kind, definition, due in tx.all(
         """SELECT state, kind, definition, MIN(due) FROM tasks
@@ -18,11 +19,11 @@ def next_work(tx: Transaction, terms: Mapping[str, ClaimPolicy]) -> float | None
         OR state = 'delayed' AND (cause <> 'recheck' OR due <= :now) GROUP BY state, kind, definition""",
         now=tx.now,
     ):
-        if definition not in terms:
+        if definition not in policies:
             continue
-        if state == "delayed":
+        if state == TaskState.DELAYED:
             times.append(due)
-        elif state != "claimed" and kind == "step" and (rate := terms[definition].rate) is not None:
+        elif state != TaskState.CLAIMED and kind == TaskKind.STEP and (rate := policies[definition].rate):
             times.append(_rate_allows(tx, definition, *rate))
         else:
             times.append(tx.now)
@@ -30,9 +31,6 @@ def next_work(tx: Transaction, terms: Mapping[str, ClaimPolicy]) -> float | None
 
 
 def _rate_allows(tx: Transaction, definition: str, count: int, period: float) -> float:
-    oldest = tx.value(
-        "SELECT at FROM starts WHERE definition = :definition ORDER BY number DESC LIMIT 1 OFFSET :skipped",
-        definition=definition,
-        skipped=count - 1,
-    )
+    sql = "SELECT at FROM starts WHERE definition = :definition ORDER BY number DESC LIMIT 1 OFFSET :skipped"
+    oldest = tx.value(sql, definition=definition, skipped=count - 1)
     return tx.now if oldest is None else float(oldest) + period

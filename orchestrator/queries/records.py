@@ -1,30 +1,17 @@
-"""What the ledger shows of runs, steps, operations and workers: the typed form of the commands' JSON."""
+"""The public records of runs, steps, operations and workers. The commands' JSON has the same fields.
 
-from __future__ import annotations
+Their states are plain strings, which compare equal to the enums of `ledger/states.py`.
+"""
 
 import dataclasses
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-RUN_STATES = (
-    "queued",
-    "running",
-    "waiting",
-    "interrupted",
-    "blocked",
-    "cancelling",
-    "succeeded",
-    "failed",
-    "cancelled",
-)
-ENDED = ("succeeded", "failed", "cancelled")
-OPERATION_STATES = ("prepared", "confirmed", "not_applied", "failed", "uncertain")
-
 
 @dataclass(frozen=True)
 class Progress:
-    """The last that a step of the run reported."""
+    """The latest progress that a step of the run reported."""
 
     done: float
     total: float | None
@@ -33,7 +20,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class ErrorInfo:
-    """An exception as it was stored. `type` is its class's bare name."""
+    """An exception as it was stored. `type` is the name of its class, without the module."""
 
     type: str
     message: str
@@ -42,7 +29,7 @@ class ErrorInfo:
 
 @dataclass(frozen=True)
 class RunStatus:
-    """How a run stands. `result` is plain JSON data; `Run.result()` gives the typed value."""
+    """A run's status. `result` is plain JSON data, while `Run.result()` gives the typed value."""
 
     id: str
     app: str
@@ -58,13 +45,13 @@ class RunStatus:
     ended_at: datetime | None
     key: str | None
     parent: str | None
-    detail: str | None  # in words, why it is blocked or held, or what is wrong with its code
-    next: list[str]  # commands that would move it on
+    detail: str | None  # why it is blocked or held, or what is wrong with its code
+    next: list[str]  # the commands that a person can type to make it continue
 
 
 @dataclass(frozen=True)
 class AttemptInfo:
-    """One try at a step, by one generation."""
+    """One attempt at a step, by one generation."""
 
     number: int
     generation: int
@@ -94,7 +81,7 @@ class StepInfo:
 
 @dataclass(frozen=True)
 class EvidenceInfo:
-    """What the effect, its reconciler, the engine or a person said of one attempt."""
+    """What the effect, its reconciler, the engine or a person said about one attempt."""
 
     at: datetime
     source: str
@@ -106,7 +93,7 @@ class EvidenceInfo:
 
 @dataclass(frozen=True)
 class OperationInfo:
-    """One call of an effect, with all that is known of whether it happened."""
+    """One call of an effect, with the evidence of whether it happened."""
 
     id: str
     run: str
@@ -137,7 +124,7 @@ class SignalInfo:
 
 @dataclass(frozen=True)
 class RunInfo(RunStatus):
-    """A run's whole story: what `orchestrator show` prints."""
+    """A run with all its details, as `orchestrator show` prints it."""
 
     arguments: dict[str, Any]
     steps: list[StepInfo]
@@ -161,7 +148,7 @@ def moment(seconds: float) -> datetime:
 
 
 def document(record: Any) -> Any:
-    """A record, or a list of them, as JSON data."""
+    """Returns a record, or a list of them, as JSON data."""
     if isinstance(record, datetime):
         return record.isoformat()
     if isinstance(record, list):

@@ -1,7 +1,5 @@
 """Reads the details of a run: its steps with their attempts, its operations with their evidence, and its log."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple

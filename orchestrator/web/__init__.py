@@ -1,4 +1,4 @@
-"""The dashboard. It needs the `web` extra, and holds no SQL and no rules: it reads and acts as the commands do."""
+"""The dashboard. It needs the `web` extra. It holds no SQL and no rules, and calls what the commands call."""
 
 from orchestrator.web.server import Dashboard
 

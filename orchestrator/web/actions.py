@@ -1,7 +1,5 @@
 """The buttons on a run's page. Each calls the same function as its command, so the same rules apply."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from typing import Any

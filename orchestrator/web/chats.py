@@ -1,6 +1,4 @@
-"""Chats: their branches, their notebooks, and what was recovered."""
-
-from __future__ import annotations
+"""The list of chats, and the page of one chat with its branches and its notebook."""
 
 from collections.abc import Sequence
 
@@ -23,10 +21,10 @@ def listing() -> Response:
 
 @routes.get("/chat")
 def one() -> Response:
-    """The name is in the query, since a path could not hold `..`. Looking at a branch does not make it current."""
+    """The name is a query parameter, because a path cannot hold `..`. Viewing a branch does not make it current."""
     app, name, at = pages.app(), pages.text("name"), pages.text("at")
     tree = history.tree(app, name)
-    branch = _through(tree, at) if at else [message for message in tree if message.current]
+    branch = _branch_through(tree, at) if at else [message for message in tree if message.current]
     end = min(pages.number("until") or len(branch), len(branch))
     start = max(end - _PAGE, 0)
     parents = {message.parent for message in tree}
@@ -43,12 +41,12 @@ def one() -> Response:
         branches=[(tip, requests.get(tip.id) or requests[tip.parent or ""]) for tip in tips],
         notebook=history.notebook(app, name, at=branch[-1].id),
         recoveries={each.message: each for each in history.recoveries(app, name)},
-        unsettled=[action.operation for action in attempts.unfinished(app, name) if action.is_open],
+        open_operations=[action.operation for action in attempts.unfinished(app, name) if action.is_open],
     )
 
 
-def _through(tree: Sequence[Message], id: str) -> list[Message]:
-    """The branch that ends at the message's newest descendant."""
+def _branch_through(tree: Sequence[Message], id: str) -> list[Message]:
+    """Returns the branch that ends at the message's newest descendant."""
     by_id = {message.id: message for message in tree}
     if id not in by_id:
         raise NotFound(f"this chat has no message {id}", "Choose a branch from the chat's page.")

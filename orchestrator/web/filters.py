@@ -1,6 +1,4 @@
-"""The templates' filters: times, names and values as a page shows them."""
-
-from __future__ import annotations
+"""Jinja filters that format times, names and values."""
 
 import json
 import math
@@ -15,14 +13,14 @@ from markupsafe import Markup
 from orchestrator.queries.records import EvidenceInfo, Progress, moment
 from orchestrator.wording import counted, figure, size, spelled
 
-# Controls, marks that turn the text after them around, and what UTF-8 cannot carry.
-_UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control characters, marks that reverse the direction of text, and surrogates, which UTF-8 cannot encode.
+_INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LONGEST_VALUE = 4_000
 
 
 def visible(page: str) -> str:
-    """The page with those characters spelled out. Applied to all of it, so that no template can forget."""
-    return _UNSEEN.sub(spelled, page)
+    """Escapes those characters. It is applied to the whole page, so that no template can forget it."""
+    return _INVISIBLE.sub(spelled, page)
 
 
 def path(name: str) -> str:
@@ -41,9 +39,8 @@ def duration(seconds: float) -> str:
     whole = round(seconds)
     if whole < 3600:
         return f"{whole // 60} min {whole % 60} s"
-    return (
-        f"{whole // 3600} h {whole // 60 % 60} min" if whole < 86400 else f"{whole // 86400} d {whole // 3600 % 24} h"
-    )
+    hours = whole // 3600
+    return f"{hours} h {whole // 60 % 60} min" if hours < 24 else f"{hours // 24} d {hours % 24} h"
 
 
 def clock(at: datetime | float, form: str = "%Y-%m-%d %H:%M:%S UTC") -> str:
@@ -58,7 +55,7 @@ def ago(at: datetime) -> Markup:
 
 
 def share(part: float, whole: float) -> str:
-    """As a length in a drawing."""
+    """Returns a percentage from 0 to 100, for use as a length in SVG."""
     ratio = part / whole if whole else 0
     return f"{min(max(ratio, 0), 1) * 100 if math.isfinite(ratio) else 0:.2f}%"
 
@@ -77,7 +74,7 @@ def call(arguments: dict[str, Any]) -> str:
 
 
 def folded(evidence: list[EvidenceInfo]) -> list[tuple[EvidenceInfo, int]]:
-    """The last of each row of equal findings, and how many there were: a reconciler is asked again and again."""
+    """Returns the last of each series of equal findings, with their count. A reconciler may be asked many times."""
     rows = groupby(evidence, lambda each: (each.source, each.verdict, each.detail, each.attempt, each.contradicts))
     return [(row[-1], len(row)) for row in (list(equal) for _, equal in rows)]
 
@@ -87,24 +84,24 @@ def words(code: str) -> str:
 
 
 def short(id: str) -> str:
-    """Enough of an id to type into a command."""
+    """Returns enough of an id to type into a command."""
     return id[:12]
 
 
 def advice(text: str) -> Markup:
-    """An error's hint, in which commands stand between backticks."""
+    """Formats an error's hint, with the text between backticks as code."""
     parts = text.split("`")
     return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in enumerate(parts))
 
 
 def sentence(text: str) -> str:
-    """Only a plain word gets a capital: an id or a name must stay as it is typed."""
+    """Capitalises the first word if it is a common one. An id or a name must keep its spelling."""
     is_plain = re.match("(the|there|that|this|it|its|only|what|cannot|more|no|revision|an?) ", text)
     return text[0].upper() + text[1:] if is_plain else text
 
 
-_EVERY: tuple[Callable[..., object], ...] = (
+_ALL: tuple[Callable[..., object], ...] = (
     *(advice, ago, call, clip, clock, counted, duration, figure, folded, path),
     *(progress, sentence, share, short, size, value, words),
 )
-FILTERS = {each.__name__: each for each in _EVERY}
+FILTERS = {each.__name__: each for each in _ALL}

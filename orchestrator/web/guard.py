@@ -1,6 +1,4 @@
-"""Who may see and act. Any page in the person's browser can send requests to loopback, and so can any local user."""
-
-from __future__ import annotations
+"""Access control. It is needed because any local user, and any page in the browser, can send requests to loopback."""
 
 import hmac
 import re
@@ -8,7 +6,7 @@ import re
 from flask import Response, request
 from werkzeug.exceptions import Forbidden, Unauthorized
 
-# Any port, so that an SSH tunnel works. A name that only resolves to loopback is someone else's site.
+# Any port is allowed, so that an SSH tunnel works. Other names are refused even if they resolve to loopback.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
 _HEADERS = {
     "Content-Security-Policy": (
@@ -31,7 +29,7 @@ class Guard:
     def _is_token(self, text: str | None) -> bool:
         return text is not None and hmac.compare_digest(text.encode(errors="replace"), self._token.encode())
 
-    def admit(self) -> None:
+    def check_request(self) -> None:
         host = request.headers.get("Host", "")
         if not _OWN_HOST.fullmatch(host):
             raise Forbidden("The dashboard answers only as 127.0.0.1 or localhost.")
@@ -43,7 +41,7 @@ class Guard:
         if not self._is_token(request.args.get("token")) and not self._is_token(request.cookies.get(self._cookie)):
             raise Unauthorized("Open the URL that `orchestrator dashboard` printed. Its token is new at each start.")
 
-    def seal(self, response: Response) -> Response:
+    def add_headers(self, response: Response) -> Response:
         response.headers.update(_HEADERS)
         if request.endpoint != "static":
             response.headers["Cache-Control"] = "no-store"

@@ -1,6 +1,4 @@
-"""Inventories: revisions, checkpoints, files, differences and search."""
-
-from __future__ import annotations
+"""The pages of inventories: revisions, checkpoints, files, differences and search."""
 
 import os
 from collections.abc import Iterator
@@ -26,7 +24,7 @@ def _catalog() -> Inventories:
 
 @routes.app_template_filter("cursor")
 def _cursor(path: str) -> str:
-    """A path is bytes, which a query's text would not carry."""
+    """Encodes a path for a URL. A path may hold bytes that are not UTF-8."""
     return os.fsencode(path).hex()
 
 
@@ -34,7 +32,7 @@ def _after() -> str:
     try:
         return os.fsdecode(bytes.fromhex(request.args.get("after", "")))
     except ValueError:
-        raise InvalidInput("that is no place in the list", "Start from its first page.") from None
+        raise InvalidInput("that is not a position in the list", "Start from its first page.") from None
 
 
 def _page(entries: Iterator[File | Difference]) -> dict[str, Any]:

@@ -1,10 +1,7 @@
-"""What every page shares: the ledger, its query, and rendering."""
-
-from __future__ import annotations
+"""What every page needs: the ledger, the parameters in its URL, rendering, and the error pages."""
 
 import contextlib
 import re
-from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlencode
 
@@ -14,10 +11,10 @@ from werkzeug.exceptions import HTTPException
 from orchestrator import App
 from orchestrator.errors import InvalidInput, LedgerError, NotFound, OrchestratorError
 from orchestrator.extension import ledger_of
-from orchestrator.queries.run_status import StatusReader
+from orchestrator.queries import run_status
 from orchestrator.web.filters import visible
 
-_ONCE = ("token", "done")  # parts of a query that no link carries on
+_USED_ONCE = ("token", "done")  # parameters that links leave out
 
 
 def app() -> App:
@@ -25,11 +22,8 @@ def app() -> App:
     return served
 
 
-@contextlib.contextmanager
-def snapshot(*, whole: bool = False) -> Iterator[StatusReader]:
-    ledger = ledger_of(app())
-    with ledger.read() as tx:
-        yield StatusReader(tx, ledger, whole)
+def snapshot(*, whole: bool = False) -> contextlib.AbstractContextManager[run_status.StatusReader]:
+    return run_status.snapshot(ledger_of(app()), whole)
 
 
 def number(name: str) -> int | None:
@@ -47,15 +41,15 @@ def text(name: str) -> str:
 
 
 def link(**changes: object) -> str:
-    """This page, with changes to its query. None drops a part."""
+    """Returns a link to this page with some parameters changed. None removes a parameter."""
     query = {**request.args.to_dict(), **changes}
-    kept = {name: value for name, value in query.items() if value not in (None, "") and name not in _ONCE}
+    kept = {name: value for name, value in query.items() if value not in (None, "") and name not in _USED_ONCE}
     return "?" + urlencode(kept)
 
 
-def render(template: str, status: int = 200, **values: Any) -> Response:
-    """`here` is the address that the page keeps, and asks for again if it is `live`."""
-    values = {"here": link(), "live": False, "problem": None, "notice": None, **values}
+def render(template: str, status: int = 200, /, **values: Any) -> Response:
+    """Among the values, `here` is the address that the browser shows. A page that is `live` keeps fetching it."""
+    values = {"here": link(), "live": False, "problem": None, "notice": None, "about": None, **values}
     return Response(visible(render_template(template, **values)), status)
 
 
@@ -64,11 +58,11 @@ def status_of(error: OrchestratorError) -> int:
     return next((status for kind, status in kinds if isinstance(error, kind)), 409)
 
 
-def refusal(error: OrchestratorError) -> Response:
+def error_page(error: OrchestratorError) -> Response:
     return render("error.html", status_of(error), heading=error.message, advice=error.hint, inside=True)
 
 
-def http_error(error: HTTPException) -> Response:
+def http_error_page(error: HTTPException) -> Response:
     status = error.code or 500
     advice = {404: "There is no page at this address.", 500: "The terminal that runs the dashboard has the details."}
     page = render(

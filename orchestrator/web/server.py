@@ -1,6 +1,4 @@
-"""Puts the pages together, and serves them on loopback."""
-
-from __future__ import annotations
+"""Builds the Flask app, and serves it on the loopback address."""
 
 import errno
 import secrets
@@ -15,15 +13,17 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from orchestrator import App
 from orchestrator.errors import OrchestratorError, Refused
+from orchestrator.ledger.states import CallKind, GenerationState, JobKind, OperationState, ReportedState, StepState
 from orchestrator.web import actions, chats, filters, home, inventories, pages, runs
 from orchestrator.web.guard import Guard
 
 _LOOPBACK = "127.0.0.1"
 _LARGEST_FORM = 1 << 20
+_ENUMS = (CallKind, GenerationState, JobKind, OperationState, ReportedState, StepState)  # for the templates
 
 
-class _Quiet(WSGIRequestHandler):
-    """Logs no request: the first one holds the token."""
+class _QuietHandler(WSGIRequestHandler):
+    """Logs no requests, because the first one holds the token."""
 
     timeout = 60
 
@@ -32,25 +32,23 @@ class _Quiet(WSGIRequestHandler):
 
 
 class Dashboard:
-    """Listens from when it is made. Port 0 is any free port; so is a busy one with `or_any`."""
+    """Listens as soon as it is made. It picks a free port if `port` is 0, or if `port` is busy and `or_any` is set."""
 
     def __init__(self, app: App, port: int = 0, *, or_any: bool = False) -> None:
         token = secrets.token_urlsafe(32)
-        # Bound here, because Werkzeug answers a busy port by ending the process.
+        # Bind the port here, because Werkzeug would end the process if the port is busy.
         with _listen(port, or_any) as listener:
             port = listener.getsockname()[1]
-            site = _site(app, Guard(token, port))
-            self._server = make_server(
-                _LOOPBACK, port, site, threaded=True, request_handler=_Quiet, fd=listener.fileno()
-            )
+            site, fd = _site(app, Guard(token, port)), listener.fileno()
+            self._server = make_server(_LOOPBACK, port, site, threaded=True, request_handler=_QuietHandler, fd=fd)
         self.url = f"http://{_LOOPBACK}:{port}/?token={token}"
 
     def serve(self) -> None:
-        """Until `stop`, or Ctrl-C, which Werkzeug's own loop would swallow."""
+        """Serves until `stop` or Ctrl-C. Werkzeug's own loop is not used, because it hides Ctrl-C."""
         socketserver.BaseServer.serve_forever(self._server, poll_interval=0.1)
 
     def stop(self) -> None:
-        """From another thread than the one that serves."""
+        """Call this from another thread than the one that serves."""
         self._server.shutdown()
 
     def __enter__(self) -> Self:
@@ -67,11 +65,8 @@ def _listen(port: int, or_any: bool) -> socket.socket:
         if or_any:
             return _listen(0, or_any=False)
         why = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
-        raise Refused(
-            f"cannot listen on port {port}: {why}",
-            "Choose another with --port N, or any free one with --port 0.",
-            code="port_unavailable",
-        ) from None
+        hint = "Choose another with --port N, or any free one with --port 0."
+        raise Refused(f"cannot listen on port {port}: {why}", hint, code="port_unavailable") from None
 
 
 def _site(app: App, guard: Guard) -> Flask:
@@ -79,11 +74,11 @@ def _site(app: App, guard: Guard) -> Flask:
     site.config.update(APP=app, MAX_CONTENT_LENGTH=_LARGEST_FORM, MAX_FORM_MEMORY_SIZE=_LARGEST_FORM)
     site.jinja_options = {"autoescape": True, "undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     site.jinja_env.filters.update(filters.FILTERS)
-    site.jinja_env.globals.update(link=pages.link)
-    site.before_request(guard.admit)
-    site.after_request(guard.seal)
-    site.register_error_handler(OrchestratorError, pages.refusal)
-    site.register_error_handler(HTTPException, pages.http_error)
+    site.jinja_env.globals.update(link=pages.link, **{enum.__name__: enum for enum in _ENUMS})
+    site.before_request(guard.check_request)
+    site.after_request(guard.add_headers)
+    site.register_error_handler(OrchestratorError, pages.error_page)
+    site.register_error_handler(HTTPException, pages.http_error_page)
     for part in (home, runs, actions, inventories, chats):
         site.register_blueprint(part.routes)
     return site

@@ -1,50 +1,45 @@
-"""Lays a run's attempts out in time. A long pause is drawn as a narrow break, so that the work can be seen."""
-
-from __future__ import annotations
+"""Lays out a run's attempts on a time axis. A long pause is drawn as a narrow break, to leave room for the work."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from orchestrator.ledger.generations import GenerationRow
-from orchestrator.queries.overview import Wait
+from orchestrator.ledger.states import AttemptOutcome, ReportedState
+from orchestrator.queries.dashboard import Wait
 from orchestrator.queries.records import AttemptInfo, StepInfo
 
 Span = tuple[float, float]
 
-_BREAK = 0.08  # the most that one pause takes, as a share of the time spent working
-_ROOM = 96  # percent; the rest is for the mark of a crash in the last instant
+_BREAK = 0.08  # the longest that a pause is drawn, as a share of the time spent working
+_WIDTH = 96  # in percent; the rest leaves room for a crash mark at the very end
 
 
-@dataclass(frozen=True)
-class Bar:
+class Bar(NamedTuple):
     """`left` and `width` are in percent; `seconds` is the real length."""
 
     left: float
     width: float
     seconds: float
-    kind: str
+    kind: str  # its CSS class
     generation: int | None = None
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     position: int
     bars: list[Bar]
     step: StepInfo | None = None
     wait: Wait | None = None
 
 
-@dataclass(frozen=True)
-class Lane:
+class Lane(NamedTuple):
     """The part of the run that one generation worked on."""
 
     generation: GenerationRow
     bar: Bar
 
 
-@dataclass(frozen=True)
-class Timeline:
+class Timeline(NamedTuple):
     rows: list[Row]
     lanes: list[Lane]
     breaks: list[Bar]
@@ -53,6 +48,8 @@ class Timeline:
 
 
 class _Scale:
+    """Maps times to places on the axis. `busy` spans keep their length, and the gaps between them are shortened."""
+
     def __init__(self, busy: Sequence[Span], others: Sequence[Span]) -> None:
         merged = _merged([*busy, *((at, at) for span in others for at in span)])
         longest = max(sum(end - start for start, end in merged), 0.01) * _BREAK
@@ -73,7 +70,7 @@ class _Scale:
     def _place(self, at: float) -> float:
         index = min(bisect_right(self.times, at), len(self.times) - 1)
         (t0, t1), (p0, p1) = self.times[index - 1 : index + 1], self._places[index - 1 : index + 1]
-        return (p0 + (p1 - p0) * (at - t0) / (t1 - t0) if t1 > t0 else p1) / self._length * _ROOM
+        return (p0 + (p1 - p0) * (at - t0) / (t1 - t0) if t1 > t0 else p1) / self._length * _WIDTH
 
     def bar(self, span: Span, kind: str, generation: int | None = None) -> Bar:
         left = self._place(span[0])
@@ -96,12 +93,12 @@ def lay_out(
 ) -> Timeline:
     last_heard = {each.id: each.heartbeat_at for each in generations}
     for each in (attempt for step in steps for attempt in step.attempts):
-        seen = each.started_at if each.outcome == "interrupted" else each.ended_at or each.started_at
+        seen = each.started_at if each.outcome == AttemptOutcome.INTERRUPTED else each.ended_at or each.started_at
         last_heard[each.generation] = max(last_heard.get(each.generation, 0), seen.timestamp())
 
     def span_of(attempt: AttemptInfo) -> Span:
         start, end = attempt.started_at.timestamp(), attempt.ended_at.timestamp() if attempt.ended_at else now
-        if attempt.outcome == "interrupted":
+        if attempt.outcome == AttemptOutcome.INTERRUPTED:
             # Its recorded end is when another worker noticed, which may be days after the crash.
             end = min(end, last_heard[attempt.generation])
         return start, max(start, end)
@@ -120,14 +117,16 @@ def lay_out(
 
     rows = [Row(wait.position, [scale.bar(waited[wait.position], "wait")], wait=wait) for wait in waits]
     for step in steps:
-        bars = [scale.bar(span_of(each), each.outcome or "running", each.generation) for each in step.attempts]
+        bars = [
+            scale.bar(span_of(each), each.outcome or ReportedState.RUNNING, each.generation) for each in step.attempts
+        ]
         bars += [scale.bar(children[step.position], step.state)] if step.child else []
         rows.append(Row(step.position, bars, step=step))
     lanes = []
     for generation in generations:
         own = [(attempt, span) for attempt, span in attempts if attempt.generation == generation.id]
         span = min(start for _, (start, _) in own), max(end for _, (_, end) in own)
-        crashed = any(attempt.outcome == "interrupted" for attempt, _ in own)
+        crashed = any(attempt.outcome == AttemptOutcome.INTERRUPTED for attempt, _ in own)
         lanes.append(Lane(generation, scale.bar(span, "crashed" if crashed else "generation", generation.id)))
     start, end = (scale.times[0], scale.times[-1]) if scale.times else (now, now)
     breaks = [scale.bar(pause, "break") for pause in scale.pauses]

@@ -5,28 +5,13 @@ import subprocess
 
 import pytest
 
+from tests.cli.apps import greetings, own_home, payment, progress
 from tests.jobs import Jobs, kill
-
-APP = """
-    print("noise at import")
-
-    @app.step
-    def greet(name: str, times: int = 1) -> str:
-        print("noise in a step")
-        logging.getLogger("mine").info("greeting %s", name)
-        if name == "nobody":
-            raise ValueError("who\\x1b[31m")
-        return name * times
-
-    @app.workflow
-    async def ask() -> str:
-        return await greet(await wait_for_signal("name", type=str))
-"""
 
 
 @pytest.fixture
 def jobs(site):
-    return Jobs(site, APP)
+    return Jobs(site, greetings, noisy_import=True)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +33,7 @@ def jobs(site):
     ],
 )
 def test_bad_input_is_one_line_and_exit_2_and_stores_nothing(site, words, message):
-    Jobs(site, APP.replace('print("noise at import")', ""))
+    Jobs(site, greetings)
     site.write("broken.py", "1 / 0")
     done = site.cli(*words, code=2)
     assert (done.stdout, done.stderr.count("\n"), message in done.stderr) == ("", 1, True), done.stderr
@@ -87,7 +72,7 @@ def test_input_is_read_as_editors_save_it(site, jobs, encoding):
     assert site.json("run", "greet", "--input", "in.json", "times=2")["result"] == "éé"
 
 
-def test_users_text_cannot_steer_the_terminal(site, jobs):
+def test_users_text_cannot_control_the_terminal(site, jobs):
     failed = site.cli("run", "greet", "name=nobody", code=1)
     shown = site.cli("show", failed.stdout.split()[0]).stdout
     assert "\x1b" not in failed.stdout + shown
@@ -95,7 +80,7 @@ def test_users_text_cannot_steer_the_terminal(site, jobs):
 
 
 def test_flags_outrank_the_apps_settings_which_outrank_the_environment(site):
-    Jobs(site, 'app = App("jobs", home="from-code"); app.step(lambda: 1, name="one")')
+    Jobs(site, own_home)
     site.cli("submit", "one")
     site.cli("--home", "from-flag", "submit", "one")
     assert [(site.folder / name / "ledger.db").exists() for name in ("from-code", "from-flag")] == [True, True]
@@ -112,7 +97,7 @@ def test_a_closed_pipe_ends_a_command_quietly(site):
 
 
 def test_a_terminal_gets_a_live_progress_bar(site):
-    jobs = Jobs(site, "app.step(lambda: [current_step().progress(1, 4, 'rows'), gate('end')], name='slow')")
+    jobs = Jobs(site, progress)
     screen, terminal = pty.openpty()
     command = site.spawn("run", "slow", stderr=terminal, env={"TERM": "xterm", "COLUMNS": "120"})
     os.close(terminal)
@@ -126,19 +111,11 @@ def test_a_terminal_gets_a_live_progress_bar(site):
 
 
 def test_check_with_an_app_names_the_runs_that_its_code_would_block_and_runs_nothing(site):
-    source = """
-        pay = app.effect(lambda op, amount: mark(amount), name="pay")
-
-        @app.workflow
-        async def flow() -> None:
-            await pay(10)
-            await wait_for_signal("go")
-        """
-    jobs = Jobs(site, source)
+    jobs = Jobs(site, payment)
     run = jobs.submit("flow")
     jobs.work()
     assert site.json("check")["ok"]
-    jobs.edit(source.replace("10", "20"))
+    jobs.deploy(payment, amount=20)
     (stuck,) = site.json("check", code=3)["would_block"]
     assert (stuck["run"], stuck["reason"], run.state, jobs.marks) == (run.id, "history_mismatch", "waiting", ["10"])
 
@@ -163,7 +140,7 @@ def test_a_closed_pipe_does_not_turn_a_failure_into_success(site, form):
         assert "Traceback" not in command.communicate()[1]
         return command.returncode
 
-    Jobs(site, "app.step(lambda: 1 / 0, name='fails')")
+    Jobs(site, greetings)
     assert unread("run", "fails") == 1
     assert unread("show", "run_none") == 2
     (site.folder / "files").mkdir()
@@ -174,18 +151,7 @@ def test_a_closed_pipe_does_not_turn_a_failure_into_success(site, form):
 
 
 def test_an_apps_own_log_lines_do_not_land_on_the_progress_bar(site):
-    source = """
-        import logging
-        logging.basicConfig(format="%(message)s")
-
-        @app.step
-        def slow() -> None:
-            current_step().progress(1, 4, "rows")
-            gate("log")
-            logging.warning("a bad row")
-            gate("end")
-    """
-    jobs = Jobs(site, source)
+    jobs = Jobs(site, progress, own_logging=True)
     screen, terminal = pty.openpty()
     command = site.spawn("run", "slow", stderr=terminal, env={"TERM": "xterm", "COLUMNS": "120"})
     os.close(terminal)

@@ -19,8 +19,8 @@ from orchestrator import built_in
 from orchestrator.app.run import is_at_rest
 from orchestrator.errors import Refused
 from orchestrator.ledger import claims, generations, runs, states, tasks
+from orchestrator.ledger.states import ENDED
 from orchestrator.maintenance import invariants
-from orchestrator.queries.records import ENDED
 from orchestrator.reconcile import findings
 from tests.ledger.model_jobs import SHAPES, World, define
 from tests.ledger.simulation import Simulation

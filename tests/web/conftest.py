@@ -13,11 +13,11 @@ from tests.support import require_program
 from tests.web import shop
 
 SHOP = str(Path(shop.__file__))
-PATIENCE_MS = 60_000
+TIMEOUT_MS = 60_000
 
 
-class Desk:
-    """The shop's app on a ledger of its own, and a dashboard on that in this process."""
+class DashboardClient:
+    """Serves a dashboard in this process and sends requests to it. By default its app is the shop."""
 
     def __init__(self, site, app=None):
         self.site = site
@@ -39,12 +39,12 @@ class Desk:
         return self.app.include(job).options(**options).submit(*args)
 
     def crash(self, point):
-        """A real worker, killed at that point."""
+        """Starts a real worker that kills itself at that crash point."""
         env = {"ORCHESTRATOR_CRASH_AT": point, "SHOP": os.environ["SHOP"]}
         self.site.cli("worker", "--app", SHOP, env=env, code=-signal.SIGKILL)
 
-    def ask(self, path, form=None, **headers):
-        """One request as the dashboard's own page sends it. A header that is None is left out."""
+    def send(self, path, form=None, **headers):
+        """Sends a request as the dashboard's own page would. A header that is None is left out."""
         address = urlsplit(self.base)
         usual = {"Cookie": f"orchestrator_{address.port}={self.token}"}
         if form is not None:
@@ -60,48 +60,48 @@ class Desk:
             connection.close()
 
     def read(self, path):
-        response = self.ask(path)
+        response = self.send(path)
         assert response.status == 200, response.text
         return response.text
 
 
 @pytest.fixture
 def serve(monkeypatch):
-    desks = []
+    clients = []
 
     def start(site, app=None):
         monkeypatch.setenv("SHOP", str(site.folder))
-        desks.append(Desk(site, app))
-        return desks[-1]
+        clients.append(DashboardClient(site, app))
+        return clients[-1]
 
     yield start
-    for desk in desks:
-        desk.close()
+    for web in clients:
+        web.close()
 
 
 @pytest.fixture
-def desk(site, serve):
+def web(site, serve):
     return serve(site)
 
 
 @pytest.fixture
-def any_desk(any_site, serve):
+def any_web(any_site, serve):
     return serve(any_site)
 
 
 @pytest.fixture(scope="module")
 def browser():
-    """Not for the session: Playwright keeps an event loop running in this thread, which other tests must not meet."""
-    expect.set_options(timeout=PATIENCE_MS)
+    """Its scope is the module, because Playwright's event loop in this thread would disturb other tests."""
+    expect.set_options(timeout=TIMEOUT_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=require_program("chromium"))
 
 
 @pytest.fixture
 def page(browser):
-    """A tab. An error in a script, a breach of the content security policy or a dialog fails the test."""
+    """A browser tab. An error in a script, a breach of the content security policy or a dialog fails the test."""
     context = browser.new_context()
-    context.set_default_timeout(PATIENCE_MS)
+    context.set_default_timeout(TIMEOUT_MS)
     tab, faults = context.new_page(), []
     tab.on("pageerror", lambda error: faults.append(str(error)))
     tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

@@ -1,4 +1,4 @@
-"""The app that the dashboard's tests look at. Its destination is the working folder, or SHOP."""
+"""The app for the dashboard's tests. Its effects write to the folder in $SHOP, or else to the working folder."""
 
 import logging
 import os
@@ -10,7 +10,7 @@ app = App("shop")
 log = logging.getLogger("shop")
 
 
-def place(name):
+def shop_file(name):
     return Path(os.environ.get("SHOP", ".")) / name
 
 
@@ -22,14 +22,14 @@ def price(item: str) -> int:
 
 @app.effect(settle=0)
 def charge(op: Operation, item: str, amount: int) -> str:
-    with place("charges").open("a") as charges:
+    with shop_file("charges").open("a") as charges:
         print(op.key, file=charges)
     return "ch_direct"
 
 
 @charge.reconciler
 def find_charge(op: Operation, item: str, amount: int) -> Found[str] | Unknown:
-    return Found("ch_found") if place("bank-is-up").exists() else Unknown("the bank does not answer")
+    return Found("ch_found") if shop_file("bank-is-up").exists() else Unknown("the bank does not answer")
 
 
 @app.step
@@ -54,7 +54,7 @@ async def approval() -> object:
 
 @app.step
 def ship(item: str) -> str:
-    if not place("courier").exists():
+    if not shop_file("courier").exists():
         raise Fail(f"no courier for {item}")
     return "shipped"
 
@@ -71,7 +71,7 @@ async def refunded(item: str) -> str:
 @app.step
 def restock() -> str:
     current_step().progress(3, 4, "counting shelves")
-    if not place("stock").exists():
+    if not shop_file("stock").exists():
         raise Hold("the shelves are empty")
     return "stocked"
 

@@ -25,15 +25,15 @@ def state(page):
     return page.locator("h1 .badge").first
 
 
-def charges(desk):
-    return (desk.site.folder / "charges").read_text().split()
+def charges(web):
+    return (web.site.folder / "charges").read_text().split()
 
 
-def uncertain(desk, job=shop.order, item="lamp"):
+def uncertain(web, job=shop.order, item="lamp"):
     """A run whose worker was killed just after the charge, and whose bank does not answer."""
-    run = desk.submit(job, item)
-    desk.crash("after_call:charge")
-    desk.app.reconcile()
+    run = web.submit(job, item)
+    web.crash("after_call:charge")
+    web.app.reconcile()
     assert run.status().reason == "uncertain_operation"
     return run
 
@@ -52,11 +52,11 @@ def overflows(page):
     return page.evaluate("[...document.querySelectorAll('html, .card')].some(e => e.scrollWidth > e.clientWidth)")
 
 
-def test_a_crashed_run_is_followed_from_the_first_page_to_its_end(any_desk, page):
-    desk = any_desk
-    run = desk.submit(shop.order, "lamp")
-    desk.crash("after_call:charge")
-    command = desk.site.spawn("--json", "dashboard", "--port", 0, stdout=subprocess.PIPE)
+def test_a_crashed_run_is_followed_from_the_first_page_to_its_end(any_web, page):
+    web = any_web
+    run = web.submit(shop.order, "lamp")
+    web.crash("after_call:charge")
+    command = web.site.spawn("--json", "dashboard", "--port", 0, stdout=subprocess.PIPE)
     url = json.loads("".join(command.stdout.readline() for _ in range(3)))["url"]
 
     page.goto(url)
@@ -65,11 +65,11 @@ def test_a_crashed_run_is_followed_from_the_first_page_to_its_end(any_desk, page
     expect(page.locator("#lower .badge")).to_have_text(["dead"])
     assert "token" not in page.url
 
-    with desk.app.worker():
+    with web.app.worker():
         page.get_by_role("link", name="Resolve charge").click()  # appears with no reload
         expect(state(page)).to_have_text("blocked")
         expect(page.locator(".evidence")).to_contain_text("the bank does not answer")
-        expect(page.get_by_text(charges(desk)[0])).to_be_visible()
+        expect(page.get_by_text(charges(web)[0])).to_be_visible()
         expect(page.locator("#lane-1 .crash, #step-2 .crash")).to_have_count(2)
         page.get_by_label("It happened").check()
         page.get_by_label("Result, as JSON").fill('"ch_17"')
@@ -82,7 +82,7 @@ def test_a_crashed_run_is_followed_from_the_first_page_to_its_end(any_desk, page
     expect(page.locator("#operations")).to_contain_text("it is on the statement")
     expect(page.locator("#log")).to_contain_text("pricing lamp")
     evidence = run.info().operations[0].evidence[-1]
-    assert (evidence.source, evidence.verdict, len(charges(desk))) == ("person", "applied", 1)
+    assert (evidence.source, evidence.verdict, len(charges(web))) == ("person", "applied", 1)
     page.get_by_role("link", name="Overview").click()
     expect(page.get_by_text("Nothing needs you")).to_be_visible()
 
@@ -91,9 +91,9 @@ def test_a_crashed_run_is_followed_from_the_first_page_to_its_end(any_desk, page
     expect(page.get_by_role("alert")).to_contain_text("may be out of date")
 
 
-def test_an_operation_is_resolved_by_keyboard_alone_and_an_update_or_a_refusal_loses_nothing_typed(desk, page):
-    run = uncertain(desk, shop.basket)
-    page.goto(desk.url)
+def test_an_operation_is_resolved_by_keyboard_alone_and_an_update_or_a_refusal_loses_nothing_typed(web, page):
+    run = uncertain(web, shop.basket)
+    page.goto(web.url)
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")  # skips the navigation
     page.keyboard.press("Tab")
@@ -106,7 +106,7 @@ def test_an_operation_is_resolved_by_keyboard_alone_and_an_update_or_a_refusal_l
     for text in ("ch_17", "I look"):
         page.keyboard.press("Tab")
         page.keyboard.type(text)
-    desk.app.get_run(run.info().steps[0].child).signal("news")
+    web.app.get_run(run.info().steps[0].child).signal("news")
     expect(page.locator("#signals")).to_contain_text("news")
     page.keyboard.type("ed\n")
     expect(page.get_by_role("alert")).to_contain_text("The result is not JSON")
@@ -118,16 +118,16 @@ def test_an_operation_is_resolved_by_keyboard_alone_and_an_update_or_a_refusal_l
     tab_to(page, page.get_by_label("How you know"))
     page.keyboard.press("Enter")
     expect(page.get_by_role("status")).to_contain_text("kept as evidence")
-    with desk.app.worker():
+    with web.app.worker():
         assert run.result(60) == "receipt for ch_direct"
 
-    page.goto(f"{desk.base}/runs")
+    page.goto(f"{web.base}/runs")
     page.keyboard.type("/BASK\n")
     expect(page.locator("tbody strong")).to_have_text(["basket"])
 
 
-def test_an_update_makes_the_page_equal_to_the_new_one_and_keeps_the_focus(desk, page):
-    page.goto(f"{desk.base}/runs/none?token={desk.token}")
+def test_an_update_makes_the_page_equal_to_the_new_one_and_keeps_the_focus(web, page):
+    page.goto(f"{web.base}/runs/none?token={web.token}")
     chance = random.Random(1)
 
     def listing():
@@ -151,22 +151,22 @@ def test_an_update_makes_the_page_equal_to_the_new_one_and_keeps_the_focus(desk,
     assert shown == [[each, True] for each in listings]
 
 
-def test_a_person_signals_cancels_and_resumes(desk, page):
-    approved, unwanted = desk.submit(shop.approval), desk.submit(shop.approval)
-    held, failed = desk.submit(shop.restock), desk.submit(shop.refunded, "lamp")
-    with desk.app.worker():
+def test_a_person_signals_cancels_and_resumes(web, page):
+    approved, unwanted = web.submit(shop.approval), web.submit(shop.approval)
+    held, failed = web.submit(shop.restock), web.submit(shop.refunded, "lamp")
+    with web.app.worker():
         until(lambda: approved.state == "waiting" and held.status().held and failed.state == "failed")
-        page.goto(desk.url)
+        page.goto(web.url)
         expect(page.locator("#needs li")).to_contain_text(["the shelves are empty", "no courier for lamp"])
         for name in ("stock", "courier"):
-            (desk.site.folder / name).touch()
+            (web.site.folder / name).touch()
 
         page.get_by_role("link", name="Review restock").click()
         page.get_by_role("button", name="Resume").click()
         expect(page.get_by_role("status")).to_be_visible()
         assert held.result(60) == "stocked"
 
-        page.goto(f"{desk.base}/runs/{failed.id}")
+        page.goto(f"{web.base}/runs/{failed.id}")
         page.get_by_role("button", name="Resume").click()
         expect(page.get_by_role("alert")).to_contain_text("charge ran after the failure")
         assert failed.state == "failed"
@@ -174,14 +174,14 @@ def test_a_person_signals_cancels_and_resumes(desk, page):
         expect(page.get_by_role("status")).to_be_visible()
         assert failed.result(60) == "shipped"
 
-        page.goto(f"{desk.base}/runs/{approved.id}")
+        page.goto(f"{web.base}/runs/{approved.id}")
         page.get_by_text("Signal…").click()
         expect(page.get_by_label("Name")).to_have_value("approve")
         page.get_by_label("Value, as JSON").fill('{"ok": true}')
         page.get_by_role("button", name="Send the signal").click()
         assert approved.result(60) == {"ok": True}
 
-        page.goto(f"{desk.base}/runs/{unwanted.id}")
+        page.goto(f"{web.base}/runs/{unwanted.id}")
         page.get_by_text("Cancel…").click()
         page.keyboard.press("Escape")
         expect(page.get_by_role("button", name="Cancel the run")).to_be_hidden()
@@ -190,31 +190,31 @@ def test_a_person_signals_cancels_and_resumes(desk, page):
         until(lambda: unwanted.state == "cancelled")
 
 
-def test_hostile_names_are_text_on_every_page_and_every_page_fits_a_phone(desk, page):
+def test_hostile_names_are_text_on_every_page_and_every_page_fits_a_phone(web, page):
     long = HOSTILE + "W" * 120
-    blocked = uncertain(desk, item=long)
+    blocked = uncertain(web, item=long)
     blocked.signal(HOSTILE, long)
-    failed = desk.submit(shop.ship, long + "\u202e\x1b[2J", key=HOSTILE)
-    folder = desk.site.folder / HOSTILE
+    failed = web.submit(shop.ship, long + "\u202e\x1b[2J", key=HOSTILE)
+    folder = web.site.folder / HOSTILE
     (folder / long).mkdir(parents=True)
     (folder / long / f"{HOSTILE}.txt").write_text(f"needle {long}")
     (folder / os.fsdecode(b"two\nlines\xff")).touch()
-    scan = desk.app.include(inventory.scan).submit(folder, interpret="text")
-    with desk.app.worker():
+    scan = web.app.include(inventory.scan).submit(folder, interpret="text")
+    with web.app.worker():
         listed = f"/inventories/{scan.result(90).inventory}"
         until(lambda: failed.state == "failed")
     with Provider() as provider:
         provider.script(use("notebook_write", kind="goal", text=long, quote=HOSTILE), long)
-        Agent(desk.app, model="scripted", base_url=provider.url).chat(HOSTILE).send(long)
+        Agent(web.app, model="scripted", base_url=provider.url).chat(HOSTILE).send(long)
 
-    page.goto(desk.url)
-    page.goto(f"{desk.base}/chats")
+    page.goto(web.url)
+    page.goto(f"{web.base}/chats")
     chat = page.get_by_role("link", name=HOSTILE).get_attribute("href")
     runs = [f"/runs/{blocked.id}", f"/runs/{blocked.id}/log", f"/runs/{failed.id}", f"/runs/{HOSTILE}"]
     inventories = ["/inventories", listed, f"{listed}/files", f"{listed}/differences", f"{listed}/search?q=needle"]
     seen = ""
     for path in ["/", "/runs", "/operations", *runs, *inventories, "/chats", chat]:
-        page.goto(desk.base + path)
+        page.goto(web.base + path)
         seen += (text := page.locator("main").text_content())
         assert HOSTILE in text or json.dumps(HOSTILE)[1:-1] in text, path
         assert page.locator("main img, .planted").count() == 0, path
@@ -222,7 +222,7 @@ def test_hostile_names_are_text_on_every_page_and_every_page_fits_a_phone(desk, 
     assert r"two\nlines\xff" in seen and r"\u202e\x1b[2J" in seen
     assert "\u202e" not in seen and "\x1b" not in seen
 
-    page.goto(f"{desk.base}/runs")
+    page.goto(f"{web.base}/runs")
     page.get_by_label("Search runs").fill(HOSTILE)
     page.keyboard.press("Enter")
     expect(page.locator("tbody strong")).to_have_text(["ship"])
@@ -237,31 +237,31 @@ def another_site(folder):
         server.shutdown()
 
 
-def test_a_browser_with_no_token_sees_nothing_and_another_origin_does_nothing(desk, page):
-    run = desk.submit(shop.approval)
-    assert page.goto(f"{desk.base}/runs/{run.id}").status == 401
+def test_a_browser_with_no_token_sees_nothing_and_another_origin_does_nothing(web, page):
+    run = web.submit(shop.approval)
+    assert page.goto(f"{web.base}/runs/{run.id}").status == 401
     expect(page.get_by_role("heading")).to_have_text("This page needs its token")
 
     # Another port of this host is the hard case: the browser does send it the dashboard's cookie.
-    page.goto(desk.url)
-    action = f"{desk.base}/runs/{run.id}/cancel"
-    desk.site.write("index.html", f'<form method="post" action="{action}"><button>Go</button></form>')
-    with another_site(desk.site.folder) as other:
+    page.goto(web.url)
+    action = f"{web.base}/runs/{run.id}/cancel"
+    web.site.write("index.html", f'<form method="post" action="{action}"><button>Go</button></form>')
+    with another_site(web.site.folder) as other:
         page.goto(other)
         with page.expect_response(action) as answer:
             page.get_by_role("button").click()
-        assert desk.token in answer.value.request.all_headers()["cookie"]
+        assert web.token in answer.value.request.all_headers()["cookie"]
     assert (answer.value.status, run.state) == (403, "queued")
 
 
-def test_a_chat_shows_its_branches_its_notebook_and_what_was_recovered(any_desk, page):
-    desk = any_desk
-    desk.site.write("terms.txt", "The warranty lasts twelve months.")
+def test_a_chat_shows_its_branches_its_notebook_and_what_was_recovered(any_web, page):
+    web = any_web
+    web.site.write("terms.txt", "The warranty lasts twelve months.")
     with Provider() as provider:
 
         def send(text, *script, edit=None, **settings):
             provider.script(*script)
-            agent = Agent(desk.app, model="scripted", base_url=provider.url, manuals=desk.site.folder, **settings)
+            agent = Agent(web.app, model="scripted", base_url=provider.url, manuals=web.site.folder, **settings)
             return agent.chat("work").send(text, edit=edit)
 
         entries = [use("notebook_write", kind="decision", text=said, quote=said) for said in ("keep it", "drop it")]
@@ -270,7 +270,7 @@ def test_a_chat_shows_its_branches_its_notebook_and_what_was_recovered(any_desk,
         send("Read the terms", use("read_manual", path="terms.txt"), edit=first.message, max_steps=1)
         send("Finish that", use("chat_recovery"), "Twelve months.")
 
-    page.goto(desk.url)
+    page.goto(web.url)
     page.get_by_role("link", name="Chats").click()
     page.get_by_role("link", name="work", exact=True).click()
     current = ["We keep it.", "Noted.", "Read the terms", "Finish that", "Twelve months."]
@@ -284,4 +284,4 @@ def test_a_chat_shows_its_branches_its_notebook_and_what_was_recovered(any_desk,
     expect(page.locator(".messages .prose")).to_have_text(["We keep it.", "Noted.", "Tell a joke", "No joke today."])
     expect(page.locator("#notebook .prose")).to_have_text(["keep it", "drop it", "be funny"])
     expect(page.locator("#branches a")).to_have_text(["Finish that", "Tell a joke"])
-    assert [message.text for message in history.messages(desk.app, "work")] == current
+    assert [message.text for message in history.messages(web.app, "work")] == current

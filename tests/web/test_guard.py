@@ -10,12 +10,12 @@ from tests.web import shop
 ACTIONS = ("cancel", "resume", "signal", "resolve", "reconcile")
 
 
-def test_only_a_post_with_the_token_from_the_dashboards_own_origin_changes_anything(desk):
-    run = desk.submit(shop.approval)
-    port = urlsplit(desk.base).port
+def test_only_a_post_with_the_token_from_the_dashboards_own_origin_changes_anything(web):
+    run = web.submit(shop.approval)
+    port = urlsplit(web.base).port
     refusals = [
         ({"Cookie": None}, 401),
-        ({"Cookie": f"orchestrator_{port}={desk.token[:-1]}"}, 401),
+        ({"Cookie": f"orchestrator_{port}={web.token[:-1]}"}, 401),
         ({"Cookie": f"orchestrator_{port}=caf\xe9"}, 401),
         ({"Origin": None}, 403),
         ({"Origin": "null"}, 403),
@@ -27,36 +27,44 @@ def test_only_a_post_with_the_token_from_the_dashboards_own_origin_changes_anyth
     for action in ACTIONS:
         path = f"/runs/{run.id}/{action}"
         for headers, status in refusals:
-            answer = desk.ask(path, {"name": "approve"}, **headers)
+            answer = web.send(path, {"name": "approve"}, **headers)
             assert (answer.status, "approval" in answer.text) == (status, False), (action, headers)
-        assert desk.ask(f"{path}?name=approve").status == 405
+        assert web.send(f"{path}?name=approve").status == 405
     assert run.info() == before
 
     tunnel = {"Host": "localhost:9000", "Origin": "http://localhost:9000"}
-    assert desk.ask(f"/runs/{run.id}/cancel", {}, **tunnel).status == 303
+    assert web.send(f"/runs/{run.id}/cancel", {}, **tunnel).status == 303
     assert run.state == "cancelled"
 
 
-def test_the_token_becomes_a_cookie_that_scripts_and_other_sites_do_not_get(desk):
-    answer = desk.ask(f"/?token={desk.token}", Cookie=None)
+def test_the_token_becomes_a_cookie_that_scripts_and_other_sites_do_not_get(web):
+    answer = web.send(f"/?token={web.token}", Cookie=None)
     cookie = answer.headers["Set-Cookie"]
-    assert answer.status == 200 and desk.token in cookie and "HttpOnly" in cookie and "SameSite=Strict" in cookie
-    assert desk.token not in answer.text
-    for refused in (desk.ask("/?token=wrong", Cookie=None), desk.ask(f"/?token={desk.token}", Host="shop.example")):
+    assert answer.status == 200 and web.token in cookie and "HttpOnly" in cookie and "SameSite=Strict" in cookie
+    assert web.token not in answer.text
+    for refused in (
+        web.send("/?token=wrong", Cookie=None),
+        web.send(f"/?token={web.token}", Host="shop.example"),
+    ):
         assert refused.status in (401, 403) and "Set-Cookie" not in refused.headers
 
 
-def test_every_answer_has_the_strict_policy(desk):
-    for answer in (desk.ask("/"), desk.ask("/nowhere"), desk.ask("/", Cookie=None), desk.ask("/static/live.js")):
+def test_every_answer_has_the_strict_policy(web):
+    for answer in (
+        web.send("/"),
+        web.send("/nowhere"),
+        web.send("/", Cookie=None),
+        web.send("/static/live.js"),
+    ):
         policy = answer.headers["Content-Security-Policy"]
         assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
         assert answer.headers["X-Content-Type-Options"] == "nosniff"
 
 
-def test_it_listens_on_loopback_only_and_each_start_has_a_new_token(desk):
-    assert desk.dashboard._server.socket.getsockname()[0] == "127.0.0.1"
-    with Dashboard(desk.app, urlsplit(desk.base).port, or_any=True) as second:
-        assert desk.base not in second.url and desk.token not in second.url
+def test_it_listens_on_loopback_only_and_each_start_has_a_new_token(web):
+    assert web.dashboard._server.socket.getsockname()[0] == "127.0.0.1"
+    with Dashboard(web.app, urlsplit(web.base).port, or_any=True) as second:
+        assert web.base not in second.url and web.token not in second.url
 
 
 def test_a_busy_port_is_a_clear_error(site):
@@ -72,6 +80,6 @@ def test_the_command_prints_its_url_as_the_first_line(site):
 
 
 @pytest.mark.parametrize("form", [{"verdict": "applied"}, {"why": "seen"}])
-def test_a_verdict_needs_both_its_choice_and_its_reason(desk, form):
-    run = desk.submit(shop.approval)
-    assert desk.ask(f"/runs/{run.id}/resolve", form).status == 400
+def test_a_verdict_needs_both_its_choice_and_its_reason(web, form):
+    run = web.submit(shop.approval)
+    assert web.send(f"/runs/{run.id}/resolve", form).status == 400

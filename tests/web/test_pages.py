@@ -1,11 +1,11 @@
-"""What the pages hold, on both databases."""
+"""The content of the pages, on both databases."""
 
 import html
 import json
 import re
 
 from orchestrator import inventory, wait_for_signal
-from orchestrator.queries import overview
+from orchestrator.queries import dashboard
 from orchestrator.shell import launches
 from tests.support import until
 from tests.web import shop
@@ -13,26 +13,26 @@ from tests.web import shop
 LISTS = ("/", "/runs", "/operations", "/workers", "/inventories", "/chats")
 
 
-def pages_from(desk, path, pattern):
-    """What the pattern finds on a page and on those after it."""
+def pages_from(web, path, pattern):
+    """Returns the matches of the pattern on this page and on the following pages."""
     found, query = [], ""
     while query is not None:
-        text = desk.read(path.partition("?")[0] + query if query else path)
+        text = web.read(path.partition("?")[0] + query if query else path)
         found += re.findall(pattern, text)
         after = re.search(r'href="([^"]+)" rel="next"', text)
         query = after and html.unescape(after[1])
     return found
 
 
-def listed_runs(desk, query=""):
-    return pages_from(desk, f"/runs?{query}", r'<tr id="(run_\w+)"')
+def listed_runs(web, query=""):
+    return pages_from(web, f"/runs?{query}", r'<tr id="(run_\w+)"')
 
 
-def test_an_empty_ledger_says_so_and_a_bad_address_gets_a_clear_answer(any_desk):
-    desk = any_desk
+def test_an_empty_ledger_says_so_and_a_bad_address_gets_a_clear_answer(any_web):
+    web = any_web
     for path in LISTS:
-        assert 'class="empty"' in desk.read(path)
-    run = desk.submit(shop.approval).id
+        assert 'class="empty"' in web.read(path)
+    run = web.submit(shop.approval).id
     answers = {
         400: [
             *("/?window=year", "/runs?state=odd", "/runs?before=-1", f"/runs?before={10**30}", "/runs?q=%00"),
@@ -45,126 +45,126 @@ def test_an_empty_ledger_says_so_and_a_bad_address_gets_a_clear_answer(any_desk)
         200: ["/runs?q=%ff%25", f"/runs/{run[:9]}?step={10**14}", f"/operations?before=1&position={10**14}"],
     }
     for status, paths in answers.items():
-        assert {path: desk.ask(path).status for path in paths} == dict.fromkeys(paths, status)
+        assert {path: web.send(path).status for path in paths} == dict.fromkeys(paths, status)
 
 
-def test_runs_and_operations_are_filtered_searched_and_paged_with_none_lost_or_repeated(any_desk):
-    desk = any_desk
-    charged = [desk.submit(shop.charge, "lamp", number, key=f"100%_{number}") for number in range(55)]
-    failed = desk.submit(shop.ship, "lamp", key="100x_1")
-    with desk.app.worker():
+def test_runs_and_operations_are_filtered_searched_and_paged_with_none_lost_or_repeated(any_web):
+    web = any_web
+    charged = [web.submit(shop.charge, "lamp", number, key=f"100%_{number}") for number in range(55)]
+    failed = web.submit(shop.ship, "lamp", key="100x_1")
+    with web.app.worker():
         until(lambda: all(run.status().ended_at for run in [*charged, failed]))
     newest_first = [run.id for run in reversed(charged)]
 
-    assert listed_runs(desk) == [failed.id, *newest_first]
-    assert listed_runs(desk, "state=succeeded") == listed_runs(desk, "q=100%25_") == newest_first
-    assert listed_runs(desk, "state=failed") == listed_runs(desk, f"q={failed.id}") == [failed.id]
-    assert listed_runs(desk, "state=failed&q=charge") == []
+    assert listed_runs(web) == [failed.id, *newest_first]
+    assert listed_runs(web, "state=succeeded") == listed_runs(web, "q=100%25_") == newest_first
+    assert listed_runs(web, "state=failed") == listed_runs(web, f"q={failed.id}") == [failed.id]
+    assert listed_runs(web, "state=failed&q=charge") == []
     operations = [run.info().operations[0].id for run in reversed(charged)]
-    assert pages_from(desk, "/operations?state=confirmed", r'<tr id="(op_\w+)"') == operations
-    assert "No operation matches" in desk.read("/operations?state=uncertain")
+    assert pages_from(web, "/operations?state=confirmed", r'<tr id="(op_\w+)"') == operations
+    assert "No operation matches" in web.read("/operations?state=uncertain")
 
-    assert re.search(r'<b>56</b> in the last hour, <b class="lost">1</b> failed', desk.read("/"))
-    desk.site.ledger.skew = 2 * 3600
-    assert "<b>56</b> in the last day" in desk.read("/")
-    assert "<b>0</b> in the last hour" in desk.read("/?window=hour")
-    with desk.site.ledger.read() as tx:
+    assert re.search(r'<b>56</b> in the last hour, <b class="lost">1</b> failed', web.read("/"))
+    web.site.ledger.skew = 2 * 3600
+    assert "<b>56</b> in the last day" in web.read("/")
+    assert "<b>0</b> in the last hour" in web.read("/?window=hour")
+    with web.site.ledger.read() as tx:
         ended = failed.status().ended_at.timestamp()
-        (bucket,) = [each for each in overview.throughput(tx, 60, 200) if each.failed]
+        (bucket,) = [each for each in dashboard.throughput(tx, 60, 200) if each.failed]
     assert bucket.start <= ended < bucket.start + 60
 
 
-def test_a_long_run_opens_at_the_step_that_failed_and_long_values_can_be_had_whole(any_desk):
-    desk = any_desk
+def test_a_long_run_opens_at_the_step_that_failed_and_long_values_can_be_read_in_full(any_web):
+    web = any_web
     item = "x" * 5000 + "the end"
-    run = desk.submit(shop.catalogue, 60, item)
-    with desk.app.worker():
+    run = web.submit(shop.catalogue, 60, item)
+    with web.app.worker():
         until(lambda: run.state == "failed")
 
     def positions(query):
-        return [int(each) for each in re.findall(r'<details id="step-(\d+)"', desk.read(f"/runs/{run.id}{query}"))]
+        return [int(each) for each in re.findall(r'<details id="step-(\d+)"', web.read(f"/runs/{run.id}{query}"))]
 
     assert (positions(""), positions("?step=7")) == (list(range(51, 62)), list(range(1, 51)))
-    text = desk.read(f"/runs/{run.id}")
+    text = web.read(f"/runs/{run.id}")
     assert "x… (shortened)" in text and "Earlier lines" in text
-    assert json.loads(desk.read(f"/runs/{run.id}/values"))["arguments"]["last"] == item
-    assert json.loads(desk.read(f"/runs/{run.id}/values?step=61"))["arguments"] == {"item": item}
-    assert len(set(re.findall(r"pricing item \d+", desk.read(f"/runs/{run.id}/log")))) == 60
+    assert json.loads(web.read(f"/runs/{run.id}/values"))["arguments"]["last"] == item
+    assert json.loads(web.read(f"/runs/{run.id}/values?step=61"))["arguments"] == {"item": item}
+    assert len(set(re.findall(r"pricing item \d+", web.read(f"/runs/{run.id}/log")))) == 60
 
 
-def test_the_reconciler_is_asked_from_the_parents_page_if_the_dashboard_has_its_code(any_desk, serve):
-    desk = any_desk
-    run = desk.submit(shop.basket, "lamp")
-    desk.crash("after_call:charge")
-    assert "Did charge happen?" in desk.read(f"/runs/{run.id}")  # before any worker has noticed the crash
+def test_the_reconciler_is_asked_from_the_parents_page_if_the_dashboard_has_its_code(any_web, serve):
+    web = any_web
+    run = web.submit(shop.basket, "lamp")
+    web.crash("after_call:charge")
+    assert "Did charge happen?" in web.read(f"/runs/{run.id}")  # before any worker has noticed the crash
     form = {"operation": run.info().operations[0].id}
 
-    without_code = serve(desk.site, desk.site.app("other"))
-    refusal = without_code.ask(f"/runs/{run.id}/reconcile", form)
+    without_code = serve(web.site, web.site.app("other"))
+    refusal = without_code.send(f"/runs/{run.id}/reconcile", form)
     assert refusal.status == 409 and "--app MODULE" in refusal.text
 
-    assert desk.ask(f"/runs/{run.id}/reconcile", form).status == 303
+    assert web.send(f"/runs/{run.id}/reconcile", form).status == 303
     assert run.state == "blocked"
-    assert re.findall(r'id="need-(\w+)"', desk.read("/")) == [form["operation"]]
-    (desk.site.folder / "bank-is-up").touch()
-    assert desk.ask(f"/runs/{run.id}/reconcile", form).status == 303
-    with desk.app.worker():
+    assert re.findall(r'id="need-(\w+)"', web.read("/")) == [form["operation"]]
+    (web.site.folder / "bank-is-up").touch()
+    assert web.send(f"/runs/{run.id}/reconcile", form).status == 303
+    with web.app.worker():
         assert run.result(60) == "receipt for ch_found"
 
 
-def test_a_verdict_that_was_filled_in_for_an_earlier_attempt_is_refused(desk):
-    run = desk.submit(shop.order, "lamp")
-    desk.crash("before_call:charge")
-    hidden = re.findall(r'name="(operation|attempt)" value="(\w+)"', desk.read(f"/runs/{run.id}"))
+def test_a_verdict_that_was_filled_in_for_an_earlier_attempt_is_refused(web):
+    run = web.submit(shop.order, "lamp")
+    web.crash("before_call:charge")
+    hidden = re.findall(r'name="(operation|attempt)" value="(\w+)"', web.read(f"/runs/{run.id}"))
     form = {**dict(hidden), "verdict": "not_applied", "why": "the bank has no such charge"}
-    assert desk.ask(f"/runs/{run.id}/resolve", form).status == 303
-    desk.crash("after_call:charge")
+    assert web.send(f"/runs/{run.id}/resolve", form).status == 303
+    web.crash("after_call:charge")
 
-    refusal = desk.ask(f"/runs/{run.id}/resolve", form)
+    refusal = web.send(f"/runs/{run.id}/resolve", form)
     assert (refusal.status, run.info().operations[0].state) == (409, "prepared")
     assert "its latest attempt is 2" in refusal.text and f'value="{form["why"]}"' not in refusal.text
 
 
-def test_an_operation_without_a_result_asks_for_one_and_one_of_a_cancelled_run_stays_declared(desk):
-    lacking = desk.submit(shop.order, "lamp")
-    desk.crash("after_call:charge")
+def test_an_operation_without_a_result_asks_for_one_and_one_of_a_cancelled_run_stays_open(web):
+    lacking = web.submit(shop.order, "lamp")
+    web.crash("after_call:charge")
     verdict = {"operation": lacking.info().operations[0].id, "verdict": "applied", "why": "seen"}
-    assert desk.ask(f"/runs/{lacking.id}/resolve", verdict).status == 303
-    assert f'id="need-{lacking.id}"' in desk.read("/")
-    assert "What did charge return?" in desk.read(f"/runs/{lacking.id}")
-    assert desk.ask(f"/runs/{lacking.id}/resolve", {**verdict, "result": '"ch_3"'}).status == 303
+    assert web.send(f"/runs/{lacking.id}/resolve", verdict).status == 303
+    assert f'id="need-{lacking.id}"' in web.read("/")
+    assert "What did charge return?" in web.read(f"/runs/{lacking.id}")
+    assert web.send(f"/runs/{lacking.id}/resolve", {**verdict, "result": '"ch_3"'}).status == 303
 
-    forced = desk.submit(shop.charge, "desk", 1, priority=-1)
-    desk.crash("after_call:charge")
-    desk.app.reconcile()
-    assert desk.ask(f"/runs/{forced.id}/cancel", {"force": "on"}).status == 303
+    forced = web.submit(shop.charge, "desk", 1, priority=-1)
+    web.crash("after_call:charge")
+    web.app.reconcile()
+    assert web.send(f"/runs/{forced.id}/cancel", {"force": "on"}).status == 303
     operation = forced.info().operations[0].id
-    assert forced.state == "cancelled" and f'id="need-{operation}"' in desk.read("/")
-    assert desk.ask(f"/runs/{forced.id}/resolve", {**verdict, "operation": operation}).status == 303
-    assert "Nothing needs you" in desk.read("/")
-    with desk.app.worker():
+    assert forced.state == "cancelled" and f'id="need-{operation}"' in web.read("/")
+    assert web.send(f"/runs/{forced.id}/resolve", {**verdict, "operation": operation}).status == 303
+    assert "Nothing needs you" in web.read("/")
+    with web.app.worker():
         assert lacking.result(60) == "receipt for ch_3"
 
 
-def test_a_run_that_its_policy_holds_needs_a_person_before_any_worker_boots_and_looking_changes_nothing(desk):
-    run = desk.submit(shop.careful, "lamp")
-    desk.crash("before_call:price")
+def test_a_run_that_its_policy_holds_needs_a_person_before_any_worker_boots_and_looking_changes_nothing(web):
+    run = web.submit(shop.careful, "lamp")
+    web.crash("before_call:price")
 
     def stored():
-        with desk.site.ledger.read() as tx:
+        with web.site.ledger.read() as tx:
             return [tx.all(f"SELECT * FROM {table}") for table in ("runs", "tasks", "generations", "attempts")]
 
     before = stored()
-    assert f'id="need-{run.id}"' in desk.read("/")
-    assert "Held for a person" in desk.read(f"/runs/{run.id}")
+    assert f'id="need-{run.id}"' in web.read("/")
+    assert "Held for a person" in web.read(f"/runs/{run.id}")
     for path in LISTS:
-        desk.read(path)
+        web.read(path)
     assert stored() == before
 
 
-def test_a_history_mismatch_offers_both_answers(desk):
+def test_a_history_mismatch_offers_both_answers(web):
     def release(item):
-        app = desk.site.app("edited")
+        app = web.site.app("edited")
         price = app.include(shop.price)
 
         @app.workflow
@@ -182,46 +182,46 @@ def test_a_history_mismatch_offers_both_answers(desk):
     run.signal("go")
     with release("desk")[0].worker():
         until(lambda: run.state == "blocked")
-        assert f'id="need-{run.id}"' in desk.read("/")
-        assert re.findall(r'name="treat_as" value="(\w+)"', desk.read(f"/runs/{run.id}")) == ["same", "new"]
-        assert desk.ask(f"/runs/{run.id}/resume", {"run": run.id, "treat_as": "same"}).status == 303
+        assert f'id="need-{run.id}"' in web.read("/")
+        assert re.findall(r'name="treat_as" value="(\w+)"', web.read(f"/runs/{run.id}")) == ["same", "new"]
+        assert web.send(f"/runs/{run.id}/resume", {"run": run.id, "treat_as": "same"}).status == 303
         assert run.result(60) == 7
     assert [step.arguments for step in run.info().steps] == [{"item": "lamp"}]
 
 
-def test_an_inventory_shows_its_revisions_differences_folders_and_what_is_not_interpreted(any_desk):
-    desk = any_desk
-    folder = desk.site.folder / "papers"
+def test_an_inventory_shows_its_revisions_differences_folders_and_what_is_not_interpreted(any_web):
+    web = any_web
+    folder = web.site.folder / "papers"
     (folder / "big").mkdir(parents=True)
     names = [f"big/{number:03}.txt" for number in range(120)]
     for name in names:
         (folder / name).write_text(f"file {name} " if name != names[7] else "the quarterly budget")
-    scan = desk.app.include(inventory.scan)
+    scan = web.app.include(inventory.scan)
     path = f"/inventories/{scan.run(folder, interpret='text').inventory}"
     (folder / names[0]).rename(folder / "moved.txt")
     (folder / "new.txt").write_text("another budget")
     scan.run(folder)
 
-    summary = desk.read(path)
+    summary = web.read(path)
     for fact in ("<b>121</b> files acquired", "120 done", "1 pending", "1 added, 1 moved", ">big/</a>", "ckp_"):
         assert fact in summary
-    assert "0 pending" in desk.read(f"{path}?revision=1")
+    assert "0 pending" in web.read(f"{path}?revision=1")
     shown = r'<span class="path">([^<]+)</span>'
-    assert pages_from(desk, f"{path}/files?revision=1", shown) == ["big/", *names]
-    assert pages_from(desk, f"{path}/differences?revision=1", shown) == names
-    assert pages_from(desk, f"{path}/differences", shown) == ["moved.txt", names[0], "new.txt"]
-    found = desk.read(f"{path}/search?q=Budget")
+    assert pages_from(web, f"{path}/files?revision=1", shown) == ["big/", *names]
+    assert pages_from(web, f"{path}/differences?revision=1", shown) == names
+    assert pages_from(web, f"{path}/differences", shown) == ["moved.txt", names[0], "new.txt"]
+    found = web.read(f"{path}/search?q=Budget")
     assert re.findall(r'<strong class="path">([^<]+)', found) == [names[7]] and "Not searched: 1 file " in found
-    assert [desk.ask(path + query).status for query in ("?revision=9", "/files?after=zz")] == [404, 400]
+    assert [web.send(path + query).status for query in ("?revision=9", "/files?after=zz")] == [404, 400]
 
 
-def test_cancelling_ends_a_command_that_has_outlived_its_worker(desk):
-    process = desk.site.spawn("exec", "--", "sh", "-c", "echo $ORCHESTRATOR_OP_KEY > new; mv new key; sleep 100")
-    until((desk.site.folder / "key").exists)
+def test_cancelling_ends_a_command_that_has_outlived_its_worker(web):
+    process = web.site.spawn("exec", "--", "sh", "-c", "echo $ORCHESTRATOR_OP_KEY > new; mv new key; sleep 100")
+    until((web.site.folder / "key").exists)
     process.kill()
     process.wait()
-    [run], key = desk.site.app("orchestrator").runs(), (desk.site.folder / "key").read_text().strip()
-    assert launches.is_running(desk.site.home, key)
-    assert desk.ask(f"/runs/{run.id}/cancel", {}).status == 303
-    assert not launches.is_running(desk.site.home, key)
+    [run], key = web.site.app("orchestrator").runs(), (web.site.folder / "key").read_text().strip()
+    assert launches.is_running(web.site.home, key)
+    assert web.send(f"/runs/{run.id}/cancel", {}).status == 303
+    assert not launches.is_running(web.site.home, key)
     assert run.state == "cancelled"

@@ -1,4 +1,4 @@
-// Keeps a page up to date. Every page works without this file; it is then only as fresh as its last load.
+// Keeps a page up to date. Every page also works without this script, but then changes only when it is reloaded.
 "use strict";
 
 const PAUSE_MS = 2000;
@@ -7,7 +7,7 @@ const toggle = document.getElementById("live");
 const offline = document.getElementById("offline");
 let paused = false;
 
-// The token is in a cookie by now, and a reload must not send a form again.
+// Replace the address, to remove the token, which is now in a cookie, and so that a reload does not send a form again.
 const here = new URL(document.body.dataset.here, location.href).href.replace(/\?$/, "");
 history.replaceState(null, "", here + location.hash);
 
@@ -17,7 +17,7 @@ function update(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
-  // A form belongs to the person once it is shown. Its id says what it is about, so it never stands for another.
+  // Never change a form that someone may be filling in. A form about something else has another id, so it is replaced.
   if (old.nodeName === "FORM" && old.method === "post") return;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     if (name === "open" || old.getAttribute(name) === fresh.getAttribute(name)) continue;
@@ -34,7 +34,7 @@ function update(old, fresh) {
   for (const node of [...spare.values()].flat()) node.remove();
   let next = old.firstChild;
   for (const [kept, node] of pairs) {
-    // Moving an element takes its focus away, so the text between elements is what moves.
+    // Moving an element takes its focus away, so move the text between the elements instead.
     while (kept?.nodeType === Node.ELEMENT_NODE && next !== kept && next?.nodeType === Node.TEXT_NODE) {
       const passed = next;
       next = next.nextSibling;

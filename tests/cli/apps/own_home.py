@@ -1,0 +1,4 @@
+from orchestrator import App
+
+app = App("jobs", home="from-code")
+app.step(lambda: 1, name="one")
