@@ -13,7 +13,7 @@ import pytest
 from orchestrator.cli import root
 from tests.support import ROOT
 
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PAGES = {path.name: path for path in [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md"))]}
 FILE = re.compile(r"# (\w+\.py)(, continued)?\n")
 
 
@@ -64,7 +64,9 @@ def test_every_link_points_to_an_existing_file_and_heading(page):
 
 def test_the_readme_lists_every_page():
     assert [
-        page for page in PAGES if page != "README.md" and f"(docs/{page})" not in PAGES["README.md"].read_text()
+        page
+        for page in PAGES.keys() - {"README.md"}
+        if f"({PAGES[page].relative_to(ROOT)})" not in PAGES["README.md"].read_text()
     ] == []
 
 
