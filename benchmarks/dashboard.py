@@ -121,12 +121,12 @@ def add_inventory(tx: Transaction, files: int) -> str:
 
     def rows() -> Iterator[tuple[object, ...]]:
         for folder in folders:
-            yield 0, path(folder * FOLDER)[0], 1, None, entries.DIRECTORY, None, None, None, folder + 1
+            yield 0, path(folder * FOLDER)[0], 1, None, entries.EntryKind.DIRECTORY, None, None, None, folder + 1
         for number in range(files):
             place, stamp = (number // FOLDER + 1, path(number)[1]), bytes(24)
-            yield *place, 1, 2 if number in changed else None, entries.FILE, 4096, digest(number), stamp, None
+            yield *place, 1, 2 if number in changed else None, entries.EntryKind.FILE, 4096, digest(number), stamp, None
             if number in changed:
-                yield *place, 2, None, entries.FILE, 4096, digest(files + number), stamp, None
+                yield *place, 2, None, entries.EntryKind.FILE, 4096, digest(files + number), stamp, None
 
     tx.execute_many(
         f"""INSERT INTO inventory_entries (inventory, folder, name, since, until, kind, size, digest, stamp, child)
@@ -148,7 +148,7 @@ def add_inventory(tx: Transaction, files: int) -> str:
             folders=tuple(FolderTotal(f"d{each:04}", FOLDER, 4096 * FOLDER) for each in folders[:100]),
         )
         scans.add_revision(tx, scans.scan(tx, id), revision)
-        scans.change_scan(tx, id, state="finished")
+        scans.update_scan(tx, id, state="finished")
     differences.add(tx, id, 0, [("changed", b"".join(path(each)), None, digest(files + each)) for each in changed])
     return owner.id
 

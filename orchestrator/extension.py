@@ -12,6 +12,7 @@ from orchestrator.errors import Fail, InvalidInput, RunNotFound
 from orchestrator.ledger import Ledger, Transaction, operations, reports, runs
 from orchestrator.ledger.ids import random_id
 from orchestrator.ledger.operations import lock_path as operation_lock
+from orchestrator.ledger.states import ReportedState
 from orchestrator.maintenance.hooks import Hooks
 from orchestrator.queries.records import RunStatus, moment
 from orchestrator.queries.run_status import StatusReader
@@ -26,6 +27,7 @@ __all__ = [
     "Failed",
     "Hooks",
     "Ledger",
+    "ReportedState",
     "Transaction",
     "alongside",
     "checkpoint",
@@ -96,7 +98,7 @@ def checkpoint(
     return _attempt().checkpoint(tx, owner, format, rules, state)
 
 
-def alongside(job: J, work: Callable[[Transaction, str], None]) -> J:
+def alongside(job: J, work: Callable[[Transaction, str], object]) -> J:
     """`job`, such that `work(tx, run_id)` runs in the commit that stores a new run. If it raises, nothing is stored."""
     return job._with(alongside=work)
 

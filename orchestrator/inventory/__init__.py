@@ -49,7 +49,7 @@ __all__ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        # A parser's subprocess imports this package too, and must not pay for the engine.
+        # Import on first use. A parser's subprocess imports this package too, and does not need the engine.
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         module = {"scan": "jobs", "verify": "jobs", "Inventories": "catalog"}.get(name, "model")

@@ -1,18 +1,19 @@
-"""Reads, compares, searches and drops what scans have stored."""
+"""The class `Inventories`, through which users read, compare, search and delete what scans have stored."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import BinaryIO, cast
 
-from orchestrator import checkpoints, extension
+from orchestrator import App, checkpoints, extension
 from orchestrator.errors import InvalidInput, NotFound
-from orchestrator.extension import Ledger, Transaction, moment, run_status
+from orchestrator.extension import Ledger, ReportedState, Transaction, moment, run_status
 from orchestrator.inventory import changes, deletion, export, search, targets
 from orchestrator.inventory.interpreters import VERSION
 from orchestrator.inventory.model import (
+    KINDS,
     Difference,
     File,
     Interpretation,
@@ -21,25 +22,23 @@ from orchestrator.inventory.model import (
     Rules,
     ScanCheckpoint,
     SearchResult,
+    TextState,
     Verification,
 )
 from orchestrator.inventory.names import normalised
-from orchestrator.inventory.runs import give_up
+from orchestrator.inventory.runs import cancel_unless_child
 from orchestrator.inventory.store import entries, scans
 from orchestrator.inventory.store.differences import Finding
-from orchestrator.inventory.store.entries import KINDS, Entry
+from orchestrator.inventory.store.entries import Entry
 from orchestrator.inventory.store.scans import InventoryRow
 from orchestrator.inventory.targets import Target
-from orchestrator.inventory.walker import Paths, stretches
-
-if TYPE_CHECKING:
-    from orchestrator import App
+from orchestrator.inventory.walker import FolderPaths, walk
 
 
 class Inventories:
-    """The inventories of an app's ledger; with no app, those of the running step's.
+    """The inventories in an app's ledger. Inside a step, leave the app out to use the step's ledger.
 
-    A `target` is an inventory's id, its name or its folder; a `revision` is by default the last. An unknown one raises
+    A `target` is an inventory's id, name or folder. `revision` defaults to the last. An unknown one raises
     `NotFound`. Iterators read a page at a time and hold nothing open, so `itertools.islice` takes a page cheaply.
     """
 
@@ -51,16 +50,16 @@ class Inventories:
         return extension.step_ledger() if self._app is None else extension.ledger_of(self._app)
 
     def all(self) -> list[Inventory]:
-        """Every inventory, oldest first."""
+        """Returns every inventory, oldest first."""
         with self._ledger.read() as tx:
-            return [_described(tx, self._ledger, inventory) for inventory in scans.inventories(tx)]
+            return [_describe(tx, self._ledger, inventory) for inventory in scans.inventories(tx)]
 
     def get(self, target: Target) -> Inventory:
         with self._ledger.read() as tx:
-            return _described(tx, self._ledger, targets.require(tx, target))
+            return _describe(tx, self._ledger, targets.require(tx, target))
 
     def revisions(self, target: Target, *, last: int | None = None) -> list[Revision]:
-        """All revisions or the `last` few, oldest first, with the totals that were stored when each was sealed."""
+        """Returns all revisions or the `last` few, oldest first, with their stored totals."""
         with self._ledger.read() as tx:
             return scans.revisions(tx, targets.require(tx, target), last)
 
@@ -68,7 +67,7 @@ class Inventories:
         return self._sealed(target, revision)[1]
 
     def checkpoints(self, target: Target, *, last: int | None = None) -> list[ScanCheckpoint]:
-        """All checkpoints or the `last` few, oldest first."""
+        """Returns all checkpoints or the `last` few, oldest first."""
         found: list[ScanCheckpoint] = []
         with self._ledger.read() as tx:
             inventory = targets.require(tx, target)
@@ -92,15 +91,15 @@ class Inventories:
         return found if last is None else found[max(len(found) - last, 0) :]
 
     def files(self, target: Target, revision: int | None = None, *, after: str = "") -> Iterator[File]:
-        """Entries of every kind in the order of their paths' bytes, from the one after the path `after`."""
+        """Yields entries of every kind, in the byte order of their paths, starting after the path `after`."""
         inventory, sealed = self._sealed(target, revision)
-        found = stretches(self._ledger, inventory.key, sealed.number, version=VERSION, after=os.fsencode(after))
+        found = walk(self._ledger, inventory.key, sealed.number, version=VERSION, after=os.fsencode(after))
         return (_file(path, row) for path, rows in found for row in rows)
 
     def errors(self, target: Target, revision: int | None = None) -> dict[str, str]:
-        """The paths that could not be read, in order, and why."""
+        """Returns the paths that could not be read, in order, each with the reason."""
         inventory, sealed = self._sealed(target, revision)
-        paths = Paths(inventory.key)
+        paths = FolderPaths(inventory.key)
         with self._ledger.read() as tx:
             rows = entries.unreadable(tx, inventory.key, sealed.number) if sealed.unreadable else ()
             found = sorted((paths.of(tx, folder) + name, error) for folder, name, error in rows)
@@ -109,46 +108,47 @@ class Inventories:
     def differences(
         self, target: Target, old: int | None = None, new: int | None = None, *, after: str = "", offset: int = 0
     ) -> Iterator[Difference]:
-        """From revision `old` to `new` in path order, from the one after the path `after`, less the first `offset`.
+        """Yields the differences from revision `old` to `new`, in path order.
 
-        By default `old` is the one before `new`. Those differences are stored, so a page of them is cheap. Revision 0
-        is the empty folder; to page through all that a revision adds to it, `after` is cheap and `offset` is not.
+        It starts after the path `after`, and then skips `offset` more. By default `old` is the revision before `new`.
+        Those differences are stored, so any page is cheap. Revision 0 is the empty folder; page from it with `after`.
         """
         if offset < 0:
             raise InvalidInput(f"the offset is {offset}", "Give zero or more.")
         ledger, start = self._ledger, os.fsencode(after)
         with ledger.read() as tx:
-            inventory = targets.require(tx, target)
-            new = targets.require_revision(tx, inventory, new).number
+            inventory, sealed = targets.require_sealed(tx, target, new)
+            new = sealed.number
             old = targets.require_revision(tx, inventory, old).number if old else new - 1 if old is None else 0
-            scan = scans.sealing_scan(tx, inventory.key, new)
+            scan = scans.scan_of_revision(tx, inventory.key, new)
         if old and scan and old == new - 1:
             return map(_difference, changes.stored(ledger, scan, start, offset))
         if old:
-            found: Iterator[Finding] = (f for f in changes.between(ledger, inventory.key, old, new) if f[1] > start)
+            found: Iterator[Finding] = (f for f in changes.between(ledger, inventory.key, old, new) if f.path > start)
         else:
-            found = changes.from_nothing(ledger, inventory.key, new, start)
+            found = changes.from_empty(ledger, inventory.key, new, start)
         return map(_difference, islice(found, offset, None))
 
     def findings(self, verification: Verification) -> Iterator[Difference]:
-        """What a verification found, in path order. It is kept until that run is pruned."""
+        """Yields what a verification found, in path order. Findings are kept until their run is pruned."""
         with self._ledger.read() as tx:
             if scans.scan(tx, verification.id) is None:
-                raise NotFound(f"the findings of {verification.id} went with its run", "Verify the folder again.")
+                raise NotFound(
+                    f"the findings of {verification.id} were deleted with its run", "Verify the folder again."
+                )
         return map(_difference, changes.stored(self._ledger, verification.id))
 
     def search(
         self, target: Target, words: str, *, revision: int | None = None, limit: int | None = None, recount: bool = True
     ) -> SearchResult:
-        """The interpreted files that have all the words, best first. Case and accents aside, words are literal.
+        """Finds the interpreted files that have all the words, best first. Case and accents are ignored.
 
         Without `recount`, `pending` is the revision's stored count, which is quicker and may be too high.
         """
         if limit is not None and limit < 0:
             raise InvalidInput(f"the limit is {limit}", "Give zero or more.")
         with self._ledger.read() as tx:
-            inventory = targets.require(tx, target)
-            sealed = targets.require_revision(tx, inventory, revision)
+            inventory, sealed = targets.require_sealed(tx, target, revision)
             return search.search(tx, inventory.key, sealed, words, limit, recount=recount)
 
     def export(
@@ -156,27 +156,27 @@ class Inventories:
     ) -> list[str]:
         """Writes sums, hashdeep, csv or jsonl to a path or a binary file, or bagit to a folder.
 
-        Returns the paths that the format cannot hold, and that were left out. Those in `errors` have no hash.
+        Returns the paths that were left out because the format cannot hold them. The paths in `errors` have no hash.
         """
         return [os.fsdecode(path) for path in export.export(self._ledger, target, revision, format, output)]
 
     def forget(self, target: Target, *, keep: int | None = None) -> list[int]:
-        """Drops the inventory, or all but its last `keep` revisions. Returns the numbers of those that it dropped."""
-        dropped, given_up = deletion.forget(self._ledger, target, keep)
-        # A run that is left alone fails by itself when a worker finds its scan gone.
-        for run in given_up if self._app else ():
-            give_up(cast("App", self._app), run)
-        return dropped
+        """Deletes the inventory, or all but its last `keep` revisions. Returns the numbers of the deleted revisions."""
+        deleted, given_up = deletion.forget(self._ledger, target, keep)
+        if self._app:  # otherwise each run fails when a worker finds that its scan is gone
+            for run in given_up:
+                cancel_unless_child(self._app, run)
+        return deleted
 
     def _sealed(self, target: Target, revision: int | None) -> tuple[InventoryRow, Revision]:
         with self._ledger.read() as tx:
-            inventory = targets.require(tx, target)
-            return inventory, targets.require_revision(tx, inventory, revision)
+            return targets.require_sealed(tx, target, revision)
 
 
-def _described(tx: Transaction, ledger: Ledger, inventory: InventoryRow) -> Inventory:
+def _describe(tx: Transaction, ledger: Ledger, inventory: InventoryRow) -> Inventory:
     scan = scans.last_scan(tx, inventory.key)
     run = run_status(tx, ledger, scan.run) if scan and scan.unfinished else None
+    state_without_run = ReportedState.INTERRUPTED if scan and scan.unfinished else ReportedState.SUCCEEDED
     checkpoint = scan and checkpoints.latest(tx, scan.id)
     return Inventory(
         id=inventory.id,
@@ -184,18 +184,18 @@ def _described(tx: Transaction, ledger: Ledger, inventory: InventoryRow) -> Inve
         root=os.fsdecode(inventory.root),
         algorithm=inventory.algorithm,
         rules=scan.rules if scan else Rules(),
-        revision=scans.last_number(tx, inventory.key),
+        revision=scans.last_revision(tx, inventory.key) or None,
         run=scan.run if scan else None,
-        state=run.state if run else "interrupted" if scan and scan.unfinished else "succeeded",
+        state=str(run.state if run else state_without_run),
         held=bool(run and run.held),
         checkpoint=checkpoint.id if checkpoint else None,
     )
 
 
-def _file(path: bytes, entry: Entry) -> File:
-    name, kind, size, digest, _, _, error, state = entry
-    interpretation = cast(Interpretation, state or "pending") if digest else None
-    return File(os.fsdecode(path + name), KINDS[kind], size, digest and digest.hex(), interpretation, error)
+def _file(path: bytes, row: Entry) -> File:
+    state = cast(Interpretation, row.text_state or TextState.PENDING.value) if row.digest else None
+    digest = row.digest.hex() if row.digest else None
+    return File(os.fsdecode(path + row.name), KINDS[row.kind], row.size, digest, state, row.error)
 
 
 def _difference(finding: Finding) -> Difference:

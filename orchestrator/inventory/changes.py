@@ -1,63 +1,43 @@
-"""The differences between revisions: computed, stored beside a scan, and read back."""
+"""Computes the differences between two revisions, or reads those that a scan stored."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from itertools import islice
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from orchestrator.inventory.comparison import UNREADABLE, Baseline, Item, Sorted, compare, item_of, items_of
-from orchestrator.inventory.model import CHANGES
+from orchestrator.extension import Ledger, Transaction
+from orchestrator.inventory.comparison import UNREADABLE, Baseline, Item, SortedItems, compare, item_of, items_of
 from orchestrator.inventory.names import path_fields
 from orchestrator.inventory.store import differences, entries, scans
 from orchestrator.inventory.store.differences import PAGE, Finding
-from orchestrator.inventory.store.entries import FILE
-from orchestrator.inventory.walker import Paths, stretches
+from orchestrator.inventory.store.entries import EntryKind
+from orchestrator.inventory.store.scans import Purpose
+from orchestrator.inventory.walker import FolderPaths, walk
 
-if TYPE_CHECKING:
-    from orchestrator.extension import Ledger, Transaction
-    from orchestrator.inventory.scanner.attempt import ScanClaim
-
-_SHOWN = 100
+_FINDINGS_SHOWN = 100
 
 
-def between(
-    ledger: Ledger, key: int, old: int, new: int, pulse: Callable[[], None] = lambda: None
-) -> Iterator[Finding]:
-    """Only the rows that the two revisions do not share are looked at."""
-    paths = Paths(key)
+def between(ledger: Ledger, key: int, old: int, new: int, tick: Callable[[], None] = lambda: None) -> Iterator[Finding]:
+    """Compares only the rows that the two revisions do not share. Calls `tick` now and then."""
+    paths = FolderPaths(key)
 
     def items(tx: Transaction, number: int, other: int) -> Iterator[Item]:
-        for count, row in enumerate(entries.not_shared(tx, key, number, other)):
+        for count, entry in enumerate(entries.not_shared(tx, key, number, other)):
             if not count & 1023:
-                pulse()
-            if item := item_of(paths.of(tx, row[0]), row[1:]):
+                tick()
+            if item := item_of(paths.of(tx, entry.folder), entry):
                 yield item
 
     with ledger.read() as tx:
-        before, after = Sorted(items(tx, old, new)), Sorted(items(tx, new, old))
-    return compare(before, after, Baseline(), pulse)
+        before, after = SortedItems(items(tx, old, new)), SortedItems(items(tx, new, old))
+    return compare(before, after, Baseline(), tick)
 
 
-def from_nothing(ledger: Ledger, key: int, number: int, after: bytes) -> Iterator[Finding]:
-    """A first revision adds all that it has. That is not stored a second time."""
-    for path, kind, content in items_of(stretches(ledger, key, number, after=after)):
-        yield "unreadable" if kind == UNREADABLE else "added", path, None, content if kind == FILE else None
-
-
-def store(claim: ScanClaim, findings: Iterable[Finding]) -> dict[str, int]:
-    """Replaces whatever an earlier attempt stored, and returns the count of each kind."""
-    while claim.commit(partial(differences.drop_page, scan=claim.scan.id)):
-        pass
-    counts: dict[str, int] = dict.fromkeys(CHANGES, 0)
-    rest = iter(findings)
-    while page := list(islice(rest, PAGE)):
-        claim.commit(partial(differences.add, scan=claim.scan.id, start=sum(counts.values()), findings=page))
-        for change, *_ in page:
-            counts[change] += 1
-        claim.step.check()
-    return counts
+def from_empty(ledger: Ledger, key: int, number: int, after: bytes) -> Iterator[Finding]:
+    """Compares a revision with an empty folder. These differences are not stored, since the entries say the same."""
+    for item in items_of(walk(ledger, key, number, after=after)):
+        digest = item.content if item.kind == EntryKind.FILE else None
+        yield Finding("unreadable" if item.kind == UNREADABLE else "added", item.path, None, digest)
 
 
 def stored(ledger: Ledger, scan: str, after: bytes = b"", offset: int = 0) -> Iterator[Finding]:
@@ -73,9 +53,9 @@ def stored(ledger: Ledger, scan: str, after: bytes = b"", offset: int = 0) -> It
 
 
 def of_verification(tx: Transaction, run: str) -> dict[str, Any]:
-    """For `show`, since a verification that finds damage has still succeeded as a run."""
+    """Returns the findings for `show`. The run's state does not reveal them: it succeeds even if it finds damage."""
     scan = scans.scan_of_run(tx, run)
-    if scan is None or scan.unfinished or scans.inventory(tx, scan.inventory).purpose != "verification":
+    if scan is None or scan.unfinished or scans.inventory(tx, scan.inventory).purpose != Purpose.VERIFICATION:
         return {}
-    found = differences.page(tx, scan.id, 0)[:_SHOWN]
-    return {"findings": [{"change": change, **path_fields(path)} for change, path, *_ in found]}
+    findings = differences.page(tx, scan.id, 0)[:_FINDINGS_SHOWN]
+    return {"findings": [{"change": finding.change, **path_fields(finding.path)} for finding in findings]}

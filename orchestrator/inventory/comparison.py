@@ -1,43 +1,47 @@
-"""Compares two sorted lists of entries, and pairs moves, in bounded memory.
+"""Compares two sorted lists of entries and detects moves, in bounded memory.
 
-Sorting and pairing use a private SQLite file that vanishes when it is closed, whatever the ledger is.
+Sorting and pairing use a temporary SQLite database, even if the ledger is on PostgreSQL.
 """
 
 from __future__ import annotations
 
-import heapq
 import marshal
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from itertools import groupby
-from operator import itemgetter
-from typing import Any
+from itertools import chain, groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from orchestrator.inventory.model import Change
 from orchestrator.inventory.names import normalised
 from orchestrator.inventory.store.differences import Finding
-from orchestrator.inventory.store.entries import DIRECTORY, FILE, SYMLINK, Entry
-from orchestrator.inventory.walker import Stretch
+from orchestrator.inventory.store.entries import Entry, EntryKind
+from orchestrator.inventory.walker import Chunk
 
 UNREADABLE = -1
-# A path, its kind or UNREADABLE, and its content: a digest, or a link's target. Folders appear only if unreadable.
-Item = tuple[bytes, int, Any]
+
+
+class Item(NamedTuple):
+    """What is compared of an entry. A directory is an item only if it is unreadable."""
+
+    path: bytes
+    kind: int  # an `EntryKind`, or UNREADABLE
+    content: Any  # a file's digest in the form that the `Baseline` reads, or a link's target
 
 
 def item_of(path: bytes, entry: Entry) -> Item | None:
-    name, kind, _, digest, stamp, _, error, _ = entry
-    if error is not None:
-        return path + name, UNREADABLE, None
-    return None if kind == DIRECTORY else (path + name, kind, stamp if kind == SYMLINK else digest)
+    if entry.error is not None:
+        return Item(path + entry.name, UNREADABLE, None)
+    return None if entry.child is not None else Item(path + entry.name, entry.kind, entry.digest or entry.stamp)
 
 
-def items_of(stretches: Iterable[Stretch]) -> Iterator[Item]:
-    return (item for path, rows in stretches for row in rows if (item := item_of(path, row)))
+def items_of(chunks: Iterable[Chunk]) -> Iterator[Item]:
+    return (item for path, rows in chunks for row in rows if (item := item_of(path, row)))
 
 
-class Sorted:
-    """Takes in all the items at once, and gives them back in path order."""
+class SortedItems:
+    """Reads all the items at once. It can then be iterated once, in path order."""
 
     def __init__(self, items: Iterable[Item]) -> None:
         self._scratch = _scratch()
@@ -52,11 +56,11 @@ class Sorted:
     def __iter__(self) -> Iterator[Item]:
         with closing(self._scratch):
             for path, kind, content in self._scratch.execute("SELECT * FROM items ORDER BY path"):
-                yield path, kind, marshal.loads(content)
+                yield Item(path, kind, marshal.loads(content))
 
 
 class Baseline:
-    """How the old side is to be read. As it stands, that side is a revision."""
+    """Says how to compare the old side's content with a new digest. This base class is for a revision."""
 
     lists_links = True
 
@@ -64,7 +68,7 @@ class Baseline:
         return bool(old == new)
 
     def old_digest(self, old: Any) -> bytes | None:
-        """The digest by which a file is known when it has moved."""
+        """Returns the digest by which a moved file is recognised."""
         return bytes(old)
 
     def new_digest(self, new: bytes) -> bytes:
@@ -72,62 +76,76 @@ class Baseline:
 
 
 def compare(
-    old: Iterable[Item], new: Iterable[Item], baseline: Baseline, pulse: Callable[[], None]
+    old: Iterable[Item], new: Iterable[Item], baseline: Baseline, tick: Callable[[], None]
 ) -> Iterator[Finding]:
-    """The differences, in the order of their present paths."""
+    """Yields the differences, in the order of their present paths."""
     with closing(_scratch()) as scratch:
         scratch.execute("CREATE TABLE found (path PRIMARY KEY, change, digest, composed, previous) WITHOUT ROWID")
         scratch.executemany(
             "INSERT INTO found (path, change, digest, composed) VALUES (?, ?, ?, ?)",
             (
                 (path, change, digest, None if path.isascii() else normalised(path))
-                for change, path, digest in _unpaired(old, new, baseline, pulse)
+                for change, path, digest in _unpaired(old, new, baseline, tick)
             ),
         )
         for column in ("composed", "digest"):
-            _pair(scratch, column, pulse)
-        yield from scratch.execute(
-            "SELECT change, path, previous, CASE WHEN change <> 'removed' THEN digest END FROM found ORDER BY path"
-        )
+            _pair(scratch, column, tick)
+        sql = "SELECT change, path, previous, CASE WHEN change <> 'removed' THEN digest END FROM found ORDER BY path"
+        yield from map(Finding._make, scratch.execute(sql))
 
 
 def _scratch() -> sqlite3.Connection:
-    # A generator that holds one may be closed by any thread.
+    # A generator holds the connection, and any thread may close that generator.
     connection = sqlite3.connect("", check_same_thread=False)
     connection.execute("PRAGMA journal_mode = OFF")
     return connection
 
 
+def _join(old: Iterable[Item], new: Iterable[Item]) -> Iterator[tuple[bytes, list[Item], Item | None]]:
+    """Yields each path with its old items and its new item. A manifest may list one path several times."""
+    rest = iter(new)
+    after = next(rest, None)
+    for path, befores in groupby(old, attrgetter("path")):
+        while after and after.path < path:
+            yield after.path, [], after
+            after = next(rest, None)
+        if after and after.path == path:
+            yield path, list(befores), after
+            after = next(rest, None)
+        else:
+            yield path, list(befores), None
+    for item in chain([after], rest) if after else ():
+        yield item.path, [], item
+
+
 def _unpaired(
-    old: Iterable[Item], new: Iterable[Item], baseline: Baseline, pulse: Callable[[], None]
+    old: Iterable[Item], new: Iterable[Item], baseline: Baseline, tick: Callable[[], None]
 ) -> Iterator[tuple[Change, bytes, bytes | None]]:
-    unseen_folders: set[bytes] = set()
-    both = heapq.merge(((*item, 0) for item in old), ((*item, 1) for item in new), key=itemgetter(0))
-    for count, (path, group) in enumerate(groupby(both, itemgetter(0))):
+    """Yields the change, path and digest of each difference. A move is still a removal and an addition here."""
+    unread_folders: set[bytes] = set()
+    file = EntryKind.FILE
+    for count, (path, befores, after) in enumerate(_join(old, new)):
         if not count & 1023:
-            pulse()
-        # A manifest may list one path several times.
-        befores = list(group)
-        after = befores.pop() if befores[-1][3] else None
-        digest = baseline.new_digest(after[2]) if after and after[1] == FILE else None
-        if (after and after[1] == UNREADABLE) or (befores and befores[0][1] == UNREADABLE):
+            tick()
+        digest = baseline.new_digest(after.content) if after and after.kind == file else None
+        if (after and after.kind == UNREADABLE) or (befores and befores[0].kind == UNREADABLE):
             if path.endswith(b"/"):
-                unseen_folders.add(path)
+                unread_folders.add(path)
             yield "unreadable", path, digest
-        elif after and after[1] != FILE and not baseline.lists_links:
-            # Other tools follow links. We do not, so what they listed there is beyond our reach.
-            unseen_folders.add(path + b"/")
+        elif after and after.kind != file and not baseline.lists_links:
+            # Other tools follow links. A scan does not, so it has not read what they listed at or behind this one.
+            unread_folders.add(path + b"/")
             if befores:
                 yield "unreadable", path, None
         elif after and befores:
-            if not all(kind == after[1] and baseline.matches(content, after[2]) for _, kind, content, _ in befores):
+            if not all(each.kind == after.kind and baseline.matches(each.content, after.content) for each in befores):
                 yield "changed", path, digest
-        elif unseen_folders and _inside(path, unseen_folders):
+        elif unread_folders and _inside(path, unread_folders):
             yield "unreadable", path, digest
         elif after:
             yield "added", path, digest
         else:
-            digests = (baseline.old_digest(content) for _, kind, content, _ in befores if kind == FILE)
+            digests = (baseline.old_digest(each.content) for each in befores if each.kind == file)
             yield "removed", path, next(filter(None, digests), None)
 
 
@@ -139,8 +157,8 @@ def _inside(path: bytes, folders: set[bytes]) -> bool:
     return False
 
 
-def _pair(scratch: sqlite3.Connection, column: str, pulse: Callable[[], None]) -> None:
-    """Joins removed and added paths that are equal in `column`, each in path order."""
+def _pair(scratch: sqlite3.Connection, column: str, tick: Callable[[], None]) -> None:
+    """Pairs, in path order, the removed and the added paths that have the same value in `column`."""
     side = f"SELECT {column}, path, digest FROM found WHERE change = ? AND {column} IS NOT NULL ORDER BY 1, 2"
 
     def pairs() -> Iterator[tuple[bytes, bytes, Change]]:
@@ -148,7 +166,7 @@ def _pair(scratch: sqlite3.Connection, column: str, pulse: Callable[[], None]) -
         new = next(added, None)
         for count, (key, path, digest) in enumerate(scratch.execute(side, ("removed",))):
             if not count & 1023:
-                pulse()
+                tick()
             while new and new[0] < key:
                 new = next(added, None)
             if new and new[0] == key:

@@ -1,4 +1,4 @@
-"""Drops inventories and revisions. They vanish in one commit, and their rows are then cleared in many small ones."""
+"""Deletes inventories and revisions. One commit hides them, and many small commits then delete their rows."""
 
 from __future__ import annotations
 
@@ -6,99 +6,91 @@ import sys
 from functools import partial
 
 from orchestrator import checkpoints
-from orchestrator.errors import InvalidInput, Refused
-from orchestrator.extension import Ledger, Transaction, run_status
-from orchestrator.inventory import targets
+from orchestrator.errors import InvalidInput
+from orchestrator.extension import Ledger, ReportedState, Transaction, run_status
+from orchestrator.inventory import runs, targets
 from orchestrator.inventory.interpreters import VERSION
-from orchestrator.inventory.runs import is_running
 from orchestrator.inventory.store import differences, entries, scans, texts
-from orchestrator.inventory.store.scans import InventoryRow, ScanRow
-from orchestrator.inventory.targets import Target
+from orchestrator.inventory.store.scans import InventoryRow, Purpose, ScanRow, ScanState
 
-_TEXTS_AT_ONCE = 50
+_TEXTS_PER_COMMIT = 50
 
 
-def forget(ledger: Ledger, target: Target, keep: int | None) -> tuple[list[int], list[str]]:
-    """The numbers of the revisions that were dropped, and the runs that have lost their scan."""
+def forget(ledger: Ledger, target: targets.Target, keep: int | None) -> tuple[list[int], list[str]]:
+    """Returns the numbers of the deleted revisions, and the ids of the runs whose scan was given up."""
     if keep is not None and keep < 1:
         raise InvalidInput(f"cannot keep {keep} revisions", "Keep at least one, or leave --keep out to drop them all.")
     with ledger.read() as tx:
         inventory = targets.require(tx, target)
-    dropped, given_up = ledger.write(lambda tx: _hide(tx, ledger, inventory, keep))
+    deleted, given_up = ledger.write(lambda tx: _hide(tx, ledger, inventory, keep))
     with ledger.read() as tx:
-        oldest = scans.first_number(tx, inventory.key)
+        oldest = scans.first_revision(tx, inventory.key)
         # These include what an interrupted `forget` left behind.
-        forgotten = scans.inventories(tx, "forgotten")
-        earlier = [scan for scan in scans.scans(tx, inventory.key) if oldest and scan.revision < oldest]
-    for gone in forgotten:
-        _drop_inventory(ledger, gone)
+        forgotten = scans.inventories(tx, Purpose.FORGOTTEN)
+        earlier = [scan for scan in scans.scans(tx, inventory.key) if scan.revision < oldest]
+    for each in forgotten:
+        _delete_inventory(ledger, each)
     if oldest:
-        drop_entries(ledger, inventory.key, ended_by=oldest)
+        delete_entries(ledger, inventory.key, ended_by=oldest)
     for scan in earlier:
-        _drop_scan(ledger, scan)
-    drop_old_verifications(ledger)
+        _delete_scan(ledger, scan)
+    delete_old_verifications(ledger)
     with ledger.read() as tx:
         unused = texts.unused(tx, VERSION)
-    for start in range(0, len(unused), _TEXTS_AT_ONCE):
-        ledger.write(partial(texts.drop, texts=unused[start : start + _TEXTS_AT_ONCE]))
-    return dropped, given_up
+    for start in range(0, len(unused), _TEXTS_PER_COMMIT):
+        ledger.write(partial(texts.delete, texts=unused[start : start + _TEXTS_PER_COMMIT]))
+    return deleted, given_up
 
 
 def _hide(tx: Transaction, ledger: Ledger, inventory: InventoryRow, keep: int | None) -> tuple[list[int], list[str]]:
-    scans.lock(tx)
+    scans.lock_all(tx)
     scans.lock(tx, inventory.key)
-    first, last = scans.first_number(tx, inventory.key) or 1, scans.last_number(tx, inventory.key) or 0
+    first, last = scans.first_revision(tx, inventory.key) or 1, scans.last_revision(tx, inventory.key)
     before = sys.maxsize if keep is None else max(last - keep + 1, 1)
     unfinished = [scan for scan in scans.scans(tx, inventory.key) if scan.unfinished and scan.revision < before]
     for scan in unfinished:
-        if is_running(tx, ledger, scan.run):
-            hint = f"Let it end, or stop it: orchestrator cancel {scan.run}"
-            raise Refused(f"a scan of {inventory.id} is under way", hint)
-        scans.change_scan(tx, scan.id, state="given_up", holder=None)
-    scans.drop_revisions(tx, inventory.key, before=before)
+        runs.require_not_running(tx, ledger, scan.run, inventory.id)
+        scans.update_scan(tx, scan.id, state=ScanState.GIVEN_UP)
+    scans.delete_revisions(tx, inventory.key, before=before)
     if keep is None:
-        scans.change_inventory(tx, inventory.key, purpose="forgotten", name=None)
+        scans.update_inventory(tx, inventory.key, purpose=Purpose.FORGOTTEN, name=None)
     return list(range(first, min(before, last + 1))), [scan.run for scan in unfinished]
 
 
-def drop_old_verifications(ledger: Ledger) -> None:
-    """A verification's findings last as long as its run does."""
+def delete_old_verifications(ledger: Ledger) -> None:
+    """Deletes the findings of each verification whose run was pruned or cancelled."""
+
+    def is_old(tx: Transaction, inventory: InventoryRow) -> bool:
+        statuses = (run_status(tx, ledger, scan.run) for scan in scans.scans(tx, inventory.key))
+        return all(status is None or status.state == ReportedState.CANCELLED for status in statuses)
+
     with ledger.read() as tx:
-        old = [
-            scratch
-            for scratch in scans.inventories(tx, "verification")
-            if all(_is_over(tx, ledger, scan) for scan in scans.scans(tx, scratch.key))
-        ]
-    for scratch in old:
-        _drop_inventory(ledger, scratch)
+        old = [inventory for inventory in scans.inventories(tx, Purpose.VERIFICATION) if is_old(tx, inventory)]
+    for inventory in old:
+        _delete_inventory(ledger, inventory)
 
 
-def _is_over(tx: Transaction, ledger: Ledger, scan: ScanRow) -> bool:
-    run = run_status(tx, ledger, scan.run)
-    return run is None or run.state == "cancelled"
+def delete_entries(ledger: Ledger, key: int, *, ended_by: int | None = None) -> None:
+    after: tuple[int, bytes] | None = (entries.ROOT, b"")
+    while after:
+        after = ledger.write(partial(entries.delete_page, key=key, after=after, ended_by=ended_by))
 
 
-def drop_entries(ledger: Ledger, key: int, *, ended_by: int | None = None) -> None:
-    place: tuple[int, bytes] | None = (entries.ROOT, b"")
-    while place:
-        place = ledger.write(partial(entries.drop_page, key=key, after=place, ended_by=ended_by))
-
-
-def _drop_inventory(ledger: Ledger, inventory: InventoryRow) -> None:
-    drop_entries(ledger, inventory.key)
+def _delete_inventory(ledger: Ledger, inventory: InventoryRow) -> None:
+    delete_entries(ledger, inventory.key)
     with ledger.read() as tx:
         its_scans = scans.scans(tx, inventory.key)
     for scan in its_scans:
-        _drop_scan(ledger, scan)
-    ledger.write(partial(scans.drop_inventory, key=inventory.key))
+        _delete_scan(ledger, scan)
+    ledger.write(partial(scans.delete_inventory, key=inventory.key))
 
 
-def _drop_scan(ledger: Ledger, scan: ScanRow) -> None:
-    while ledger.write(partial(differences.drop_page, scan=scan.id)):
+def _delete_scan(ledger: Ledger, scan: ScanRow) -> None:
+    while ledger.write(partial(differences.delete_page, scan=scan.id)):
         pass
 
-    def drop(tx: Transaction) -> None:
+    def delete(tx: Transaction) -> None:
         checkpoints.drop(tx, scan.id)
-        scans.drop_scan(tx, scan.id)
+        scans.delete_scan(tx, scan.id)
 
-    ledger.write(drop)
+    ledger.write(delete)

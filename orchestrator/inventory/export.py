@@ -14,20 +14,19 @@ from orchestrator.inventory import targets
 from orchestrator.inventory.interpreters import VERSION
 from orchestrator.inventory.manifests import STREAM_WRITERS, FileRecord
 from orchestrator.inventory.manifests.formats.bagit import write_bagit
+from orchestrator.inventory.model import KINDS, TextState
 from orchestrator.inventory.scanner.hasher import mtime_in, reason
-from orchestrator.inventory.store.entries import KINDS
 from orchestrator.inventory.targets import Target
-from orchestrator.inventory.walker import stretches
+from orchestrator.inventory.walker import walk
 
 
 def export(ledger: Ledger, target: Target, revision: int | None, format: str, output: Target | BinaryIO) -> list[bytes]:
-    """Returns the paths that the format cannot hold. A file is replaced only by a whole export."""
+    """Returns the paths that the format cannot hold. An existing file is replaced only if the export succeeds."""
     if format != "bagit" and format not in STREAM_WRITERS:
         raise InvalidInput(f"there is no format {format!r}", f"Choose from: bagit, {', '.join(STREAM_WRITERS)}.")
     with ledger.read() as tx:
-        inventory = targets.require(tx, target)
-        number = targets.require_revision(tx, inventory, revision).number
-    records = _records(ledger, inventory.key, number, VERSION if format in ("csv", "jsonl") else None)
+        inventory, sealed = targets.require_sealed(tx, target, revision)
+    records = _records(ledger, inventory.key, sealed.number, VERSION if format in ("csv", "jsonl") else None)
     if not isinstance(output, str | os.PathLike):
         if format == "bagit":
             raise InvalidInput("a bag is a folder of several files", "Name that folder with --output.")
@@ -58,9 +57,10 @@ def export(ledger: Ledger, target: Target, revision: int | None, format: str, ou
 
 
 def _records(ledger: Ledger, key: int, number: int, version: int | None) -> Iterator[FileRecord]:
-    for path, rows in stretches(ledger, key, number, version=version):
-        for name, kind, size, digest, stamp, _, _, state in rows:
-            if digest is None:
-                yield FileRecord(path + name.rstrip(b"/"), KINDS[kind], None, None, None, None)
+    for path, rows in walk(ledger, key, number, version=version):
+        for row in rows:
+            if row.digest is None:
+                yield FileRecord(path + row.name.rstrip(b"/"), KINDS[row.kind], None, None, None, None)
             else:
-                yield FileRecord(path + name, "file", size, digest, mtime_in(stamp), state or "pending")
+                state = row.text_state or TextState.PENDING
+                yield FileRecord(path + row.name, "file", row.size, row.digest, mtime_in(row.stamp), state)

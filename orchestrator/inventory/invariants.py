@@ -1,4 +1,4 @@
-"""What `orchestrator check` verifies of inventories."""
+"""The checks that `orchestrator check` makes on inventories."""
 
 from __future__ import annotations
 
@@ -10,24 +10,23 @@ from orchestrator.extension import Transaction
 from orchestrator.inventory.scanner.attempt import require_compatible
 from orchestrator.inventory.scanner.seal import Totals
 from orchestrator.inventory.store import entries, scans
-from orchestrator.inventory.walker import Walk
+from orchestrator.inventory.walker import Walker
 
 
 def problems(tx: Transaction) -> Iterator[str]:
     for inventory in scans.inventories(tx):
         for revision in scans.revisions(tx, inventory):
-            walk, totals = Walk(inventory.key, revision.number), Totals()
-            while taken := walk.take(tx):
-                for stretch in taken:
-                    totals.add(stretch)
+            walker, totals = Walker(inventory.key, revision.number), Totals()
+            while chunks := walker.next_chunks(tx):
+                for path, rows in chunks:
+                    totals.add(path, rows)
             found = totals.sums.hexdigest(), totals.files, totals.bytes, totals.unreadable
             if found != (revision.digest, revision.files, revision.bytes, revision.unreadable):
                 yield f"the entries of revision {revision.number} of {inventory.id} are not those that were sealed"
-        if doubled := entries.count_twice_current(tx, inventory.key):
-            yield f"{inventory.id} has {doubled} names with more than one current entry"
-        scan = scans.last_scan(tx, inventory.key)
-        if scan and scan.unfinished and (last := checkpoints.latest(tx, scan.id)):
+        if duplicates := entries.count_duplicates(tx, inventory.key):
+            yield f"{inventory.id} has {duplicates} names with more than one current entry"
+        if scan := scans.unfinished_scan(tx, inventory.key):
             try:
-                require_compatible(last, inventory, scan)
+                require_compatible(checkpoints.latest(tx, scan.id), inventory, scan)
             except IncompatibleCheckpoint as error:
                 yield f"the unfinished scan of {inventory.id} cannot be resumed: {error.message}"

@@ -1,4 +1,4 @@
-"""The built-in jobs. Every worker imports this, so what the steps do is imported only when one of them runs."""
+"""Defines the inventory jobs. Every worker imports this module, so it imports the steps' code only when they run."""
 
 import os
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ jobs = App("orchestrator.inventory")
 
 
 class _Absolute:
-    """Makes a path absolute where it is submitted, since a worker has a working folder of its own."""
+    """Makes a path absolute in the process that submits it, because a worker has a different working folder."""
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
         from pydantic_core import core_schema
@@ -24,14 +24,14 @@ class _Absolute:
     def _absolute(path: Any) -> str:
         if not isinstance(path, str | bytes | os.PathLike) or not os.fspath(path) or "\0" in os.fsdecode(path):
             raise InvalidInput(f"{path!r} is not a path", "Give a str or a pathlib.Path.")
-        # Not abspath, which would resolve `link/..` without looking at the link.
+        # `abspath` would be wrong here: it shortens `link/..` without following the link.
         return os.fsdecode(path) if os.path.isabs(path) else os.path.join(os.getcwd(), os.fsdecode(path))
 
 
 AbsolutePath = Annotated[str | os.PathLike[str], _Absolute()]
 
 
-def _is_passing(error: BaseException) -> bool:
+def _is_transient(error: BaseException) -> bool:
     from orchestrator.inventory.scanner.pool import HasherLost
 
     return isinstance(error, HasherLost)
@@ -49,10 +49,10 @@ async def scan(
     fresh: bool = False,
     allow_empty: bool = False,
 ) -> ScanReport:
-    """Seals the next revision of the folder's inventory, or of the one called `name`, making it if need be.
+    """Seals the next revision of the folder's inventory, or of the one called `name`, which is created if needed.
 
-    Goes on with a scan that was cut short, unless `fresh`, and follows one that is under way. With no `rules` or
-    `hash`, it keeps the last ones. Files that cannot be read are counted in the report, and do not fail the run.
+    It resumes an interrupted scan, unless `fresh`, and waits for one that is under way. With no `rules` or `hash`, it
+    keeps the last ones. Files that cannot be read are counted in the report, and do not fail the run.
     """
     scan_id = await _open(folder, name, rules, hash, verify, interpret is not None, fresh, allow_empty)
     return await _acquire(scan_id) or await _interpret(scan_id)
@@ -74,7 +74,7 @@ def _open(
     return steps.open_scan(folder, scan_requests.Request(name, rules, hash, verify, interpret, fresh, allow_empty))
 
 
-@jobs.step(name="inventory.acquire", retries=2, retry_on=_is_passing)
+@jobs.step(name="inventory.acquire", retries=2, retry_on=_is_transient)
 def _acquire(scan_id: str) -> ScanReport | None:
     from orchestrator.inventory import steps
 
@@ -98,12 +98,12 @@ async def verify(
 ) -> Verification:
     """Reads every byte of a folder, and compares it with a revision or with another tool's manifest. Seals nothing.
 
-    `inventory`, an id or a name, is by default the folder's own; `folder` is by default the inventory's.
+    `inventory` is an id or a name, and defaults to the folder's inventory. `folder` defaults to the inventory's root.
     """
     return await _compare(folder, inventory, revision, manifest)
 
 
-@jobs.step(name="inventory.compare", retries=2, retry_on=_is_passing)
+@jobs.step(name="inventory.compare", retries=2, retry_on=_is_transient)
 def _compare(
     folder: AbsolutePath | None, inventory: str | None, revision: int | None, manifest: AbsolutePath | None
 ) -> Verification:

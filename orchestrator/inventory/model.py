@@ -1,13 +1,14 @@
 """What the inventory API takes and returns.
 
-A path inside a folder is a `str` as `os.fsdecode` gives it: relative, with `/`, and fit to be joined to the root and
-opened, even when the name is not UTF-8. A directory's path ends in `/`.
+A path inside a folder is a relative `str`, as `os.fsdecode` gives it. It can be joined to the root and opened, even if
+the name is not UTF-8. A directory's path ends in `/`.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from enum import StrEnum, auto
+from typing import Any, Literal, get_args
 
 from orchestrator.errors import InvalidInput
 
@@ -17,7 +18,17 @@ Kind = Literal["file", "directory", "symlink", "special"]
 Interpretation = Literal["pending", "done", "unsupported", "failed"]
 Change = Literal["added", "removed", "changed", "moved", "unreadable"]
 
-CHANGES: tuple[Change, ...] = ("added", "removed", "changed", "moved", "unreadable")
+CHANGES: tuple[Change, ...] = get_args(Change)
+KINDS: tuple[Kind, ...] = get_args(Kind)  # in the order of the stored numbers, which `EntryKind` has
+
+
+class TextState(StrEnum):
+    """How far a content has been interpreted. The public API gives these as plain strings."""
+
+    PENDING = auto()
+    DONE = auto()
+    UNSUPPORTED = auto()
+    FAILED = auto()
 
 
 @dataclass(frozen=True)
@@ -36,12 +47,12 @@ class Rules:
         object.__setattr__(self, "exclude", tuple(self.exclude))
 
     def declared(self) -> dict[str, Any]:
-        """The form that revisions and checkpoints store, and that `--json` shows."""
+        """Returns the form that revisions and checkpoints store, and that `--json` shows."""
         return {"exclude": list(self.exclude), "max_size": self.max_size, "one_file_system": self.one_file_system}
 
     @classmethod
     def from_declared(cls, declared: dict[str, Any]) -> "Rules":
-        """The inverse of `declared`."""
+        """Reads what `declared` returned."""
         return cls(tuple(declared["exclude"]), declared["max_size"], declared["one_file_system"])
 
 
@@ -75,7 +86,7 @@ class Revision:
     """A sealed scan. Its bytes were read between `read_from` and `sealed_at`.
 
     `changes` counts the differences from the revision before, by kind. `interpretation` counts the files by state, as
-    of this revision's own scan. `folders` holds the 100 largest top-level folders, largest first.
+    this revision's scan left them. `folders` holds the 100 largest top-level folders, largest first.
     """
 
     inventory: str
@@ -94,7 +105,7 @@ class Revision:
 
 @dataclass(frozen=True)
 class ScanCheckpoint:
-    """A point from which a scan can go on. `files` and `bytes` are those that it had hashed by then."""
+    """A point from which a scan can be resumed. `files` and `bytes` count what it had hashed by then."""
 
     id: str
     inventory: str
@@ -136,7 +147,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class Hit:
-    """A file that holds every word, with some text around the first of them."""
+    """A file that contains every word of a search, with some text around the first word."""
 
     path: str
     hash: str

@@ -1,4 +1,4 @@
-"""File names are bytes. These are their forms for people and for JSON."""
+"""Converts file names, which are bytes, for JSON and for comparison."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def is_utf8(path: bytes) -> bool:
 
 
 def path_fields(path: bytes) -> dict[str, str]:
-    """`path` for a JSON document, and `path_base64` when the text alone would not give the bytes back."""
+    """Returns the JSON field `path`, and also `path_base64` if the path is not UTF-8."""
     try:
         return {"path": path.decode()}
     except UnicodeDecodeError:
@@ -25,7 +25,7 @@ def path_fields(path: bytes) -> dict[str, str]:
 
 
 def normalised(path: bytes) -> bytes:
-    """The path in Unicode's composed form (NFC). Bytes that are not UTF-8 stay as they are."""
+    """Returns the path in Unicode's composed form (NFC). Bytes that are not UTF-8 stay as they are."""
     if path.isascii():
         return path
     return unicodedata.normalize("NFC", path.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")

@@ -1,30 +1,32 @@
-"""What inventories need to know of the runs that work their scans."""
+"""What inventories need to know about the runs that own their scans."""
 
 from __future__ import annotations
 
 import contextlib
-from typing import TYPE_CHECKING
 
-from orchestrator import RunStatus
+from orchestrator import App
 from orchestrator.errors import Refused, RunNotFound
-from orchestrator.extension import Ledger, Transaction, run_status
-
-if TYPE_CHECKING:
-    from orchestrator import App
+from orchestrator.extension import Ledger, ReportedState, Transaction, run_status
 
 
 def is_running(tx: Transaction, ledger: Ledger, run: str) -> bool:
     status = run_status(tx, ledger, run)
-    return status is not None and status.state == "running"
+    return status is not None and status.state == ReportedState.RUNNING
 
 
-def can_be_taken_up(status: RunStatus | None) -> bool:
-    """A scan inside someone's workflow is theirs to resume. Its checkpoints serve any run, though."""
-    return status is not None and status.parent is None and status.ended_at is None and status.state != "cancelling"
+def require_not_running(tx: Transaction, ledger: Ledger, run: str, scanned: str) -> None:
+    if is_running(tx, ledger, run):
+        raise Refused(f"a scan of {scanned} is under way", f"Let it end, or stop it: orchestrator cancel {run}")
 
 
-def give_up(app: App, run: str) -> None:
-    """Ends a run whose scan is gone. One inside a workflow is left to fail there, where that can be handled."""
+def can_be_resumed(tx: Transaction, ledger: Ledger, run: str) -> bool:
+    """Returns whether a command may resume the run. A child run is left to the workflow that started it."""
+    status = run_status(tx, ledger, run)
+    return bool(status and not status.parent and not status.ended_at and status.state != ReportedState.CANCELLING)
+
+
+def cancel_unless_child(app: App, run: str) -> None:
+    """Cancels a run whose scan is gone. A child run is left to fail, so that its parent can handle the failure."""
     with contextlib.suppress(Refused, RunNotFound):
         found = app.get_run(run)
         if found.status().parent is None:

@@ -1,4 +1,4 @@
-"""Decides what a request to scan means: a new inventory, a new scan, going on with an unfinished one, or a refusal."""
+"""Decides what a request to scan leads to: a new inventory, a new scan, a resumed scan, or a refusal."""
 
 from __future__ import annotations
 
@@ -11,18 +11,18 @@ from orchestrator.errors import MissingExtra, Refused
 from orchestrator.extension import Ledger, Transaction
 from orchestrator.inventory import targets
 from orchestrator.inventory.model import Algorithm, Check, Rules
-from orchestrator.inventory.runs import is_running
+from orchestrator.inventory.runs import is_running, require_not_running
 from orchestrator.inventory.scanner.attempt import require_compatible
 from orchestrator.inventory.scanner.patterns import Patterns
 from orchestrator.inventory.store import entries, scans
-from orchestrator.inventory.store.scans import InventoryRow, ScanRow
+from orchestrator.inventory.store.scans import InventoryRow, Purpose, ScanRow, ScanState
 from orchestrator.inventory.targets import Folder
 from orchestrator.wording import shown
 
 
 @dataclass(frozen=True)
 class Request:
-    """What a person asked of a scan. None means as it was, or the default."""
+    """The options of a scan. None keeps the inventory's last value, or else takes the default."""
 
     name: str | None = None
     rules: Rules | None = None
@@ -49,11 +49,6 @@ def inventory_for(tx: Transaction, root: bytes, name: str | None) -> InventoryRo
     return targets.of_folder(tx, root) if name is None else targets.named(tx, name)
 
 
-def unfinished_scan(tx: Transaction, inventory: InventoryRow | None) -> ScanRow | None:
-    last = inventory and scans.last_scan(tx, inventory.key)
-    return last if last and last.unfinished else None
-
-
 def move(tx: Transaction, ledger: Ledger, inventory: InventoryRow, root: bytes, *, any_host: bool) -> InventoryRow:
     """Records that the inventory's folder is somewhere else now."""
     host = "" if any_host else targets.host_of(tx)
@@ -63,18 +58,17 @@ def move(tx: Transaction, ledger: Ledger, inventory: InventoryRow, root: bytes, 
     if inventory.name is None and others:
         hint = f"Drop that one first: orchestrator inventory forget {others[0].id}"
         raise Refused(f"{shown(root)} has an inventory already", hint)
-    if (scan := unfinished_scan(tx, inventory)) and scan.holder and is_running(tx, ledger, scan.run):
-        hint = f"Let it end, or stop it: orchestrator cancel {scan.run}"
-        raise Refused(f"a scan of {shown(inventory.root)} is under way", hint)
-    scans.change_inventory(tx, inventory.key, root=root, host=host)
+    if scan := scans.unfinished_scan(tx, inventory.key):
+        require_not_running(tx, ledger, scan.run, shown(inventory.root))
+    scans.update_inventory(tx, inventory.key, root=root, host=host)
     return scans.inventory(tx, inventory.key)
 
 
 def join(
     tx: Transaction, ledger: Ledger, inventory: InventoryRow, scan: ScanRow, folder: Folder, request: Request
 ) -> None:
-    """Lets the request go on with an unfinished scan, if it asks for the same thing."""
-    _require_fit(tx, inventory, folder, request, allow_empty=request.allow_empty or bool(scan.allow_empty))
+    """Applies the request to an unfinished scan. Raises `Refused` if it asks for another folder, hash or rules."""
+    _require_match(tx, inventory, folder, request, allow_empty=request.allow_empty or scan.allow_empty)
     asked, declared = (request.rules or scan.rules).declared(), scan.rules.declared()
     if rule := next((rule for rule in declared if declared[rule] != asked[rule]), None):
         raise Refused(
@@ -82,15 +76,13 @@ def join(
             f" {json.dumps(declared[rule])} there, and {json.dumps(asked[rule])} here",
             "Leave the rules out to go on with it, or give it up with --fresh.",
         )
-    if last := checkpoints.latest(tx, scan.id):
-        require_compatible(last, inventory, scan)
-    under_way = scan.holder and is_running(tx, ledger, scan.run)
-    scans.change_scan(
+    require_compatible(checkpoints.latest(tx, scan.id), inventory, scan)
+    scans.update_scan(
         tx,
         scan.id,
-        verify=scan.verify if under_way else request.verify,
-        interpret=scan.interpret | request.interpret,
-        allow_empty=scan.allow_empty | request.allow_empty,
+        verify=scan.verify if is_running(tx, ledger, scan.run) else request.verify,
+        interpret=int(scan.interpret or request.interpret),
+        allow_empty=int(scan.allow_empty or request.allow_empty),
     )
 
 
@@ -101,14 +93,14 @@ def begin(
     if inventory is None:
         host, algorithm = "" if request.any_host else targets.host_of(tx), request.hash or "sha256"
         inventory = scans.add_inventory(
-            tx, name=request.name, root=folder.path, host=host, algorithm=algorithm, purpose="kept"
+            tx, name=request.name, root=folder.path, host=host, algorithm=algorithm, purpose=Purpose.KEPT
         )
-    _require_fit(tx, inventory, folder, request, allow_empty=request.allow_empty)
+    _require_match(tx, inventory, folder, request, allow_empty=request.allow_empty)
     last = scans.last_scan(tx, inventory.key)
-    if last and last.state == "open":
-        scans.change_scan(tx, last.id, state="given_up", holder=None)
+    if last and last.state == ScanState.OPEN:
+        scans.update_scan(tx, last.id, state=ScanState.GIVEN_UP)
     elif last and last.unfinished and (request.fresh or not is_running(tx, ledger, last.run)):
-        scans.change_scan(tx, last.id, state="finished", holder=None)
+        scans.update_scan(tx, last.id, state=ScanState.FINISHED)
     return scans.add_scan(
         tx,
         inventory,
@@ -121,29 +113,29 @@ def begin(
 
 
 def open_for_run(tx: Transaction, ledger: Ledger, folder: Folder, request: Request, run: str) -> str:
-    """The scan that a run of the workflow is to see through. One that is sealed already would show the past."""
-    scans.lock(tx)
+    """Returns the id of the scan for a run. It never joins a sealed scan, which would miss the changes made since."""
+    scans.lock_all(tx)
     if inventory := inventory_for(tx, folder.path, request.name):
         scans.lock(tx, inventory.key)
-    scan = unfinished_scan(tx, inventory)
-    if inventory and scan and scan.state == "open" and not request.fresh:
-        join(tx, ledger, inventory, scan, folder, request)
-        return scan.id
+        scan = scans.last_scan(tx, inventory.key)
+        if scan and scan.state == ScanState.OPEN and not request.fresh:
+            join(tx, ledger, inventory, scan, folder, request)
+            return scan.id
     return begin(tx, ledger, inventory, folder, request, run)
 
 
-def _require_fit(
+def _require_match(
     tx: Transaction, inventory: InventoryRow, folder: Folder, request: Request, *, allow_empty: bool
 ) -> None:
-    called = inventory.name or inventory.id
+    label = inventory.name or inventory.id
     if inventory.root != folder.path or not (request.any_host or inventory.host in ("", targets.host_of(tx))):
         raise Refused(
-            f"the inventory {called} is of {shown(inventory.root)}{f' on {inventory.host}' if inventory.host else ''}",
+            f"the inventory {label} is of {shown(inventory.root)}{f' on {inventory.host}' if inventory.host else ''}",
             f"Choose another name; or, if the folder has moved: orchestrator inventory scan {inventory.id} --root DIR",
         )
     if request.hash not in (None, inventory.algorithm):
         raise Refused(
-            f"the inventory {called} uses the hash {inventory.algorithm}, not {request.hash}",
+            f"the inventory {label} uses the hash {inventory.algorithm}, not {request.hash}",
             "Another hash needs another inventory: add --name NAME.",
         )
     require_installed(inventory.algorithm)
@@ -155,4 +147,4 @@ def _require_fit(
 
 
 def was_populated(tx: Transaction, inventory: InventoryRow) -> bool:
-    return entries.has_entries(tx, inventory.key, scans.last_number(tx, inventory.key) or 0)
+    return entries.has_entries(tx, inventory.key, scans.last_revision(tx, inventory.key))

@@ -1,22 +1,25 @@
-"""Finds the files of a revision whose text has every one of some words."""
+"""Finds the files of a revision whose text contains all the words of a query."""
 
 from __future__ import annotations
 
 import math
 import os
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from orchestrator.errors import InvalidInput
+from orchestrator.extension import Transaction
 from orchestrator.inventory import words
 from orchestrator.inventory.interpreters import VERSION
-from orchestrator.inventory.model import Hit, Revision, SearchResult
+from orchestrator.inventory.model import Hit, Revision, SearchResult, TextState
 from orchestrator.inventory.store import entries, texts
-from orchestrator.inventory.walker import Paths
+from orchestrator.inventory.walker import FolderPaths
 
-if TYPE_CHECKING:
-    from orchestrator.extension import Transaction
+_MAX_WORDS = 100
 
-_MOST_WORDS = 100
+
+class _Match(NamedTuple):
+    score: float  # grows with the number of occurrences
+    passage: int  # the first one that has the word
 
 
 def search(
@@ -25,39 +28,39 @@ def search(
     wanted = list(dict.fromkeys(words.folded(query).split()))
     if not wanted:
         raise InvalidInput("there are no words to search for", "Give at least one.")
-    if len(wanted) > _MOST_WORDS:
-        raise InvalidInput(f"a search is limited to {_MOST_WORDS} words", "Give fewer.")
+    if len(wanted) > _MAX_WORDS:
+        raise InvalidInput(f"a search is limited to {_MAX_WORDS} words", "Give fewer.")
     matches = _matches(tx, wanted[0])
     for word in wanted[1:]:
         more = _matches(tx, word) if matches else {}
-        matches = {d: (score + more[d][0], passage) for d, (score, passage) in matches.items() if d in more}
-    paths = Paths(key)
-    files = entries.holding(tx, key, revision.number, list(matches)) if matches else ()
-    found = sorted((-matches[d][0], paths.of(tx, folder) + name, d) for folder, name, d in files if d in matches)
+        matches = {d: _Match(match.score + more[d].score, match.passage) for d, match in matches.items() if d in more}
+    paths = FolderPaths(key)
+    files = entries.with_digests(tx, key, revision.number, list(matches)) if matches else ()
+    found = sorted((-matches[d].score, paths.of(tx, folder) + name, d) for folder, name, d in files if d in matches)
     hits = tuple(
-        Hit(os.fsdecode(path), d.hex(), words.excerpt(texts.body(tx, d, VERSION, matches[d][1]), wanted[0]))
+        Hit(os.fsdecode(path), d.hex(), words.excerpt(texts.body(tx, d, VERSION, matches[d].passage), wanted[0]))
         for _, path, d in found[:limit]
     )
     return SearchResult(hits, _pending(tx, key, revision, recount))
 
 
 def _pending(tx: Transaction, key: int, revision: Revision, recount: bool) -> int:
-    """Another scan may have interpreted some of these contents since the revision counted them."""
+    """Counts the pending files. The stored count is too high if another scan has since interpreted some of them."""
     if not texts.any_stored(tx, VERSION):
         return revision.files
-    if recount and revision.interpretation["pending"]:
-        return entries.count_texts(tx, key, revision.number, VERSION)["pending"]
-    return revision.interpretation["pending"]
+    if recount and revision.interpretation[TextState.PENDING]:
+        return entries.count_texts(tx, key, revision.number, VERSION)[TextState.PENDING]
+    return revision.interpretation[TextState.PENDING]
 
 
-def _matches(tx: Transaction, word: str) -> dict[bytes, tuple[float, int]]:
-    """For each content that has the word: a score that grows with how often, and the first passage that has it."""
+def _matches(tx: Transaction, word: str) -> dict[bytes, _Match]:
+    """Returns a match for the digest of each content that has the word."""
     # The index knows only letters and digits. The rest of a word like "C++" is checked in the passages that it finds.
     literal = not words.is_one_token(word)
-    tokens = list(dict.fromkeys(words.tokens(word)))[:_MOST_WORDS]
+    tokens = list(dict.fromkeys(words.tokens(word)))[:_MAX_WORDS]
     counts: dict[bytes, tuple[int, int]] = {}
     for digest, number, count, body in texts.passages_with(tx, VERSION, tokens, bodies=literal):
         if body is None or (count := words.folded(body).count(word)):
             total, first = counts.get(digest, (0, number))
             counts[digest] = total + count, min(first, number)
-    return {digest: (math.log1p(total), first) for digest, (total, first) in counts.items()}
+    return {digest: _Match(math.log1p(total), first) for digest, (total, first) in counts.items()}

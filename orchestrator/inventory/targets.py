@@ -1,4 +1,4 @@
-"""Which inventory, revision or folder a person means."""
+"""Finds the inventory, revision or folder that a user names."""
 
 from __future__ import annotations
 
@@ -19,17 +19,17 @@ from orchestrator.wording import shown
 Target = str | os.PathLike[str]
 
 _LONGEST_NAME = 200
-# The agent indexes a folder under such a name. That must not become the person's baseline.
-_AGENTS_OWN = re.compile("agent-[0-9a-f]{8,}")
+# The agent indexes a folder under such a name. That index must not become the user's inventory of the folder.
+_AGENT_INDEX = re.compile("agent-[0-9a-f]{8,}")
 
 
 def host_of(tx: Transaction) -> str:
-    """Only a shared ledger ties a path to a host. A laptop's name changes with its network."""
+    """Returns this host's name, or "" on SQLite: it has only one host, and a laptop's name changes with its network."""
     return host_name() if tx.dialect == "postgresql" else ""
 
 
 def real_path(path: Target) -> bytes:
-    """One spelling for `dir`, `dir/`, `./dir` and a link to it."""
+    """Returns the same path for `dir`, `dir/`, `./dir` and a link to it."""
     try:
         if os.fspath(path):
             return os.path.realpath(os.fsencode(path))
@@ -40,7 +40,7 @@ def real_path(path: Target) -> bytes:
 
 @dataclass(frozen=True)
 class Folder:
-    """A folder that could be listed a moment ago. Found out beforehand, since a transaction must not wait on a disk."""
+    """A folder that was just listed. Inspect it before a transaction begins, since that must not wait for a disk."""
 
     path: bytes
     empty: bool
@@ -59,13 +59,12 @@ class Folder:
             raise InvalidInput(f"cannot list the folder {shown(path)}: {reason(error)}", hint) from None
 
 
-def require_valid_name(name: str) -> str:
+def require_valid_name(name: str) -> None:
     if not name.strip(". ") or "/" in name or name.startswith("inv_") or not name.isprintable():
         hint = "Use printable text without a slash, that does not begin with inv_."
         raise InvalidInput(f"{name!r} cannot be an inventory's name", hint)
     if len(name) > _LONGEST_NAME:
         raise InvalidInput(f"an inventory's name is limited to {_LONGEST_NAME} characters", "Choose a shorter one.")
-    return name
 
 
 def named(tx: Transaction, name: str) -> InventoryRow | None:
@@ -77,8 +76,8 @@ def at(tx: Transaction, root: bytes) -> list[InventoryRow]:
 
 
 def of_folder(tx: Transaction, root: bytes) -> InventoryRow | None:
-    """The folder's own inventory: the one without a name, or else the only one."""
-    found = [inventory for inventory in at(tx, root) if not _AGENTS_OWN.fullmatch(inventory.name or "")]
+    """Returns the folder's inventory that has no name, or else its only inventory."""
+    found = [inventory for inventory in at(tx, root) if not _AGENT_INDEX.fullmatch(inventory.name or "")]
     found = [inventory for inventory in found if inventory.name is None][:1] or found
     if len(found) > 1:
         names = ", ".join(str(inventory.name) for inventory in found)
@@ -87,7 +86,7 @@ def of_folder(tx: Transaction, root: bytes) -> InventoryRow | None:
 
 
 def find(tx: Transaction, target: Target) -> InventoryRow | None:
-    """By id, then name, then folder, then the beginning of an id. A path object is always a folder."""
+    """Tries the target as an id, a name, a folder and then the start of an id. A path object is always a folder."""
     if not isinstance(target, str):
         return of_folder(tx, real_path(target))
     known = scans.inventories(tx)
@@ -95,13 +94,13 @@ def find(tx: Transaction, target: Target) -> InventoryRow | None:
     exact = exact or of_folder(tx, real_path(target))
     if exact or os.path.lexists(target):
         return exact
-    begun = [inventory for inventory in known if inventory.id.startswith("inv_" + target.removeprefix("inv_"))]
-    # A few hexadecimal letters may be a mistyped folder, and must not stand for an inventory that `forget` would drop.
+    by_prefix = [inventory for inventory in known if inventory.id.startswith("inv_" + target.removeprefix("inv_"))]
+    # A few hexadecimal digits may be a mistyped folder. They must not select an inventory for `forget` to delete.
     if not target.startswith("inv_") and len(target) < 6:
         return None
-    if len(begun) > 1:
+    if len(by_prefix) > 1:
         raise InvalidInput(f"more than one id begins with {target}", "Type more of it.", code="ambiguous_id")
-    return begun[0] if begun else None
+    return by_prefix[0] if by_prefix else None
 
 
 def require(tx: Transaction, target: Target) -> InventoryRow:
@@ -114,9 +113,9 @@ def require(tx: Transaction, target: Target) -> InventoryRow:
 
 
 def require_revision(tx: Transaction, inventory: InventoryRow, number: int | None) -> Revision:
-    """That revision, or the last."""
-    first, last = scans.first_number(tx, inventory.key), scans.last_number(tx, inventory.key)
-    if first is None or last is None:
+    """Returns that revision, or the last one if `number` is None."""
+    first, last = scans.first_revision(tx, inventory.key), scans.last_revision(tx, inventory.key)
+    if not last:
         hint = f"Finish its first scan: orchestrator inventory scan {inventory.id}"
         raise NotFound(f"{inventory.id} has no sealed revision yet", hint)
     number = last if number is None else number
@@ -124,3 +123,8 @@ def require_revision(tx: Transaction, inventory: InventoryRow, number: int | Non
         return revision
     kept = f"revisions {first} to {last}" if first < last else f"only revision {last}"
     raise NotFound(f"{inventory.id} has no revision {number}", f"It has {kept}.")
+
+
+def require_sealed(tx: Transaction, target: Target, number: int | None) -> tuple[InventoryRow, Revision]:
+    inventory = require(tx, target)
+    return inventory, require_revision(tx, inventory, number)

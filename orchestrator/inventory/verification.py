@@ -1,4 +1,4 @@
-"""Reads a folder as a scan does, into an inventory of its own, and compares that with a revision or a manifest."""
+"""Scans a folder into a hidden inventory, and compares that with a revision or a manifest."""
 
 from __future__ import annotations
 
@@ -11,18 +11,19 @@ from typing import Any
 from orchestrator import checkpoints
 from orchestrator.errors import Fail, InvalidInput, Refused
 from orchestrator.extension import Ledger, Transaction
-from orchestrator.inventory import changes, targets
-from orchestrator.inventory.comparison import Baseline, Item, Sorted, compare, items_of
+from orchestrator.inventory import targets
+from orchestrator.inventory.comparison import Baseline, Item, SortedItems, compare, items_of
 from orchestrator.inventory.manifests import DIGEST_BYTES, Manifest, read_manifest
 from orchestrator.inventory.model import Rules, Verification
 from orchestrator.inventory.scan_requests import require_installed
 from orchestrator.inventory.scanner.acquisition import Acquisition
-from orchestrator.inventory.scanner.attempt import ScanClaim
+from orchestrator.inventory.scanner.attempt import ScanAttempt
 from orchestrator.inventory.scanner.tree import Tree
 from orchestrator.inventory.store import differences, scans
-from orchestrator.inventory.store.entries import FILE
+from orchestrator.inventory.store.entries import EntryKind
+from orchestrator.inventory.store.scans import Purpose, ScanState
 from orchestrator.inventory.targets import Folder, Target
-from orchestrator.inventory.walker import stretches
+from orchestrator.inventory.walker import walk
 from orchestrator.wording import shown
 
 
@@ -41,7 +42,7 @@ class Plan:
 def plan(
     ledger: Ledger, folder: Target | None, inventory: str | None, revision: int | None, manifest: Target | None
 ) -> Plan:
-    """Checks all that can be checked beforehand, including every line of a manifest."""
+    """Validates the arguments, including every line of a manifest, before any file is hashed."""
     if manifest is not None:
         if folder is None or inventory is not None or revision is not None:
             raise InvalidInput("a manifest is compared with a folder, not with a revision", "Give just the folder.")
@@ -51,8 +52,7 @@ def plan(
         made = Plan(found.path, "+".join(listed.algorithms) or "sha256", Rules(), None, None, os.fspath(manifest))
     elif target := inventory or (folder and Path(folder)):
         with ledger.read() as tx:
-            owner = targets.require(tx, target)
-            sealed = targets.require_revision(tx, owner, revision)
+            owner, sealed = targets.require_sealed(tx, target, revision)
         found, expected = Folder.inspect(ledger, targets.real_path(folder) if folder else owner.root), sealed.files
         made = Plan(found.path, owner.algorithm, sealed.rules, owner.id, sealed.number, None)
     else:
@@ -66,31 +66,30 @@ def plan(
     return made
 
 
-def begin(tx: Transaction, wanted: Plan, run: str) -> str:
-    scratch = scans.add_inventory(
-        tx, name=None, root=wanted.root, host="", algorithm=wanted.algorithm, purpose="verification"
+def begin(tx: Transaction, plan: Plan, run: str) -> str:
+    hidden = scans.add_inventory(
+        tx, name=None, root=plan.root, host="", algorithm=plan.algorithm, purpose=Purpose.VERIFICATION
     )
-    return scans.add_scan(tx, scratch, run=run, rules=wanted.rules, verify="bytes", interpret=False, allow_empty=True)
+    return scans.add_scan(tx, hidden, run=run, rules=plan.rules, verify="bytes", interpret=False, allow_empty=True)
 
 
-def carry_out(claim: ScanClaim, wanted: Plan) -> None:
-    ledger, expected = claim.ledger, None
+def execute(attempt: ScanAttempt, plan: Plan) -> None:
+    ledger, expected = attempt.ledger, None
     baseline, old = Baseline(), iter(list[Item]())
-    if wanted.inventory:
+    if plan.inventory:
         with ledger.read() as tx:
-            owner = targets.require(tx, wanted.inventory)
-            sealed = targets.require_revision(tx, owner, wanted.revision)
-        old, expected = items_of(stretches(ledger, owner.key, sealed.number)), sealed.bytes
-    with Tree(wanted.root, wanted.rules, ledger, "When it is back, run the same command again.") as tree:
+            owner, sealed = targets.require_sealed(tx, plan.inventory, plan.revision)
+        old, expected = items_of(walk(ledger, owner.key, sealed.number)), sealed.bytes
+    with Tree(plan.root, plan.rules, ledger, "When it is back, run the same command again.") as tree:
         tree.require_present(populated=bool(expected))
-        Acquisition(claim, tree, expected).run()
+        Acquisition(attempt, tree, expected).run()
         tree.require_present()
-    new = items_of(stretches(ledger, claim.inventory.key, claim.scan.revision, sealed=False))
-    if wanted.manifest:
-        baseline = listed = _Listed(read_manifest(Path(wanted.manifest)), wanted)
-        old, new = iter(Sorted(listed.items())), filter(listed.covers, new)
-    changes.store(claim, compare(old, new, baseline, claim.step.check))
-    claim.checkpoint(lambda tx: scans.change_scan(tx, claim.scan.id, state="finished", holder=None))
+    new = items_of(walk(ledger, attempt.inventory.key, attempt.scan.revision, sealed=False))
+    if plan.manifest:
+        baseline = listed = _ManifestBaseline(read_manifest(Path(plan.manifest)), plan)
+        old, new = iter(SortedItems(listed.items())), filter(listed.covers, new)
+    attempt.store_differences(compare(old, new, baseline, attempt.step.check))
+    attempt.checkpoint(lambda tx: scans.update_scan(tx, attempt.scan.id, state=ScanState.FINISHED))
 
 
 def report(tx: Transaction, scan: scans.ScanRow) -> Verification:
@@ -106,30 +105,30 @@ def report(tx: Transaction, scan: scans.ScanRow) -> Verification:
     )
 
 
-class _Listed(Baseline):
-    """A manifest as the old side. Files are read with all its hashes at once, whose digests come joined."""
+class _ManifestBaseline(Baseline):
+    """A manifest as the old side. A new digest is the joined digests of all the algorithms that the manifest uses."""
 
     lists_links = False
 
-    def __init__(self, manifest: Manifest, wanted: Plan) -> None:
-        self._manifest, self._root = manifest, wanted.root
-        self._scope = manifest.scope(wanted.root)
+    def __init__(self, manifest: Manifest, plan: Plan) -> None:
+        self._manifest, self._root = manifest, plan.root
+        self._scope = manifest.scope(plan.root)
         self._starts: dict[str, int] = {}
-        for algorithm in wanted.algorithm.split("+"):
+        for algorithm in plan.algorithm.split("+"):
             self._starts[algorithm] = sum(DIGEST_BYTES[earlier] for earlier in self._starts)
         self._first_length = DIGEST_BYTES[next(iter(self._starts))]
-        # A manifest cannot list its own hash, though `sha256sum * > SUMS` tries to.
-        self._itself = os.path.relpath(os.path.realpath(os.fsencode(manifest.path)), wanted.root)
+        # `sha256sum * > SUMS` lists the manifest itself, with a hash that cannot be right.
+        self._itself = os.path.relpath(os.path.realpath(os.fsencode(manifest.path)), plan.root)
 
     def items(self) -> Iterator[Item]:
         for entry in self._manifest.entries_under(self._root):
             if entry.algorithm not in self._starts:
                 raise Fail(f"{self._manifest.path} has changed since the verification began")
             if entry.path != self._itself:
-                yield entry.path, FILE, (self._starts[entry.algorithm], entry.digest)
+                yield Item(entry.path, EntryKind.FILE, (self._starts[entry.algorithm], entry.digest))
 
     def covers(self, item: Item) -> bool:
-        return item[0].startswith(self._scope) and item[0] != self._itself
+        return item.path.startswith(self._scope) and item.path != self._itself
 
     def matches(self, old: Any, new: bytes) -> bool:
         start, digest = old

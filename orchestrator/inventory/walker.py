@@ -4,20 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from orchestrator.errors import NotFound
+from orchestrator.extension import Ledger, Transaction
 from orchestrator.inventory.store import entries, scans
 from orchestrator.inventory.store.entries import PAGE, ROOT, Entry
 
-if TYPE_CHECKING:
-    from orchestrator.extension import Ledger, Transaction
+# A folder's path, and some consecutive entries of that folder.
+Chunk = tuple[bytes, list[Entry]]
 
-# Entries that follow each other in one folder, with that folder's path.
-Stretch = tuple[bytes, list[Entry]]
-
-_STRETCHES_AT_ONCE = 200
-_REMEMBERED_PATH_BYTES = 8 << 20
+_CHUNKS_PER_READ = 200
+_PATH_CACHE_BYTES = 8 << 20
 
 
 @dataclass
@@ -30,66 +27,65 @@ class _Level:
     taken: int = 0
 
 
-class Walk:
-    """A place in a revision. Texts are looked up for the interpreter `version`, if there is one."""
+class Walker:
+    """A depth-first walk through a revision. `text_state` is looked up only for an interpreter's `version`."""
 
     def __init__(self, key: int, number: int, version: int | None = None) -> None:
         self._key, self._number, self._version = key, number, version
         self._levels = [_Level(ROOT, b"")]
 
-    def skip_through(self, tx: Transaction, path: bytes) -> None:
+    def skip_past(self, tx: Transaction, path: bytes) -> None:
         while path:
             level = self._levels[-1]
             name, slash, path = path.partition(b"/")
             level.after = name + slash
-            child = entries.child_of(tx, self._key, self._number, level.folder, level.after)
+            child = entries.subfolder(tx, self._key, self._number, level.folder, level.after)
             if child is None:
                 return
             self._levels.append(_Level(child, level.path + level.after))
 
-    def take(self, tx: Transaction) -> list[Stretch]:
-        """The next page or so. Empty at the end."""
-        stretches: list[Stretch] = []
+    def next_chunks(self, tx: Transaction) -> list[Chunk]:
+        """Returns about a page of entries, or an empty list at the end."""
+        chunks: list[Chunk] = []
         count = 0
-        while self._levels and count < PAGE and len(stretches) < _STRETCHES_AT_ONCE:
+        while self._levels and count < PAGE and len(chunks) < _CHUNKS_PER_READ:
             level = self._levels[-1]
             rows, start = level.rows, level.taken
             if start < len(rows):
-                stop = next((i for i in range(start, len(rows)) if rows[i][5] is not None), len(rows) - 1) + 1
-                stretches.append((level.path, rows[start:stop]))
+                stop = next((i for i in range(start, len(rows)) if rows[i].child is not None), len(rows) - 1) + 1
+                chunks.append((level.path, rows[start:stop]))
                 count += stop - start
                 level.taken = stop
-                name, _, _, _, _, child, _, _ = rows[stop - 1]
-                if child is not None:
-                    self._levels.append(_Level(child, level.path + name))
+                if (last := rows[stop - 1]).child is not None:
+                    self._levels.append(_Level(last.child, level.path + last.name))
             elif level.more:
-                level.rows = entries.page(tx, self._key, self._number, level.folder, level.after, self._version)
-                level.taken, level.more = 0, len(level.rows) == PAGE
-                level.after = level.rows[-1][0] if level.rows else b""
+                rows = entries.revision_page(tx, self._key, self._number, level.folder, level.after, self._version)
+                level.rows, level.taken, level.more = rows, 0, len(rows) == PAGE
+                level.after = rows[-1].name if rows else b""
             else:
                 self._levels.pop()
-        return stretches
+        return chunks
 
 
-def stretches(
+def walk(
     ledger: Ledger, key: int, number: int, *, version: int | None = None, after: bytes = b"", sealed: bool = True
-) -> Iterator[Stretch]:
-    """No transaction is open while the caller has control. Raises `NotFound` if a sealed one is forgotten meanwhile."""
-    walk = Walk(key, number, version)
+) -> Iterator[Chunk]:
+    """Yields with no transaction open. Raises `NotFound` if a `sealed` revision is forgotten during the walk."""
+    walker = Walker(key, number, version)
     while True:
         with ledger.read() as tx:
-            walk.skip_through(tx, after)
-            taken = walk.take(tx)
-            if sealed and scans.sealing_scan(tx, key, number) is None:
+            walker.skip_past(tx, after)
+            chunks = walker.next_chunks(tx)
+            if sealed and scans.scan_of_revision(tx, key, number) is None:
                 raise NotFound(f"revision {number} was forgotten while it was being read", "Choose a later one.")
-        if not taken:
+        if not chunks:
             return
         after = b""
-        yield from taken
+        yield from chunks
 
 
-class Paths:
-    """The paths of folders, for rows that are not found by walking."""
+class FolderPaths:
+    """Finds and caches the paths of folders, for rows that come from a query and not from a walk."""
 
     def __init__(self, key: int) -> None:
         self._key = key
@@ -97,11 +93,11 @@ class Paths:
         self._size = 0
 
     def of(self, tx: Transaction, folder: int) -> bytes:
-        if self._size > _REMEMBERED_PATH_BYTES:
+        if self._size > _PATH_CACHE_BYTES:
             self._known, self._size = {ROOT: b""}, 0
         unknown = []
         while folder not in self._known:
-            parent, name = entries.place_of(tx, self._key, folder)
+            parent, name = entries.parent_and_name(tx, self._key, folder)
             unknown.append((folder, name))
             folder = parent
         path = self._known[folder]

@@ -1,4 +1,4 @@
-"""What a word is, for the index and for a query alike: case and accents aside, it is taken literally."""
+"""Splits text into tokens and passages, in the same way for the index and for a query. Case and accents are ignored."""
 
 from __future__ import annotations
 
@@ -30,17 +30,17 @@ def tokens(folded_text: str) -> list[str]:
 
 
 def is_one_token(folded_word: str) -> bool:
-    """Whether the index alone can say where this word is."""
+    """Returns whether the index alone can find this word."""
     return len(folded_word) < _LONGEST_TOKEN and tokens(folded_word) == [folded_word]
 
 
 def indexed(body: str) -> str:
-    """Tokens with a space at each end, so that SQL can count one."""
+    """Returns the tokens with a space on both sides of each, so that SQL can count a token's occurrences."""
     return " ".join(["_", *tokens(folded(body)), "_"])
 
 
 def passages(text: str) -> Iterator[str]:
-    """Pieces small enough for any index. They end at a space; where there is none, they overlap."""
+    """Yields pieces that are small enough to index. Each ends at a space, or overlaps the next if there is none."""
     start = 0
     while len(text) - start > _PASSAGE:
         stop = start + _PASSAGE
@@ -51,7 +51,7 @@ def passages(text: str) -> Iterator[str]:
 
 
 def excerpt(body: str, word: str) -> str:
-    """One line of the passage, around the folded word."""
+    """Returns one line of the passage, around the folded word."""
     pieces = body.split()
     whole = is_one_token(word)
     index = next((i for i, p in enumerate(pieces) if word in (f := folded(p)) and (not whole or word in tokens(f))), 0)

@@ -444,7 +444,7 @@ inventory_scans = Table(
     _required("allow_empty", Integer),
     _required("first_reading", BigInteger),
     _required("inodes_changed", Integer, default="0"),
-    Column("holder", Text),  # the one attempt that may write for this scan, which several runs can ask for
+    Column("holder", Text),  # no longer used, but clients of format 1 still select it
     # Who worked on it last, and what they did.
     Column("process", Text),
     Column("generation", BigInteger),

@@ -10,7 +10,7 @@ import pytest
 
 from orchestrator import Hold, cli
 from orchestrator.inventory import Inventories
-from orchestrator.inventory.scanner.attempt import ScanClaim
+from orchestrator.inventory.scanner.attempt import ScanAttempt
 from orchestrator.inventory.scanner.recorder import Recorder
 
 
@@ -67,7 +67,7 @@ def hold_at(monkeypatch):
 
     @contextlib.contextmanager
     def holding(files_done=None, commit=None):
-        record, checkpoint, count = Recorder.commit, ScanClaim.checkpoint, itertools.count(1)
+        record, checkpoint, count = Recorder.commit, ScanAttempt.checkpoint, itertools.count(1)
 
         def record_and_hold(self):
             record(self)
@@ -81,7 +81,7 @@ def hold_at(monkeypatch):
 
         with monkeypatch.context() as patch:
             patch.setattr(Recorder, "commit", record_and_hold)
-            patch.setattr(ScanClaim, "checkpoint", hold_or_checkpoint)
+            patch.setattr(ScanAttempt, "checkpoint", hold_or_checkpoint)
             yield
 
     return holding

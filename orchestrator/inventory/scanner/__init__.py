@@ -1,1 +1,1 @@
-"""One attempt at a scan: holding it, listing and hashing the folder, sealing, and interpreting."""
+"""The work of a scan: listing and hashing the folder, sealing a revision, and extracting text."""

@@ -1,152 +1,166 @@
-"""One attempt's hold on a scan.
+"""One attempt of a step to work on a scan, and the writes that it may make.
 
-The engine's fence says which attempt may write for a step. Several runs can want one scan, so the scan has a holder
-too: the others follow it, and take over if its run stops.
+Several runs may ask for the same scan, but only the run named in the scan's row owns it. The others wait, and one of
+them becomes the owner if that run stops. Each write checks in its own transaction that the attempt still has the
+engine's claim on its step, and that its run still owns the scan.
 """
 
 from __future__ import annotations
 
+import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import islice
 from typing import Any, TypeVar
 
 from orchestrator import checkpoints, current_run, current_step, extension
 from orchestrator.errors import Fail, IncompatibleCheckpoint
-from orchestrator.extension import Ledger, Transaction, random_id
+from orchestrator.extension import Transaction
+from orchestrator.inventory.model import CHANGES
 from orchestrator.inventory.runs import is_running
-from orchestrator.inventory.store import scans
+from orchestrator.inventory.store import differences, scans
 from orchestrator.inventory.store.scans import InventoryRow, ScanRow, ScanState
 
 T = TypeVar("T")
 
-CHECKPOINT_FORMAT = 1
-# A scan of terabytes writes hundreds of thousands, and only its last is ever needed.
+CHECKPOINT_EVERY = 0.5
+_CHECKPOINT_FORMAT = 1
+# A scan of terabytes writes hundreds of thousands of checkpoints, and needs only its last.
 _CHECKPOINTS_KEPT = 1_000
-_FOLLOW_EVERY = 0.1
-_IMPORT = random_id("prc")
+_POLL_EVERY = 0.1
+_PROCESS_PREFIX = extension.random_id("prc")
 
 
 def this_process() -> str:
-    return f"{_IMPORT}.{os.getpid()}"
+    """Returns an id that no other process has, not even a forked child of this one."""
+    return f"{_PROCESS_PREFIX}.{os.getpid()}"
 
 
-def declared_rules(inventory: InventoryRow, scan: ScanRow) -> dict[str, Any]:
-    """The root is not among them, because a folder may move."""
-    return {"inventory": inventory.id, "hash": inventory.algorithm, **scan.rules.declared()}
+def _declaration(inventory: InventoryRow, scan: ScanRow) -> dict[str, Any]:
+    """Returns what the scan's checkpoints declare. The root is left out, because a folder may move."""
+    rules = {"inventory": inventory.id, "hash": inventory.algorithm, **scan.rules.declared()}
+    return {"owner": scan.id, "format": _CHECKPOINT_FORMAT, "rules": rules}
 
 
-def require_compatible(checkpoint: checkpoints.Checkpoint, inventory: InventoryRow, scan: ScanRow) -> None:
+def require_compatible(checkpoint: checkpoints.Checkpoint | None, inventory: InventoryRow, scan: ScanRow) -> None:
     try:
-        rules = declared_rules(inventory, scan)
-        checkpoints.require_compatible(checkpoint, owner=scan.id, format=CHECKPOINT_FORMAT, rules=rules)
+        if checkpoint:
+            checkpoints.require_compatible(checkpoint, **_declaration(inventory, scan))
     except IncompatibleCheckpoint as error:
         raise IncompatibleCheckpoint(error.message, "Run the command again with --fresh to start anew.") from None
 
 
-class _Displaced(Exception):
-    """The scan has another holder now, or was given up."""
+class _OwnershipLost(Exception):
+    """Another run owns the scan now, or the scan was given up."""
 
 
-class ScanClaim:
-    """Each checkpoint holds `hashed`, the files and bytes that have a hash, and `reads`.
+class ScanAttempt:
+    """Each checkpoint stores three counts.
 
-    That counts every time a file was read to its end, so that verifying and interpreting show as progress too, and
-    interruptions meanwhile are not taken for a crash loop.
+    `files` and `bytes` count what has a hash. `reads` grows each time that a file is read to its end. So the engine
+    sees progress during verification and interpretation too, and does not take interruptions there for a crash loop.
     """
 
     def __init__(self, inventory: InventoryRow, scan: ScanRow, last: checkpoints.Checkpoint | None) -> None:
         self.inventory, self.scan = inventory, scan
-        self.ledger = extension.step_ledger()
-        self.step = current_step()
-        self.hashed: tuple[int, int] = (last.state["files"], last.state["bytes"]) if last else (0, 0)
+        self.ledger, self.step = extension.step_ledger(), current_step()
+        self.files: int = last.state["files"] if last else 0
+        self.bytes: int = last.state["bytes"] if last else 0
         self.reads: int = last.state["reads"] if last else 0
         self.bytes_read, self.interpreted_now = scan.bytes_read, scan.interpreted_now
         self._notes = list(scan.notes)
 
     def note(self, text: str) -> None:
-        """Something that the person should be told with the result."""
+        """Adds a remark to the scan's report."""
         if text not in self._notes:
             self._notes.append(text)
 
     def commit(self, work: Callable[[Transaction], T]) -> T:
         def guarded(tx: Transaction) -> T:
-            assert self.scan.holder
             scans.lock(tx, self.inventory.key)
-            if not scans.report_work(
-                tx,
-                self.scan.id,
-                self.scan.holder,
-                bytes_read=self.bytes_read,
-                interpreted_now=self.interpreted_now,
-                notes=self._notes,
-            ):
-                raise _Displaced
+            done = {"bytes_read": self.bytes_read, "interpreted_now": self.interpreted_now}
+            if not scans.update_owned_scan(tx, self.scan, **done, notes=json.dumps(self._notes)):
+                raise _OwnershipLost
             return work(tx)
 
         return extension.commit(guarded)
 
     def checkpoint(self, work: Callable[[Transaction], object]) -> None:
         """Commits `work` together with a checkpoint that covers it."""
-        rules = declared_rules(self.inventory, self.scan)
-        state = {"files": self.hashed[0], "bytes": self.hashed[1], "reads": self.reads}
+        state = {"files": self.files, "bytes": self.bytes, "reads": self.reads}
 
-        def covered(tx: Transaction) -> None:
+        def with_checkpoint(tx: Transaction) -> None:
             work(tx)
-            new = extension.checkpoint(tx, owner=self.scan.id, format=CHECKPOINT_FORMAT, rules=rules, state=state)
+            new = extension.checkpoint(tx, **_declaration(self.inventory, self.scan), state=state)
             checkpoints.drop(tx, self.scan.id, before=new.sequence - _CHECKPOINTS_KEPT + 1)
 
-        self.commit(covered)
+        self.commit(with_checkpoint)
+
+    def store_differences(self, findings: Iterable[differences.Finding]) -> dict[str, int]:
+        """Replaces those that an earlier attempt stored. Returns the count of each kind of change."""
+        while self.commit(partial(differences.delete_page, scan=self.scan.id)):
+            pass
+        counts: dict[str, int] = dict.fromkeys(CHANGES, 0)
+        rest = iter(findings)
+        while page := list(islice(rest, differences.PAGE)):
+            self.commit(partial(differences.add, scan=self.scan.id, start=sum(counts.values()), findings=page))
+            for finding in page:
+                counts[finding.change] += 1
+            self.step.check()
+        return counts
 
 
-def see_through(scan_id: str, stage: ScanState, work: Callable[[ScanClaim], None]) -> None:
-    """Returns once the scan is past `stage`, whether by `work` here or in another run."""
+def finish_stage(scan_id: str, stage: ScanState, work: Callable[[ScanAttempt], None]) -> None:
+    """Returns when the scan has left the state `stage`. Calls `work` for that, unless another run does the work."""
     ledger, step, run = extension.step_ledger(), current_step(), current_run().id
     generation = extension.step_generation()
+
+    def may_take(tx: Transaction, scan: ScanRow) -> bool:
+        return scan.state == stage and (scan.run == run or not is_running(tx, ledger, scan.run))
+
+    def take(tx: Transaction) -> tuple[InventoryRow, ScanRow, checkpoints.Checkpoint | None] | None:
+        scans.lock(tx, _require_scan(tx, scan_id).inventory)
+        scan = _require_scan(tx, scan_id)
+        return _take_ownership(tx, scan, run, generation, step.attempt) if may_take(tx, scan) else None
+
     while True:
         with ledger.read() as tx:
-            scan = _existing(tx, scan_id)
-            free = _is_free(tx, ledger, scan, run)
+            scan = _require_scan(tx, scan_id)
+            available = may_take(tx, scan)
         if scan.state != stage:
             return
-        if not free:
+        if not available:
             step.progress(0, None, f"following {scan.run}")
-            time.sleep(_FOLLOW_EVERY)
-        elif taken := extension.commit(lambda tx: _take(tx, ledger, scan_id, stage, run, generation)):
+            time.sleep(_POLL_EVERY)
+        elif taken := extension.commit(take):
             try:
-                return work(ScanClaim(*taken))
-            except _Displaced:
-                continue
+                return work(ScanAttempt(*taken))
+            except _OwnershipLost:
+                step.check()
 
 
-def _existing(tx: Transaction, scan_id: str) -> ScanRow:
+def _require_scan(tx: Transaction, scan_id: str) -> ScanRow:
     scan = scans.scan(tx, scan_id)
-    if scan is None or scan.state == "given_up":
+    if scan is None or scan.state == ScanState.GIVEN_UP:
         raise Fail("The scan was given up for a fresh one, or its inventory was forgotten")
     return scan
 
 
-def _is_free(tx: Transaction, ledger: Ledger, scan: ScanRow, run: str) -> bool:
-    return scan.holder is None or scan.run == run or not is_running(tx, ledger, scan.run)
-
-
-def _take(
-    tx: Transaction, ledger: Ledger, scan_id: str, stage: ScanState, run: str, generation: int
-) -> tuple[InventoryRow, ScanRow, checkpoints.Checkpoint | None] | None:
-    scans.lock(tx, _existing(tx, scan_id).inventory)
-    scan = _existing(tx, scan_id)
-    if scan.state != stage or not _is_free(tx, ledger, scan, run):
-        return None
-    inventory = scans.inventory(tx, scan.inventory)
-    if last := checkpoints.latest(tx, scan.id):
-        require_compatible(last, inventory, scan)
-    scans.change_scan(tx, scan.id, run=run, holder=random_id("clm"), process=this_process(), generation=generation)
-    if stage == "open":
-        scans.change_inventory(tx, inventory.key, readings=inventory.readings + 1)
+def _take_ownership(
+    tx: Transaction, scan: ScanRow, run: str, generation: int, attempt: int
+) -> tuple[InventoryRow, ScanRow, checkpoints.Checkpoint | None]:
+    inventory, last = scans.inventory(tx, scan.inventory), checkpoints.latest(tx, scan.id)
+    require_compatible(last, inventory, scan)
+    scans.update_scan(tx, scan.id, run=run, process=this_process(), generation=generation)
+    if scan.state == ScanState.OPEN:
+        scans.update_inventory(tx, inventory.key, readings=inventory.readings + 1)
         if last is None:
-            # With no checkpoint to vouch for them, any rows that it wrote before count as a stranger's.
-            scans.change_scan(tx, scan.id, first_reading=inventory.readings + 1)
-    if stage == "open" or scan.holder or scan.process != this_process():
-        resumed_from = last.id if last else None
-        scans.change_scan(tx, scan.id, resumed_from=resumed_from, bytes_read=0, interpreted_now=0, notes="[]")
-    return scans.inventory(tx, inventory.key), _existing(tx, scan_id), last
+            # No checkpoint covers the rows that the scan may have written so far, so they are not trusted.
+            scans.update_scan(tx, scan.id, first_reading=inventory.readings + 1)
+    # The report counts the work since the last resume. Going straight from sealing to interpreting is not a resume.
+    interpreted_before = attempt > 1 or scan.interpreted_now > 0
+    if scan.state == ScanState.OPEN or interpreted_before or scan.process != this_process():
+        scans.update_scan(tx, scan.id, resumed_from=last and last.id, bytes_read=0, interpreted_now=0, notes="[]")
+    return scans.inventory(tx, inventory.key), _require_scan(tx, scan.id), last

@@ -1,11 +1,11 @@
 """The program of a hashing subprocess, and the formats that it shares with its parent.
 
-It runs as a script under `python -I -S`, so it imports nothing from this package. It ends when its parent does: its
-input closes, or its next message meets a closed pipe.
+It runs as a script under `python -I -S`, so it imports nothing from this package. It ends when its parent does, because
+its input closes or its next write fails.
 
 A task is `(epoch, [(folder path, name, size, stamp), ...])`. A file with a stamp is read only if its metadata differs.
-An answer is `(kind, bytes read, [outcome, ...])`, with outcomes in the task's order. An outcome is `UNCHANGED`,
-`LEFT_OUT`, an error's text, or `(size, stamp, digest)`, with no digest if only the stamp is new.
+An answer is `(kind, bytes read, [outcome, ...])`, with the outcomes in the task's order. An outcome is `UNCHANGED`,
+`LEFT_OUT`, an error's text, or `(size, stamp, digest)`. The digest is None if only the stamp is new.
 """
 
 import hashlib
@@ -24,8 +24,9 @@ Outcome = tuple[int, bytes, bytes | None] | str | bool
 UNCHANGED = True
 LEFT_OUT = False
 
-# The task is finished. / Still reading. / Only the next file is kept: all later ones, in any task, are handed back.
-FINISHED, READING, HANDED_BACK = range(3)
+# The kinds of answer. After LARGE_FILE, the hasher reads only the next file. The parent gives all the later files to
+# other hashers, and both sides start a new epoch, so that this hasher skips the tasks that are still in its pipe.
+FINISHED, READING, LARGE_FILE = range(3)
 
 TASK_BYTES = 16 << 20
 LENGTH = struct.Struct("<I")
@@ -33,7 +34,7 @@ LENGTH = struct.Struct("<I")
 _BLOCK = 256 << 10
 _REPORT_EVERY = 0.1
 _TRIES = 3
-# File systems round times, to as much as 2 s. A write that soon after a read may leave the time as it was.
+# File systems round times by up to 2 s, so a write that follows a read so closely may not change the mtime.
 _TOO_RECENT_NS = 2_000_000_000
 _FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _FOLDER = os.O_RDONLY | os.O_NOFOLLOW | os.O_DIRECTORY
@@ -42,7 +43,7 @@ _pack = struct.Struct("<?Qqq").pack
 
 
 def stamp_of(status: os.stat_result, too_recent: bool = False) -> bytes:
-    """Inode, ctime and mtime. One that is `too_recent` never equals a fresh stamp, so its file is read again."""
+    """Packs inode, ctime and mtime. A `too_recent` stamp never equals a new one, so its file is read again."""
     try:
         return _pack(too_recent, status.st_ino, status.st_ctime_ns, status.st_mtime_ns)
     except struct.error:
@@ -63,7 +64,7 @@ def same_mtime(one: bytes, other: bytes) -> bool:
 
 
 def is_gone(error: OSError) -> bool:
-    """Whether the error says that the listed thing is no longer there."""
+    """Returns whether the error means that a listed entry no longer exists."""
     return isinstance(error, FileNotFoundError | NotADirectoryError)
 
 
@@ -72,7 +73,7 @@ def reason(error: OSError) -> str:
 
 
 class Folders:
-    """Opens folders under a root one name at a time: no link is followed, and no path is too long."""
+    """Opens folders under a root one name at a time, so that no link is followed and no path is too long."""
 
     def __init__(self, root: int) -> None:
         self._root = root
@@ -80,11 +81,11 @@ class Folders:
         self._fd = os.open(".", _FOLDER, dir_fd=root)
 
     def open(self, path: bytes) -> int:
-        """A descriptor, good until the next call, for a path that is empty or ends in "/"."""
+        """Returns a descriptor that is valid until the next call. The path must be empty or end in "/"."""
         if path == self._path:
             return self._fd
         start, rest = (self._fd, path[len(self._path) :]) if path.startswith(self._path) else (self._root, path)
-        # The root is opened anew, since copies of one descriptor would share their place in its listing.
+        # Open the root again, because duplicates of a descriptor would share one position in its listing.
         first, *others = rest.split(b"/")[:-1] or [b"."]
         fd = os.open(first, _FOLDER, dir_fd=start)
         for name in others:
@@ -98,7 +99,7 @@ class Folders:
         return fd
 
     def read(self, path: bytes, name: bytes, limit: int) -> bytes:
-        """At most `limit` bytes of a regular file."""
+        """Returns at most `limit` bytes of a regular file."""
         with open(os.open(name, _FILE, dir_fd=self.open(path)), "rb") as file:
             if os.fstat(file.fileno()).st_mode & _TYPE != _REGULAR:
                 raise FileNotFoundError(name)
@@ -108,8 +109,8 @@ class Folders:
         os.close(self._fd)
 
 
-class _Several:
-    """Several hashes of one reading, for manifests that hold more than one. Their digests are joined."""
+class _MultiHash:
+    """Computes several hashes at once, for a manifest that uses more than one. Their digests are joined."""
 
     def __init__(self, hashes: "list[Any]") -> None:
         self._hashes = hashes
@@ -123,10 +124,10 @@ class _Several:
 
 
 def constructor(algorithm: str) -> "Callable[..., Any]":
-    """The hash for a name such as "sha256" or "md5+sha256"."""
+    """Returns the hash's constructor for a name such as "sha256" or "md5+sha256"."""
     if "+" in algorithm:
         parts = [constructor(name) for name in algorithm.split("+")]
-        return lambda data=b"": _Several([part(data) for part in parts])
+        return lambda data=b"": _MultiHash([part(data) for part in parts])
     if algorithm == "blake3":
         from blake3 import blake3
 
@@ -146,7 +147,7 @@ class _Hasher:
         self._epoch = 0
         self._outcomes: list[Outcome] = []
         self._unreported = 0
-        self._room = TASK_BYTES
+        self._budget = TASK_BYTES
         self._report_at = 0.0
 
     def serve(self) -> None:
@@ -158,7 +159,7 @@ class _Hasher:
 
     def _work(self, files: list[tuple[bytes, bytes, int, bytes | None]]) -> None:
         epoch, clock = self._epoch, time.monotonic
-        self._room, self._report_at = TASK_BYTES, clock() + _REPORT_EVERY
+        self._budget, self._report_at = TASK_BYTES, clock() + _REPORT_EVERY
         opened, folder = None, -1
         for path, name, size, stamp in files:
             outcome: Outcome | None
@@ -203,10 +204,10 @@ class _Hasher:
                 size = before.st_size
                 if before.st_mode & _TYPE != _REGULAR or size > self._max_size:
                     return LEFT_OUT
-                self._room -= size
-                if self._room < 0:
-                    self._hand_back()
-                # One read is enough if it stops at the end that fstat named.
+                self._budget -= size
+                if self._budget < 0:
+                    self._announce_large_file()
+                # One read is enough if it returns exactly the size that fstat gave.
                 if size < _BLOCK and len(data := os.read(fd, size + 1)) == size:
                     digest, length = self._new(data).digest(), size
                     self._unreported += size
@@ -233,14 +234,14 @@ class _Hasher:
             if time.monotonic() > self._report_at:
                 self._answer(READING)
             if length > size and os.fstat(fd).st_size != size:
-                break  # It is growing, perhaps faster than we read.
+                break  # It is growing, perhaps faster than it can be read.
         return state.digest(), length
 
-    def _hand_back(self) -> None:
-        # Before the reading, not after it, so that other hashers can have the rest meanwhile.
+    def _announce_large_file(self) -> None:
+        # This comes before the file is read, so that other hashers can take the remaining files meanwhile.
         self._epoch += 1
-        self._room = sys.maxsize
-        self._answer(HANDED_BACK)
+        self._budget = sys.maxsize
+        self._answer(LARGE_FILE)
 
     def _answer(self, kind: int) -> None:
         body = marshal.dumps((kind, self._unreported, self._outcomes))

@@ -37,8 +37,8 @@ _CLASSES = {
 _STAR = b"*"
 
 
-class _Nonsense(Exception):
-    """Why a pattern could never match. Git passes over these in silence."""
+class _InvalidPattern(Exception):
+    """Says why a pattern can never match. Git silently ignores such patterns."""
 
 
 class _Rule(NamedTuple):
@@ -50,7 +50,7 @@ class _Rule(NamedTuple):
 
 
 class Patterns:
-    """Lines of a .gitignore file, of which the last that matches decides. A senseless one is `InvalidInput`."""
+    """The lines of a .gitignore file. The last matching line decides. An invalid line raises `InvalidInput`."""
 
     def __init__(self, lines: Iterable[str]) -> None:
         rules = []
@@ -58,30 +58,30 @@ class Patterns:
             try:
                 if rule := _parse(line):
                     rules.append(rule)
-            except _Nonsense as why:
+            except _InvalidPattern as why:
                 raise InvalidInput(f"the pattern {line[:80]!r} {why}", _SYNTAX_HINT) from None
-        self._for_directories = _runs(rules)
-        self._for_files = _runs([rule for rule in rules if not rule.directories_only])
+        self._for_directories = _groups(rules)
+        self._for_files = _groups([rule for rule in rules if not rule.directories_only])
 
     def __bool__(self) -> bool:
         return bool(self._for_directories)
 
     def excludes(self, relative_path: bytes, is_directory: bool) -> bool:
-        """Whether this entry is left out. Its parents are not looked at: do not descend into an excluded folder."""
+        """Returns whether the entry is left out. Parents are not checked, so do not enter an excluded folder."""
         name = relative_path.rpartition(b"/")[2]
-        for run in self._for_directories if is_directory else self._for_files:
+        for group in self._for_directories if is_directory else self._for_files:
             if (
-                name in run.names
-                or name.endswith(run.endings)
-                or (run.by_name and run.by_name.fullmatch(name))
-                or (run.by_path and run.by_path.fullmatch(relative_path))
+                name in group.names
+                or name.endswith(group.endings)
+                or (group.by_name and group.by_name.fullmatch(name))
+                or (group.by_path and group.by_path.fullmatch(relative_path))
             ):
-                return run.excludes
+                return group.excludes
         return False
 
 
 def read_pattern_file(path: str | os.PathLike[str]) -> list[str]:
-    """The file's patterns, without its comments and blank lines. `InvalidInput` names a line that makes no sense."""
+    """Returns the file's patterns, without comments and blank lines. `InvalidInput` names an invalid line."""
     try:
         with open(path, "rb") as file:
             data = file.read(_MAX_FILE_BYTES + 1)
@@ -103,13 +103,13 @@ def read_pattern_file(path: str | os.PathLike[str]) -> list[str]:
         try:
             if _parse(line):
                 patterns.append(line)
-        except _Nonsense as why:
+        except _InvalidPattern as why:
             raise InvalidInput(f"{path}, line {number}: the pattern {line[:80]!r} {why}", _SYNTAX_HINT) from None
     return patterns
 
 
-class _Run:
-    """Neighbouring rules that agree, so that their order does not matter and they are tried together."""
+class _RuleGroup:
+    """Consecutive rules that all exclude or all include. Their order does not matter, so they are tried together."""
 
     def __init__(self, excludes: bool, rules: Iterable[_Rule]) -> None:
         self.excludes = excludes
@@ -129,8 +129,8 @@ class _Run:
         self.by_path = re.compile(b"|".join(by_path)) if by_path else None
 
 
-def _runs(rules: list[_Rule]) -> list[_Run]:
-    return [_Run(excludes, run) for excludes, run in groupby(reversed(rules), lambda rule: rule.excludes)]
+def _groups(rules: list[_Rule]) -> list[_RuleGroup]:
+    return [_RuleGroup(excludes, group) for excludes, group in groupby(reversed(rules), lambda rule: rule.excludes)]
 
 
 def _trimmed(line: str) -> str:
@@ -146,11 +146,11 @@ def _parse(line: str) -> _Rule | None:
     try:
         glob = line.encode("utf-8", "surrogateescape")
     except UnicodeEncodeError:
-        raise _Nonsense("is not valid Unicode") from None
+        raise _InvalidPattern("is not valid Unicode") from None
     if b"\0" in glob:
-        raise _Nonsense("holds a NUL, which no name can")
+        raise _InvalidPattern("holds a NUL, which no name can")
     if len(glob) > _MAX_PATTERN_BYTES:
-        raise _Nonsense(f"is over the limit of {_MAX_PATTERN_BYTES:,} bytes")
+        raise _InvalidPattern(f"is over the limit of {_MAX_PATTERN_BYTES:,} bytes")
     excludes, directories_only = not glob.startswith(b"!"), glob.endswith(b"/")
     glob = glob.removeprefix(b"!").removesuffix(b"/")
     anchored = b"/" in glob
@@ -160,7 +160,7 @@ def _parse(line: str) -> _Rule | None:
 
 
 def _segments(glob: bytes) -> list[list[bytes]]:
-    """For each name in the pattern, its stars and an expression for each single byte."""
+    """Splits the pattern at each slash. A segment is a list of stars and of expressions that match one byte."""
     segments: list[list[bytes]] = [[]]
     at = 0
     while at < len(glob):
@@ -178,7 +178,7 @@ def _segments(glob: bytes) -> list[list[bytes]]:
             else:
                 segments[-1].append(re.escape(bytes([literal])))
     if any(segment in ([], [rb"\."], [rb"\.", rb"\."]) for segment in segments):
-        raise _Nonsense("can match nothing: it has an empty name, '.' or '..' in it")
+        raise _InvalidPattern("can match nothing: it has an empty name, '.' or '..' in it")
     return segments
 
 
@@ -186,7 +186,7 @@ def _literal(glob: bytes, at: int) -> tuple[int, int]:
     if glob[at] == ord("\\"):
         at += 1
         if at == len(glob):
-            raise _Nonsense("ends in a backslash")
+            raise _InvalidPattern("ends in a backslash")
     return glob[at], at + 1
 
 
@@ -197,10 +197,10 @@ def _bracket(glob: bytes, at: int) -> tuple[bytes, int]:
     previous = None
     while at == first or glob[at : at + 1] != b"]":
         if at >= len(glob):
-            raise _Nonsense("has a [ that is never closed")
+            raise _InvalidPattern("has a [ that is never closed")
         if named := re.match(rb"\[:([^\]]*):\]", glob[at:]):
             if named[1] not in _CLASSES:
-                raise _Nonsense("names a character class that does not exist")
+                raise _InvalidPattern("names a character class that does not exist")
             members.update(_CLASSES[named[1]].encode())
             previous, at = None, at + named.end()
         elif glob[at] == ord("-") and previous is not None and glob[at + 1 : at + 2] not in (b"", b"]"):
@@ -240,7 +240,7 @@ def _name_expression(segment: list[bytes]) -> bytes:
 
 
 def _joined(pieces: list[bytes], gap: bytes) -> bytes:
-    """The pieces with any gap between them.
+    """Returns an expression that matches the pieces in order, with a `gap` between each two.
 
     The earliest place for a middle piece is always as good as a later one, so an atomic group commits to it. That
     keeps `*a*a*a*b` from trying every combination.

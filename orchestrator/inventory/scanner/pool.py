@@ -1,4 +1,4 @@
-"""Keeps hashing subprocesses busy, from one thread."""
+"""A pool of hashing subprocesses, driven by one thread."""
 
 from __future__ import annotations
 
@@ -12,22 +12,23 @@ import sys
 from collections import deque
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
-from typing import Any
 
 from orchestrator.inventory.scanner import hasher
-from orchestrator.inventory.scanner.hasher import FINISHED, HANDED_BACK, LENGTH, Outcome
+from orchestrator.inventory.scanner.hasher import FINISHED, LARGE_FILE, LENGTH, Outcome
+from orchestrator.inventory.store.entries import Entry
 
-# The folder's path, the name, and the size and stamp to trust, if any; then what only the parent needs.
-Order = tuple[bytes, bytes, int | None, bytes | None, int, Any]
-Receiver = Callable[[Sequence[Order], Sequence[Outcome], int], None]
+# A hasher gets the first four: the folder's path, the name, and the size and stamp to trust. The last two are the
+# folder's number and the stored row. It is a plain tuple, because one is made for each file and `marshal` sends it.
+FileRequest = tuple[bytes, bytes, int | None, bytes | None, int, Entry | None]
+Receiver = Callable[[Sequence[FileRequest], Sequence[Outcome], int], None]
 
 TASK_FILES = 500
-# Enough small files for a hasher to go on with while the parent commits a batch.
+# Enough tasks of small files to keep a hasher busy while the parent commits a batch.
 _QUEUED_TASKS = 8
 # One parent cannot record small files faster than this many hashers read them. Large files get every core.
 _SMALL_FILE_HASHERS = 4
 _PIPE_BYTES = 1 << 20
-_PATIENCE = 0.05
+_POLL_TIMEOUT = 0.05
 
 
 class HasherLost(Exception):
@@ -36,7 +37,7 @@ class HasherLost(Exception):
 
 class _Process:
     def __init__(self, command: list[str], root: int) -> None:
-        # A group of its own: Ctrl-C is for the parent, which then ends its hashers.
+        # In its own process group, a hasher does not get Ctrl-C. The parent gets it, and then kills the hashers.
         self.popen = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, pass_fds=(root,), process_group=0
         )
@@ -46,33 +47,33 @@ class _Process:
             os.set_blocking(pipe.fileno(), False)
             with contextlib.suppress(AttributeError, OSError):
                 fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-        self.tasks: deque[list[Order]] = deque()
+        self.tasks: deque[list[FileRequest]] = deque()
         self.unsent = bytearray()
         self.received = bytearray()
         self.epoch = 0
         self.on_large_file = False
 
-    def give(self, task: list[Order]) -> None:
-        body = marshal.dumps((self.epoch, [order[:4] for order in task]))
+    def enqueue(self, task: list[FileRequest]) -> None:
+        body = marshal.dumps((self.epoch, [request[:4] for request in task]))
         self.tasks.append(task)
         self.unsent += LENGTH.pack(len(body)) + body
 
     def send(self) -> None:
-        # A broken pipe shows as the end of its output, and is reported there.
+        # If the pipe is broken, the hasher's output ends too, and `_read_answers` reports that.
         with contextlib.suppress(BlockingIOError, BrokenPipeError):
             del self.unsent[: os.write(self.input.fileno(), self.unsent)]
 
-    def end(self) -> None:
+    def kill(self) -> None:
         self.popen.kill()
         self.input.close()
         self.output.close()
-        # One that is stuck in a dead disk must not keep Ctrl-C waiting.
+        # A hasher that is stuck on a failed disk cannot be killed, and must not delay Ctrl-C.
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.popen.wait(0.2)
 
 
 class HasherPool:
-    """Hashes the files that it is given. `receive` gets outcomes and bytes read; `pulse` is called while it waits."""
+    """Hashes the files that it is given. `receive` gets outcomes and bytes read; `tick` is called while it waits."""
 
     def __init__(
         self,
@@ -82,16 +83,16 @@ class HasherPool:
         max_size: int | None,
         ignore_inodes: bool,
         receive: Receiver,
-        pulse: Callable[[], None],
+        tick: Callable[[], None],
     ) -> None:
         limit = sys.maxsize if max_size is None else max_size
         arguments = [str(root), algorithm, str(limit), str(int(ignore_inodes)), *_import_paths(algorithm)]
         self._command = [sys.executable, "-I", "-S", hasher.__file__, *arguments]
-        self._root, self._receive, self._pulse = root, receive, pulse
+        self._root, self._receive, self._tick = root, receive, tick
         self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._processes: list[_Process] = []
         self._selector = selectors.DefaultSelector()
-        self._waiting: deque[list[Order]] = deque()
+        self._waiting: deque[list[FileRequest]] = deque()
 
     def __enter__(self) -> HasherPool:
         return self
@@ -99,33 +100,33 @@ class HasherPool:
     def __exit__(self, *error: object) -> None:
         self._selector.close()
         for process in self._processes:
-            process.end()
+            process.kill()
 
-    def submit(self, task: list[Order]) -> None:
-        """Returns once a hasher has the task, so that the caller never runs far ahead."""
+    def submit(self, task: list[FileRequest]) -> None:
+        """Returns once a hasher has the task, so that the listing never gets far ahead of the hashing."""
         self._waiting.append(task)
         self.collect()
-        self._pulse()
+        self._tick()
         while self._waiting:
-            self.collect(_PATIENCE)
-            self._pulse()
+            self.collect(_POLL_TIMEOUT)
+            self._tick()
 
     def drain(self) -> None:
         """Returns once every outcome has been received."""
         while self._waiting or any(process.tasks for process in self._processes):
-            self.collect(_PATIENCE)
-            self._pulse()
+            self.collect(_POLL_TIMEOUT)
+            self._tick()
 
     def collect(self, timeout: float = 0) -> None:
         """Receives the outcomes that are ready."""
-        self._hand_out()
+        self._dispatch()
         for key, _ in self._selector.select(timeout):
-            self._listen(key.data)
-        self._hand_out()
+            self._read_answers(key.data)
+        self._dispatch()
 
-    def _hand_out(self) -> None:
+    def _dispatch(self) -> None:
         while self._waiting and (process := self._least_busy()):
-            process.give(self._waiting.popleft())
+            process.enqueue(self._waiting.popleft())
         for process in self._processes:
             if process.unsent:
                 process.send()
@@ -139,7 +140,7 @@ class HasherPool:
             self._selector.register(best.output, selectors.EVENT_READ, best)
         return best if best and len(best.tasks) < _QUEUED_TASKS else None
 
-    def _listen(self, process: _Process) -> None:
+    def _read_answers(self, process: _Process) -> None:
         data = os.read(process.output.fileno(), _PIPE_BYTES)
         if not data:
             raise HasherLost(f"A hashing process ended with status {process.popen.wait()}")
@@ -153,7 +154,7 @@ class HasherPool:
             rest = task[len(outcomes) :]
             if kind == FINISHED:
                 process.on_large_file = False
-            elif kind == HANDED_BACK:
+            elif kind == LARGE_FILE:
                 self._waiting.extendleft(later for later in reversed([rest[1:], *process.tasks]) if later)
                 process.tasks = deque([rest[:1]])
                 process.epoch += 1
@@ -163,6 +164,6 @@ class HasherPool:
 
 
 def _import_paths(algorithm: str) -> list[str]:
-    """Where a hasher, which starts without site-packages, finds its hash."""
+    """Returns the folders that a hasher needs on its import path, since it starts without site-packages."""
     spec = find_spec("blake3") if "blake3" in algorithm else None
     return [os.path.dirname(folder) for folder in spec.submodule_search_locations or ()] if spec else []

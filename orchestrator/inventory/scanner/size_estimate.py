@@ -1,4 +1,4 @@
-"""Measures a folder in spare moments, so that a scan's progress has a total without waiting for one."""
+"""Adds up a folder's size in short slices of time, so that a scan can show a total without first waiting for it."""
 
 from __future__ import annotations
 
@@ -12,16 +12,16 @@ from orchestrator.inventory.scanner.hasher import Folders
 from orchestrator.inventory.scanner.tree import DIRECTORY_SUFFIX, OTHER_SUFFIX, Tree
 
 _SHARE_OF_TIME = 0.05
-_HEAD_START = 0.3
+_START_DELAY = 0.3
 
 
-class Survey:
+class SizeEstimate:
     """`total` is None until the whole tree has been measured."""
 
     def __init__(self, tree: Tree, max_size: int | None) -> None:
         self.total: int | None = None
         self._steps = self._measure(tree, max_size)
-        self._next_at = time.monotonic() + _HEAD_START
+        self._next_at = time.monotonic() + _START_DELAY
 
     def advance(self) -> None:
         began = time.monotonic()
@@ -35,13 +35,13 @@ class Survey:
     def _measure(self, tree: Tree, max_size: int | None) -> Iterator[None]:
         total = 0
         with contextlib.closing(Folders(tree.fd)) as folders:
-            unseen = [b""]
-            while unseen:
-                path = unseen.pop()
+            to_visit = [b""]
+            while to_visit:
+                path = to_visit.pop()
                 with contextlib.suppress(OSError):
                     for name in chain.from_iterable(tree.batches(folders, path) or ()):
                         if name.endswith(DIRECTORY_SUFFIX):
-                            unseen.append(path + name)
+                            to_visit.append(path + name)
                         elif not name.endswith(OTHER_SUFFIX):
                             size = _size(folders.open(path), name)
                             total += size if max_size is None or size <= max_size else 0

@@ -1,4 +1,4 @@
-"""The folder on disk: its root, and sorted listings in bounded memory."""
+"""Lists the scanned folder on disk, in sorted order and with bounded memory."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from orchestrator.inventory.scanner.hasher import Folders, reason
 from orchestrator.inventory.scanner.patterns import Patterns
 from orchestrator.wording import shown
 
-# A listing holds plain names, since those sort fastest. A suffix that no name can hold gives the kind.
+# A listing holds plain bytes, since those sort fastest. What is not a file gets a suffix that no name can contain.
 DIRECTORY_SUFFIX = b"/"
 OTHER_SUFFIX = b"\0"
 
@@ -32,7 +32,7 @@ def is_empty(folder: bytes) -> bool:
 
 
 class Tree:
-    """An open root, seen through a scan's rules. Raises `Hold` if the root is not there."""
+    """An open root folder, filtered by a scan's rules. If the root is missing, it raises `Hold` with the `advice`."""
 
     def __init__(self, root: bytes, rules: Rules, ledger: Ledger, advice: str) -> None:
         self.root = root
@@ -40,14 +40,14 @@ class Tree:
         self._patterns = Patterns(list(rules.exclude))
         self._one_file_system = rules.one_file_system
         self._home = os.stat(ledger.home)
-        # A SQLite file may be outside the home. It never holds still, and closing it here would drop SQLite's locks.
+        # Skip the SQLite file even outside the home. It keeps changing, and closing it here would drop SQLite's locks.
         folder, name = os.path.split(os.fsencode(ledger.location))
         self._database_folder = None if ledger.shared else os.stat(folder)
         self._database_names = {name + ending for ending in (b"", b"-wal", b"-shm", b"-lock", b"-bells/")}
         try:
             self.fd = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
         except OSError as error:
-            raise self._lost(f"cannot be opened ({reason(error)})") from None
+            raise self._hold(f"cannot be opened ({reason(error)})") from None
         self._status = os.fstat(self.fd)
         self.identity = f"{self._status.st_dev}:{self._status.st_ino}"
         self.folders = Folders(self.fd)
@@ -60,32 +60,32 @@ class Tree:
         os.close(self.fd)
 
     def require_present(self, *, populated: bool = False) -> None:
-        """Holds the run unless the root's path still leads to the folder that was opened."""
+        """Holds the run if the root is no longer the folder that was opened, or if it is empty but was `populated`."""
         try:
             if not os.path.samestat(os.stat(self.root), self._status):
-                raise self._lost("is no longer the same folder")
+                raise self._hold("is no longer the same folder")
         except OSError as error:
-            raise self._lost(f"cannot be read ({reason(error)})") from None
+            raise self._hold(f"cannot be read ({reason(error)})") from None
         if populated and self.is_empty():
-            raise self._lost("is empty, and may be unmounted (`scan --allow-empty` accepts that)")
+            raise self._hold("is empty, and may be unmounted (`scan --allow-empty` accepts that)")
 
     def is_empty(self) -> bool:
         try:
             return is_empty(self.root)
         except OSError as error:
-            raise self._lost(f"cannot be read ({reason(error)})") from None
+            raise self._hold(f"cannot be read ({reason(error)})") from None
 
-    def _lost(self, how: str) -> Hold:
+    def _hold(self, how: str) -> Hold:
         return Hold(f"{shown(self.root)} {how}. {self._advice}")
 
-    def root_names(self, pulse: Callable[[], None]) -> Iterator[bytes]:
+    def root_names(self, tick: Callable[[], None]) -> Iterator[bytes]:
         try:
-            return self.names(b"", pulse) or iter(())
+            return self.names(b"", tick) or iter(())
         except OSError as error:
-            raise self._lost(f"cannot be read ({reason(error)})") from None
+            raise self._hold(f"cannot be read ({reason(error)})") from None
 
-    def names(self, path: bytes, pulse: Callable[[], None]) -> Iterator[bytes] | None:
-        """The sorted names in a folder, or None for our own home. An `OSError` comes now, never while iterating."""
+    def names(self, path: bytes, tick: Callable[[], None]) -> Iterator[bytes] | None:
+        """Returns a folder's sorted names, or None for the ledger's home. Iterating never raises `OSError`."""
         batches = self.batches(self.folders, path)
         if batches is None:
             return None
@@ -93,7 +93,7 @@ class Tree:
         spilled = _Spill()
         for batch in batches:
             names += batch
-            pulse()
+            tick()
             if len(names) >= SORTED_IN_MEMORY:
                 spilled.add(names)
                 names = []
@@ -101,7 +101,7 @@ class Tree:
         return heapq.merge(names, *runs) if (runs := spilled.runs()) else iter(names)
 
     def batches(self, folders: Folders, path: bytes) -> Iterator[list[bytes]] | None:
-        """The same names, some at a time and in no order."""
+        """Returns the same names as `names`, unsorted and in batches."""
         fd = folders.open(path)
         status = os.fstat(fd)
         if os.path.samestat(status, self._home):
@@ -130,11 +130,11 @@ def _suffix(entry: os.DirEntry[str]) -> bytes:
 
 
 class SortFailed(Exception):
-    """Our own scratch space failed, which says nothing about the folder that was being listed."""
+    """The temporary file failed. This is not an `OSError`, which would mark the listed folder as unreadable."""
 
 
 class _Spill:
-    """Sorted runs of names in one temporary file, which goes when the last run has been read."""
+    """The sorted runs of an external merge sort, in a temporary file that is deleted when the last has been read."""
 
     def __init__(self) -> None:
         self._runs: list[list[tuple[int, int]]] = []

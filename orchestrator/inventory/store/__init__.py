@@ -1,1 +1,1 @@
-"""The SQL of inventories: `scans` for the small tables, and `entries`, `differences` and `texts` for the large ones."""
+"""All the SQL of inventories, with a module for each group of tables."""

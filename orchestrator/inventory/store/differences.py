@@ -1,19 +1,24 @@
-"""Stored differences: what a scan found against the revision before, or a verification against its baseline."""
+"""The table of differences: between a scan and the revision before it, or a verification and its baseline."""
 
 from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
+from orchestrator.extension import Transaction
 from orchestrator.inventory.model import CHANGES, Change
 
-if TYPE_CHECKING:
-    from orchestrator.extension import Transaction
-
-# The change, the path, the path that it had before, and the digest that it has now.
-Finding = tuple[Change, bytes, bytes | None, bytes | None]
 PAGE = 2_000
+
+
+class Finding(NamedTuple):
+    """One difference, as it is stored."""
+
+    change: Change
+    path: bytes
+    previous: bytes | None  # the path that it had before
+    digest: bytes | None  # of its present content
 
 
 def add(tx: Transaction, scan: str, start: int, findings: Sequence[Finding]) -> None:
@@ -24,18 +29,13 @@ def add(tx: Transaction, scan: str, start: int, findings: Sequence[Finding]) -> 
 
 
 def page(tx: Transaction, scan: str, start: int) -> list[Finding]:
-    return tx.all(
-        "SELECT change, path, previous, digest FROM inventory_differences"
-        " WHERE scan = :scan AND position >= :start AND position < :stop ORDER BY position",
-        scan=scan,
-        start=start,
-        stop=start + PAGE,
-    )
+    sql = """SELECT change, path, previous, digest FROM inventory_differences
+        WHERE scan = :scan AND position >= :start AND position < :stop ORDER BY position"""
+    return tx.rows(Finding, sql, scan=scan, start=start, stop=start + PAGE)
 
 
 def count(tx: Transaction, scan: str) -> int:
-    last = tx.value("SELECT MAX(position) FROM inventory_differences WHERE scan = :scan", scan=scan)
-    return 0 if last is None else int(last) + 1
+    return tx.value("SELECT MAX(position) + 1 FROM inventory_differences WHERE scan = :scan", scan=scan) or 0
 
 
 def count_by_change(tx: Transaction, scan: str) -> dict[str, int]:
@@ -44,7 +44,7 @@ def count_by_change(tx: Transaction, scan: str) -> dict[str, int]:
 
 
 def position_after(tx: Transaction, scan: str, path: bytes) -> int:
-    # Paths may be too long for an index, but positions are in their order.
+    # A path may be too long for an index. Positions are in path order, so a binary search over them finds it.
     def path_at(position: int) -> bytes:
         sql = "SELECT path FROM inventory_differences WHERE scan = :scan AND position = :position"
         return bytes(tx.value(sql, scan=scan, position=position))
@@ -52,8 +52,8 @@ def position_after(tx: Transaction, scan: str, path: bytes) -> int:
     return bisect_right(range(count(tx, scan)), path, key=path_at) if path else 0
 
 
-def drop_page(tx: Transaction, scan: str) -> bool:
-    """False once none is left."""
+def delete_page(tx: Transaction, scan: str) -> bool:
+    """Deletes some of the scan's differences. Returns whether any are left."""
     start = count(tx, scan) - 5 * PAGE
     tx.execute("DELETE FROM inventory_differences WHERE scan = :scan AND position >= :start", scan=scan, start=start)
     return start > 0

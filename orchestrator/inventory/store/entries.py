@@ -1,86 +1,127 @@
-"""The entries of an inventory. There may be millions, so rows are plain tuples and every query takes a page."""
+"""The table of entries: the files, directories and links of each inventory.
+
+An inventory may have millions of entries, so queries return a page or a stream. `storage/schema.py` explains how one
+row serves several revisions.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum
+from itertools import repeat
+from typing import Any, NamedTuple
 
-from orchestrator.inventory.model import Kind
+from orchestrator.extension import Transaction
+from orchestrator.inventory.model import TextState
 
-if TYPE_CHECKING:
-    from orchestrator.extension import Transaction
-
-FILE, DIRECTORY, SYMLINK, SPECIAL = range(4)
-KINDS: tuple[Kind, ...] = ("file", "directory", "symlink", "special")
-ROOT = 0
+ROOT = 0  # the number of the root folder
 PAGE = 2_000
 
-# What a scan compares with the disk: name, since, kind, size, digest, stamp, mark, child, error.
-Stored = tuple[bytes, int, int, Any, Any, Any, Any, Any, str | None]
-# What a reader sees: name, kind, size, digest, stamp, child, error, and the state of its text, if it has one.
-Entry = tuple[bytes, int, Any, Any, Any, int | None, str | None, str | None]
 
-_STORED = "name, since, kind, size, digest, stamp, mark, child, error"
-_ENTRY = "name, kind, size, digest, stamp, child, error"
-_TEXT_STATE = "(SELECT state FROM inventory_texts t WHERE t.digest = e.digest AND t.version = :version)"
-_FROM = "FROM inventory_entries e WHERE inventory = :key"
+class EntryKind(IntEnum):
+    FILE = 0
+    DIRECTORY = 1
+    SYMLINK = 2
+    SPECIAL = 3
+
+
+class Entry(NamedTuple):
+    """One row. To save time on millions of rows, `kind` and `text_state` are not converted to their enums."""
+
+    folder: int
+    name: bytes  # a directory's name ends in "/"
+    since: int  # the first revision that has this row
+    kind: int  # an `EntryKind`
+    size: Any  # an int if the file was hashed, and otherwise None
+    digest: bytes | None
+    stamp: Any  # bytes: a hashed file's packed metadata, or a link's target; otherwise None
+    mark: int | None  # for a hashed file, what the function `mark` gave
+    child: int | None  # for a directory, its number as a folder
+    error: str | None
+    text_state: str | None  # a `TextState`, if the query asked for it and the content has been interpreted
+
+
+_SELECT = f"SELECT {', '.join(Entry._fields[:-1])}, {{}} FROM inventory_entries e WHERE inventory = :key"
+_ENTRIES = _SELECT.format("NULL")
+_WITH_TEXT = _SELECT.format("(SELECT state FROM inventory_texts t WHERE t.digest = e.digest AND t.version = :version)")
+_FROM = "FROM inventory_entries WHERE inventory = :key"
 _IN_REVISION = "since <= :number AND (until IS NULL OR until > :number)"
-_MARKED = "until IS NULL AND mark >= :start AND mark < :stop AND (mark - :start) % :step = 0"
 
 # Marks start here so that they all take four bytes, and marking a row again never makes it grow.
 _FIRST_MARK = 1 << 24
 _FILE_VALUES = 5
-_FILES_A_STATEMENT = 100
+_FILES_PER_STATEMENT = 100
 
 
-def mark(reading: int, *, verified: bool) -> int:
-    """Says which attempt last read a file, and whether that confirmed or replaced a hash that its scan had already."""
+def mark(reading: int, *, verified: bool = False) -> int:
+    """Returns the number that records which reading last hashed a file.
+
+    `verified` means that there was an earlier hash, which this reading confirmed or replaced.
+    """
     return _FIRST_MARK + 2 * reading + verified
 
 
-@dataclass
-class Batch:
-    """Changes that an open scan makes to the rows of one inventory, and commits together."""
+def marks(first: int, stop: int, *, verified: bool) -> range:
+    """Returns the verified or the unverified marks of the readings from `first` up to, but not including, `stop`."""
+    return range(mark(first, verified=verified), mark(stop), 2)
 
-    key: int
-    revision: int
-    # Each begins with the row's folder and name. Rows that exist are also known by `since`.
-    ended: list[tuple[int, bytes, int]] = field(default_factory=list)
-    others: list[tuple[Any, ...]] = field(default_factory=list)
-    marked: list[tuple[bytes, int, int, bytes, int]] = field(default_factory=list)
-    # New files are most of all rows, so they come flat: folder, name, size, stamp and digest of one after another.
-    files: list[Any] = field(default_factory=list)
+
+class Batch:
+    """Changes to the rows of one inventory, which an open scan collects and then writes together."""
+
+    def __init__(self, key: int, revision: int) -> None:
+        self._key, self._revision = int(key), int(revision)
+        self._ended: list[Entry] = []
+        self._added: list[tuple[Any, ...]] = []
+        self._marked: list[tuple[bytes, int | None, int, bytes, int]] = []
+        # Most rows are new files. For speed, the caller extends this flat list: folder, name, size, stamp, digest.
+        self.new_files: list[Any] = []
 
     @property
-    def file_count(self) -> int:
-        return len(self.files) // _FILE_VALUES
+    def new_file_count(self) -> int:
+        return len(self.new_files) // _FILE_VALUES
 
     def __len__(self) -> int:
-        return len(self.ended) + self.file_count + len(self.others) + len(self.marked)
+        return len(self._ended) + len(self._added) + len(self._marked) + self.new_file_count
 
-    def write(self, tx: Transaction, new_mark: int) -> None:
-        """`files` get `new_mark`. Constants go in the text, because binding values is most of what a row costs."""
-        key, revision = int(self.key), int(self.revision)
+    def add(
+        self, folder: int, name: bytes, kind: EntryKind, target: bytes | None, child: int | None, error: str | None
+    ) -> None:
+        """Adds an entry that has no hash."""
+        self._added.append((folder, name, None, target, None, int(kind), None, child, error))
+
+    def replace_file(self, old: Entry, size: int, stamp: bytes, digest: bytes, mark: int) -> None:
+        self.end(old)
+        self._added.append((old.folder, old.name, size, stamp, digest, int(EntryKind.FILE), mark, None, None))
+
+    def mark_file(self, old: Entry, stamp: bytes, mark: int | None) -> None:
+        self._marked.append((stamp, mark, old.folder, old.name, old.since))
+
+    def end(self, old: Entry) -> None:
+        """Leaves the row out of this revision and later ones."""
+        self._ended.append(old)
+
+    def write(self, tx: Transaction, new_file_mark: int) -> None:
+        # Constants are written into the SQL, because binding values is most of what a row costs.
+        key, revision = self._key, self._revision
         one_row = f"WHERE inventory = {key} AND folder = ? AND name = ? AND since = ?"
         insert = "INSERT INTO inventory_entries (inventory, since, folder, name, size, stamp, digest, kind, mark"
-        one_file = f"({key}, {revision}, ?, ?, ?, ?, ?, {FILE}, {int(new_mark)})"
-        values = self.files[:]
+        one_file = f"({key}, {revision}, ?, ?, ?, ?, ?, {EntryKind.FILE}, {int(new_file_mark)})"
+        values = self.new_files[:]
         for column in (1, 3, 4):
-            # sqlite3 looks for an adapter for each `bytes` that it binds, and not for a `bytearray`.
+            # sqlite3 looks for an adapter for each `bytes` that it binds, but not for a `bytearray`.
             values[column::_FILE_VALUES] = map(bytearray, values[column::_FILE_VALUES])
-        width = _FILE_VALUES * _FILES_A_STATEMENT
+        width = _FILE_VALUES * _FILES_PER_STATEMENT
         in_bulk = len(values) - len(values) % width
+        never_sealed = [(old.folder, old.name, old.since) for old in self._ended if old.since == revision]
+        sealed = [(old.folder, old.name, old.since) for old in self._ended if old.since != revision]
         statements: list[tuple[str, Sequence[tuple[Any, ...]]]] = [
-            (f"DELETE FROM inventory_entries {one_row}", [row for row in self.ended if row[2] == revision]),
-            (
-                f"UPDATE inventory_entries SET until = {revision} {one_row}",
-                [row for row in self.ended if row[2] != revision],
-            ),
-            (f"{insert}) VALUES {', '.join([one_file] * _FILES_A_STATEMENT)}", _grouped(values[:in_bulk], width)),
+            (f"DELETE FROM inventory_entries {one_row}", never_sealed),
+            (f"UPDATE inventory_entries SET until = {revision} {one_row}", sealed),
+            (f"{insert}) VALUES {', '.join([one_file] * _FILES_PER_STATEMENT)}", _grouped(values[:in_bulk], width)),
             (f"{insert}) VALUES {one_file}", _grouped(values[in_bulk:], _FILE_VALUES)),
-            (f"{insert}, child, error) VALUES ({key}, {revision}, ?, ?, ?, ?, ?, ?, ?, ?, ?)", self.others),
-            (f"UPDATE inventory_entries SET stamp = ?, mark = ? {one_row}", self.marked),
+            (f"{insert}, child, error) VALUES ({key}, {revision}, ?, ?, ?, ?, ?, ?, ?, ?, ?)", self._added),
+            (f"UPDATE inventory_entries SET stamp = ?, mark = ? {one_row}", self._marked),
         ]
         for sql, rows in statements:
             if rows:
@@ -91,123 +132,92 @@ def _grouped(values: list[Any], width: int) -> list[tuple[Any, ...]]:
     return [tuple(values[start : start + width]) for start in range(0, len(values), width)]
 
 
-def stored(tx: Transaction, key: int, folder: int, after: bytes) -> list[Stored]:
-    """A page of a folder as the open scan has it so far."""
-    return tx.all(
-        f"SELECT {_STORED} {_FROM} AND folder = :folder AND name > :after AND until IS NULL ORDER BY name LIMIT {PAGE}",
-        key=key,
-        folder=folder,
-        after=after,
-    )
+def _entries(rows: Iterable[tuple[Any, ...]]) -> Iterator[Entry]:
+    # Unlike `Entry._make`, this runs no Python code for each row.
+    return map(tuple.__new__, repeat(Entry), rows)
 
 
-def stored_files(tx: Transaction, key: int, after: tuple[int, bytes], marks: range) -> list[tuple[Any, ...]]:
-    """A page of hashed files, in any folder, whose mark is in `marks`. Each row is `Stored`, and then its folder."""
-    return tx.all(
-        f"SELECT {_STORED}, folder {_FROM} AND (folder, name) > (:folder, :name) AND {_MARKED}"
-        f" ORDER BY folder, name LIMIT {PAGE}",
-        key=key,
-        folder=after[0],
-        name=after[1],
-        start=marks.start,
-        stop=marks.stop,
-        step=marks.step,
-    )
+def _marked(marks: range) -> str:
+    start, stop, step = marks.start, marks.stop, marks.step
+    return f"until IS NULL AND mark >= {start} AND mark < {stop} AND (mark - {start}) % {step} = 0"
+
+
+def current_page(tx: Transaction, key: int, folder: int, after: Entry | None) -> list[Entry]:
+    """Returns a page of one folder, as the open scan has it so far."""
+    sql = f"{_ENTRIES} AND folder = :folder AND name > :after AND until IS NULL ORDER BY name LIMIT {PAGE}"
+    return list(_entries(tx.all(sql, key=key, folder=folder, after=after.name if after else b"")))
+
+
+def marked_page(tx: Transaction, key: int, marks: range, after: Entry | None) -> list[Entry]:
+    """Returns a page of the hashed files, in any folder, whose mark is in `marks`."""
+    folder, name = (after.folder, after.name) if after else (ROOT, b"")
+    sql = f"{_ENTRIES} AND (folder, name) > (:folder, :name) AND {_marked(marks)} ORDER BY folder, name LIMIT {PAGE}"
+    return list(_entries(tx.all(sql, key=key, folder=folder, name=name)))
+
+
+def revision_page(
+    tx: Transaction, key: int, number: int, folder: int, after: bytes, version: int | None
+) -> list[Entry]:
+    """Returns a page of one folder in a revision. `text_state` is looked up only for an interpreter's `version`."""
+    select = _ENTRIES if version is None else _WITH_TEXT
+    sql = f"{select} AND folder = :folder AND name > :after AND {_IN_REVISION} ORDER BY name LIMIT {PAGE}"
+    return list(_entries(tx.all(sql, key=key, number=number, folder=folder, after=after, version=version)))
 
 
 def has_entries(tx: Transaction, key: int, number: int) -> bool:
-    """Whether that revision, or the open scan after it, has anything in the root."""
-    row = tx.one(
-        f"SELECT 1 {_FROM} AND folder = {ROOT} AND (until IS NULL OR until > :number) LIMIT 1", key=key, number=number
-    )
-    return row is not None
+    """Returns whether that revision, or the open scan after it, has anything in the root."""
+    sql = f"SELECT 1 {_FROM} AND folder = {ROOT} AND (until IS NULL OR until > :number) LIMIT 1"
+    return tx.one(sql, key=key, number=number) is not None
 
 
 def count_marked(tx: Transaction, key: int, marks: range) -> tuple[int, int]:
-    """Files and bytes."""
-    files, size = tx.all(
-        f"SELECT COUNT(*), CAST(COALESCE(SUM(size), 0) AS BIGINT) {_FROM} AND {_MARKED}",
-        key=key,
-        start=marks.start,
-        stop=marks.stop,
-        step=marks.step,
-    )[0]
-    return files, size
+    """Returns the number of files whose mark is in `marks`, and their total size."""
+    sql = f"SELECT COUNT(*), CAST(COALESCE(SUM(size), 0) AS BIGINT) {_FROM} AND {_marked(marks)}"
+    return tx.all(sql, key=key)[0]
 
 
 def last_folder(tx: Transaction, key: int) -> int:
-    return int(tx.value(f"SELECT MAX(child) {_FROM} AND child IS NOT NULL", key=key) or ROOT)
+    return tx.value(f"SELECT MAX(child) {_FROM} AND child IS NOT NULL", key=key) or ROOT
 
 
-def place_of(tx: Transaction, key: int, folder: int) -> tuple[int, bytes]:
-    """The folder that holds this one, and its name there."""
-    # Asked in the terms of the partial index, and with no others, so that neither planner prefers the primary key.
+def parent_and_name(tx: Transaction, key: int, folder: int) -> tuple[int, bytes]:
+    # The query uses only the columns of the partial index, so that neither planner prefers the primary key.
     index = "INDEXED BY inventory_entries_folders" if tx.dialect == "sqlite" else ""
-    parent, name = tx.all(
-        f"SELECT folder, name FROM inventory_entries {index} WHERE inventory = :key AND child = :child LIMIT 1",
-        key=key,
-        child=folder,
-    )[0]
-    return parent, name
+    sql = f"SELECT folder, name FROM inventory_entries {index} WHERE inventory = :key AND child = :child LIMIT 1"
+    return tx.all(sql, key=key, child=folder)[0]
 
 
-def page(tx: Transaction, key: int, number: int, folder: int, after: bytes, version: int | None) -> list[Entry]:
-    """A page of a folder in a revision. With no interpreter `version`, texts are not looked up."""
-    return tx.all(
-        f"SELECT {_ENTRY}, {'NULL' if version is None else _TEXT_STATE} {_FROM}"
-        f" AND folder = :folder AND name > :after AND {_IN_REVISION} ORDER BY name LIMIT {PAGE}",
-        key=key,
-        number=number,
-        folder=folder,
-        after=after,
-        version=version,
-    )
+def subfolder(tx: Transaction, key: int, number: int, folder: int, name: bytes) -> int | None:
+    sql = f"SELECT child {_FROM} AND folder = :folder AND name = :name AND {_IN_REVISION}"
+    child: int | None = tx.value(sql, key=key, number=number, folder=folder, name=name)
+    return child
 
 
-def child_of(tx: Transaction, key: int, number: int, folder: int, name: bytes) -> int | None:
-    row = tx.one(
-        f"SELECT child {_FROM} AND folder = :folder AND name = :name AND {_IN_REVISION}",
-        key=key,
-        number=number,
-        folder=folder,
-        name=name,
-    )
-    return row[0] if row else None
-
-
-def not_shared(tx: Transaction, key: int, number: int, other: int) -> Iterator[tuple[Any, ...]]:
-    """The rows of one revision that the other lacks, and its unreadable ones. Each is its folder, and then `Entry`."""
-    return tx.stream(
-        f"SELECT folder, {_ENTRY}, NULL {_FROM} AND (since > :other OR until <= :other OR error IS NOT NULL)"
-        f" AND {_IN_REVISION}",
-        key=key,
-        number=number,
-        other=other,
-    )
+def not_shared(tx: Transaction, key: int, number: int, other: int) -> Iterator[Entry]:
+    """Yields the rows of revision `number` that revision `other` lacks, and all of its unreadable ones."""
+    sql = f"{_ENTRIES} AND (since > :other OR until <= :other OR error IS NOT NULL) AND {_IN_REVISION}"
+    return _entries(tx.stream(sql, key=key, number=number, other=other))
 
 
 def unreadable(tx: Transaction, key: int, number: int) -> Iterator[tuple[int, bytes, str]]:
-    """Folder, name and error."""
+    """Yields the folder, the name and the error of each entry that could not be read."""
     index = "INDEXED BY inventory_entries_errors" if tx.dialect == "sqlite" else ""
-    return tx.stream(
-        f"SELECT folder, name, error FROM inventory_entries {index}"
-        f" WHERE inventory = :key AND error IS NOT NULL AND {_IN_REVISION}",
-        key=key,
-        number=number,
-    )
+    sql = f"SELECT folder, name, error FROM inventory_entries {index} WHERE inventory = :key AND error IS NOT NULL"
+    return tx.stream(f"{sql} AND {_IN_REVISION}", key=key, number=number)
 
 
-def holding(tx: Transaction, key: int, number: int, digests: Sequence[bytes]) -> Iterator[tuple[int, bytes, bytes]]:
-    """Folder, name and digest of at least the files with these digests: of all files, if there are many digests."""
+def with_digests(
+    tx: Transaction, key: int, number: int, digests: Sequence[bytes]
+) -> Iterator[tuple[int, bytes, bytes]]:
+    """Yields the folder, name and digest of the files with these digests, or of all files if the digests are many."""
     few = {f"d{index}": digest for index, digest in enumerate(digests)} if len(digests) <= 200 else {}
     wanted = f"IN ({', '.join(f':{name}' for name in few)})" if few else "IS NOT NULL"
-    return tx.stream(
-        f"SELECT folder, name, digest {_FROM} AND digest {wanted} AND {_IN_REVISION}", key=key, number=number, **few
-    )
+    sql = f"SELECT folder, name, digest {_FROM} AND digest {wanted} AND {_IN_REVISION}"
+    return tx.stream(sql, key=key, number=number, **few)
 
 
 def count_texts(tx: Transaction, key: int, number: int, version: int) -> dict[str, int]:
-    """The hashed files of a revision, by the state of their text."""
+    """Counts the hashed files of a revision by their `TextState`."""
     rows = tx.all(
         "SELECT COALESCE(t.state, 'pending'), COUNT(*) FROM inventory_entries e"
         " LEFT JOIN inventory_texts t ON t.digest = e.digest AND t.version = :version"
@@ -216,34 +226,25 @@ def count_texts(tx: Transaction, key: int, number: int, version: int) -> dict[st
         number=number,
         version=version,
     )
-    return {"pending": 0, "done": 0, "unsupported": 0, "failed": 0} | dict(rows)
+    return dict.fromkeys(TextState, 0) | dict(rows)
 
 
-def drop_page(tx: Transaction, key: int, after: tuple[int, bytes], *, ended_by: int | None) -> tuple[int, bytes] | None:
-    """Drops, from one page of keys, the rows that had ended by that revision, or all. Returns where to go on."""
-    beyond = "inventory = :key AND (folder, name) > (:folder, :name)"
-    place = {"key": key, "folder": after[0], "name": after[1]}
-    last = tx.one(
-        f"SELECT folder, name FROM inventory_entries WHERE {beyond} ORDER BY folder, name LIMIT 1 OFFSET {5 * PAGE}",
-        **place,
-    )
-    tx.execute(
-        f"DELETE FROM inventory_entries WHERE {beyond}"
-        + (" AND (folder, name) <= (:last_folder, :last_name)" if last else "")
-        + ("" if ended_by is None else " AND until <= :ended_by"),
-        **place,
-        last_folder=last and last[0],
-        last_name=last and last[1],
-        ended_by=ended_by,
-    )
-    return (last[0], last[1]) if last else None
+def count_duplicates(tx: Transaction, key: int) -> int:
+    """Counts the names that have more than one row that has not ended."""
+    duplicates = f"SELECT 1 {_FROM} AND until IS NULL GROUP BY folder, name HAVING COUNT(*) > 1"
+    return int(tx.value(f"SELECT COUNT(*) FROM ({duplicates}) d", key=key))
 
 
-def count_twice_current(tx: Transaction, key: int) -> int:
-    """How many names have more than one row that has not ended."""
-    return int(
-        tx.value(
-            f"SELECT COUNT(*) FROM (SELECT 1 {_FROM} AND until IS NULL GROUP BY folder, name HAVING COUNT(*) > 1) d",
-            key=key,
-        )
-    )
+def delete_page(tx: Transaction, key: int, after: tuple[int, bytes], ended_by: int | None) -> tuple[int, bytes] | None:
+    """Deletes from the next page the rows that had ended by that revision, or all rows if `ended_by` is None.
+
+    Returns the folder and the name at which the page ends, or None after the last page.
+    """
+    rest = f"{_FROM} AND (folder, name) > (:folder, :name)"
+    params = {"key": key, "folder": after[0], "name": after[1], "ended_by": ended_by}
+    last = tx.one(f"SELECT folder, name {rest} ORDER BY folder, name LIMIT 1 OFFSET {5 * PAGE}", **params)
+    if last:
+        rest += " AND (folder, name) <= (:last_folder, :last_name)"
+        params["last_folder"], params["last_name"] = last
+    tx.execute(f"DELETE {rest}" + ("" if ended_by is None else " AND until <= :ended_by"), **params)
+    return last

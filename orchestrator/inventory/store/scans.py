@@ -1,75 +1,89 @@
-"""Inventories, their scans and their revisions."""
+"""The tables of inventories, their scans and their revisions."""
 
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from enum import StrEnum, auto
+from typing import Any, NamedTuple
 
-from orchestrator.extension import moment, random_id
+from orchestrator.extension import Transaction, moment, random_id
 from orchestrator.inventory.model import Check, FolderTotal, Revision, Rules
 
-if TYPE_CHECKING:
-    from orchestrator.extension import Transaction
 
-Purpose = Literal["kept", "verification", "forgotten"]
-ScanState = Literal["open", "interpreting", "finished", "given_up"]
+class Purpose(StrEnum):
+    KEPT = auto()  # an ordinary inventory
+    VERIFICATION = auto()  # hidden: it holds what one verification read
+    FORGOTTEN = auto()  # hidden: its rows are being deleted
 
 
-@dataclass(frozen=True)
-class InventoryRow:
+class ScanState(StrEnum):
+    OPEN = auto()
+    INTERPRETING = auto()  # its revision is sealed, and text is still to be extracted
+    FINISHED = auto()
+    GIVEN_UP = auto()
+
+
+class InventoryRow(NamedTuple):
     key: int
     id: str
     name: str | None
     root: bytes
-    host: str
+    host: str  # empty if `root` is the same folder on every host
     algorithm: str
     purpose: Purpose
-    readings: int
-    root_identity: str | None
+    readings: int  # grows each time that a scan is opened or an attempt starts to read the folder
+    root_identity: str | None  # the root's device and inode when the last revision was sealed
 
 
-@dataclass(frozen=True)
-class ScanRow:
+class ScanRow(NamedTuple):
     id: str
     inventory: int
     revision: int
     state: ScanState
-    run: str
+    run: str  # the run that owns the scan; no other may write for it
     verify: Check
-    interpret: int
-    allow_empty: int
-    first_reading: int
-    inodes_changed: int
-    holder: str | None
+    interpret: bool
+    allow_empty: bool
+    first_reading: int  # hashes from this reading and from later ones belong to this scan
+    inodes_changed: bool
     process: str | None
     generation: int | None
     resumed_from: str | None
     bytes_read: int
     interpreted_now: int
     started_at: float
-    rules: Rules
-    notes: tuple[str, ...]
+    rules_json: str
+    notes_json: str
+
+    @property
+    def rules(self) -> Rules:
+        return Rules.from_declared(json.loads(self.rules_json))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(json.loads(self.notes_json))
 
     @property
     def unfinished(self) -> bool:
-        return self.state in ("open", "interpreting")
+        return self.state in (ScanState.OPEN, ScanState.INTERPRETING)
 
 
-_INVENTORIES = f"SELECT {', '.join(InventoryRow.__annotations__)} FROM inventories"
-_SCANS = f"SELECT {', '.join(ScanRow.__annotations__)} FROM inventory_scans"
+_INVENTORIES = f"SELECT {', '.join(InventoryRow._fields)} FROM inventories"
+_SCANS = f"SELECT {', '.join(ScanRow._fields).replace('_json', '')} FROM inventory_scans"
 _REVISIONS = (
     "SELECT number, digest, rules, files, bytes, unreadable, read_from, sealed_at, changes, interpretation, folders"
     " FROM inventory_revisions WHERE inventory = :key"
 )
 
 
-def lock(tx: Transaction, key: int | None = None) -> None:
-    """Takes turns with whoever else changes which inventories there are, or with a `key`, that one's scans."""
-    if key is None:
-        tx.lock("inventories")
-    else:
-        tx.all("SELECT 1 FROM inventories WHERE key = :key FOR UPDATE", key=key)
+def lock_all(tx: Transaction) -> None:
+    """Takes the lock that is needed to add, move or forget an inventory."""
+    tx.lock("inventories")
+
+
+def lock(tx: Transaction, key: int) -> None:
+    """Takes the lock that is needed to change one inventory's scans."""
+    tx.all("SELECT 1 FROM inventories WHERE key = :key FOR UPDATE", key=key)
 
 
 def add_inventory(
@@ -90,27 +104,26 @@ def add_inventory(
 
 
 def inventory(tx: Transaction, key: int) -> InventoryRow:
-    return InventoryRow(*tx.all(f"{_INVENTORIES} WHERE key = :key", key=key)[0])
+    return tx.rows(InventoryRow, f"{_INVENTORIES} WHERE key = :key", key=key)[0]
 
 
-def inventories(tx: Transaction, purpose: Purpose = "kept") -> list[InventoryRow]:
-    rows = tx.all(f"{_INVENTORIES} WHERE purpose = :purpose ORDER BY created_at, key", purpose=purpose)
-    return [InventoryRow(*row) for row in rows]
+def inventories(tx: Transaction, purpose: Purpose = Purpose.KEPT) -> list[InventoryRow]:
+    return tx.rows(InventoryRow, f"{_INVENTORIES} WHERE purpose = :purpose ORDER BY created_at, key", purpose=purpose)
 
 
-def change_inventory(tx: Transaction, key: int, **columns: Any) -> None:
+def update_inventory(tx: Transaction, key: int, **columns: Any) -> None:
     tx.execute(f"UPDATE inventories SET {_assignments(columns)} WHERE key = :key", key=key, **columns)
 
 
-def drop_inventory(tx: Transaction, key: int) -> None:
+def delete_inventory(tx: Transaction, key: int) -> None:
     tx.execute("DELETE FROM inventories WHERE key = :key", key=key)
 
 
 def add_scan(
     tx: Transaction, owner: InventoryRow, *, run: str, rules: Rules, verify: Check, interpret: bool, allow_empty: bool
 ) -> str:
-    # Opening counts as a reading, so that no two scans of an inventory share their first.
-    change_inventory(tx, owner.key, readings=owner.readings + 1)
+    # Opening counts as a reading, so that no two scans of an inventory have the same `first_reading`.
+    update_inventory(tx, owner.key, readings=owner.readings + 1)
     scan_id = random_id("scn")
     tx.execute(
         "INSERT INTO inventory_scans"
@@ -118,7 +131,7 @@ def add_scan(
         " VALUES (:id, :key, :revision, 'open', :run, :rules, :verify, :interpret, :allow_empty, :reading, :now)",
         id=scan_id,
         key=owner.key,
-        revision=(last_number(tx, owner.key) or 0) + 1,
+        revision=last_revision(tx, owner.key) + 1,
         run=run,
         rules=json.dumps(rules.declared()),
         verify=verify,
@@ -131,20 +144,25 @@ def add_scan(
 
 
 def scan(tx: Transaction, scan_id: str) -> ScanRow | None:
-    return _first(tx, "WHERE id = :id", id=scan_id)
+    return tx.row(ScanRow, f"{_SCANS} WHERE id = :id", id=scan_id)
 
 
 def scan_of_run(tx: Transaction, run: str) -> ScanRow | None:
-    return _first(tx, "WHERE run = :run", run=run)
+    return tx.row(ScanRow, f"{_SCANS} WHERE run = :run LIMIT 1", run=run)
 
 
 def last_scan(tx: Transaction, key: int) -> ScanRow | None:
-    return _first(tx, "WHERE inventory = :key ORDER BY revision DESC, first_reading DESC", key=key)
+    sql = f"{_SCANS} WHERE inventory = :key ORDER BY revision DESC, first_reading DESC LIMIT 1"
+    return tx.row(ScanRow, sql, key=key)
+
+
+def unfinished_scan(tx: Transaction, key: int) -> ScanRow | None:
+    last = last_scan(tx, key)
+    return last if last and last.unfinished else None
 
 
 def scans(tx: Transaction, key: int) -> list[ScanRow]:
-    rows = tx.all(f"{_SCANS} WHERE inventory = :key ORDER BY revision, first_reading", key=key)
-    return [_scan(row) for row in rows]
+    return tx.rows(ScanRow, f"{_SCANS} WHERE inventory = :key ORDER BY revision, first_reading", key=key)
 
 
 def unfinished_runs(tx: Transaction) -> list[str]:
@@ -155,28 +173,17 @@ def unfinished_runs(tx: Transaction) -> list[str]:
     return [run for (run,) in rows]
 
 
-def change_scan(tx: Transaction, scan_id: str, **columns: Any) -> None:
+def update_scan(tx: Transaction, scan_id: str, **columns: Any) -> None:
     tx.execute(f"UPDATE inventory_scans SET {_assignments(columns)} WHERE id = :id", id=scan_id, **columns)
 
 
-def report_work(
-    tx: Transaction, scan_id: str, holder: str, *, bytes_read: int, interpreted_now: int, notes: list[str]
-) -> bool:
-    """False if that claim no longer holds the scan."""
-    return bool(
-        tx.execute(
-            "UPDATE inventory_scans SET bytes_read = :bytes_read, interpreted_now = :interpreted_now, notes = :notes"
-            " WHERE id = :id AND holder = :holder",
-            id=scan_id,
-            holder=holder,
-            bytes_read=bytes_read,
-            interpreted_now=interpreted_now,
-            notes=json.dumps(notes),
-        )
-    )
+def update_owned_scan(tx: Transaction, seen: ScanRow, **columns: Any) -> bool:
+    """Updates the scan only if it still has the run and the state that are in `seen`. Returns whether it did."""
+    sql = f"UPDATE inventory_scans SET {_assignments(columns)} WHERE id = :id AND run = :run AND state = :state"
+    return bool(tx.execute(sql, id=seen.id, run=seen.run, state=seen.state, **columns))
 
 
-def drop_scan(tx: Transaction, scan_id: str) -> None:
+def delete_scan(tx: Transaction, scan_id: str) -> None:
     tx.execute("DELETE FROM inventory_scans WHERE id = :id", id=scan_id)
 
 
@@ -201,27 +208,23 @@ def add_revision(tx: Transaction, sealed: ScanRow, revision: Revision) -> None:
     )
 
 
-def count_interpretation(tx: Transaction, key: int, number: int, counts: dict[str, int]) -> None:
-    tx.execute(
-        "UPDATE inventory_revisions SET interpretation = :counts WHERE inventory = :key AND number = :number",
-        key=key,
-        number=number,
-        counts=json.dumps(counts),
-    )
+def set_interpretation_counts(tx: Transaction, key: int, number: int, counts: dict[str, int]) -> None:
+    sql = "UPDATE inventory_revisions SET interpretation = :counts WHERE inventory = :key AND number = :number"
+    tx.execute(sql, key=key, number=number, counts=json.dumps(counts))
 
 
-def last_number(tx: Transaction, key: int) -> int | None:
-    number: int | None = tx.value("SELECT MAX(number) FROM inventory_revisions WHERE inventory = :key", key=key)
-    return number
+def first_revision(tx: Transaction, key: int) -> int:
+    """Returns the number of the oldest revision that is kept, or 0 if there is none."""
+    return tx.value("SELECT MIN(number) FROM inventory_revisions WHERE inventory = :key", key=key) or 0
 
 
-def first_number(tx: Transaction, key: int) -> int | None:
-    number: int | None = tx.value("SELECT MIN(number) FROM inventory_revisions WHERE inventory = :key", key=key)
-    return number
+def last_revision(tx: Transaction, key: int) -> int:
+    """Returns the number of the newest revision, or 0 if there is none."""
+    return tx.value("SELECT MAX(number) FROM inventory_revisions WHERE inventory = :key", key=key) or 0
 
 
-def sealing_scan(tx: Transaction, key: int, number: int) -> str | None:
-    """The id of the scan that sealed this revision, or None if there is no such revision."""
+def scan_of_revision(tx: Transaction, key: int, number: int) -> str | None:
+    """Returns the id of the scan that sealed this revision, or None if there is no such revision."""
     row = tx.one("SELECT scan FROM inventory_revisions WHERE inventory = :key AND number = :n", key=key, n=number)
     return row[0] if row else None
 
@@ -232,29 +235,17 @@ def revision(tx: Transaction, owner: InventoryRow, number: int) -> Revision | No
 
 
 def revisions(tx: Transaction, owner: InventoryRow, last: int | None = None) -> list[Revision]:
-    skipped = 0 if last is None else (last_number(tx, owner.key) or 0) - last
+    skipped = 0 if last is None else last_revision(tx, owner.key) - last
     rows = tx.all(f"{_REVISIONS} AND number > :skipped ORDER BY number", key=owner.key, skipped=skipped)
     return [_revision(owner, row) for row in rows]
 
 
-def drop_revisions(tx: Transaction, key: int, *, before: int) -> None:
+def delete_revisions(tx: Transaction, key: int, *, before: int) -> None:
     tx.execute("DELETE FROM inventory_revisions WHERE inventory = :key AND number < :before", key=key, before=before)
 
 
 def _assignments(columns: dict[str, Any]) -> str:
     return ", ".join(f"{column} = :{column}" for column in columns)
-
-
-def _first(tx: Transaction, clauses: str, **parameters: Any) -> ScanRow | None:
-    row = tx.one(f"{_SCANS} {clauses} LIMIT 1", **parameters)
-    return _scan(row) if row else None
-
-
-def _scan(row: tuple[Any, ...]) -> ScanRow:
-    fields = dict(zip(ScanRow.__annotations__, row, strict=True))
-    fields["rules"] = Rules.from_declared(json.loads(fields["rules"]))
-    fields["notes"] = tuple(json.loads(fields["notes"]))
-    return ScanRow(**fields)
 
 
 def _revision(owner: InventoryRow, row: tuple[Any, ...]) -> Revision:

@@ -1,28 +1,37 @@
-"""Interpreted text, kept once for each content, and its full-text index."""
+"""The tables of extracted text, which is stored once for each content, and their full-text index."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from orchestrator.extension import Transaction
+from orchestrator.extension import Transaction
+from orchestrator.inventory.model import TextState
 
-# The digest, the passage's number in its text, its body and its words.
-Passage = tuple[bytes, int, str, str]
-# The digest, the state, and why it is not "done".
-Text = tuple[bytes, str, str | None]
 
-# All that differs between the two databases: the condition that a passage holds every token, and how tokens are joined.
-_HOLDS_ALL = {
+class Text(NamedTuple):
+    digest: bytes
+    state: TextState
+    detail: str | None  # why the state is not DONE
+
+
+class Passage(NamedTuple):
+    digest: bytes
+    number: int  # its position in the text
+    body: str
+    words: str
+
+
+# For each database: the condition that a passage has every token, how a token is quoted, and how tokens are joined.
+_HAS_ALL_TOKENS = {
     "sqlite": ("p.key IN (SELECT rowid FROM inventory_words WHERE inventory_words MATCH :query)", '"{}"', " AND "),
     "postgresql": ("array_to_tsvector(string_to_array(p.words, ' ')) @@ CAST(:query AS tsquery)", "'{}'", " & "),
 }
 
 
 def add(tx: Transaction, version: int, passages: Sequence[Passage], texts: Sequence[Text]) -> None:
-    """A text counts once its own row is there, so a long one's passages may come in several transactions before it."""
-    # Two scans that meet the same contents in another order would otherwise deadlock.
+    """Searches ignore a passage until its text is stored, so a long text's passages may be added in earlier calls."""
+    # Without this lock, two scans that store the same contents in different orders could deadlock.
     tx.lock("inventory texts")
     if passages:
         tx.execute_many(
@@ -42,19 +51,18 @@ def any_stored(tx: Transaction, version: int) -> bool:
     return tx.one("SELECT 1 FROM inventory_texts WHERE version = :version LIMIT 1", version=version) is not None
 
 
-def state_of(tx: Transaction, digest: bytes, version: int) -> str | None:
-    row = tx.one("SELECT state FROM inventory_texts WHERE digest = :d AND version = :v", d=digest, v=version)
-    return row[0] if row else None
+def exists(tx: Transaction, digest: bytes, version: int) -> bool:
+    return bool(tx.one("SELECT 1 FROM inventory_texts WHERE digest = :d AND version = :v", d=digest, v=version))
 
 
 def passages_with(
     tx: Transaction, version: int, tokens: Sequence[str], *, bodies: bool
 ) -> Iterator[tuple[bytes, int, int, str | None]]:
-    """Digest, number, how often it has the first token, and body, for each passage that has all the tokens.
+    """Yields the digest, number, count of the first token, and body of each passage that has all the tokens.
 
-    Tokens are letters and digits only, so nothing in them can be taken for a query's syntax.
+    Tokens are letters and digits only, so the database cannot read them as query syntax.
     """
-    condition, quoted, joiner = _HOLDS_ALL[tx.dialect]
+    condition, quoted, joiner = _HAS_ALL_TOKENS[tx.dialect]
     return tx.stream(
         "SELECT p.digest, p.number, (length(p.words) - length(replace(p.words, :first, ''))) / :length,"
         f" {'p.body' if bodies else 'NULL'} FROM inventory_passages p"
@@ -68,17 +76,12 @@ def passages_with(
 
 
 def body(tx: Transaction, digest: bytes, version: int, number: int) -> str:
-    row = tx.one(
-        "SELECT body FROM inventory_passages WHERE digest = :digest AND version = :version AND number = :number",
-        digest=digest,
-        version=version,
-        number=number,
-    )
-    return row[0] if row else ""
+    sql = "SELECT body FROM inventory_passages WHERE digest = :digest AND version = :version AND number = :number"
+    return tx.value(sql, digest=digest, version=version, number=number) or ""
 
 
 def unused(tx: Transaction, version: int) -> list[tuple[bytes, int]]:
-    """Digest and version of the texts that no entry has, or that an earlier interpreter made."""
+    """Returns the digest and version of each text that no entry uses, or that an earlier interpreter made."""
     kept = "SELECT digest, version FROM inventory_texts UNION SELECT digest, version FROM inventory_passages"
     if tx.one(f"SELECT 1 FROM ({kept.replace('UNION', 'UNION ALL')}) k LIMIT 1") is None:
         return []
@@ -89,7 +92,7 @@ def unused(tx: Transaction, version: int) -> list[tuple[bytes, int]]:
     )
 
 
-def drop(tx: Transaction, texts: Sequence[tuple[bytes, int]]) -> None:
+def delete(tx: Transaction, texts: Sequence[tuple[bytes, int]]) -> None:
     tx.lock("inventory texts")
     for table in ("inventory_texts", "inventory_passages"):
         tx.execute_many(f"DELETE FROM {table} WHERE digest = ? AND version = ?", texts)
