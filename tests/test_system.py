@@ -26,7 +26,7 @@ from orchestrator.ledger.connections import connect
 from orchestrator.maintenance.backups import back_up
 from orchestrator.shell import monitor
 from orchestrator.storage.sqlite.notifier import Notifier
-from orchestrator.storage.sqlite.statements import SqliteTransaction
+from orchestrator.storage.sqlite.transaction import SqliteTransaction
 from orchestrator.values import tagged
 from orchestrator.workers.cron import Cron
 from orchestrator.workers.generation import Generation
@@ -75,7 +75,7 @@ def test_a_listener_that_began_with_no_descriptor_free_is_woken_later(tmp_path):
     with contextlib.ExitStack() as listening:
         with no_descriptors():
             listening.enter_context(Notifier(tmp_path / "bells").listen(lambda news: woken.set()))
-        until(lambda: other.ring(True) or woken.is_set(), timeout=20)
+        until(lambda: other.notify(True) or woken.is_set(), timeout=20)
 
 
 def test_a_command_is_followed_to_its_end_though_its_worker_had_no_descriptor_free(site):

@@ -1,4 +1,4 @@
-"""Which ledger is meant: an argument, else the environment, else the user's data folder."""
+"""Finds and opens a ledger. Its location comes from a flag, an argument, the environment or the user's data folder."""
 
 from __future__ import annotations
 
@@ -14,30 +14,30 @@ from orchestrator.storage.database import Ledger
 
 Location = str | os.PathLike[str] | None
 
-# One `Ledger` for each database in a process, so that all its threads share commits and wake each other.
+# A process has one `Ledger` for each database, so that all its threads share commits and wake each other.
 _opened: dict[tuple[Path, str], Ledger] = {}
 _opening = threading.Lock()
 
-# The command line's flags, which outrank what an app says in its code.
+# The command line's flags, which override the settings in an app's code.
 flags: dict[str, str] = {}
 
 
-def _forget_lock() -> None:
+def _reset_lock() -> None:
     global _opening
     _opening = threading.Lock()
 
 
-os.register_at_fork(after_in_child=_forget_lock)
+os.register_at_fork(after_in_child=_reset_lock)
 
 
 def postgres_url(text: str) -> str | None:
-    """`text` as libpq reads it, if it is a PostgreSQL URL."""
+    """Returns the URL in the form that libpq reads, or None if `text` is not a PostgreSQL URL."""
     scheme, separator, rest = text.strip().partition("://")
     return f"postgresql://{rest}" if separator and scheme.partition("+")[0] in ("postgresql", "postgres") else None
 
 
 def anchored(location: Location) -> str | None:
-    """A path made absolute, so that a later change of the working folder does not lead to another ledger."""
+    """Makes a path absolute, so that a later change of the working folder cannot select another ledger."""
     text = os.fspath(location or "")
     is_path = "://" not in text and text != ":memory:" and not _is_connection_string(text)
     return os.path.abspath(os.path.expanduser(text)) if text and is_path else text or None
@@ -48,18 +48,18 @@ def _is_connection_string(text: str) -> bool:
 
 
 def locate(home: Location = None, database: Location = None) -> tuple[Path, str]:
-    """The home folder, and the database: a PostgreSQL URL or the path of a SQLite file."""
+    """Returns the home folder and the database: a PostgreSQL URL or the path of a SQLite file."""
     home = flags.get("home") or home or os.environ.get("ORCHESTRATOR_HOME")
     if not home:
         import platformdirs
 
         home = platformdirs.user_data_path("orchestrator")
     where = flags.get("database") or database or os.environ.get("ORCHESTRATOR_DATABASE")
-    return _resolved(anchored(home) or "", anchored(where) or "")
+    return _resolve(anchored(home) or "", anchored(where) or "")
 
 
 @functools.lru_cache(maxsize=64)  # every submit comes through here
-def _resolved(home: str, where: str) -> tuple[Path, str]:
+def _resolve(home: str, where: str) -> tuple[Path, str]:
     folder = Path(os.path.realpath(home))
     if url := postgres_url(where):
         return folder, url
@@ -78,7 +78,7 @@ def _resolved(home: str, where: str) -> tuple[Path, str]:
 
 
 def open_ledger(home: Location = None, database: Location = None) -> Ledger:
-    """The process's ledger for these settings, made or migrated if need be."""
+    """Returns the process's ledger for these settings. It is made or migrated if necessary."""
     key = locate(home, database)
     with _opening:
         ledger = _opened.get(key)
@@ -88,7 +88,7 @@ def open_ledger(home: Location = None, database: Location = None) -> Ledger:
 
 
 def connect(home: Path, database: str, migrate: bool = True) -> Ledger:
-    """A ledger of the caller's own, to be closed by the caller. Without `migrate`, it may be in an older format."""
+    """Opens a separate ledger, which the caller must close. Without `migrate`, it may be in an older format."""
     preflight = older_generations.preflight if migrate else None
     if not database.startswith("postgresql://"):
         from orchestrator.storage.sqlite import SqliteLedger
@@ -102,7 +102,7 @@ def connect(home: Path, database: str, migrate: bool = True) -> Ledger:
 
 
 def close_ledgers(home: Path) -> None:
-    """Lets go of every ledger that was opened with this home."""
+    """Closes every ledger that was opened with this home."""
     with _opening:
         for key in [key for key in _opened if key[0] == home.resolve()]:
             _opened.pop(key).close()

@@ -18,7 +18,7 @@ from orchestrator.ledger.states import GenerationState
 from orchestrator.maintenance.holds import hold_unfinished
 from orchestrator.storage.database import Ledger
 from orchestrator.storage.sqlite import SqliteLedger
-from orchestrator.storage.sqlite.statements import SqliteTransaction
+from orchestrator.storage.sqlite.transaction import SqliteTransaction
 
 _BECAUSE = "this ledger is a backup, and the original may have gone further"
 

@@ -17,9 +17,9 @@ from orchestrator.maintenance.holds import hold_unfinished
 from orchestrator.storage import expressions, schema
 from orchestrator.storage.database import Ledger, Transaction
 from orchestrator.storage.migrations import migrate_sqlite
-from orchestrator.storage.postgres.statements import PostgresTransaction
+from orchestrator.storage.postgres.transaction import PostgresTransaction
 from orchestrator.storage.sqlite.ledger import PAGE_SIZE
-from orchestrator.storage.sqlite.statements import SqliteTransaction
+from orchestrator.storage.sqlite.transaction import SqliteTransaction
 from orchestrator.wording import counted
 
 # The tables that hold a ledger's data, each after the ones that it refers to.

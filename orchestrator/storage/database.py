@@ -140,10 +140,10 @@ class Ledger(ABC):
             home.parent.mkdir(parents=True, exist_ok=True)
             home.mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
-            raise self._unwritable(home, error) from None
+            raise self.unwritable(home, error) from None
 
     @staticmethod
-    def _unwritable(path: Path, error: OSError) -> LedgerError:
+    def unwritable(path: Path, error: OSError) -> LedgerError:
         why = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
         return LedgerError(
             f"cannot write to {path}: {why}",

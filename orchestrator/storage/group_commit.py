@@ -1,4 +1,4 @@
-"""Shared commits: threads that write at the same moment pay for one sync between them."""
+"""Group commit: threads that write at the same moment share one transaction, and so one sync."""
 
 from __future__ import annotations
 
@@ -6,60 +6,59 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from orchestrator.storage.database import Transaction
 
-# How long a batch's threads are waited for, for each of them. It is about what a step that does nothing takes.
+# The next batch waits this long for each thread of the last one. It is about the time that an empty step takes.
 _LINGER = 0.00025
-_PROMPT = 0.002
+_BUSY_WINDOW = 0.002  # a thread that writes again within this time is "busy"
 
 
+@dataclass(slots=True)
 class Write:
-    """One thread's work, and what became of it."""
+    """One thread's work, and its outcome."""
 
-    __slots__ = ("done", "error", "result", "work")
-
-    def __init__(self, work: Callable[[Transaction], Any]) -> None:
-        self.work = work
-        self.done = False
-        self.result: Any = None
-        self.error: BaseException | None = None
+    work: Callable[[Transaction], Any]
+    done: bool = False
+    result: Any = None
+    error: BaseException | None = None
 
 
-class _Seat:
-    """One thread's place in the line."""
+class _Writer:
+    """One thread's state."""
 
     def __init__(self) -> None:
         self.write: Write | None = None
-        self.prompt = False  # it came straight back from its last write
-        self.prompt_until = 0.0
-        self.nudges: SimpleQueue[None] = SimpleQueue()  # word to look again: its write is done, or it now leads
+        self.busy = False
+        self.busy_until = 0.0
+        self.wakeups: SimpleQueue[None] = SimpleQueue()  # its write is done, or it has become the leader
 
 
 class GroupCommit:
-    """One thread commits for all who are waiting.
+    """One thread, the leader, commits for all that are waiting.
 
-    Threads that keep coming straight back are waited for a moment, and the last to come leads. That makes one batch of
-    them all. It also spares the leader a fight for the interpreter lock, which SQLite gives up at every statement.
+    A batch waits a moment for the busy threads, and the last to arrive leads. This puts them all into one batch. It
+    also means that the leader need not compete for the GIL, which SQLite releases at every statement.
     """
 
     def __init__(self, commit: Callable[[list[Write]], None]) -> None:
         self._commit = commit
         self._guard = threading.Lock()
-        self._main = threading.main_thread().ident
+        self._main_thread = threading.main_thread().ident
         self._local = threading.local()
-        self._waiting: list[_Seat] = []
-        self._leader: _Seat | None = None
+        self._waiting: list[_Writer] = []
+        self._leader: _Writer | None = None
         self._committing = False
-        self._expected: set[_Seat] = set()
-        self._until = 0.0
+        self._expected: set[_Writer] = set()  # the busy threads that the next batch waits for
+        self._linger_until = 0.0
 
     def write(self, work: Callable[[Transaction], Any]) -> Any:
         write = Write(work)
-        if threading.get_ident() == self._main:
-            # Ctrl-C can land anywhere on the main thread, so no other thread's write may depend on it.
+        if threading.get_ident() == self._main_thread:
+            # Ctrl-C can interrupt the main thread anywhere, so no other thread's write may depend on it.
             self._commit([write])
         else:
             self._join(write)
@@ -68,30 +67,29 @@ class GroupCommit:
         return write.result
 
     def _join(self, write: Write) -> None:
-        seat: _Seat = self._local.__dict__.get("seat") or self._local.__dict__.setdefault("seat", _Seat())
-        now = time.monotonic()
-        seat.write, seat.prompt = write, now < seat.prompt_until
+        writer: _Writer = vars(self._local).get("writer") or vars(self._local).setdefault("writer", _Writer())
+        writer.write, writer.busy = write, time.monotonic() < writer.busy_until
         with self._guard:
-            self._waiting.append(seat)
-            self._expected.discard(seat)
+            self._waiting.append(writer)
+            self._expected.discard(writer)
             if self._leader is None or not (self._committing or self._expected):
-                self._leader = seat
+                self._leader = writer
         while not write.done:
             with self._guard:
-                leading = self._leader is seat
-                patience = self._until - time.monotonic() if self._expected else 0.0
-                batch = self._waiting if leading and patience <= 0 else None
+                leading = self._leader is writer
+                linger = self._linger_until - time.monotonic() if self._expected else 0.0
+                batch = self._waiting if leading and linger <= 0 else None
                 if batch is not None:
                     self._waiting, self._committing = [], True
             if batch is not None:
-                self._lead(seat, batch)
+                self._lead(writer, batch)
             else:
                 with contextlib.suppress(Empty):
-                    seat.nudges.get(timeout=patience if leading else None)
-        seat.write, seat.prompt_until = None, time.monotonic() + _PROMPT
+                    writer.wakeups.get(timeout=linger if leading else None)
+        writer.write, writer.busy_until = None, time.monotonic() + _BUSY_WINDOW
 
-    def _lead(self, own: _Seat, batch: list[_Seat]) -> None:
-        writes = [seat.write for seat in batch if seat.write is not None]
+    def _lead(self, own: _Writer, batch: list[_Writer]) -> None:
+        writes = [writer.write for writer in batch if writer.write is not None]
         try:
             self._commit(writes)
         except BaseException as error:
@@ -99,11 +97,11 @@ class GroupCommit:
                 write.error = write.error or error
         with self._guard:
             self._committing = False
-            self._expected = {seat for seat in batch if seat.prompt}
-            self._until = time.monotonic() + _LINGER * len(batch)
-            heir = self._leader = self._waiting[0] if self._waiting else None
+            self._expected = {writer for writer in batch if writer.busy}
+            self._linger_until = time.monotonic() + _LINGER * len(batch)
+            next_leader = self._leader = self._waiting[0] if self._waiting else None
         for write in writes:
             write.done = True
-        for seat in (heir, *batch):
-            if seat is not None and seat is not own:
-                seat.nudges.put(None)
+        for writer in (next_leader, *batch):
+            if writer is not None and writer is not own:
+                writer.wakeups.put(None)

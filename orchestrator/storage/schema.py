@@ -657,9 +657,10 @@ _index(chat_notebook, "ix_chat_notebook_chat", "chat")
 
 
 def creation_statements(dialect: sa.Dialect) -> Iterator[str]:
-    """The statements that make every table and index in an empty database."""
+    """Yields the statements that make every table and index in an empty database."""
     for table in metadata.tables.values():
         if table is not receipts or dialect.name == "postgresql":
-            for element in (CreateTable(table), *(CreateIndex(index) for index in _indexes if index.table is table)):
+            elements: list[sa.ClauseElement] = [CreateIndex(index) for index in _indexes if index.table is table]
+            for element in [CreateTable(table), *elements]:
                 yield str(element.compile(dialect=dialect)).strip().replace(" \n\t", "\n\t").replace("\t", "    ")
     yield from _FULL_TEXT_INDEX[dialect.name]

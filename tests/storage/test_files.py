@@ -139,7 +139,7 @@ def test_a_worker_whose_files_were_deleted_stops_before_its_next_effect(site, lo
 
 
 def test_the_commits_in_a_deleted_wal_are_saved_and_nobody_opens_the_ledger_until_then(site, monkeypatch):
-    monkeypatch.setattr(files, "_STALE_PATIENCE", 0)
+    monkeypatch.setattr(files, "_STALE_TIMEOUT", 0)
     old = site.ledger
     add(old), add(old)
     (site.home / "ledger.db-wal").unlink()

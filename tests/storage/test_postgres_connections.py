@@ -138,7 +138,7 @@ def no_descriptors():
 
 
 def test_with_no_descriptors_the_ledger_is_unavailable_and_then_recovers(postgres_site, ledger, monkeypatch):
-    monkeypatch.setattr(PostgresLedger._patiently, "__defaults__", (0.1,))
+    monkeypatch.setattr(PostgresLedger._retry, "__defaults__", (0.1,))
     heard, tries, real_connect = [], [], server.Server.connect
     monkeypatch.setattr(
         server.Server, "connect", lambda self: tries.append(threading.current_thread().name) or real_connect(self)
@@ -151,7 +151,7 @@ def test_with_no_descriptors_the_ledger_is_unavailable_and_then_recovers(postgre
             with pytest.raises(LedgerUnavailable, match="ulimit"):
                 ledger.write(lambda tx: tx.execute(LOCK_THE_ROW))
             listening.enter_context(ledger.listen(heard.append))
-            until(lambda: tries.count("orchestrator-bell") >= 2, timeout=20)
+            until(lambda: tries.count("orchestrator-notify") >= 2, timeout=20)
         until(lambda: heard == [True])
     assert ledger.write(lambda tx: tx.execute(LOCK_THE_ROW)) == 1
 
@@ -160,7 +160,7 @@ def test_a_heartbeat_keeps_its_connection_when_no_other_can_be_opened(ledger, mo
     def beat():
         return ledger.write_urgently(lambda tx: tx.value("SELECT pg_backend_pid()"))
 
-    monkeypatch.setattr(PostgresLedger._patiently, "__defaults__", (0.1,))
+    monkeypatch.setattr(PostgresLedger._retry, "__defaults__", (0.1,))
     first = beat()
     with no_descriptors():
         with pytest.raises(LedgerUnavailable):

@@ -48,7 +48,7 @@ def test_transaction_mode_works_and_leaves_nothing_for_the_pools_other_clients(t
             earlier = set(threading.enumerate())
             with app.worker():
                 assert echoes.submit(texts).result(timeout=60) == texts
-                until(lambda: "orchestrator-bell" not in [each.name for each in set(threading.enumerate()) - earlier])
+                until(lambda: "orchestrator-notify" not in [each.name for each in set(threading.enumerate()) - earlier])
             assert site.ledger.write(lambda tx: tx.value("SHOW synchronous_commit")) == "on"
             assert back_up(site.ledger, site.folder / "copy.db").runs == 1
             assert_sound(site)

@@ -31,11 +31,11 @@ class Statement(NamedTuple):
 
 # Reads a ledger that is about to be migrated. It raises to refuse the migration, or returns the statements with which
 # the migration's transaction must begin.
-Preflight = Callable[[Transaction, Ledger], Sequence[Statement]]
+Preflight = Callable[[Transaction, Ledger], list[Statement]]
 
 
 def creation_script(dialect: str = "sqlite") -> str:
-    """The SQL that makes a ledger of the current format in an empty database."""
+    """Returns the SQL that makes a ledger of the current format in an empty database."""
     from orchestrator.storage import expressions, schema
 
     stamp = f"INSERT INTO ledger_format (version_num) VALUES ('{FORMAT}')"
@@ -48,7 +48,7 @@ def migrate_sqlite(driver: sqlite3.Connection, first: Sequence[Statement] = ()) 
     if not driver.execute("SELECT 1 FROM sqlite_master WHERE type = 'table'").fetchall():
         driver.executescript(f"BEGIN IMMEDIATE;\n{SCHEMA.read_text()}COMMIT;")
         return
-    # SQLite changes a constraint by making the table again, and with foreign keys on it refuses to drop the old one.
+    # To change a constraint, SQLite must make the table again. It cannot drop the old one while foreign keys are on.
     (enforced,) = driver.execute("PRAGMA foreign_keys").fetchone()
     driver.execute("PRAGMA foreign_keys=OFF")
     try:

@@ -1,49 +1,51 @@
-"""Transactions on PostgreSQL, with patience for a server that goes away."""
+"""The ledger on PostgreSQL. It retries a transaction while the server is away, and commits it exactly once."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-import random
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 import psycopg
+import tenacity  # not at the first retry, whose cause may be that no file can be opened
 from psycopg import errors
 from psycopg.pq import TransactionStatus
 
 from orchestrator.errors import LedgerError
 from orchestrator.storage.database import FORMAT, Ledger, T, Transaction, require_known_format
 from orchestrator.storage.group_commit import GroupCommit, Write
-from orchestrator.storage.migrations import Preflight, Statement, migrate_postgres
+from orchestrator.storage.migrations import Preflight, migrate_postgres
 from orchestrator.storage.postgres.notifier import Notifier
 from orchestrator.storage.postgres.pool import Pool, Purpose, Session
-from orchestrator.storage.postgres.schemas import find_schema
-from orchestrator.storage.postgres.server import PATIENCE, Connection, Server, is_passing
-from orchestrator.storage.postgres.statements import PostgresTransaction
+from orchestrator.storage.postgres.search_path import find_schema
+from orchestrator.storage.postgres.server import RETRY_TIMEOUT, Connection, Server, is_transient
+from orchestrator.storage.postgres.transaction import PostgresTransaction
 
-# A transaction that changed nothing leaves no receipt, and so waits for no disk: it is as good as not committed.
+# A receipt shows that a commit happened. A transaction that changed nothing writes none, so it need not sync.
 _RECEIPT = """
     INSERT INTO receipts (session, number, at)
     SELECT :session, :number, :now WHERE pg_current_xact_id_if_assigned() IS NOT NULL
     ON CONFLICT (session) DO UPDATE SET number = excluded.number, at = excluded.at"""
+# A write holds this lock until it ends, so that `_has_committed` can wait for its outcome.
+_LOCK_SESSION = "SELECT pg_advisory_xact_lock(:session)"
 _OLDEST_SERVER = 13
-_URGENT_PAUSE = 0.1  # in which other urgent writes get the reserved connection
+_URGENT_PAUSE = 0.1  # gives other urgent writes a turn on the reserved connection
 
 
-class _Lost(Exception):
-    """The connection broke, or could not be made, and the transaction is known not to have committed."""
+class _Transient(Exception):
+    """The transaction certainly did not commit, and may succeed if it is tried again."""
 
 
-class _NotConnected(_Lost):
-    """No connection could be had, which says nothing about those that are open."""
+class _NotConnected(_Transient):
+    """No new connection could be opened. Those that are already open may still work."""
 
 
-class _Unanswered(Exception):
+class _CommitInDoubt(Exception):
     """The connection broke during a commit."""
 
 
@@ -55,20 +57,22 @@ class PostgresLedger(Ledger):
         self._server = Server(url)
         super().__init__(home)
         self.location = self._server.location
-        self._start_afresh()
+        self._reset()
         try:
-            self._patiently(lambda: self._open(self._server.connect_first(), preflight))
+            self._retry(lambda: self._open(preflight))
         except psycopg.Error as error:
-            raise self._server.explained(error) from None
+            raise self._server.translate(error) from None
         _ledgers.add(self)
 
-    def _start_afresh(self) -> None:
+    def _reset(self) -> None:
+        """Makes the state that a forked child must not share with its parent."""
         self._pool = Pool(self._server)
-        self._notifier = Notifier(self._server, self._backend)
+        self._notifier = Notifier(self._server, self._backend_pid)
         self._commits = GroupCommit(self._commit_together)
         self._watching = threading.Lock()
 
-    def _open(self, connection: Connection, preflight: Preflight | None) -> None:
+    def _open(self, preflight: Preflight | None) -> None:
+        connection = self._server.connect_first()
         try:
             if connection.is_pooled:
                 self._require_transactions(connection)
@@ -82,30 +86,30 @@ class PostgresLedger(Ledger):
             lost = connection.broken and not isinstance(error, LedgerError)
             connection.close()
             if lost:
-                raise _Lost from error
+                raise _Transient from error
             raise
 
     def _migrate(self, connection: Connection, format: int, preflight: Preflight) -> None:
         self._require_suitable(connection)
-        first: Sequence[Statement] = ()
+        first = []
         try:
             if format:
                 with self.read() as tx:
                     first = preflight(tx, self)
         finally:
-            self.close()  # statements that were prepared for the old tables
+            self.close()  # the pool's connections have statements that were prepared for the old tables
         self._choose_schema(connection)
         try:
             migrate_postgres(connection, first)
         except errors.DeadlockDetected as error:  # with a client of the old format
-            raise _Lost from error
+            raise _Transient from error
         except errors.CheckViolation as error:
             if error.diag.table_name != "generations":
                 raise
-            raise _Lost from error  # an older worker has booted meanwhile, and the next try names it
+            raise _Transient from error  # an older worker has just started, and the next preflight will report it
 
     def _choose_schema(self, connection: Connection) -> None:
-        """Makes a migration put its new tables beside the old."""
+        """Makes a migration put its new tables into the ledger's schema."""
         schema = self._server.schema
         if not connection.is_pooled:
             connection.execute(f"SET search_path = {schema.quoted}".encode())
@@ -129,7 +133,7 @@ class PostgresLedger(Ledger):
             ) from None
 
     def _stored_format(self, connection: Connection) -> int:
-        """Finds the ledger's schema, and reads its format. That is 0 if there is no ledger yet."""
+        """Finds the ledger's schema, and returns its format, or 0 if there is no ledger yet."""
         schema = find_schema(connection)
         if schema is None:
             raise LedgerError(
@@ -160,49 +164,53 @@ class PostgresLedger(Ledger):
                 "Make the database with: createdb --encoding=UTF8 --template=template0 NAME",
             )
 
-    def _patiently(self, call: Callable[[], T], patience: float = PATIENCE) -> T:
-        # Not with tenacity: it is slow to import at the start, and later no descriptor may be free to import it.
-        deadline, pause = None, 0.0
-        while True:
+    def _retry(self, call: Callable[[], T], timeout: float = RETRY_TIMEOUT) -> T:
+        def attempt() -> T:
             try:
                 return call()
-            except _Lost as lost:
-                if not isinstance(lost, _NotConnected):
-                    self.close()  # the idle connections have most likely gone the same way
-                deadline = deadline or time.monotonic() + patience
-                if time.monotonic() > deadline:
-                    raise self._server.explained(lost.__cause__) from None
-            time.sleep(random.uniform(0, pause))
-            pause = min(pause * 2 + 0.05, 1)
+            except _Transient as error:
+                if not isinstance(error, _NotConnected):
+                    self.close()  # the idle connections are probably broken too
+                raise
+
+        try:
+            return attempt()  # every transaction comes through here, so the first attempt skips tenacity's overhead
+        except _Transient:
+            retry = tenacity.retry_if_exception_type(_Transient)
+            stop, wait = tenacity.stop_after_delay(timeout), tenacity.wait_random_exponential(0.05, max=1)
+        try:
+            return tenacity.Retrying(retry=retry, stop=stop, wait=wait, reraise=True)(attempt)
+        except _Transient as error:
+            raise self._server.translate(error.__cause__) from None
 
     def _begin(self, purpose: Purpose) -> tuple[Session, PostgresTransaction]:
         try:
-            session = self._pool.take(purpose)
+            session = self._pool.acquire(purpose)
         except psycopg.Error as error:
             raise _NotConnected from error
         try:
             return session, PostgresTransaction(session, session.begin(purpose), self.skew)
         except BaseException as error:
-            self._pool.give_back(session)
+            self._pool.release(session)
             if isinstance(error, psycopg.Error):
-                raise _Lost from error
+                raise _Transient from error
             raise
 
-    def _backend(self) -> int:
+    def _backend_pid(self) -> int:
         with self.read() as tx:
             return int(tx.value("SELECT pg_backend_pid()"))
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Transaction]:
-        session, tx = self._patiently(lambda: self._begin("read"))
+        session, tx = self._retry(lambda: self._begin("read"))
         try:
             yield tx
         except psycopg.Error as error:
-            if is_passing(error) or isinstance(error, errors.InsufficientPrivilege):
-                raise self._server.explained(error) from None
+            if is_transient(error) or isinstance(error, errors.InsufficientPrivilege):
+                raise self._server.translate(error) from None
             raise
         finally:
-            self._pool.give_back(session)
+            self._pool.release(session)
 
     def write(self, work: Callable[[Transaction], T]) -> T:
         return self._write(work, "write")
@@ -211,9 +219,9 @@ class PostgresLedger(Ledger):
         return self._write(work, "urgent")
 
     def _write(self, work: Callable[[Transaction], T], purpose: Purpose) -> T:
-        result, tx = self._patiently(lambda: self._try(work, purpose))
-        if (news := tx.notification()) is not None:
-            self._notifier.ring_here(news)
+        result, tx = self._retry(lambda: self._try_write(work, purpose))
+        if (urgent := tx.notification()) is not None:
+            self._notifier.wake_listeners(urgent)
         self._committed(tx)
         return result
 
@@ -231,85 +239,81 @@ class PostgresLedger(Ledger):
         except Exception as error:
             if len(batch) == 1 or isinstance(error, LedgerError):
                 raise
-            # The statements travelled together, so only trying each alone tells whose failed.
+            # The statements were sent together, so the only way to find the write that failed is to try each alone.
             for each in batch:
                 try:
                     each.result = self.write(each.work)
                 except Exception as own:
                     each.error = own
 
-    def _try(self, work: Callable[[Transaction], T], purpose: Purpose) -> tuple[T, Transaction]:
+    def _try_write(self, work: Callable[[Transaction], T], purpose: Purpose) -> tuple[T, Transaction]:
         while True:
             session, tx = self._begin(purpose)
             is_reserved = session.is_reserved
             try:
                 try:
-                    tx.execute_deferred(
-                        "SELECT pg_advisory_xact_lock(:session)", session=session.id
-                    )  # for `_has_committed`
+                    tx.execute_deferred(_LOCK_SESSION, session=session.id)
                     result = work(tx)
                     self._commit(session, tx)
                 finally:
-                    self._pool.give_back(session)
+                    self._pool.release(session)
             except (errors.DeadlockDetected, errors.SerializationFailure):
                 continue
             except errors.InsufficientPrivilege as error:
-                raise self._server.explained(error) from None
+                raise self._server.translate(error) from None
             except psycopg.Error as error:
                 if is_reserved and isinstance(error, errors.LockNotAvailable):
                     time.sleep(_URGENT_PAUSE)
                     continue
-                if is_passing(error):
-                    raise _Lost from error
+                if is_transient(error):
+                    raise _Transient from error
                 raise
-            except _Unanswered as error:
+            except _CommitInDoubt as error:
                 if not self._has_committed(session, purpose):
-                    raise _Lost from error
+                    raise _Transient from error
             return result, tx
 
     def _commit(self, session: Session, tx: PostgresTransaction) -> None:
-        # The commit goes by itself: if its answer is lost, the server must already hold this transaction's lock.
+        # The commit is sent separately. If its answer is lost, the server must already hold the session's lock.
         tx.flush()
         if session.connection.pgconn.transaction_status == TransactionStatus.INERROR:
             raise LedgerError("a statement failed inside a write, and its error was swallowed", "Report this.")
         session.commits += 1
         tx.execute_deferred(_RECEIPT, session=session.id, number=session.commits, now=tx.now)
-        session.pipeline.waiting.append(b"COMMIT")
-        if (news := tx.notification()) is not None:
-            # After the commit: the server lets transactions that notify wait for the disk only one at a time.
-            session.pipeline.waiting.append(self._notifier.statement(news).encode())
+        session.pipeline.pending.append(b"COMMIT")
+        if (urgent := tx.notification()) is not None:
+            # This comes after the commit, because the server commits transactions that notify only one at a time.
+            session.pipeline.pending.append(self._notifier.statement(urgent).encode())
         try:
-            session.pipeline.send(interruptible=False)  # what follows a Ctrl-C must not race with this commit
+            session.pipeline.send(interruptible=False)  # the clean-up after a Ctrl-C must not race with this commit
         except psycopg.Error as error:
             session.connection.close()
-            raise _Unanswered(str(error)) from None
+            raise _CommitInDoubt(str(error)) from None
 
     def _has_committed(self, session: Session, purpose: Purpose) -> bool:
-        """Guessing either way could repeat or lose work, so this waits for as long as the server is away.
+        """Finds out whether a commit with no answer happened. It never gives up: a guess could repeat or lose work.
 
-        It goes by the receipt, not the transaction's id: after a crash the server may give that id to another.
+        It looks for the receipt, not the transaction's id, because the server may reuse that id after a crash.
         """
 
-        def look() -> bool:
+        def find_receipt() -> bool:
             other, tx = self._begin(purpose)
             try:
-                # The lock is free once the transaction has ended. Until then its commit may be on its way.
-                tx.execute_deferred("SELECT pg_advisory_xact_lock(:session)", session=session.id)
+                tx.execute_deferred(_LOCK_SESSION, session=session.id)  # the commit may still be on its way
                 number = tx.value("SELECT number FROM receipts WHERE session = :session", session=session.id)
                 return bool(number == session.commits)
             except psycopg.Error as error:
-                raise _Lost from error
+                raise _Transient from error
             finally:
-                self._pool.give_back(other)
+                self._pool.release(other)
 
-        return self._patiently(look, patience=float("inf"))
+        return self._retry(find_receipt, timeout=float("inf"))
 
     def listen(self, wake: Callable[[bool], None]) -> AbstractContextManager[None]:
         return self._notifier.listen(wake)
 
     def damage(self) -> list[str]:
-        """The server guards its own pages and constraints."""
-        return []
+        return []  # the server checks its own pages and constraints
 
     def close(self) -> None:
         self._pool.close()
@@ -321,9 +325,9 @@ _inherited: list[Pool] = []
 
 def _after_fork_in_child() -> None:
     for ledger in _ledgers:
-        # Kept, never used and never closed: closing would end the parent's sessions.
+        # The old pool must stay alive and unused, because closing its connections would end the parent's sessions.
         _inherited.append(ledger._pool)
-        ledger._start_afresh()
+        ledger._reset()
 
 
 os.register_at_fork(after_in_child=_after_fork_in_child)

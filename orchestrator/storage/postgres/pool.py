@@ -1,4 +1,7 @@
-"""A process's connections, and the limit on them. A thread has one only for the length of a transaction."""
+"""A process's connection pool. A thread has a connection only for the length of a transaction.
+
+psycopg_pool is slower for a chain of steps. docs/postgresql.md has the figures.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ import psycopg
 from psycopg.pq import TransactionStatus
 
 from orchestrator.storage.postgres.pipeline import Pipeline
-from orchestrator.storage.postgres.schemas import Schema
+from orchestrator.storage.postgres.search_path import Schema
 from orchestrator.storage.postgres.semaphore import FairSemaphore
 from orchestrator.storage.postgres.server import Connection, Server
 
@@ -20,15 +23,14 @@ Purpose = Literal["read", "write", "urgent"]
 
 SIZE = 10
 WRITERS = 8  # fewer than SIZE, so that reads go on while every write waits for a lock
-_CLOCK_IS_GOOD_FOR = 0.25
-_CLOCK_ERROR = 0.01
+_CLOCK_MAX_AGE, _CLOCK_MAX_ERROR = 0.25, 0.01  # the limits for reusing a reading of the server's clock
 _SETTINGS = (
-    # No other schema's table may stand in for one of the ledger's, whenever it is made.
+    # A table in another schema must never be mistaken for one of the ledger's.
     "SET {scope} search_path = {schema}, pg_temp;"
     "SET {scope} jit = off;"
-    # The queue swings between empty and huge, so a plan made while it was empty must still use its indexes.
+    # The queue can be empty or huge, so a plan made while it was empty must still use its indexes.
     "SET {scope} enable_seqscan = off;"
-    # Frees the row locks of a worker that froze, or was cut off, inside a write.
+    # This frees the row locks of a worker that froze, or was cut off, inside a write.
     "SET {scope} idle_in_transaction_session_timeout = 10000;"
     # A server may be set to answer before its commit is on disk. A stricter setting is left alone.
     "SELECT set_config('synchronous_commit', 'on', {local}) WHERE current_setting('synchronous_commit') = 'off'"
@@ -41,7 +43,7 @@ _RESERVED_SETTINGS = b"SET LOCAL lock_timeout = 100"
 
 
 class Session:
-    """A connection, with the id under which it leaves its receipts."""
+    """A connection with its pipeline, and the id under which it writes its receipts."""
 
     def __init__(self, connection: Connection, schema: Schema) -> None:
         self.connection = connection
@@ -60,32 +62,32 @@ class Session:
         self._set_once, self._set_each_time = ([], [settings]) if local else ([settings], [])
 
     def begin(self, purpose: Purpose) -> float:
-        """Returns the server's time. The beginning itself travels with the transaction's first statement."""
+        """Queues `BEGIN`, which is sent with the transaction's first statement. Returns the server's time."""
         now = self._now()
         if purpose == "read":
-            self.pipeline.waiting += [_BEGIN_READ, *self._set_each_time, _READ_SETTINGS]
+            self.pipeline.pending += [_BEGIN_READ, *self._set_each_time, _READ_SETTINGS]
         else:
-            self.pipeline.waiting += [_BEGIN_WRITE, *self._set_each_time]
+            self.pipeline.pending += [_BEGIN_WRITE, *self._set_each_time]
         if self.is_reserved:
-            self.pipeline.waiting.append(_RESERVED_SETTINGS)
+            self.pipeline.pending.append(_RESERVED_SETTINGS)
         return now
 
     def _now(self) -> float:
-        """Just after a reading the server's time is worked out, unless this machine has slept meanwhile."""
+        """Computes the server's time from a recent reading. Asks again if that is old, or if this machine has slept."""
         steady, wall = time.monotonic(), time.time()
         if self._clock is not None:
             server, since = self._clock[0], steady - self._clock[1]
-            if since < _CLOCK_IS_GOOD_FOR and abs(wall - self._clock[2] - since) < _CLOCK_ERROR:
+            if since < _CLOCK_MAX_AGE and abs(wall - self._clock[2] - since) < _CLOCK_MAX_ERROR:
                 return server + since
-        self.pipeline.waiting += [*self._set_once, b"SELECT date_part('epoch', clock_timestamp())"]
+        self.pipeline.pending += [*self._set_once, b"SELECT date_part('epoch', clock_timestamp())"]
         server = self.pipeline.send().fetchall()[0][0]
         self._set_once = []
-        self._clock = (server, steady, wall) if time.monotonic() - steady < _CLOCK_ERROR else None
+        self._clock = (server, steady, wall) if time.monotonic() - steady < _CLOCK_MAX_ERROR else None
         return float(server)
 
 
 def _try_acquire(wanted: list[FairSemaphore], held: list[FairSemaphore]) -> bool:
-    """Adds all of them to `held`, or none."""
+    """Acquires all of the semaphores and adds them to `held`, or acquires none."""
     for semaphore in wanted:
         if not semaphore.try_acquire():
             _release(held)
@@ -100,7 +102,7 @@ def _release(held: list[FairSemaphore]) -> None:
 
 
 class Pool:
-    """At most `SIZE` connections, and one each for a nested read, a nested write and an urgent write.
+    """Has at most `SIZE` connections, plus one each for a nested read, a nested write and an urgent write.
 
     The limit holds because a connection is opened only by a thread that has a permit and finds none idle.
     """
@@ -108,14 +110,14 @@ class Pool:
     def __init__(self, server: Server) -> None:
         self._server = server
         self.idle: list[Session] = []
-        self._idle_reserved: list[Session] = []  # kept open, since a heartbeat may find that no more can be opened
+        self._idle_reserved: list[Session] = []  # kept open, so that a heartbeat never needs a new connection
         self._shared, self._writers, self._reserved = FairSemaphore(SIZE), FairSemaphore(WRITERS), FairSemaphore(1)
-        # Apart, because a nested write may wait for a lock of the transaction that needs the nested read.
+        # These are separate, because a nested write may wait for a lock of the transaction that needs the nested read.
         self._nested_read, self._nested_write = FairSemaphore(1), FairSemaphore(1)
         self._holders: list[int] = []  # the thread of each session that is in use
         self._timeouts = 0
 
-    def take(self, purpose: Purpose) -> Session:
+    def acquire(self, purpose: Purpose) -> Session:
         held: list[FairSemaphore] = []
         try:
             self._wait_for_permits(purpose, held)
@@ -139,9 +141,9 @@ class Pool:
             wanted = [self._nested_read if purpose == "read" else self._nested_write]
 
         def check() -> None:
-            if self._timeouts != timeouts:  # or else each waiting thread would in turn wait for a silent server
+            if self._timeouts != timeouts:  # otherwise each waiting thread would wait for the same timeout in turn
                 raise psycopg.errors.ConnectionTimeout("connection timeout expired")
-            if is_nested:  # it may hold that permit itself, so the caller starts over, for a limited time
+            if is_nested:  # this thread may hold the permit itself, so the caller retries for a limited time
                 raise psycopg.OperationalError("all of this process's connections are in use")
 
         for semaphore in wanted:
@@ -158,15 +160,15 @@ class Pool:
             self._timeouts += 1
             raise
 
-    def give_back(self, session: Session) -> None:
-        held, link = session.permits, session.connection.pgconn
+    def release(self, session: Session) -> None:
+        held, pgconn = session.permits, session.connection.pgconn
         self._holders.remove(session.thread)
-        session.pipeline.waiting.clear()
+        session.pipeline.pending.clear()
         try:
-            if link.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+            if pgconn.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
                 with contextlib.suppress(psycopg.Error):
-                    link.exec_(b"ROLLBACK")  # not `rollback()`, which would also forget the prepared statements
-            if link.transaction_status == TransactionStatus.IDLE:
+                    pgconn.exec_(b"ROLLBACK")  # not `rollback()`, which would also forget the prepared statements
+            if pgconn.transaction_status == TransactionStatus.IDLE:
                 (self._idle_reserved if session.is_reserved else self.idle).append(session)
             else:
                 session.connection.close()

@@ -1,4 +1,4 @@
-"""A semaphore that serves threads in order of arrival. With threading's, a busy thread can starve one that waits."""
+"""A semaphore that serves threads in order of arrival. The standard one lets a busy thread starve others."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ class FairSemaphore:
     def __init__(self, count: int) -> None:
         self._free = count
         self._waiting: deque[threading.Lock] = deque()
-        self._guard = threading.RLock()  # the garbage collector may end an abandoned read at any moment
+        self._guard = threading.RLock()  # reentrant, as the garbage collector may end an abandoned read at any time
 
     def try_acquire(self) -> bool:
         with self._guard:

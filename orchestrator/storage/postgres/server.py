@@ -1,23 +1,23 @@
-"""Reaching the server that a URL names, and telling of its errors without the password."""
+"""Connects to the server that a URL names, and translates its errors without showing the password."""
 
 from __future__ import annotations
 
 import errno
 import os
 import re
-import time
 from typing import Any
 
 import psycopg
+import tenacity
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.pq import PGconn, Ping
 
 from orchestrator.errors import InvalidInput, LedgerError, LedgerUnavailable
-from orchestrator.storage.postgres.schemas import Schema
+from orchestrator.storage.postgres.search_path import Schema
 from orchestrator.storage.rows import Row
 
-PATIENCE = 30.0  # seconds for which a call waits for the server; workers then call again
-_FIRST_PATIENCE = 3.0  # for a server that has never answered, which is likelier a wrong address than a restart
+RETRY_TIMEOUT = 30.0  # how long a call waits for the server; a worker then calls again
+_FIRST_TIMEOUT = 3.0  # for a server that has never answered, because the address is probably wrong
 
 # Without the TCP settings, a client that is cut off would wait a quarter of an hour for its answer.
 _DEFAULTS = {
@@ -27,13 +27,13 @@ _DEFAULTS = {
     "keepalives_count": 3,
     "tcp_user_timeout": 10_000,
 }
-# Gives a row only on a direct connection, since a pooler makes up the process id that it announces. The name is not
-# sent with the login, because PgBouncer would leave it on the server's connection for clients that have none.
+# This returns a row only on a direct connection, because a pooler announces a made-up process id. The application's
+# name is not sent with the login, because PgBouncer would pass it on to clients that have no name of their own.
 _NAME_IF_DIRECT = """
     SELECT CASE current_setting('application_name') WHEN '' THEN set_config('application_name', 'orchestrator', false)
     END WHERE pg_backend_pid() = %s"""
 _READ_ONLY, _IDLE_TOO_LONG, _LOCK_TIMEOUT = "25006", "25P03", "55P03"
-# Causes that have no error code of their own, by a part of their message.
+# Hints for the errors that have no code of their own. The key is a part of the error's message.
 _HINTS = {
     os.strerror(errno.EMFILE): "Close some files or sockets, or raise the limit with `ulimit -n`.",
     "unsupported startup parameter": (
@@ -44,16 +44,16 @@ _HINTS = {
 
 
 class Connection(psycopg.Connection[Row]):
-    # A pooler does not tell its mode. So behind one, no setting or prepared statement may outlast its transaction.
+    # We cannot ask a pooler for its mode. So behind one, no setting or prepared statement may outlast its transaction.
     is_pooled = False
 
-    def backend(self) -> int:
-        """The id of the server's process that answers."""
+    def backend_pid(self) -> int:
+        """Returns the id of the server process that serves this connection now."""
         return int(self.execute("SELECT pg_backend_pid()", prepare=False).fetchall()[0][0])
 
 
-def is_passing(error: psycopg.Error) -> bool:
-    """Whether the connection or the server's state is at fault, and not the statement."""
+def is_transient(error: psycopg.Error) -> bool:
+    """Returns whether the connection or the server's state is at fault, and not the statement."""
     state = error.sqlstate
     if state is None:
         return isinstance(error, psycopg.OperationalError | psycopg.InterfaceError)
@@ -61,18 +61,18 @@ def is_passing(error: psycopg.Error) -> bool:
     return state[:2] in ("08", "53", "57") or state in (_READ_ONLY, _IDLE_TOO_LONG, _LOCK_TIMEOUT)
 
 
-def _parsed(url: str) -> dict[str, Any] | None:
+def _parse_url(url: str) -> dict[str, Any] | None:
     try:
         given = conninfo_to_dict(url)
     except (psycopg.Error, UnicodeError):  # their messages quote the URL
         return None
-    # A password with a bare @ or / spills into the fields that messages show.
-    spilled = "@" in f"{given.get('host')}{given.get('dbname')}"
-    return None if spilled or not re.fullmatch(r"[\d,]*", str(given.get("port", ""))) else given
+    # Part of a password with an unescaped @ or / ends up in the fields that messages show.
+    leaks = "@" in f"{given.get('host')}{given.get('dbname')}"
+    return None if leaks or not re.fullmatch(r"[\d,]*", str(given.get("port", ""))) else given
 
 
-def _configured(given: dict[str, Any]) -> dict[str, str]:
-    """What the URL, a service file or a PG* variable says about the settings that have defaults here."""
+def _overrides(given: dict[str, Any]) -> dict[str, str]:
+    """Returns those settings of `_DEFAULTS` that the URL, a service file or a PG* variable overrides."""
     # libpq has no call that only resolves settings. It rejects this sslmode after resolving, and before connecting.
     attempt = PGconn.connect_start(make_conninfo(**{**given, "sslmode": "none"}).encode())
     try:
@@ -83,7 +83,7 @@ def _configured(given: dict[str, Any]) -> dict[str, str]:
 
 
 def _require_descriptor() -> None:
-    """libpq gives no reason when it cannot make a socket."""
+    """Raises if no file descriptor is free. libpq gives no reason when it cannot make a socket."""
     try:
         os.close(os.open(os.devnull, os.O_RDONLY))
     except OSError as error:
@@ -94,13 +94,13 @@ class Server:
     schema: Schema  # known once the ledger has been opened
 
     def __init__(self, url: str) -> None:
-        given = _parsed(url)
+        given = _parse_url(url)
         if given is None:
             raise InvalidInput(
                 "the PostgreSQL URL cannot be read",
                 "Write postgresql://USER:PASSWORD@HOST:PORT/NAME, with any @, / or % in the password percent-encoded.",
             )
-        self._settings: dict[str, Any] = {**_DEFAULTS, **given, **_configured(given), "client_encoding": "utf8"}
+        self._settings: dict[str, Any] = {**_DEFAULTS, **given, **_overrides(given), "client_encoding": "utf8"}
         port = f":{given['port']}" if "port" in given else ""
         self.location = f"postgresql://{given.get('host', '')}{port}/{given.get('dbname', '')}"
 
@@ -123,22 +123,20 @@ class Server:
         return connection
 
     def connect_first(self) -> Connection:
-        """Waits for a server that is starting up, but not for one that turns this user away."""
-        began, turned_away = time.monotonic(), False
-        while True:
-            try:
-                return self.connect()
-            except psycopg.errors.ConnectionTimeout:
-                raise
-            except psycopg.OperationalError:
-                answer = Ping(PGconn.ping(make_conninfo(**self._settings).encode()))
-                patience = PATIENCE if answer == Ping.REJECT else _FIRST_PATIENCE
-                if (answer == Ping.OK and turned_away) or time.monotonic() - began > patience:
-                    raise
-                turned_away = answer == Ping.OK  # once more, since it may have come up just now
-            time.sleep(0.1)
+        """Waits for a server that is starting up, but not for one that refuses this user."""
+        pings: list[int] = []
 
-    def explained(self, error: BaseException | None) -> LedgerError:
+        def give_up(state: tenacity.RetryCallState) -> bool:
+            pings.append(PGconn.ping(make_conninfo(**self._settings).encode()))
+            timeout = RETRY_TIMEOUT if pings[-1] == Ping.REJECT else _FIRST_TIMEOUT
+            # One good ping does not prove a refusal: the server may have come up just after the attempt.
+            return pings[-2:] == [Ping.OK, Ping.OK] or (state.seconds_since_start or 0) > timeout
+
+        failed = tenacity.retry_if_exception_type(psycopg.OperationalError)
+        retry = failed & tenacity.retry_if_not_exception_type(psycopg.errors.ConnectionTimeout)
+        return tenacity.Retrying(retry=retry, stop=give_up, wait=tenacity.wait_fixed(0.1), reraise=True)(self.connect)
+
+    def translate(self, error: BaseException | None) -> LedgerError:
         why = str(error).strip().partition("\n")[0]
         if password := self._settings.get("password") or os.environ.get("PGPASSWORD"):
             why = why.replace(password, "***")

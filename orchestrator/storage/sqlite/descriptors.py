@@ -1,7 +1,7 @@
-"""Our own descriptors of files that SQLite locks.
+"""A cache of our own descriptors of the files that SQLite locks.
 
-Closing one would drop the POSIX locks of every connection in this process, also of the user's own. So one that is
-given back stays open, for reuse, until nothing else in the process has its file open.
+Closing one would drop the POSIX locks of every connection in this process, including the user's own connections. So a
+released descriptor stays open for reuse, until nothing else in the process has its file open.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ _guard = threading.Lock()
 
 
 def file_id(file: str | int) -> FileId | None:
-    """Its device and inode, or None if there is no such file."""
+    """Returns the device and inode, or None if there is no such file."""
     try:
         status = os.stat(file)
     except (FileNotFoundError, NotADirectoryError):
@@ -28,7 +28,7 @@ def file_id(file: str | int) -> FileId | None:
     return status.st_dev, status.st_ino
 
 
-def borrow(path: str) -> int:
+def acquire(path: str) -> int:
     wanted = file_id(path)
     with _guard:
         fd = next((fd for fd in _idle if _files[fd] == wanted), None)
@@ -40,7 +40,7 @@ def borrow(path: str) -> int:
         return fd
 
 
-def give_back(fd: int) -> None:
+def release(fd: int) -> None:
     system.release_ranges(fd)
     with _guard:
         _idle.add(fd)
@@ -61,7 +61,7 @@ def close_unused() -> None:
 
 
 def _close_inherited() -> None:
-    # Without unlocking them: the locks are shared with the parent, which still needs them.
+    # This must not unlock them, because the parent shares these locks and still needs them.
     global _guard
     _guard = threading.Lock()
     _idle.clear()

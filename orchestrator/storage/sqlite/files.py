@@ -1,8 +1,8 @@
-"""A process's connections to a ledger's files: it keeps their locks in place, and notices when the files are lost.
+"""Opens a process's connections to a ledger's files, keeps their locks in place, and notices if a file is lost.
 
-SQLite uses POSIX locks, and a process loses all of those on a file when any of its code closes that file, as a step
-that archives the home does. So the locks that matter are taken a second time, as open-file-description locks. The
-offsets are those of SQLite's WAL format. Writes and checkpoints need no second lock, because `WriteLock` covers both.
+SQLite uses POSIX locks. A process loses all of its POSIX locks on a file when any of its code closes that file, as a
+step that archives the home does. So this module takes the important locks a second time, as open-file-description
+locks, at the offsets of SQLite's WAL format. Writes and checkpoints need no second lock: `WriteLock` covers both.
 """
 
 from __future__ import annotations
@@ -21,23 +21,24 @@ from orchestrator.storage.sqlite import descriptors
 from orchestrator.storage.sqlite.descriptors import FileId, file_id
 from orchestrator.storage.sqlite.write_lock import WriteLock
 
-# In the database: while anyone shares these bytes, no process takes itself for the last and deletes the WAL.
+# In the database. While these bytes are locked, no process thinks that it is the last one and deletes the WAL.
 _SHARED = (0x40000002, 510)
-# In the -shm file: while anyone shares this byte, no process takes itself for the first and empties that file.
+# In the -shm file. While this byte is locked, no process thinks that it is the first one and empties that file.
 _IN_USE = (128, 1)
-# In the -shm file: read mark 0 keeps checkpoints from starting. Mark 1 is never past a snapshot that begins while it
-# is held, so it limits a checkpoint to what that snapshot sees, and it keeps the WAL from being reused.
+# In the -shm file. Read mark 0 keeps checkpoints from starting. Mark 1 is never later than a snapshot that begins
+# while it is locked, so it limits a checkpoint to what that snapshot sees, and it keeps the WAL from being reused.
 _MARKS_0_AND_1, _MARK_1 = (123, 2), (124, 1)
-# In the database, beyond SQLite's bytes: each process locks one byte, chosen by which WAL and -shm files it uses.
+# In the database, beyond SQLite's bytes. Each process locks one byte, its tag, which identifies its WAL and -shm files.
 _TAGS_START, _TAGS_END = 1 << 40, (1 << 40) + (1 << 32) + 2
 
 _BUSY_TIMEOUT = 30.0
-_STALE_PATIENCE = 3.0  # a worker notices lost files within a second
+_STALE_TIMEOUT = 3.0  # for other processes to close lost files; a worker notices the loss within a second
 _FOLDER_CLOCK_TICK = 0.05
 
 
-def _share(fd: int, span: tuple[int, int], patience: float) -> bool | None:
-    deadline = time.monotonic() + patience
+def _lock_shared(fd: int, span: tuple[int, int], timeout: float) -> bool | None:
+    """Returns False if the time ran out, and None if this system has no such locks."""
+    deadline = time.monotonic() + timeout
     while (taken := system.share_range(fd, *span)) is False and time.monotonic() < deadline:
         time.sleep(0.001)
     return taken
@@ -47,10 +48,10 @@ class Connection(sqlite3.Connection):
     pin: int | None = None  # a reader's own descriptor of the -shm file
 
     def pin_snapshot(self) -> None:
-        """Call it before a read begins. It keeps what the read will see, even if SQLite's own read mark is dropped."""
+        """Protects the snapshot of the read that begins next, even if SQLite's own read lock is dropped."""
         # Mark 0 is busy during a checkpoint, and a read must not wait for a process that is frozen in one.
         if self.pin is not None and system.share_range(self.pin, *_MARKS_0_AND_1) is False:
-            _share(self.pin, _MARK_1, 1.0)
+            _lock_shared(self.pin, _MARK_1, 1.0)
 
     def unpin_snapshot(self) -> None:
         if self.pin is not None:
@@ -58,41 +59,42 @@ class Connection(sqlite3.Connection):
 
 
 class LedgerFiles:
-    """It is attached to the files while it has any connection to them in WAL mode."""
+    """A ledger's files. The process is "attached" to them while it has any connection to them in WAL mode."""
 
-    def __init__(self, path: Path, settings: str, write_lock: WriteLock) -> None:
-        self.write_lock = write_lock
+    def __init__(self, path: Path, settings: str) -> None:
+        self.path = path
+        self.write_lock = WriteLock(Path(f"{path}-lock"))
         self._uri, self._folder = path.as_uri(), str(path.parent)
         self._database, self._wal, self._shm = str(path), f"{path}-wal", f"{path}-shm"
         self._settings = settings
         self._known: dict[str, FileId | None] = {}
-        self._birth: str | None = None  # of the database; needed while detached, when its inode may be reused
-        self.lost: str | None = None  # the name of a file that was found to be lost
+        self._birth: str | None = None  # identifies the database while detached, when its inode may be reused
+        self.lost_file: str | None = None
         self._folder_state: tuple[int, int] | None = None
         self._folder_state_since = 0.0
         self._verified_state: tuple[int, int] | None = None
         self._connections: set[Connection] = set()
-        self._held: contextlib.ExitStack | None = None
+        self._attachment: contextlib.ExitStack | None = None  # closing it releases our locks
         self._anchor: Connection | None = None
         self._locks_work = False
         self._guard = threading.Lock()
 
     def create(self) -> None:
-        """The caller holds the write lock."""
-        for leftover in (self._wal, self._shm):  # of a deleted database, and perhaps still open in a process
+        """Makes an empty database. The caller holds the write lock."""
+        for leftover in (self._wal, self._shm):  # a process may still have those of a deleted database open
             Path(leftover).unlink(missing_ok=True)
-        Path(self._database).touch(0o600)
+        self.path.touch(0o600)
 
     def connect(self, reader: bool = False) -> Connection:
         with self._guard:
             self.verify()
-            if self._held is None:
+            if self._attachment is None:
                 self._attach()
             connection = self._open("rw", self._settings + ("; PRAGMA query_only=ON" if reader else ""))
             self._connections.add(connection)
         try:
-            if reader and self._held is not None:
-                connection.pin = descriptors.borrow(self._shm)
+            if reader and self._attachment is not None:
+                connection.pin = descriptors.acquire(self._shm)
             self.verify()
         except BaseException:
             self.disconnect(connection)
@@ -118,24 +120,25 @@ class LedgerFiles:
 
     def _attach(self) -> None:
         with contextlib.ExitStack() as held:
-            database = descriptors.borrow(self._database)
-            held.callback(descriptors.give_back, database)
+            database = descriptors.acquire(self._database)
+            held.callback(descriptors.release, database)
             if not self._is_in_wal_mode(database):
                 return
-            if (shared := _share(database, _SHARED, _BUSY_TIMEOUT)) is False:
-                raise LedgerUnavailable(
-                    f"another program has locked the ledger {self._database}", "Close it, and try again."
-                )
-            self._await_stale_processes(database)
-            # It is closed last, and being read-only, it cannot checkpoint or delete files that are no longer ours.
+            if (shared := _lock_shared(database, _SHARED, _BUSY_TIMEOUT)) is False:
+                raise self.locked_error()
+            self._wait_for_stale_processes(database)
+            # This connection closes last. It is read-only, so it cannot checkpoint or delete files that replaced ours.
             anchor = held.enter_context(contextlib.closing(self._open("ro", "PRAGMA user_version")))
-            shm = descriptors.borrow(self._shm)
-            held.callback(descriptors.give_back, shm)
-            _share(shm, _IN_USE, _BUSY_TIMEOUT)
+            shm = descriptors.acquire(self._shm)
+            held.callback(descriptors.release, shm)
+            _lock_shared(shm, _IN_USE, _BUSY_TIMEOUT)
             system.share_range(database, self._tag(), 1)
             known = {self._database: file_id(database), self._wal: file_id(self._wal), self._shm: file_id(shm)}
             self._known, self._birth = {**known, **self._known}, None
-            self._anchor, self._locks_work, self._held = anchor, bool(shared), held.pop_all()
+            self._anchor, self._locks_work, self._attachment = anchor, bool(shared), held.pop_all()
+
+    def locked_error(self) -> LedgerUnavailable:
+        return LedgerUnavailable(f"another program has locked the ledger {self.path}", "Close it, and try again.")
 
     def _is_in_wal_mode(self, database: int) -> bool:
         has_wal = False
@@ -148,16 +151,16 @@ class LedgerFiles:
                 "Stop every worker and client, then move that file and the -shm file away. Nothing was changed.",
                 code="foreign_wal",
             )
-        # A journal is left by a kill during the switch to WAL mode, and SQLite must first roll it back.
+        # A kill during the switch to WAL mode leaves a journal, which SQLite must roll back first.
         return header[18:] == b"\2" and (has_wal or not os.path.exists(f"{self._database}-journal"))
 
     def _tag(self) -> int:
         inodes = [found and found[1] for found in map(file_id, (self._wal, self._shm))]
         return _TAGS_START + 1 + zlib.crc32(repr(inodes).encode())
 
-    def _await_stale_processes(self, database: int) -> None:
-        """Two processes with one database, but each with its own WAL or -shm file, would damage it."""
-        deadline = time.monotonic() + _STALE_PATIENCE
+    def _wait_for_stale_processes(self, database: int) -> None:
+        """Waits until no process uses another WAL or -shm file with this database, which would damage it."""
+        deadline = time.monotonic() + _STALE_TIMEOUT
         while True:
             tag = self._tag()
             others = (_TAGS_START, tag - _TAGS_START), (tag + 1, _TAGS_END - tag)
@@ -171,27 +174,27 @@ class LedgerFiles:
             time.sleep(0.01)
 
     def verify(self) -> None:
-        if (error := self.loss()) is not None:
+        if (error := self.lost_error()) is not None:
             raise error
 
-    def loss(self) -> LedgerError | None:
-        """The error to raise, now and from now on, if a name no longer leads to the file that this process opened."""
-        if self.lost is None:
+    def lost_error(self) -> LedgerError | None:
+        """Returns an error if a path no longer leads to the file that this process opened. The loss is permanent."""
+        if self.lost_file is None:
             try:
                 if (name := self._find_lost()) is not None:
-                    self.lost = name
+                    self.lost_file = name
             except OSError:  # a folder that cannot be searched has lost nothing
                 return None
-            if self.lost is None:
+            if self.lost_file is None:
                 return None
         return LedgerError(
-            f"{self.lost} was deleted, moved or replaced while this process was using the ledger",
+            f"{self.lost_file} was deleted, moved or replaced while this process was using the ledger",
             "Start the process again. It will use the ledger that is there now, which may lack the earlier runs.",
             code="ledger_gone",
         )
 
     def _find_lost(self) -> str | None:
-        """This runs with every transaction. It usually looks only at the folder, whose time changes with any name."""
+        """Every transaction calls this. It usually checks only the folder, whose ctime changes when an entry does."""
         try:
             folder = os.stat(self._folder)
         except (FileNotFoundError, NotADirectoryError):
@@ -207,7 +210,7 @@ class LedgerFiles:
             return self._database
         if self.write_lock.is_displaced():
             return f"{self._database}-lock"
-        # A second change within one tick of the folder's clock would leave its time the same.
+        # A second change within one tick of the folder's clock would leave its ctime the same.
         if state != self._folder_state:
             self._folder_state_since, self._folder_state = time.monotonic(), state
         elif now - self._folder_state_since > _FOLDER_CLOCK_TICK and folder.st_ctime_ns % 10**9:
@@ -215,22 +218,22 @@ class LedgerFiles:
         return None
 
     def _birth_time(self) -> str | None:
-        return system.birth_time(Path(self._database), os.stat(self._database))
+        return system.birth_time(self.path, os.stat(self._database))
 
-    def should_open(self) -> bool:
-        """Whether these files were opened before, are still there, and may be written."""
+    def look_usable(self) -> bool:
+        """Returns whether these files were opened before, are still there, and may be written."""
         present = [name for name in (self._folder, self._database, self._wal, self._shm) if os.path.exists(name)]
         writable = all(os.access(name, os.R_OK | os.W_OK) for name in present)
-        return bool(self._known) and writable and self.loss() is None
+        return bool(self._known) and writable and self.lost_error() is None
 
     def disconnect(self, *connections: Connection) -> None:
-        """Closes them, and detaches if they were the last. It never waits for the write lock."""
-        if connections and self.loss() is not None:
+        """Closes the connections, and detaches if they were the last. It never waits for the write lock."""
+        if connections and self.lost_error() is not None:
             self._save_deleted_wal(connections[0])
         for connection in connections:
             connection.close()
             if connection.pin is not None:
-                descriptors.give_back(connection.pin)
+                descriptors.release(connection.pin)
             self._connections.discard(connection)
         if self._guard.acquire(blocking=False):  # otherwise another thread is connecting
             try:
@@ -240,30 +243,31 @@ class LedgerFiles:
                 self._guard.release()
 
     def _save_deleted_wal(self, connection: Connection) -> None:
-        """Its commits would go with its last descriptor. Our locks show that no other WAL has been in use since."""
+        """Checkpoints a deleted WAL, whose commits would be lost. Our locks prove that no newer WAL has been used."""
         with contextlib.suppress(sqlite3.Error, OSError):
             if self._locks_work and file_id(self._database) == self._known[self._database] and not file_id(self._wal):
                 connection.executescript("PRAGMA query_only=OFF; PRAGMA busy_timeout=1000; PRAGMA wal_checkpoint(FULL)")
 
     def _detach(self) -> None:
-        if (held := self._held) is not None:
-            intact = self.loss() is None
+        if (held := self._attachment) is not None:
+            intact = self.lost_error() is None
             self._forget_all_but_the_database()
             held.close()
             if intact:
-                # If no other process is attached, closing this one folds the WAL into the database and deletes it.
+                # If no other process is attached, closing a writable connection checkpoints and deletes the WAL.
                 with contextlib.suppress(sqlite3.Error):
                     self._open("rw", self._settings, timeout=0).close()
         descriptors.close_unused()
 
     def _forget_all_but_the_database(self) -> None:
-        self._held, self._anchor, self._locks_work = None, None, False
+        self._attachment, self._anchor, self._locks_work = None, None, False
         self._known = {self._database: self._known[self._database]}
         with contextlib.suppress(OSError):
             self._birth = self._birth_time()
 
     def forget_inherited(self) -> None:
-        """In a forked child. The locks stay its parent's."""
+        """Runs in a forked child. The parent keeps its locks."""
+        self.write_lock = WriteLock(Path(f"{self.path}-lock"))
         self._guard = threading.Lock()
         while self._connections:
             connection = self._connections.pop()

@@ -1,6 +1,6 @@
-"""Waking the workers of a SQLite ledger: each listening process has a named pipe in one folder.
+"""Notifies the workers of a SQLite ledger. Each listening process has a named pipe in one folder.
 
-A ring may be lost, since workers also look by themselves once a second.
+A notification may be lost without harm, because workers also poll once a second.
 """
 
 from __future__ import annotations
@@ -14,7 +14,8 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-_RELEASE_EVERY = 1.0
+_REOPEN_INTERVAL = 1.0
+_URGENT, _READY = b"n", b"r"
 
 
 class Notifier:
@@ -22,44 +23,31 @@ class Notifier:
         self._folder = str(folder)
         self._listeners: list[Callable[[bool], None]] = []
         self._pipe: _Pipe | None = None
-        self._others: list[str] = []
-        self._changed = self._changed_since = self._listed = 0.0
+        self._paths: list[str] = []
+        self._mtime = self._mtime_seen_at = self._listed_at = 0.0
         self._guard = threading.Lock()
 
-    def ring(self, news: bool) -> None:
-        self._wake_listeners(news)
-        self._write_to_others(b"n" if news else b"r")
+    def notify(self, urgent: bool) -> None:
+        self._wake_listeners(urgent)
+        self._write_to_others(_URGENT if urgent else _READY)
 
-    def _wake_listeners(self, news: bool) -> None:
+    def _wake_listeners(self, urgent: bool) -> None:
         for wake in self._listeners:
-            wake(news)
+            wake(urgent)
 
     def _write_to_others(self, message: bytes) -> None:
         with contextlib.suppress(OSError):
-            changed, now = os.stat(self._folder).st_mtime, time.monotonic()
-            if changed != self._changed:
-                self._changed_since, self._changed = now, changed
-            # A folder's time is coarse, so a listing made just after a change may already be stale.
-            if self._changed_since + 0.05 > self._listed:
-                self._others = [f"{self._folder}/{name}" for name in os.listdir(self._folder) if name[0] != "."]
-                self._listed = now
+            mtime, now = os.stat(self._folder).st_mtime, time.monotonic()
+            if mtime != self._mtime:
+                self._mtime_seen_at, self._mtime = now, mtime
+            # A folder's mtime is coarse, so a listing made just after a change may already be stale.
+            if self._mtime_seen_at + 0.05 > self._listed_at:
+                self._paths = [f"{self._folder}/{name}" for name in os.listdir(self._folder) if name[0] != "."]
+                self._listed_at = now
             pipe = self._pipe
-            for path in self._others:
+            for path in self._paths:
                 if pipe is None or path != pipe.path:
-                    self._ring_one(path, message)
-
-    @staticmethod
-    def _ring_one(path: str, message: bytes) -> None:
-        try:
-            fd = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
-        except OSError as error:
-            if error.errno == errno.ENXIO:  # nobody reads it, so its process has died
-                with contextlib.suppress(OSError):
-                    os.unlink(path)
-            return
-        with contextlib.suppress(OSError):
-            os.write(fd, message)
-        os.close(fd)
+                    _write_to_pipe(path, message)
 
     @contextlib.contextmanager
     def listen(self, wake: Callable[[bool], None]) -> Iterator[None]:
@@ -68,7 +56,9 @@ class Notifier:
             if self._pipe is None:
                 self._pipe = _Pipe(self._folder)
                 self._pipe.open()
-                threading.Thread(target=self._hear, args=(self._pipe,), name="orchestrator-bell", daemon=True).start()
+                threading.Thread(
+                    target=self._receive, args=(self._pipe,), name="orchestrator-notify", daemon=True
+                ).start()
         try:
             yield
         finally:
@@ -78,29 +68,42 @@ class Notifier:
                     self._pipe.remove()
                     self._pipe = None
 
-    def _hear(self, pipe: _Pipe) -> None:
+    def _receive(self, pipe: _Pipe) -> None:
         while True:
-            until = time.monotonic() + _RELEASE_EVERY
+            until = time.monotonic() + _REOPEN_INTERVAL
             while self._pipe is pipe and (left := until - time.monotonic()) > 0:
-                if rings := pipe.read(left):
-                    self._wake_listeners(b"n" in rings)
+                if messages := pipe.read(left):
+                    self._wake_listeners(_URGENT in messages)
             with self._guard:
                 if self._pipe is not pipe:
                     pipe.close()
                     return
-                # A program that reads every file in the home would wait on a pipe for ever, and take its rings. It gets
-                # an end of file once the pipe has had a writer and has none. That goes for a dead process's pipe too.
+                # A program that reads every file in the home would wait on a pipe for ever, and take its messages.
+                # Opening and closing the writing end gives that program an end of file, also on a dead process's pipe.
                 pipe.close_writer()
                 self._write_to_others(b"")
                 time.sleep(0.001)
                 pipe.open()
 
     def forget_inherited(self) -> None:
-        """In a forked child, whose copy of the pipe would make its parent look alive."""
+        """Runs in a forked child, whose copy of the pipe would make a dead parent look alive."""
         self._guard = threading.Lock()
         if self._pipe is not None:
             self._pipe.close()
             self._pipe = None
+
+
+def _write_to_pipe(path: str, message: bytes) -> None:
+    try:
+        fd = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
+    except OSError as error:
+        if error.errno == errno.ENXIO:  # the pipe has no reader, so its process has died
+            with contextlib.suppress(OSError):
+                os.unlink(path)
+        return
+    with contextlib.suppress(OSError):
+        os.write(fd, message)
+    os.close(fd)
 
 
 class _Pipe:
@@ -114,13 +117,13 @@ class _Pipe:
         self._writer: int | None = None
 
     def open(self) -> None:
-        """Opens whichever ends are missing. If that fails, as with no descriptor free, the next call tries again."""
+        """Opens whichever ends are missing. If that fails, say for lack of descriptors, the next call retries."""
         with contextlib.suppress(OSError):
             if self._reader is None or not os.path.exists(self.path):
                 self.close()
                 with contextlib.suppress(FileExistsError):
                     os.mkdir(self._folder)
-                # Hidden until it has a reader, or a ringer would take it for a dead process's.
+                # The pipe is hidden until it has a reader. Otherwise a sender would think its process had died.
                 os.mkfifo(self._hidden, 0o600)
                 try:
                     self._reader = os.open(self._hidden, os.O_RDONLY | os.O_NONBLOCK)
@@ -138,16 +141,16 @@ class _Pipe:
         ready.register(self._reader, select.POLLIN)
         try:
             return os.read(self._reader, 65536) if ready.poll(timeout * 1000) else b""
-        except BlockingIOError:  # another program has read the ring, which may have been news
-            return b"n"
+        except BlockingIOError:  # another program took the message, which may have been urgent
+            return _URGENT
 
     def remove(self) -> None:
-        """Takes away its name, and ends the wait in `read`."""
+        """Deletes the pipe's file, and ends the wait in `read`."""
         with contextlib.suppress(OSError):
             os.unlink(self.path)
         if self._writer is not None:
             with contextlib.suppress(OSError):
-                os.write(self._writer, b"r")
+                os.write(self._writer, _READY)
 
     def close_writer(self) -> None:
         writer, self._writer = self._writer, None

@@ -16,11 +16,11 @@ from pathlib import Path
 from orchestrator.system import FileLock
 
 logger = logging.getLogger("orchestrator")
-_PATIENCE = 2.0
+_WARN_AFTER = 2.0
 
 
 class WriteLock:
-    """For one thread at a time."""
+    """Only one thread may use it at a time. The lock's file holds the id of the process that last took it."""
 
     def __init__(self, path: Path) -> None:
         self._file = FileLock(path)
@@ -33,7 +33,7 @@ class WriteLock:
             if not self._file.acquire(wait=False):
                 self._wait()
             fd = self._file.fileno()
-            # Read first: a write would dirty the file's times, which the next sync would have to flush.
+            # Write only if needed, because a write changes the file's times, which the next sync must flush.
             if os.pread(fd, 10, 0) != self._pid:
                 with contextlib.suppress(OSError):
                     os.pwrite(fd, self._pid, 0)
@@ -54,20 +54,20 @@ class WriteLock:
         self._waiting_since = time.monotonic()
         if not self._watched:
             self._watched = True
-            threading.Thread(target=self._name_the_holder, name="orchestrator-lock", daemon=True).start()
+            threading.Thread(target=self._warn_while_waiting, name="orchestrator-lock", daemon=True).start()
         try:
             self._file.acquire()
         finally:
             self._waiting_since = None
 
-    def _name_the_holder(self) -> None:
-        time.sleep(_PATIENCE)
+    def _warn_while_waiting(self) -> None:
+        time.sleep(_WARN_AFTER)
         while (since := self._waiting_since) is not None:
-            if (waited := time.monotonic() - since) >= _PATIENCE:
+            if (waited := time.monotonic() - since) >= _WARN_AFTER:
                 with contextlib.suppress(OSError):
                     logger.warning(
                         "waiting for process %s, which holds the ledger's write lock; if it is frozen, wake or end it",
                         self._file.path.read_text().strip(),
                     )
-            time.sleep(min(max(waited * 2, _PATIENCE / 4), 60))
+            time.sleep(min(max(waited * 2, _WARN_AFTER / 4), 60))
         self._watched = False

@@ -1,4 +1,4 @@
-"""Running the ledger's statements on PostgreSQL."""
+"""Runs the ledger's statements in a PostgreSQL transaction."""
 
 from __future__ import annotations
 
@@ -11,30 +11,30 @@ from typing import Any
 import psycopg
 
 from orchestrator.storage.database import Transaction, VersionConflict
-from orchestrator.storage.postgres.pipeline import Answer
+from orchestrator.storage.postgres.pipeline import Result
 from orchestrator.storage.postgres.pool import Session
 from orchestrator.storage.rows import Row
 
 _ELEMENTS = r"json_array_elements_text(CAST(\1 AS json))"
-_MARKS = re.compile(r"'[^']*'|(?<![:\w]):([A-Za-z_]\w*)|\?")
+_PARAMETERS = re.compile(r"'[^']*'|(?<![:\w]):([A-Za-z_]\w*)|\?")
 _cursor_numbers = itertools.count()
 
 
 @functools.lru_cache(maxsize=2000)
-def _compiled(sql: str) -> tuple[bytes, list[str]]:
-    """The statement with numbered marks, and the name that each number stands for."""
+def _translate(sql: str) -> tuple[bytes, list[str]]:
+    """Returns the statement with numbered parameters, and the parameters' names in that order."""
     sql = re.sub(r"\bTEXTS\((:\w+)\)", f"(SELECT {_ELEMENTS} AS value)", sql)
     sql = re.sub(r"\bNUMBERS\((:\w+)\)", f"(SELECT CAST({_ELEMENTS} AS bigint) AS value)", sql)
     # The weaker lock lets others insert rows that refer to this one.
     sql = sql.replace("FOR UPDATE", "FOR NO KEY UPDATE")
     numbers: dict[str, int] = {}
 
-    def numbered(mark: re.Match[str]) -> str:
-        if mark[0].startswith("'"):
-            return mark[0]
-        return f"${numbers.setdefault(mark[1] or str(len(numbers)), len(numbers) + 1)}"
+    def numbered(found: re.Match[str]) -> str:
+        if found[0].startswith("'"):
+            return found[0]
+        return f"${numbers.setdefault(found[1] or str(len(numbers)), len(numbers) + 1)}"
 
-    return _MARKS.sub(numbered, sql).encode(), list(numbers)
+    return _PARAMETERS.sub(numbered, sql).encode(), list(numbers)
 
 
 @functools.lru_cache(maxsize=2000)
@@ -53,27 +53,27 @@ class PostgresTransaction(Transaction):
 
     @property
     def cursor(self) -> psycopg.RawCursor[Row]:
-        """For a statement that goes alone, after all that were waiting."""
+        """Sends the pending statements, and returns psycopg's cursor for one that cannot use the pipeline."""
         self.flush()
         return self._session.cursor
 
-    def flush(self) -> Answer | None:
+    def flush(self) -> Result | None:
         guarded, self._guarded = self._guarded, False
         try:
-            return self._pipeline.send() if self._pipeline.waiting else None
+            return self._pipeline.send() if self._pipeline.pending else None
         except psycopg.errors.DivisionByZero:
             if guarded:
                 raise VersionConflict from None
             raise
 
     def _add(self, sql: str, params: dict[str, Any]) -> bool:
-        text, names = _compiled(sql)
+        text, names = _translate(sql)
         return _can_be_prepared(sql) and self._pipeline.add(text, [params[name] for name in names])
 
     def _execute(self, sql: str, params: dict[str, Any]) -> Any:
         if self._add(sql, params):
             return self.flush()
-        text, names = _compiled(sql)
+        text, names = _translate(sql)
         return self.cursor.execute(text, [params[name] for name in names])
 
     def execute_deferred(self, sql: str, /, **params: Any) -> None:
@@ -81,14 +81,14 @@ class PostgresTransaction(Transaction):
             self._execute(sql, params)
 
     def execute_guarded(self, sql: str, /, **params: Any) -> None:
-        # Only an error stops the statements that travel behind it.
-        if self._add(f"WITH changed AS ({sql} RETURNING 1) SELECT 1 / COUNT(*) AS not_overtaken FROM changed", params):
+        # Only an error stops the later statements of a round trip, so this divides by zero if no row changed.
+        if self._add(f"WITH changed AS ({sql} RETURNING 1) SELECT 1 / COUNT(*) AS no_conflict FROM changed", params):
             self._guarded = True
         else:
             super().execute_guarded(sql, **params)
 
     def stream(self, sql: str, /, **params: Any) -> Iterator[Row]:
-        text, names = _compiled(sql)
+        text, names = _translate(sql)
         name = f"rows_{next(_cursor_numbers)}".encode()
         cursor = psycopg.RawCursor(self.cursor.connection)
         cursor.execute(b"DECLARE %s NO SCROLL CURSOR FOR %s" % (name, text), [params[n] for n in names], prepare=False)
@@ -97,7 +97,7 @@ class PostgresTransaction(Transaction):
         cursor.execute(b"CLOSE " + name, prepare=False)
 
     def execute_many(self, sql: str, rows: Iterable[Row]) -> None:
-        text = _compiled(sql)[0]
+        text = _translate(sql)[0]
         if not (isinstance(rows, list) and len(rows) == 1 and self._pipeline.add(text, rows[0])):
             self.cursor.executemany(text, rows)
 

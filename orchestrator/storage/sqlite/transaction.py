@@ -1,7 +1,8 @@
-"""Running the ledger's statements on SQLite."""
+"""Runs the ledger's statements in a SQLite transaction."""
 
 from __future__ import annotations
 
+import functools
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -11,16 +12,10 @@ from orchestrator.storage.database import Transaction
 from orchestrator.storage.rows import Row
 
 
-class _Statements(dict[str, str]):
-    def __missing__(self, sql: str) -> str:
-        text = re.sub(r"\s+FOR UPDATE( SKIP LOCKED)?", "", sql)
-        text = re.sub(r"\b(?:TEXTS|NUMBERS)\((:\w+)\)", r"json_each(\1)", text)
-        if len(self) < 2000:
-            self[sql] = text
-        return text
-
-
-_statements = _Statements()
+@functools.lru_cache(maxsize=2000)
+def _translate(sql: str) -> str:
+    sql = re.sub(r"\s+FOR UPDATE( SKIP LOCKED)?", "", sql)
+    return re.sub(r"\b(?:TEXTS|NUMBERS)\((:\w+)\)", r"json_each(\1)", sql)
 
 
 class SqliteTransaction(Transaction):
@@ -32,15 +27,15 @@ class SqliteTransaction(Transaction):
         self._cursor = cursor
 
     def _execute(self, sql: str, params: dict[str, Any]) -> sqlite3.Cursor:
-        return self._cursor.execute(_statements[sql], params)
+        return self._cursor.execute(_translate(sql), params)
 
     def stream(self, sql: str, /, **params: Any) -> Iterator[Row]:
-        rows = self._cursor.connection.execute(_statements[sql], params)
+        rows = self._cursor.connection.execute(_translate(sql), params)
         self._streams += (rows,)
         return rows
 
     def close_streams(self) -> None:
-        """One with unread rows would outlive the transaction, and keep its connection on this snapshot."""
+        """A stream with unread rows would outlive the transaction, and keep its connection on this snapshot."""
         for rows in self._streams:
             rows.close()
 
@@ -48,4 +43,4 @@ class SqliteTransaction(Transaction):
         self._cursor.executemany(sql, rows)
 
     def lock(self, name: str) -> None:
-        """Writers already take turns."""
+        """Does nothing, because SQLite has only one writer at a time."""

@@ -1,4 +1,4 @@
-"""Which schema holds the ledger, and what keeps it apart from a ledger in another schema of the same database."""
+"""Finds the schema on PostgreSQL's `search_path` that holds the ledger."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import psycopg
 
 from orchestrator.storage.rows import Row
 
-# The server skips a schema that this user may not use. A ledger in one is still found, so that no second one is made.
+# The server skips a schema that this user may not use. This still finds a ledger there, so that no second is made.
 _FIND = """
     SELECT name, quote_ident(name), name = current_schema() FROM COALESCE((
         SELECT nspname FROM pg_class JOIN pg_namespace s ON s.oid = relnamespace
@@ -31,18 +31,18 @@ class Schema(NamedTuple):
 
     @property
     def suffix(self) -> str:
-        """For the names of advisory locks and channels, which belong to the whole database.
+        """Keeps this ledger's advisory locks and channels apart from those of other ledgers in the database.
 
         It is empty for `public`, so that clients of format 1 still share those names with this release.
         """
         return "" if self.name == "public" else f"_{hashlib.sha256(self.name.encode()).hexdigest()[:16]}"
 
     def tables(self, connection: psycopg.Connection[Row]) -> list[str]:
-        """All but those that an extension has brought."""
+        """Returns the schema's tables, except those that belong to an extension."""
         return [name for (name,) in connection.execute(_TABLES, [self.name])]
 
 
 def find_schema(connection: psycopg.Connection[Row]) -> Schema | None:
-    """The first schema on the search path that holds a ledger, or else the first that exists."""
+    """Returns the first schema on the search path that holds a ledger, or else the first that exists."""
     row = connection.execute(_FIND).fetchone()
     return None if row is None else Schema._make(row)
