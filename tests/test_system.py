@@ -31,7 +31,7 @@ from orchestrator.values import tagged
 from orchestrator.workers.cron import Cron
 from orchestrator.workers.generation import Generation
 from tests.jobs import outcomes
-from tests.storage.archiving import read_files
+from tests.storage.apps.archiving import read_files
 from tests.support import missing, until
 
 

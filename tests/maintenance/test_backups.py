@@ -1,4 +1,4 @@
-"""`backup`: a snapshot in one file, in which nothing goes on by itself."""
+"""`backup` writes a snapshot to one file, in which every unfinished run is held."""
 
 import contextlib
 import os
@@ -15,33 +15,8 @@ from orchestrator import LedgerError, RunBlocked, gather, sleep
 from orchestrator.agent.memory import Memory
 from orchestrator.maintenance.backups import back_up
 from tests.jobs import Jobs, assert_sound, kill, operation
+from tests.maintenance.apps import notes
 from tests.support import Site, until
-
-NOTES = """
-    @app.step
-    def draft() -> str:
-        mark("drafted")
-        return "text"
-
-    @app.effect(settle=0)
-    def publish(op: Operation, text: str) -> str:
-        mark("published")
-        gate("publish")
-        return "done"
-
-    @publish.reconciler
-    def find(op: Operation, text: str):
-        return look_for("published", "found")
-
-    @app.workflow
-    async def note() -> str:
-        return await publish(await draft())
-
-    @app.step
-    def slow() -> None:
-        mark("slow")
-        gate("slow", check=True)
-"""
 
 
 @pytest.fixture
@@ -89,7 +64,7 @@ def test_backups_taken_under_load_are_sound_and_their_held_runs_can_be_finished(
     loaders = [threading.Thread(target=submit) for _ in range(3)]
     made = []
 
-    def back_up_thrice():
+    def has_three_backups():
         backup = back_up(any_site.ledger, any_site.folder / f"{os.urandom(4).hex()}.db")
         made.extend([backup] if 0 < backup.held < backup.runs else [])
         return len(made) == 3
@@ -98,7 +73,7 @@ def test_backups_taken_under_load_are_sound_and_their_held_runs_can_be_finished(
         for loader in loaders:
             loader.start()
         try:
-            until(back_up_thrice)
+            until(has_three_backups)
         finally:
             stop.set()
             for loader in loaders:
@@ -122,7 +97,7 @@ def test_backups_taken_under_load_are_sound_and_their_held_runs_can_be_finished(
 
 
 def test_working_on_a_backup_leaves_the_live_worker_alone_and_repeats_no_effect(any_site):
-    jobs = Jobs(any_site, NOTES)
+    jobs = Jobs(any_site, notes)
     run, worker = jobs.submit("note"), jobs.worker()
     jobs.reach("published")
     locks = sorted((any_site.home / "locks").iterdir())
@@ -146,7 +121,7 @@ def test_working_on_a_backup_leaves_the_live_worker_alone_and_repeats_no_effect(
 
 
 def test_running_the_same_call_again_does_not_release_a_run_of_a_backup(site):
-    jobs = Jobs(site, NOTES)
+    jobs = Jobs(site, notes)
     foreground = site.spawn("run", "slow")
     jobs.reach("slow")
     foreground.send_signal(signal.SIGINT)
@@ -157,8 +132,8 @@ def test_running_the_same_call_again_does_not_release_a_run_of_a_backup(site):
     assert jobs.marks == ["slow"]
 
 
-def test_a_backup_of_a_crashed_worker_does_not_take_the_proof_of_its_death(site):
-    jobs = Jobs(site, NOTES)
+def test_a_backup_of_a_crashed_worker_leaves_the_lock_that_proves_its_death(site):
+    jobs = Jobs(site, notes)
     run, worker = jobs.submit("slow"), jobs.worker()
     jobs.reach("slow")
     kill(worker)
@@ -218,7 +193,7 @@ def test_a_backup_that_fails_leaves_nothing(site):
     assert list(site.folder.iterdir()) == []
 
 
-def test_a_damaged_ledger_is_not_passed_off_as_a_backup(site):
+def test_a_damaged_ledger_is_not_backed_up(site):
     sums(site.app()).run(1)
     site.ledger.close()
     connection = sqlite3.connect(site.home / "ledger.db")
@@ -232,7 +207,7 @@ def test_a_damaged_ledger_is_not_passed_off_as_a_backup(site):
     assert list(site.folder.iterdir()) == []
 
 
-def test_a_backup_takes_a_memory_whose_writer_was_killed(site, tmp_path):
+def test_a_backup_includes_a_memory_whose_writer_was_killed(site, tmp_path):
     ledger = site.ledger
     code = """if True:
         import os, sqlite3, sys

@@ -1,4 +1,4 @@
-"""`copy`, and the way back that a backup of PostgreSQL takes."""
+"""`copy` moves a ledger from SQLite to PostgreSQL, and a backup of PostgreSQL copies it back."""
 
 import contextlib
 import sqlite3
@@ -12,30 +12,8 @@ from orchestrator.maintenance.backups import back_up
 from orchestrator.maintenance.copier import into_postgres
 from tests.agent.provider import Provider
 from tests.jobs import Jobs, assert_sound, kill
+from tests.maintenance.apps import awkward_values
 from tests.support import Site, prune
-
-JOBS = """
-    @app.step
-    def draft(n: int) -> bytes:
-        mark(f"drafted {n}")
-        logging.getLogger("jobs").warning("tab\\t, backslash \\\\N and line\\n")
-        return bytes(range(256)) * 10
-
-    @app.effect(settle=0)
-    def publish(op: Operation, n: int) -> str:
-        mark(f"published {n}")
-        gate("publish")
-        return "done"
-
-    @publish.reconciler
-    def find(op: Operation, n: int):
-        return look_for(f"published {n}", "found")
-
-    @app.workflow
-    async def note(n: int) -> str:
-        assert await draft(n) == bytes(range(256)) * 10
-        return await publish(n)
-"""
 
 
 @pytest.fixture
@@ -66,7 +44,7 @@ def contents(path):
 
 
 def test_unfinished_runs_go_on_in_postgresql_and_not_in_the_source(source, target):
-    jobs = Jobs(source, JOBS)
+    jobs = Jobs(source, awkward_values)
     crashed, worker = jobs.submit("note", "n=1"), jobs.worker()
     jobs.reach("published 1")
     assert source.json("copy", target.database, code=2)["error"]["code"] == "worker_alive"
@@ -80,7 +58,7 @@ def test_unfinished_runs_go_on_in_postgresql_and_not_in_the_source(source, targe
     assert (crashed.status().held, queued.status().held) == (True, True)
     assert jobs.marks == ["drafted 1", "published 1"]
 
-    moved = Jobs(target, JOBS)
+    moved = Jobs(target, awkward_values)
     assert moved.submit("note", "n=2", "--key", "k") == queued
     new = moved.submit("note", "n=3")
     moved.work()
@@ -90,7 +68,7 @@ def test_unfinished_runs_go_on_in_postgresql_and_not_in_the_source(source, targe
     assert_sound(target)
 
 
-def test_inventories_and_chats_come_along_and_come_back_the_same(source, target):
+def test_inventories_and_chats_are_the_same_after_a_copy_and_a_backup(source, target):
     folder = source.folder / "papers"
     folder.mkdir()
     (folder / "café\n.txt").write_text("the walrus sleeps")
@@ -134,7 +112,7 @@ def test_a_queued_scan_is_pinned_to_its_host_by_a_copy_and_freed_by_a_backup(sou
     assert moved.state == "succeeded"
 
 
-def test_generations_go_on_growing_even_past_those_that_were_pruned(source, target):
+def test_a_copy_does_not_reuse_the_numbers_of_pruned_generations(source, target):
     echo = echo_of(source)
     echo.run("a")
     echo.run("b")

@@ -1,4 +1,4 @@
-"""`prune`: whole trees go, what is needed stays, and nothing halfway can be resumed."""
+"""`prune` deletes whole trees and keeps what is needed. A partly deleted run cannot be resumed."""
 
 import contextlib
 import logging
@@ -75,7 +75,7 @@ def shop(any_site):
     return Shop(any_site)
 
 
-def test_an_old_tree_goes_with_every_row_that_it_had_and_frees_its_key(shop):
+def test_an_old_tree_is_deleted_with_all_its_rows_and_its_key_is_freed(shop):
     with shop.order.options(key="k").foreground("tea", True) as run:
         run.signal("go")
         run.result(timeout=60)
@@ -83,16 +83,16 @@ def test_an_old_tree_goes_with_every_row_that_it_had_and_frees_its_key(shop):
     assert {table for table, count in before.items() if not count} <= {"waits", "tasks", "checkpoints"}
     assert prune(shop.ledger, DAY).runs == 0
     shop.ledger.skew = 2 * DAY
-    foreseen = prune(shop.ledger, DAY, dry_run=True)
+    predicted = prune(shop.ledger, DAY, dry_run=True)
     assert shop.rows() == before
-    assert prune(shop.ledger, DAY) == foreseen == pruner.Pruned(runs=3, calls=6, operations=1, generations=1)
+    assert prune(shop.ledger, DAY) == predicted == pruner.Pruned(runs=3, calls=6, operations=1, generations=1)
     assert shop.rows() == dict.fromkeys(TABLES, 0)
     with pytest.raises(RunNotFound):
         run.result()
     assert shop.order.options(key="k").run("milk") == 9000
 
 
-def test_the_saved_state_of_a_failed_step_goes_with_its_run(shop):
+def test_the_saved_state_of_a_failed_step_is_deleted_with_its_run(shop):
     @shop.app.step
     def halfway() -> None:
         current_step().save(1)
@@ -119,7 +119,7 @@ def test_ended_children_of_an_unfinished_run_and_values_in_use_stay(any_site, sh
         assert run.result(timeout=60) == 7000
 
 
-def test_a_tree_stays_until_its_open_operation_is_settled(shop):
+def test_a_tree_stays_until_its_open_operation_is_decided(shop):
     with shop.app.worker():
         run = shop.order.submit("lost")
         reach(run, "blocked")
@@ -150,7 +150,7 @@ def test_a_prune_that_stops_after_any_commit_leaves_a_sound_ledger_and_nothing_t
     monkeypatch.setattr(pruner, "_CALLS_AT_ONCE", 1)
     run, write, left = shop.declined(), shop.ledger.write, []
 
-    def write_and_look(work):
+    def write_and_check(work):
         result = write(work)
         assert_sound(any_site)
         left.append(shop.rows()["steps"])
@@ -159,12 +159,12 @@ def test_a_prune_that_stops_after_any_commit_leaves_a_sound_ledger_and_nothing_t
             run.resume()
         return result
 
-    monkeypatch.setattr(shop.ledger, "write", write_and_look)
+    monkeypatch.setattr(shop.ledger, "write", write_and_check)
     prune(shop.ledger, 0)
     assert sorted(set(left)) == [0, 1, 2, 3, 4, 5]
 
 
-def test_prunes_that_race_with_resume_and_a_worker_take_a_run_whole_or_leave_it_whole(any_site, shop, monkeypatch):
+def test_prunes_that_race_with_resume_and_a_worker_delete_all_of_a_run_or_none_of_it(any_site, shop, monkeypatch):
     monkeypatch.setattr(pruner, "_RUNS_AT_ONCE", 2)
     with shop.app.worker():
         failed = [shop.order.submit("declined") for _ in range(12)]

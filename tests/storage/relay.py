@@ -11,7 +11,7 @@ class Commit:
         self._data, self._client, self._server = data, client, server
 
     def hang_up(self):
-        """On the client. The server's end stays open."""
+        """Closes the client's connection. The server's stays open."""
         self._client.shutdown(socket.SHUT_RDWR)
 
     def deliver(self):
@@ -26,7 +26,7 @@ class Relay:
         self._listener = listener or socket.create_server(("127.0.0.1", 0))
         self._sockets = [self._listener]
         self._fault = None
-        self._silenced = set()  # clients that hear no more from the server
+        self._silenced = set()  # clients that receive nothing more from the server
         host, port = self._listener.getsockname()
         self.url = url.replace(f"{target.hostname}:{target.port}", f"{host}:{port}")
         threading.Thread(target=self._accept, daemon=True).start()

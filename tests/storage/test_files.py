@@ -15,7 +15,7 @@ from orchestrator.ledger.connections import close_ledgers, connect
 from orchestrator.maintenance.backups import back_up
 from orchestrator.storage.sqlite import files
 from tests.jobs import assert_sound
-from tests.storage import archiving
+from tests.storage.apps import archiving
 from tests.support import ROOT, until
 
 FILES = ["ledger.db", "ledger.db-wal", "ledger.db-shm", "ledger.db-lock"]
@@ -23,7 +23,7 @@ APP = ("--app", archiving.__file__)
 
 
 def in_another_program(site, script="SELECT COUNT(*) FROM runs"):
-    """Plain SQLite, which knows nothing of our locks. It believes itself the last to leave, if it can."""
+    """Runs plain SQLite, which deletes the WAL when it exits, unless it finds another process's lock."""
     code = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.executescript(sys.argv[2]); c.close()"
     subprocess.run([sys.executable, "-S", "-c", code, site.home / "ledger.db", script], check=True)
 
@@ -70,7 +70,7 @@ def test_a_read_keeps_its_snapshot_though_its_process_reads_the_files_and_anothe
 def test_processes_that_keep_reading_the_home_lose_no_commit_and_see_whole_snapshots(site):
     site.ledger.write(archiving.make_accounts)
     close_ledgers(site.home)
-    command = [sys.executable, "-m", "tests.storage.archiving", "150"]
+    command = [sys.executable, "-m", "tests.storage.apps.archiving", "150"]
     processes = [site.adopt(subprocess.Popen(command, env=site.env, cwd=ROOT)) for _ in range(3)]
     while any(process.poll() is None for process in processes):
         in_another_program(site)
@@ -118,7 +118,7 @@ def test_the_last_process_to_exit_leaves_the_whole_ledger_in_one_file(site):
 def test_no_commit_is_reported_once_a_file_is_lost(site, name, lose):
     ledger = site.ledger
     add(ledger)
-    until(lambda: count(ledger) and ledger._files._verified_state)  # from here on it looks at the folder first
+    until(lambda: count(ledger) and ledger._files._verified_state)  # from here on, it checks the folder's ctime first
     with pytest.raises(LedgerError, match=f"{name} was deleted, moved or replaced") as during:
         add(ledger, meanwhile=lambda: lose(site.home / name))
     assert not isinstance(during.value, LedgerUnavailable)

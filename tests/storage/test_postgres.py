@@ -1,4 +1,4 @@
-"""The ledger on PostgreSQL: opening it, losing it, and sharing it between workers."""
+"""The ledger on PostgreSQL: opening it, losing the server, and sharing it between workers."""
 
 import contextlib
 import itertools
@@ -22,6 +22,7 @@ from orchestrator.storage.postgres import pipeline, pool
 from orchestrator.workers.worker import Worker
 from tests.jobs import Jobs, assert_sound, outcomes
 from tests.postgres_server import PostgresServer, free_port
+from tests.storage.apps import gated_effects, limits
 from tests.storage.relay import Relay
 from tests.support import Site, until
 
@@ -97,7 +98,7 @@ def test_a_newer_ledger_is_refused_untouched(postgres_site, postgres):
     assert left == [("999", 0)]
 
 
-def test_another_programs_database_is_refused_untouched_but_a_schema_in_it_will_do(empty_site, postgres):
+def test_another_programs_database_is_refused_untouched_but_a_schema_in_it_is_accepted(empty_site, postgres):
     postgres.execute("CREATE TABLE runs (miles integer); CREATE SCHEMA jobs", name_of(empty_site))
     with pytest.raises(LedgerError, match="another program's tables"):
         connect(empty_site.home, empty_site.database)
@@ -156,21 +157,7 @@ def test_the_password_is_in_no_output_and_nowhere_in_the_ledger(postgres_site, p
 
 
 def test_a_worker_and_a_waiting_client_outlast_a_crash_of_the_server(own_site, own_server):
-    jobs = Jobs(
-        own_site,
-        """
-        @app.effect
-        def publish(op: Operation) -> str:
-            mark("started")
-            gate("publish")
-            mark("published")
-            return "done"
-
-        @app.workflow
-        async def note() -> str:
-            return await publish()
-        """,
-    )
+    jobs = Jobs(own_site, gated_effects)
     run = jobs.submit("note")
     url = f"{own_site.database}?application_name=client"
     client = own_site.spawn("wait", run.id, "--json", "--database", url, stdout=subprocess.PIPE)
@@ -187,11 +174,11 @@ def test_a_worker_and_a_waiting_client_outlast_a_crash_of_the_server(own_site, o
     assert jobs.marks == ["started", "published"] * 2
 
 
-def test_a_client_goes_on_waiting_when_its_connection_breaks_in_the_middle_of_a_look(postgres_site, postgres):
+def test_a_client_goes_on_waiting_when_its_connection_breaks_in_the_middle_of_a_read(postgres_site, postgres):
     app = postgres_site.app()
     run = app.step(lambda: 1, name="one").submit()
 
-    def break_a_look(tx):
+    def break_a_read(tx):
         tx.execute("LOCK TABLE runs")
         waiting = pool_of_one.submit(run.result, 60)
         (pid,) = until(lambda: sessions(postgres, postgres_site, "wait_event_type = 'Lock'"))
@@ -199,7 +186,7 @@ def test_a_client_goes_on_waiting_when_its_connection_breaks_in_the_middle_of_a_
         return waiting
 
     with ThreadPoolExecutor(1) as pool_of_one:
-        waiting = postgres_site.ledger.write(break_a_look)
+        waiting = postgres_site.ledger.write(break_a_read)
         with app.worker():
             assert waiting.result() == 1
 
@@ -261,7 +248,7 @@ def test_a_commit_with_no_answer_is_looked_up_and_so_happens_once(postgres_site,
         assert ledger.write(count) == 3
 
 
-def test_a_commit_that_a_crash_took_is_not_mistaken_for_a_later_one_with_its_number(own_site, own_server):
+def test_a_commit_lost_in_a_crash_is_not_mistaken_for_a_later_one_with_its_transaction_id(own_site, own_server):
     numbers = []
 
     def work(tx):
@@ -287,7 +274,7 @@ def test_another_process_is_woken_by_a_commit_and_again_after_its_connection_bre
     submit = postgres_site.app().step(lambda: 1, name="one").submit
     with contextlib.closing(connect(postgres_site.home, postgres_site.database)) as other, other.listen(heard.append):
         for _ in range(2):
-            until(lambda: heard == [True], what="the ring that follows each LISTEN")
+            until(lambda: heard == [True], what="the notification that follows each LISTEN")
             submit()
             until(lambda: heard == [True, False])
             heard.clear()
@@ -295,10 +282,10 @@ def test_another_process_is_woken_by_a_commit_and_again_after_its_connection_bre
             postgres.execute(f"SELECT pg_terminate_backend({pid})")
 
 
-def test_a_worker_that_never_looks_by_itself_is_woken_for_a_run_from_another_process(postgres_site, monkeypatch):
+def test_a_worker_that_never_polls_is_woken_for_a_run_from_another_process(postgres_site, monkeypatch):
     looked, look = threading.Event(), Worker.poll
     monkeypatch.setattr(Worker, "poll", lambda self: (look(self), looked.set(), 3600.0)[2])
-    jobs = Jobs(postgres_site, "one = app.step(lambda: 1, name='one')")
+    jobs = Jobs(postgres_site, limits)
     app = postgres_site.app("jobs")
     app.step(lambda: 1, name="one")
     with app.worker():
@@ -314,24 +301,7 @@ def test_many_threads_share_a_few_connections(postgres_site):
 
 
 def test_concurrency_and_rate_hold_across_workers(postgres_site):
-    jobs = Jobs(
-        postgres_site,
-        """
-        @app.step(concurrency=2)
-        def narrow(n: int) -> int:
-            mark("in")
-            gate("narrow")
-            mark("out")
-            return os.getpid()
-
-        @app.step(rate=(4, 0.3))
-        def paced(n: int) -> None: ...
-
-        @app.workflow
-        async def both() -> None:
-            await gather(*map(narrow, range(30)), *map(paced, range(16)))
-        """,
-    )
+    jobs = Jobs(postgres_site, limits)
     for host in ("alpha", "beta", "gamma"):
         jobs.worker("--threads", "4", env={"ORCHESTRATOR_HOST": host})
     until(lambda: len(postgres_site.json("workers")) == 3)
@@ -346,7 +316,7 @@ def test_concurrency_and_rate_hold_across_workers(postgres_site):
     assert min((later - earlier).total_seconds() for earlier, later in zip(starts, starts[4:], strict=False)) > 0.299
 
 
-def test_a_childs_step_that_returns_while_it_is_being_fenced_loses_in_good_order(postgres_site, postgres, caplog):
+def test_a_childs_step_that_returns_while_it_is_being_fenced_is_run_again(postgres_site, postgres, caplog):
     app, started, returning = postgres_site.app(), threading.Event(), threading.Event()
 
     @app.step
@@ -379,7 +349,7 @@ def test_a_childs_step_that_returns_while_it_is_being_fenced_loses_in_good_order
     assert_sound(postgres_site)
 
 
-def test_a_write_that_is_overtaken_in_company_is_undone_alone(any_site):
+def test_a_version_conflict_in_a_group_commit_undoes_only_its_own_write(any_site):
     ledger, together = any_site.ledger, threading.Barrier(6)
 
     def add(number):

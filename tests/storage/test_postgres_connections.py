@@ -27,7 +27,7 @@ def ledger(postgres_site):
 
 @pytest.fixture
 def backends(postgres_site):
-    """The ids of the server's processes that serve the ledger."""
+    """A function that lists the ids of the server processes that serve the ledger."""
     with psycopg.connect(postgres_site.database, autocommit=True) as connection:
         sql = (
             "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'orchestrator'"
@@ -52,7 +52,7 @@ def read_one(ledger):
         return tx.value("SELECT 1")
 
 
-def test_threads_behind_a_row_lock_keep_to_the_limit_and_the_worker_is_still_heard(postgres_site, ledger, backends):
+def test_threads_behind_a_row_lock_keep_to_the_limit_and_heartbeats_go_on(postgres_site, ledger, backends):
     beats = set()
 
     def heard(times):
@@ -68,11 +68,11 @@ def test_threads_behind_a_row_lock_keep_to_the_limit_and_the_worker_is_still_hea
 def test_an_urgent_write_gets_through_while_other_urgent_writes_wait_for_a_lock(postgres_site, ledger, backends):
     begun = set()
 
-    def sign_off(number):
+    def write_urgently(number):
         return ledger.write_urgently(lambda tx: begun.add(number) or tx.execute(LOCK_THE_ROW))
 
     with behind_a_row_lock(postgres_site, backends, 16) as threads:
-        waiting = [threads.submit(sign_off, number) for number in range(3)]
+        waiting = [threads.submit(write_urgently, number) for number in range(3)]
         until(lambda: len(begun) == 3)
         assert threads.submit(ledger.write_urgently, lambda tx: tx.value("SELECT 1")).result(60) == 1
         assert not any(each.done() for each in waiting)
@@ -109,7 +109,7 @@ def test_threads_that_hold_every_connection_can_each_read_and_write_inside_their
         ("?service=jobs&keepalives_idle=78", {"PGCONNECT_TIMEOUT": "21"}, "23", "78"),
     ],
 )
-def test_libpqs_variables_and_service_files_outrank_our_defaults(
+def test_libpqs_variables_and_service_files_override_our_defaults(
     postgres_site, monkeypatch, query, variables, timeout, idle
 ):
     services = postgres_site.write("services", "[jobs]\nconnect_timeout=23\nkeepalives_idle=77\n")

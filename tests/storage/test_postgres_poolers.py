@@ -26,11 +26,11 @@ def seen_by_other_clients(url, backends):
         return {row for client in clients for row in client.execute(LEFT_BEHIND)}
 
 
-@pytest.mark.parametrize(("backends", "in_turn"), [(1, 0), (2, 1), (4, 0)])
-def test_transaction_mode_works_and_leaves_nothing_for_the_pools_other_clients(tmp_path, postgres, backends, in_turn):
+@pytest.mark.parametrize(("backends", "round_robin"), [(1, 0), (2, 1), (4, 0)])
+def test_transaction_mode_works_and_leaves_nothing_for_other_clients(tmp_path, postgres, backends, round_robin):
     name = postgres.new_database()
     postgres.execute(f"ALTER DATABASE {name} SET synchronous_commit = off")
-    settings = {"default_pool_size": backends, "server_round_robin": in_turn}
+    settings = {"default_pool_size": backends, "server_round_robin": round_robin}
     with pooler(postgres, postgres.url(name), "transaction", **settings) as url:
         before = seen_by_other_clients(url, backends)
         with contextlib.closing(Site(tmp_path, url)) as site:
@@ -81,10 +81,10 @@ def test_in_session_mode_a_commit_still_wakes_another_process(postgres_site, pos
 
 
 @pytest.mark.parametrize(
-    ("mode", "query", "cure"),
+    ("mode", "query", "hint"),
     [("statement", "", "pool_mode"), ("transaction", "?options=-csearch_path%3Djobs", "ALTER ROLE")],
 )
-def test_what_a_pooler_cannot_do_is_refused_with_the_cure(postgres_site, postgres, mode, query, cure):
+def test_what_a_pooler_cannot_do_is_refused_with_a_hint(postgres_site, postgres, mode, query, hint):
     with pooler(postgres, postgres_site.database, mode) as url, pytest.raises(LedgerError) as refusal:
         connect(postgres_site.home, url + query)
-    assert cure in refusal.value.hint
+    assert hint in refusal.value.hint

@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from orchestrator import LedgerError
+from orchestrator.ledger import events
 from orchestrator.ledger.connections import connect
 from orchestrator.maintenance.backups import back_up
 from orchestrator.maintenance.copier import into_postgres
@@ -82,7 +83,7 @@ def test_two_ledgers_in_one_database_share_no_lock_and_no_notification(postgres_
     ):
         until(lambda: heard == [True])
         one_of(theirs).submit()
-        ours.write(lambda tx: setattr(tx, "news", True))
+        ours.write(lambda tx: tx.emit(events.TASK_DELAYED, 0))
         until(lambda: heard[1:] and heard[-1])
         assert heard == [True, True]
         assert postgres_site.app().runs() == []

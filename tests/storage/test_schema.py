@@ -66,6 +66,23 @@ def test_a_new_sqlite_ledger_is_made_without_importing_sqlalchemy(site):
     assert "sqlite3" in imports and "sqlalchemy" not in imports
 
 
+@pytest.mark.parametrize("padding", ["", "x" * 10_000], ids=["short", "too long for the pipeline"])
+def test_an_enum_is_stored_as_its_value_by_every_way_to_run_a_statement(any_site, padding):
+    state, insert = states.RunState.OPEN, "INSERT INTO large_values (hash, body) VALUES (:hash, :body)"
+    many, keys = insert.replace(":hash", "?").replace(":body", "?"), [f"{n}{padding}" for n in range(7)]
+
+    def store(tx):
+        for key, execute in zip(keys, (tx.execute, tx.execute_deferred, tx.execute_guarded), strict=False):
+            execute(insert, hash=key, body=state)
+        tx.execute_many(many, [(keys[3], state)])
+        tx.execute_many(many, ((key, state) for key in keys[4:6]))
+        expressions.execute(tx, sa.insert(schema.large_values).values(hash=keys[6], body=state))
+
+    any_site.ledger.write(store)
+    with any_site.ledger.read() as tx:
+        assert list(tx.stream("SELECT body FROM large_values WHERE body = :body", body=state)) == [("open",)] * 7
+
+
 def test_a_core_statement_runs_in_a_transaction_of_either_database(any_site):
     class Found(NamedTuple):
         id: str

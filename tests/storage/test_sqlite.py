@@ -1,3 +1,5 @@
+"""The ledger on SQLite: opening it, its constraints, its commits, and its errors."""
+
 import contextlib
 import logging
 import os
@@ -16,6 +18,7 @@ from orchestrator.ledger.connections import close_ledgers, connect
 from orchestrator.maintenance import invariants
 from orchestrator.storage.sqlite.ledger import PAGE_SIZE
 from tests.jobs import Jobs, assert_sound
+from tests.storage.apps import gated_effects
 from tests.support import missing, until
 
 
@@ -123,7 +126,7 @@ def test_a_large_value_is_stored_once(any_site):
         assert tx.value("SELECT COUNT(*) FROM large_values") == 1
 
 
-def test_shared_commits_lose_no_update_and_keep_a_failure_to_itself(site):
+def test_group_commits_lose_no_update_and_one_failure_affects_no_other_write(site):
     ledger, errors = site.ledger, []
     ledger.write(lambda tx: tx.execute("INSERT INTO schedules VALUES ('n', 0)"))
 
@@ -162,7 +165,7 @@ def test_whoever_waits_for_a_frozen_writer_names_it(site, caplog):
 def test_a_worker_finishes_what_a_full_disk_kept_it_from_recording(site):
     if not hasattr(resource, "prlimit"):
         missing("this test needs Linux's prlimit")
-    jobs = Jobs(site, "app.effect(lambda op: [mark('in'), gate('end'), 'done'][2], name='pay')")
+    jobs = Jobs(site, gated_effects)
     run, worker = jobs.submit("pay"), jobs.worker(stderr=subprocess.PIPE)
     jobs.reach("in")
     # Every write past the first byte of a file now fails, as on a full disk.
@@ -190,16 +193,16 @@ def test_a_sqlite_without_json_is_named_as_the_cause(site):
         site.ledger.write(lacking)
 
 
-def test_a_place_where_sqlite_declines_to_keep_a_log_is_refused(tmp_path, monkeypatch):
+def test_a_place_where_sqlite_cannot_keep_a_write_ahead_log_is_refused(tmp_path, monkeypatch):
     real = sqlite3.connect
-    # This way of locking has no shared memory, so SQLite answers the request for WAL with the mode that it keeps.
+    # This way of locking has no shared memory, so SQLite ignores the request for WAL mode.
     monkeypatch.setattr(sqlite3, "connect", lambda name, **options: real(f"{name}&vfs=unix-dotfile", **options))
     with pytest.raises(LedgerError, match="write-ahead log"):
         connect(tmp_path, str(tmp_path / "ledger.db"))
 
 
 @pytest.mark.parametrize("inside", ["read", "write"])
-def test_rows_that_were_left_unread_do_not_keep_later_transactions_in_the_past(site, inside):
+def test_rows_that_were_left_unread_do_not_keep_later_transactions_on_an_old_snapshot(site, inside):
     def begin_to_read(tx):
         rows = tx.stream("SELECT name FROM sqlite_master")
         next(rows)

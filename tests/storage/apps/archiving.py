@@ -1,4 +1,4 @@
-"""An app whose steps read the home, and a stress program: python -m tests.storage.archiving WRITES"""
+"""An app whose steps read the home, and a stress program: python -m tests.storage.apps.archiving WRITES"""
 
 import contextlib
 import os
@@ -26,7 +26,7 @@ def read_files(home):
 
 @app.step
 def archive() -> int:
-    """As a naive archiver does, it reads every entry to its end, named pipes too."""
+    """Reads every entry of the home to its end, even named pipes, as a naive archiver does."""
     paths = [Path(folder, name) for folder, _, names in os.walk(os.environ["ORCHESTRATOR_HOME"]) for name in names]
     for path in paths:
         with contextlib.suppress(FileNotFoundError):
@@ -63,7 +63,7 @@ async def pay_after_gate() -> None:
 
 
 def make_accounts(tx):
-    """One row to a page, and balances that add up to zero in every snapshot."""
+    """Each row fills a page. The balances add up to zero in every snapshot."""
     tx.execute("CREATE TABLE accounts (id INTEGER PRIMARY KEY, balance INTEGER, moves INTEGER, padding BLOB)")
     sql = "INSERT INTO accounts (id, balance, moves, padding) VALUES (?, 0, 0, zeroblob(1500))"
     tx.execute_many(sql, [(n,) for n in range(ROWS)])
