@@ -1,1 +1,1 @@
-"""What is done to a ledger as a whole: `backup`, `copy`, `prune` and `check`."""
+"""The operations on a whole ledger: `backup`, `copy`, `prune` and `check`."""

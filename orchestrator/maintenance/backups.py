@@ -20,7 +20,7 @@ from orchestrator.storage.database import Ledger
 from orchestrator.storage.sqlite import SqliteLedger
 from orchestrator.storage.sqlite.transaction import SqliteTransaction
 
-_BECAUSE = "this ledger is a backup, and the original may have gone further"
+_WHY_HELD = "this ledger is a backup, and the original may have gone further"
 
 
 class Backup(NamedTuple):
@@ -75,8 +75,8 @@ def _draft(ledger: Ledger, path: Path) -> tuple[int, int]:
             into_sqlite(ledger, copy)
         copy.execute("BEGIN IMMEDIATE")
         tx = SqliteTransaction(copy.cursor(), time.time(), ledger.skew)
-        held = hold_unfinished(tx, _BECAUSE)
-        # The generations' locks belong to the live ledger. Ending them here keeps users of the copy from those locks.
+        held = hold_unfinished(tx, _WHY_HELD)
+        # End every generation, so that users of the copy never touch their lock files, which are the live ledger's.
         for generation in sorted({row.id for row in generations.unended(tx)} | generations.holding_work(tx)):
             generations.recover(tx, generation, GenerationState.STOPPED, ExitReason.DONE)
         total = tx.value("SELECT COUNT(*) FROM runs")

@@ -24,7 +24,7 @@ from orchestrator.wording import counted
 
 # The tables that hold a ledger's data, each after the ones that it refers to.
 _TABLES = [table for table in schema.metadata.sorted_tables if table not in (schema.ledger_format, schema.receipts)]
-# In these `host` is empty on SQLite, where every path is on the one machine.
+# On SQLite, `host` is empty in these tables, because every path is on the same machine.
 _WITH_HOSTS = [table for table in _TABLES if "host" in table.c and table not in (schema.runs, schema.generations)]
 # In a ledger's transaction, its own schema is the only one on the search path.
 _PRESENT = """
@@ -84,9 +84,9 @@ def _fill(postgres: Transaction, sqlite: Transaction, location: str) -> Copied:
             ) from None
     _require_same_counts(sqlite, postgres)
     _repin(postgres)
-    hosts = postgres.all("SELECT DISTINCT host FROM runs WHERE state = 'open' AND local = 1 ORDER BY host")
+    hosts = postgres.column("SELECT DISTINCT host FROM runs WHERE state = 'open' AND local = 1 ORDER BY host")
     total, ended = postgres.all("SELECT COUNT(*), COUNT(ended_at) FROM runs")[0]
-    return Copied(total, total - ended, rows, [host for (host,) in hosts])
+    return Copied(total, total - ended, rows, hosts)
 
 
 def _load(postgres: PostgresTransaction, sqlite: Transaction, table: sa.Table) -> int:
@@ -140,7 +140,7 @@ def _prepare(postgres: Transaction, location: str) -> None:
     """Lets the transaction take as long as it needs, and makes sure that it can see every table and row."""
     postgres.execute("SET LOCAL statement_timeout = 0")
     postgres.execute("SET LOCAL row_security = off")  # a policy that would hide rows then raises an error
-    if missing := {table.name for table in _TABLES} - {name for (name,) in postgres.all(_PRESENT)}:
+    if missing := {table.name for table in _TABLES} - set(postgres.column(_PRESENT)):
         raise LedgerError(
             f"{location} lacks the ledger's table {min(missing)}",
             "Nothing was copied. Put the table back in the ledger's schema, under its own name.",
@@ -170,5 +170,5 @@ def _require_same_counts(source: Transaction, copy: Transaction) -> None:
 
 def _repin(tx: Transaction) -> None:
     """Updates the tasks of runs that name local paths. PostgreSQL pins them to their host, and SQLite does not."""
-    for (n,) in tx.all("SELECT DISTINCT n FROM tasks JOIN runs ON n = run WHERE local = 1"):
+    for n in tx.column("SELECT DISTINCT n FROM tasks JOIN runs ON n = run WHERE local = 1"):
         tasks.repin(tx, runs.get(tx, n))

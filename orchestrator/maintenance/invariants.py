@@ -29,7 +29,7 @@ _VIOLATIONS = {
         SELECT id, calls FROM runs r WHERE calls <> (SELECT COUNT(*) FROM steps WHERE run = r.n)""",
     "{} has ended, but work is still queued for it": """
         SELECT DISTINCT r.id FROM tasks t JOIN runs r ON r.n = t.run WHERE r.state <> 'open' AND t.cancelled = 0""",
-    # 2. A recorded outcome is never computed again, and never handed to another call.
+    # 2. A recorded outcome is never computed again, and never given to another call.
     "{}: step {} has an outcome, and is queued again": f"{_STEPS} WHERE s.state <> 'open' AND {_TASK}",
     "{}: step {} was attempted again after it succeeded": f"""
         {_STEPS} JOIN attempts a ON {_SAME.format("a", "s")} WHERE a.outcome = 'succeeded'
@@ -72,7 +72,7 @@ def _violations(tx: Transaction) -> Iterator[str]:
     for message, query in _VIOLATIONS.items():
         for row in tx.all(query + " LIMIT 100"):
             yield message.format(*row)
-    for (digest,) in tx.all("SELECT hash FROM large_values"):
+    for digest in tx.column("SELECT hash FROM large_values"):
         body = tx.value("SELECT body FROM large_values WHERE hash = :hash", hash=digest)
         if hashlib.sha256(body.encode()).hexdigest() != digest:
             yield f"the stored value {digest[:16]} does not match its hash"

@@ -87,7 +87,7 @@ def prune(ledger: Ledger, older_than: float, dry_run: bool = False, *, hooks: Se
 
 
 def _in_trees(run: ColumnElement[int], roots: list[int]) -> ColumnElement[bool]:
-    """The condition that `run` is one of the roots, or a descendant of one."""
+    """Returns the condition that `run` is one of the roots, or a descendant of one."""
     member = runs.alias("member")
     return run.in_(union_all(*(select(member.c.n).where(column.in_(roots)) for column in (member.c.n, member.c.root))))
 
@@ -106,7 +106,7 @@ def _old_roots(ledger: Ledger, cutoff: float) -> Iterator[list[int]]:
 
 
 def _unneeded(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float, hooks: Sequence[Hooks]) -> list[int]:
-    """The roots in whose tree no run is recent, unfinished, awaited by a live caller or kept by a hook."""
+    """Returns the roots in whose tree no run is recent, unfinished, awaited by a live caller or kept by a hook."""
     kept = {run for each in hooks for run in each.keep(tx)}
     alive = living(tx, ledger)
     is_open = operations.c.state.in_([OperationState.PREPARED, OperationState.UNCERTAIN])
@@ -116,9 +116,8 @@ def _unneeded(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float, 
         exists().where(tasks.c.run == runs.c.n),
         exists().where(operations.c.run == runs.c.n, is_open),
     )
-    members = expressions.stream(
-        tx, select(_ROOT, runs.c.id, runs.c.owner, is_active).where(_in_trees(runs.c.n, roots))
-    )
+    query = select(_ROOT, runs.c.id, runs.c.owner, is_active).where(_in_trees(runs.c.n, roots))
+    members = expressions.stream(tx, query)
     needed = {root for root, id, owner, active in members if active or id in kept or owner in alive}
     return [root for root in roots if root not in needed]
 

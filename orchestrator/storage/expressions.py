@@ -20,7 +20,7 @@ DIALECTS: dict[str, sa.Dialect] = {kind.name: kind(paramstyle="named") for kind 
 
 
 def inline(value: str) -> sa.ColumnElement[str]:
-    """A constant that is written into the SQL. Use it for a state, because a partial index serves only a literal."""
+    """Writes a constant into the SQL. Use it for a state, because a partial index is used only for a literal."""
     return sa.literal(value, sa.Text, literal_execute=True)
 
 
@@ -36,28 +36,28 @@ def execute(tx: Transaction, statement: sa.ClauseElement) -> int:
 
 
 def rows(tx: Transaction, row_type: type[R], statement: sa.ClauseElement) -> list[R]:
-    """The statement's rows as `row_type`, a `NamedTuple` with one field for each column."""
+    """Returns the statement's rows as `row_type`, a `NamedTuple` with one field for each column."""
     sql, params = _compile(tx, statement)
     return tx.rows(row_type, sql, **params)
 
 
 def values(tx: Transaction, statement: sa.ClauseElement) -> list[Any]:
-    """The first column of each row."""
+    """Returns the first column of each row."""
     sql, params = _compile(tx, statement)
-    return [row[0] for row in tx.all(sql, **params)]
+    return tx.column(sql, **params)
 
 
 def value(tx: Transaction, statement: sa.ClauseElement) -> Any:
-    """The first column of the first row, or None if there is no row."""
+    """Returns the first column of the first row, or None if there is no row."""
     return next(iter(values(tx, statement)), None)
 
 
 def count(tx: Transaction, query: sa.Select[Any]) -> int:
-    """The number of rows that the query would return."""
+    """Returns the number of rows that the query would return."""
     return int(value(tx, sa.select(sa.func.count()).select_from(query.subquery())))
 
 
 def stream(tx: Transaction, statement: sa.ClauseElement) -> Iterator[Row]:
-    """The statement's rows, in bounded memory."""
+    """Yields the statement's rows in bounded memory."""
     sql, params = _compile(tx, statement)
     return tx.stream(sql, **params)

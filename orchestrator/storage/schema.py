@@ -32,6 +32,10 @@ _SERIAL = BigInteger().with_variant(Integer, "sqlite")
 _KEY = Text().with_variant(Text(collation="C"), "postgresql")
 
 
+def _table(name: str, *items: sa.schema.SchemaItem, **options: Any) -> Table:
+    return Table(name, metadata, *items, **options)
+
+
 def _required(name: str, *definition: Any, default: str | int | None = None, **options: Any) -> Column[Any]:
     server_default = sa.text(str(default)) if isinstance(default, int) else default
     return Column(name, *definition, nullable=False, server_default=server_default, **options)
@@ -70,18 +74,16 @@ def _step_reference() -> Iterator[sa.schema.SchemaItem]:
 
 
 # Alembic's version table. Its one row holds the ledger's format.
-ledger_format = Table(
+ledger_format = _table(
     "ledger_format",
-    metadata,
     _required("version_num", sa.String(32)),
     sa.PrimaryKeyConstraint("version_num", name="ledger_format_pkc"),
 )
 
 # The engine's tables.
 
-runs = Table(
+runs = _table(
     "runs",
-    metadata,
     Column("n", _SERIAL, primary_key=True),
     _required("id", _KEY, unique=True),
     _required("app", Text),
@@ -136,9 +138,8 @@ for _column in ("root", "owner", "takeup", "held"):
     _index(runs, f"runs_by_{_column}", _column, where=f"{_column} IS NOT NULL")
 _index(runs, "runs_by_end", "ended_at", where="ended_at IS NOT NULL")
 
-steps = Table(
+steps = _table(
     "steps",
-    metadata,
     _run_reference(),
     _required("position", Integer),
     _required("kind", Text),
@@ -166,9 +167,8 @@ steps = Table(
 _index(steps, "steps_by_order", "run", "ended_order", where="ended_order IS NOT NULL", unique=True)
 
 # A row is written once, when the attempt ends. Until then, the claim on its task is the only record of the attempt.
-attempts = Table(
+attempts = _table(
     "attempts",
-    metadata,
     *_step_reference(),
     _required("number", Integer),
     _required("generation", BigInteger),
@@ -181,9 +181,8 @@ attempts = Table(
     sqlite_with_rowid=False,
 )
 
-waits = Table(
+waits = _table(
     "waits",
-    metadata,
     *_step_reference(),
     Column("signal", Text),  # NULL for a sleep
     Column("due", Double),
@@ -193,9 +192,8 @@ waits = Table(
 )
 _index(waits, "waits_by_due", "run", "due", where="due IS NOT NULL")
 
-signals = Table(
+signals = _table(
     "signals",
-    metadata,
     _run_reference(),
     _required("number", BigInteger),
     _required("name", Text),
@@ -210,9 +208,8 @@ signals = Table(
 _index(signals, "signals_pending", "run", "name", "number", where="state = 'pending'")
 _index(signals, "signals_by_key", "run", "key", where="key IS NOT NULL AND state <> 'set_aside'", unique=True)
 
-generations = Table(
+generations = _table(
     "generations",
-    metadata,
     Column("id", _SERIAL, primary_key=True),
     _required("host", Text),
     _required("pid", Integer),
@@ -240,9 +237,8 @@ generations = Table(
 _index(generations, "generations_unended", "id", where="ended_at IS NULL")
 
 # Huey's queue. It holds only unfinished work.
-tasks = Table(
+tasks = _table(
     "tasks",
-    metadata,
     Column("id", _SERIAL, primary_key=True),
     _run_reference(),
     _required("position", Integer),  # 0 for an advance
@@ -288,9 +284,8 @@ _index(tasks, "tasks_unmatched", "run", "cause", where="cause = 'unmatched'")
 _index(tasks, "tasks_blocked_by_root", "root", where="blocked IS NOT NULL")
 
 # The latest starts of each step that has a rate.
-starts = Table(
+starts = _table(
     "starts",
-    metadata,
     Column("definition", Text, primary_key=True),
     Column("number", BigInteger, primary_key=True),
     _required("at", Double),
@@ -298,36 +293,33 @@ starts = Table(
 )
 
 # `fired_for` is the time from which a schedule counts. `schedule_firings` has its recent due times.
-schedules = Table("schedules", metadata, Column("id", Text, primary_key=True), _required("fired_for", Double))
-schedule_firings = Table(
+schedules = _table("schedules", Column("id", Text, primary_key=True), _required("fired_for", Double))
+schedule_firings = _table(
     "schedule_firings",
-    metadata,
     Column("schedule", Text, primary_key=True),
     Column("due", Double, primary_key=True),
     sqlite_with_rowid=False,
 )
 
 # Each version of a definition's parameters and result, numbered in the order in which the ledger first saw them.
-shapes = Table(
+shapes = _table(
     "shapes",
-    metadata,
     Column("id", _SERIAL, primary_key=True),
     _required("definition", Text),
     _required("digest", Text),
     sa.UniqueConstraint("definition", "digest"),
 )
 
-operations = Table(
+operations = _table(
     "operations",
-    metadata,
     Column("id", _KEY, primary_key=True),
     *_step_reference(),
     _required("key", Text),
     _required("state", Text),
     _required("attempt", Integer),  # the latest attempt, which the columns down to `retry_in` describe
     _required("generation", BigInteger),
-    Column("ending", Text),  # how it ended without an outcome
-    Column("powerless_at", Double),  # NULL while the process that ran it may still act
+    Column("ending", Text),  # how the attempt ended, if it had no outcome
+    Column("powerless_at", Double),  # NULL while the attempt's executor may still act
     Column("error", Text),
     Column("retry_in", Double),  # NULL if no retry is left
     _required("idempotent", Integer),
@@ -345,9 +337,8 @@ operations = Table(
 )
 _index(operations, "operations_open", "generation", where="state = 'prepared' OR state = 'uncertain'")
 
-evidence = Table(
+evidence = _table(
     "evidence",
-    metadata,
     Column("id", _SERIAL, primary_key=True),
     _required("operation", _KEY, ForeignKey("operations.id")),
     _required("attempt", Integer),
@@ -363,18 +354,16 @@ evidence = Table(
 _index(evidence, "ix_evidence_operation", "operation")
 
 # Only on PostgreSQL: each connection's latest commit, for a client that never got the answer to it.
-receipts = Table(
+receipts = _table(
     "receipts",
-    metadata,
     Column("session", BigInteger, primary_key=True, autoincrement=False),
     _required("number", BigInteger),
     _required("at", Double),
 )
 
-large_values = Table("large_values", metadata, Column("hash", Text, primary_key=True), _required("body", Text))
-large_value_uses = Table(
+large_values = _table("large_values", Column("hash", Text, primary_key=True), _required("body", Text))
+large_value_uses = _table(
     "large_value_uses",
-    metadata,
     _run_reference(),
     _required("hash", Text, ForeignKey("large_values.hash")),
     sa.PrimaryKeyConstraint("run", "hash"),
@@ -382,9 +371,8 @@ large_value_uses = Table(
 )
 _index(large_value_uses, "ix_large_value_uses_hash", "hash")
 
-logs = Table(
+logs = _table(
     "logs",
-    metadata,
     Column("id", _SERIAL, primary_key=True),
     *_step_reference(),
     _required("attempt", Integer),
@@ -394,9 +382,8 @@ logs = Table(
 )
 _index(logs, "logs_by_step", "run", "position")
 
-checkpoints = Table(
+checkpoints = _table(
     "checkpoints",
-    metadata,
     Column("id", _KEY, primary_key=True),
     _required("owner", _KEY),
     _required("sequence", BigInteger),
@@ -411,9 +398,8 @@ checkpoints = Table(
 
 # Inventories: scans, revisions, their entries and differences, and interpreted text.
 
-inventories = Table(
+inventories = _table(
     "inventories",
-    metadata,
     Column("key", _SERIAL, primary_key=True),
     _required("id", Text, unique=True),
     Column("name", Text, unique=True),
@@ -430,9 +416,8 @@ _index(
     inventories, "inventories_one_for_a_folder", "host", "root", where="name IS NULL AND purpose = 'kept'", unique=True
 )
 
-inventory_scans = Table(
+inventory_scans = _table(
     "inventory_scans",
-    metadata,
     Column("id", Text, primary_key=True),
     _required("inventory", BigInteger, ForeignKey("inventories.key")),
     _required("revision", BigInteger),
@@ -445,7 +430,7 @@ inventory_scans = Table(
     _required("first_reading", BigInteger),
     _required("inodes_changed", Integer, default="0"),
     Column("holder", Text),  # no longer used, but clients of format 1 still select it
-    # Who worked on it last, and what they did.
+    # The process that last worked on the scan, and what it did.
     Column("process", Text),
     Column("generation", BigInteger),
     Column("resumed_from", Text),
@@ -460,9 +445,8 @@ inventory_scans = Table(
 _index(inventory_scans, "inventory_scans_one_open", "inventory", where="state = 'open'", unique=True)
 _index(inventory_scans, "inventory_scans_by_run", "run")
 
-inventory_revisions = Table(
+inventory_revisions = _table(
     "inventory_revisions",
-    metadata,
     Column("inventory", BigInteger, ForeignKey("inventories.key"), primary_key=True),
     Column("number", BigInteger, primary_key=True),
     _required("scan", Text, ForeignKey("inventory_scans.id"), unique=True),
@@ -480,9 +464,8 @@ inventory_revisions = Table(
 )
 
 # How a scan differs from the revision before it, or a verification from its baseline, numbered in path order.
-inventory_differences = Table(
+inventory_differences = _table(
     "inventory_differences",
-    metadata,
     Column("scan", Text, primary_key=True),
     Column("position", BigInteger, primary_key=True),
     _required("change", Text),
@@ -495,9 +478,8 @@ inventory_differences = Table(
 # One row serves every revision from `since` up to, but not including, `until`. The root is folder 0, and a
 # directory's row gives the number of its own folder in `child`. Directories' names end in "/", so that key order
 # is the order of whole paths. There is no foreign key, because it would cost a look-up for each of millions of rows.
-inventory_entries = Table(
+inventory_entries = _table(
     "inventory_entries",
-    metadata,
     Column("inventory", BigInteger, primary_key=True),
     Column("folder", BigInteger, primary_key=True),
     Column("name", LargeBinary, primary_key=True),
@@ -518,9 +500,8 @@ inventory_entries = Table(
 _index(inventory_entries, "inventory_entries_folders", "inventory", "child", where="child IS NOT NULL")
 _index(inventory_entries, "inventory_entries_errors", "inventory", "error", where="error IS NOT NULL")
 
-inventory_texts = Table(
+inventory_texts = _table(
     "inventory_texts",
-    metadata,
     Column("digest", LargeBinary, primary_key=True),
     Column("version", Integer, primary_key=True),
     _required("state", Text),
@@ -529,9 +510,8 @@ inventory_texts = Table(
     sqlite_with_rowid=False,
 )
 
-inventory_passages = Table(
+inventory_passages = _table(
     "inventory_passages",
-    metadata,
     Column("key", _SERIAL, primary_key=True),
     _required("digest", LargeBinary),
     _required("version", Integer),
@@ -556,9 +536,8 @@ _FULL_TEXT_INDEX = {
 
 # Chats: the tree of turns, what the model and its tools did in each turn, and the notebook.
 
-chats = Table(
+chats = _table(
     "chats",
-    metadata,
     Column("name", Text, primary_key=True),
     _required("head", Text),  # the last turn of the current branch
     _required("newest", Text),  # the turn that was stored last, on any branch
@@ -566,9 +545,8 @@ chats = Table(
     _required("updated_at", Double),
 )
 
-chat_turns = Table(
+chat_turns = _table(
     "chat_turns",
-    metadata,
     Column("id", Text, primary_key=True),  # the id of the person's message
     _required("chat", Text, ForeignKey("chats.name")),
     _required("number", Integer),
@@ -592,9 +570,8 @@ chat_turns = Table(
 )
 _index(chat_turns, "chat_turns_unfinished", "chat", where="NOT succeeded")
 
-chat_replies = Table(
+chat_replies = _table(
     "chat_replies",
-    metadata,
     Column("turn", Text, ForeignKey("chat_turns.id"), primary_key=True),
     Column("position", Integer, primary_key=True),
     _required("input_tokens", BigInteger),
@@ -602,9 +579,8 @@ chat_replies = Table(
     Column("message", Text),  # NULL for the last reply of a turn, which is the turn's answer
 )
 
-chat_calls = Table(
+chat_calls = _table(
     "chat_calls",
-    metadata,
     Column("turn", Text, primary_key=True),
     Column("position", Integer, primary_key=True),
     Column("slot", Integer, primary_key=True),
@@ -627,9 +603,8 @@ chat_calls = Table(
 _index(chat_calls, "chat_calls_by_id", "call_id")
 _index(chat_calls, "chat_calls_repeating", "repeats", where="repeats IS NOT NULL")
 
-chat_notebook = Table(
+chat_notebook = _table(
     "chat_notebook",
-    metadata,
     Column("id", Text, primary_key=True),
     _required("chat", Text, ForeignKey("chats.name")),
     _required("turn", Text, ForeignKey("chat_turns.id")),

@@ -11,7 +11,7 @@ import re
 import select
 import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 from psycopg.adapt import Transformer
@@ -28,23 +28,22 @@ _TYPE_NAMES = {_BOOLEAN: b"boolean", _BYTEA: b"bytea", _BIGINT: b"bigint", _INTE
 _PARAMETERS = re.compile(rb"'[^']*'|\$(\d+)")
 
 
-class Result:
+class Result(NamedTuple):
     """The result of the last statement that was sent. It has the parts of a cursor that a transaction uses."""
 
-    def __init__(self, result: PGresult, connection: Connection) -> None:
-        self._result = result
-        self._connection = connection
+    pgresult: PGresult
+    connection: Connection
 
     @property
     def rowcount(self) -> int:
-        return self._result.command_tuples or 0
+        return self.pgresult.command_tuples or 0
 
     def fetchall(self) -> list[Row]:
-        if not self._result.ntuples:
+        if not self.pgresult.ntuples:
             return []
-        loader = Transformer(self._connection)
-        loader.set_pgresult(self._result)
-        return loader.load_rows(0, self._result.ntuples, tuple)
+        loader = Transformer(self.connection)
+        loader.set_pgresult(self.pgresult)
+        return loader.load_rows(0, self.pgresult.ntuples, tuple)
 
 
 class Pipeline:

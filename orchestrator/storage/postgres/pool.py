@@ -59,15 +59,13 @@ class Session:
         # Behind a pooler, the next transaction on the same server connection may be another program's.
         local = connection.is_pooled
         settings = _SETTINGS.format(scope="LOCAL" if local else "SESSION", local=local, schema=schema.quoted).encode()
-        self._set_once, self._set_each_time = ([], [settings]) if local else ([settings], [])
+        self._set_once, each_time = ([], [settings]) if local else ([settings], [])
+        self._begin_read, self._begin_write = [_BEGIN_READ, *each_time, _READ_SETTINGS], [_BEGIN_WRITE, *each_time]
 
     def begin(self, purpose: Purpose) -> float:
         """Queues `BEGIN`, which is sent with the transaction's first statement. Returns the server's time."""
         now = self._now()
-        if purpose == "read":
-            self.pipeline.pending += [_BEGIN_READ, *self._set_each_time, _READ_SETTINGS]
-        else:
-            self.pipeline.pending += [_BEGIN_WRITE, *self._set_each_time]
+        self.pipeline.pending += self._begin_read if purpose == "read" else self._begin_write
         if self.is_reserved:
             self.pipeline.pending.append(_RESERVED_SETTINGS)
         return now
@@ -76,9 +74,10 @@ class Session:
         """Computes the server's time from a recent reading. Asks again if that is old, or if this machine has slept."""
         steady, wall = time.monotonic(), time.time()
         if self._clock is not None:
-            server, since = self._clock[0], steady - self._clock[1]
-            if since < _CLOCK_MAX_AGE and abs(wall - self._clock[2] - since) < _CLOCK_MAX_ERROR:
-                return server + since
+            server, steady_then, wall_then = self._clock
+            age = steady - steady_then
+            if age < _CLOCK_MAX_AGE and abs(wall - wall_then - age) < _CLOCK_MAX_ERROR:
+                return server + age
         self.pipeline.pending += [*self._set_once, b"SELECT date_part('epoch', clock_timestamp())"]
         server = self.pipeline.send().fetchall()[0][0]
         self._set_once = []

@@ -49,7 +49,7 @@ class PostgresTransaction(Transaction):
         super().__init__(now, skew)
         self._session = session
         self._pipeline = session.pipeline
-        self._guarded = False
+        self._guarded = False  # whether a pending statement came from `execute_guarded`
 
     @property
     def cursor(self) -> psycopg.RawCursor[Row]:

@@ -70,7 +70,7 @@ class SqliteLedger(Ledger):
         if not self.path.exists():
             return 0, False
         with self.read() as tx:
-            tables = {name for (name,) in tx.all("SELECT name FROM sqlite_master WHERE type = 'table'")}
+            tables = tx.column("SELECT name FROM sqlite_master WHERE type = 'table'")
             if not tables:
                 return 0, False
             if "ledger_format" not in tables:
@@ -166,9 +166,8 @@ class SqliteLedger(Ledger):
                     self._writer = self._files.connect().cursor()
                 with self._files.write_lock:
                     self._files.verify()  # a write through replaced files could damage the new ones
-                    tx = None
-                    while tx is None:
-                        tx = self._try_commit(self._writer, batch)
+                    while (tx := self._try_commit(self._writer, batch)) is None:
+                        pass
             self._files.verify()  # a commit to a deleted file is not durable
         except (sqlite3.Error, OSError, LedgerError) as error:
             raise self._handle_error(error) from None
@@ -206,7 +205,7 @@ class SqliteLedger(Ledger):
 
     def damage(self) -> list[str]:
         with self.read() as tx:
-            lines = [text for (text,) in tx.all("PRAGMA integrity_check(20)") if text != "ok"]
+            lines = [text for text in tx.column("PRAGMA integrity_check(20)") if text != "ok"]
             orphans = {(row[0], row[2]) for row in tx.stream("PRAGMA foreign_key_check")}
         found: list[str] = []
         for line in lines:

@@ -15,40 +15,33 @@ from pathlib import Path
 
 from orchestrator.system import FileLock
 
-logger = logging.getLogger("orchestrator")
 _WARN_AFTER = 2.0
 
 
-class WriteLock:
+class WriteLock(FileLock):
     """Only one thread may use it at a time. The lock's file holds the id of the process that last took it."""
 
     def __init__(self, path: Path) -> None:
-        self._file = FileLock(path)
+        super().__init__(path)
         self._pid = b"%10d" % os.getpid()
         self._waiting_since: float | None = None
         self._watched = False
 
     def __enter__(self) -> None:
         try:
-            if not self._file.acquire(wait=False):
+            if not self.acquire(wait=False):
                 self._wait()
-            fd = self._file.fileno()
+            fd = self.fileno()
             # Write only if needed, because a write changes the file's times, which the next sync must flush.
             if os.pread(fd, 10, 0) != self._pid:
                 with contextlib.suppress(OSError):
                     os.pwrite(fd, self._pid, 0)
         except BaseException:
-            self._file.release()
+            self.release()
             raise
 
     def __exit__(self, *_: object) -> None:
-        self._file.release()
-
-    def is_displaced(self) -> bool:
-        return self._file.is_displaced()
-
-    def close(self) -> None:
-        self._file.close()
+        self.release()
 
     def _wait(self) -> None:
         self._waiting_since = time.monotonic()
@@ -56,7 +49,7 @@ class WriteLock:
             self._watched = True
             threading.Thread(target=self._warn_while_waiting, name="orchestrator-lock", daemon=True).start()
         try:
-            self._file.acquire()
+            self.acquire()
         finally:
             self._waiting_since = None
 
@@ -65,9 +58,9 @@ class WriteLock:
         while (since := self._waiting_since) is not None:
             if (waited := time.monotonic() - since) >= _WARN_AFTER:
                 with contextlib.suppress(OSError):
-                    logger.warning(
+                    logging.getLogger("orchestrator").warning(
                         "waiting for process %s, which holds the ledger's write lock; if it is frozen, wake or end it",
-                        self._file.path.read_text().strip(),
+                        self.path.read_text().strip(),
                     )
             time.sleep(min(max(waited * 2, _WARN_AFTER / 4), 60))
         self._watched = False
