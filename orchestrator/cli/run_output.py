@@ -100,4 +100,4 @@ def print_changed_run(call: Invocation, run: Run[Any], **extra_fields: Any) -> N
             if operation.state in (OperationState.PREPARED, OperationState.UNCERTAIN):
                 call.say(f"Its operation {operation.id} is still {operation.state}: orchestrator show {run.id}")
     elif not status.next and not run_details.has_worker(call.ledger, run.id):
-        call.say(f"No live worker can go on with it. Start one: {worker_command(status)}")
+        call.say(f"No live worker can continue it. Start one: {worker_command(status)}")

@@ -155,13 +155,10 @@ def needs(statuses: StatusReader, limit: int, superseded: Callable[[Transaction]
 
 def under_way(statuses: StatusReader, limit: int) -> list[RunStatus]:
     """Returns open runs that need no person: first those that are claimed or were interrupted, then the newest."""
-    busy = statuses.tx.all(
-        """SELECT run + 0 FROM tasks WHERE state = 'claimed' UNION SELECT run FROM tasks WHERE cause = 'interrupted'
-        ORDER BY 1 LIMIT :limit""",
-        limit=limit,
-    )
-    newest = statuses.tx.all("SELECT n FROM runs WHERE state = 'open' ORDER BY n DESC LIMIT :limit", limit=limit)
-    found = (statuses.of(n) for (n,) in dict.fromkeys(busy + newest))
+    busy = "SELECT run + 0 FROM tasks WHERE state = 'claimed' UNION SELECT run FROM tasks WHERE cause = 'interrupted'"
+    numbers = statuses.tx.column(f"{busy} ORDER BY 1 LIMIT :limit", limit=limit)
+    newest = sa.select(_run.n).where(_run.state == inline(RunState.OPEN)).order_by(_run.n.desc()).limit(limit)
+    found = map(statuses.of, dict.fromkeys(numbers + expressions.values(statuses.tx, newest)))
     return [run for run in found if run.state != ReportedState.BLOCKED and not run.held]
 
 
@@ -210,8 +207,8 @@ def current_position(tx: Transaction, run: runs.RunRow) -> int:
     """Returns the position of the call that the run has reached, or at which it failed. Otherwise it returns 1."""
     if position := tx.value("SELECT MIN(position) FROM tasks WHERE run = :n AND position > 0", n=run.n):
         return int(position)
-    if run.state == RunState.FAILED and (detail := tx.value("SELECT detail FROM runs WHERE n = :n", n=run.n)):
-        return int(min(json.loads(detail).get("retry") or [run.calls or 1]))
+    if run.state == RunState.FAILED and (detail := runs.detail(tx, run.n)) is not None:
+        return int(min(detail.get("retry") or [run.calls or 1]))
     return max(run.calls, 1) if run.state == RunState.OPEN else 1
 
 
@@ -223,7 +220,7 @@ def waits(tx: Transaction, n: int, first: int, last: int) -> list[Wait]:
 
 def awaited_signals(tx: Transaction, n: int) -> list[str]:
     sql = "SELECT DISTINCT signal FROM waits WHERE run = :n AND signal IS NOT NULL ORDER BY 1 LIMIT 20"
-    return [name for (name,) in tx.all(sql, n=n)]
+    return tx.column(sql, n=n)
 
 
 def generations_by_id(tx: Transaction, ids: set[int]) -> list[GenerationRow]:

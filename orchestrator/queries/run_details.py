@@ -8,7 +8,6 @@ from orchestrator.ledger import generations, large_values, reports, runs
 from orchestrator.ledger.generations import GenerationRow
 from orchestrator.ledger.states import (
     AttemptOutcome,
-    BlockReason,
     OperationState,
     ReportedState,
     StepState,
@@ -16,6 +15,7 @@ from orchestrator.ledger.states import (
     TaskKind,
     TaskState,
 )
+from orchestrator.ledger.tasks import Task
 from orchestrator.queries.records import (
     AttemptInfo,
     EvidenceInfo,
@@ -31,17 +31,6 @@ from orchestrator.storage.database import Ledger, Transaction
 
 LAST_POSITION = 2**31 - 1
 _IN_RANGE = "run = :run AND position BETWEEN :first AND :last"
-
-
-class _Task(NamedTuple):
-    position: int
-    kind: TaskKind
-    state: TaskState
-    cause: TaskCause | None
-    blocked: BlockReason | None
-    generation: int  # set whenever `started_at` is
-    started_at: float | None
-    attempt: int
 
 
 class _Step(NamedTuple):
@@ -63,9 +52,9 @@ def run_info(statuses: StatusReader, n: int, first: int = 1, last: int = LAST_PO
     tx, span = statuses.tx, {"run": n, "first": first, "last": last}
     status = statuses.of(n)
     signals = tx.all("SELECT name, state, value, key, sent_at, detail FROM signals WHERE run = :n ORDER BY number", n=n)
-    children = tx.all("SELECT n FROM runs WHERE parent = :run AND parent_position BETWEEN :first AND :last", **span)
+    children = tx.column("SELECT n FROM runs WHERE parent = :run AND parent_position BETWEEN :first AND :last", **span)
     found = _operations(statuses, "o.run = :run AND o.position BETWEEN :first AND :last", span)
-    if descendants := [run.n for (child,) in children for run in runs.subtree(tx, child)]:
+    if descendants := [run.n for child in children for run in runs.subtree(tx, child)]:
         below = "o.run IN (SELECT value FROM NUMBERS(:runs) AS d)"
         found += _operations(statuses, below, {"runs": json.dumps(descendants)})
     return RunInfo(
@@ -91,9 +80,9 @@ def _steps(statuses: StatusReader, span: dict[str, int]) -> list[StepInfo]:
         attempt = AttemptInfo(number, generation, outcome, moment(started), moment(ended), error_info(error))
         attempts.setdefault(position, []).append(attempt)
     task_states = {}
-    for task in tx.rows(_Task, f"SELECT {', '.join(_Task._fields)} FROM tasks WHERE {_IN_RANGE}", **span):
+    for task in tx.rows(Task, f"SELECT {', '.join(Task._fields)} FROM tasks WHERE {_IN_RANGE}", **span):
         orphaned = task.state == TaskState.CLAIMED and task.generation not in statuses.living
-        if task.started_at is not None:
+        if task.started_at is not None and task.generation is not None:
             outcome = AttemptOutcome.INTERRUPTED.value if orphaned else None
             attempt = AttemptInfo(task.attempt, task.generation, outcome, moment(task.started_at), None, None)
             attempts.setdefault(task.position, []).append(attempt)
@@ -130,7 +119,7 @@ def _steps(statuses: StatusReader, span: dict[str, int]) -> list[StepInfo]:
     ]
 
 
-def _task_state(task: _Task, orphaned: bool) -> ReportedState:
+def _task_state(task: Task, orphaned: bool) -> ReportedState:
     if task.blocked:
         return ReportedState.BLOCKED
     if orphaned or task.cause == TaskCause.INTERRUPTED:
@@ -199,8 +188,8 @@ def workers(statuses: StatusReader, limit: int | None, rows: list[GenerationRow]
             generation=row.id,
             host=row.host,
             pid=row.pid,
-            state=str(generations.seen_as(statuses.ledger, row, tx)),
-            foreground=bool(row.foreground),
+            state=generations.seen_as(statuses.ledger, row, tx).value,
+            foreground=row.foreground,
             started_at=moment(row.started_at),
             heartbeat_at=moment(row.heartbeat_at),
         )
@@ -226,7 +215,7 @@ def has_worker(ledger: Ledger, id: str) -> bool:
     """Returns whether a live process could continue the run."""
     with ledger.read() as tx:
         run = runs.find(tx, id)
-        return run.owner is not None or generations.can_serve(tx, ledger, run.definition, bool(run.local))
+        return run.owner is not None or generations.can_serve(tx, ledger, run.definition, run.local)
 
 
 class LogReader:

@@ -202,8 +202,7 @@ class StatusReader:
         return run
 
     def _derive(self, run: StatusRow) -> tuple[RunStatus, list[NextAction]]:
-        block = waiting_for = None
-        why_newer_code = None
+        block = waiting_for = why_newer_code = None
         if run.state != RunState.OPEN:
             state = ReportedState(run.state)
         elif block := self._block(run):
@@ -252,7 +251,7 @@ class StatusReader:
             return ReportedState.INTERRUPTED, None
         if any(task.kind != TaskKind.RECONCILE for task in self._claims.get(run.n, ())):
             return ReportedState.RUNNING, None
-        if self.tx.one("SELECT 1 FROM tasks WHERE run = :n AND cause = 'interrupted' LIMIT 1", n=run.n):
+        if self.tx.exists("SELECT 1 FROM tasks WHERE run = :n AND cause = 'interrupted' LIMIT 1", n=run.n):
             return ReportedState.INTERRUPTED, None
         waiting_for = self._waiting_for(run.n)
         return ReportedState.WAITING if waiting_for else ReportedState.QUEUED, waiting_for
@@ -267,9 +266,9 @@ class StatusReader:
             return NEWER_CODE
         if any(task.kind == TaskKind.RECONCILE for task in tasks):
             return "reconciliation"
-        signals = self.tx.all("SELECT DISTINCT signal FROM waits WHERE run = :n AND signal IS NOT NULL LIMIT 5", n=n)
+        signals = self.tx.column("SELECT DISTINCT signal FROM waits WHERE run = :n AND signal IS NOT NULL LIMIT 5", n=n)
         if signals:
-            return "signal " + ", ".join(name for (name,) in signals)
+            return "signal " + ", ".join(signals)
         if child := self.tx.value("SELECT id FROM runs WHERE parent = :n AND ended_at IS NULL LIMIT 1", n=n):
             return f"child {child}"
         until, cause = min(((task.due, task.cause) for task in tasks if task.due is not None), default=(None, None))

@@ -8,7 +8,7 @@ from typing import Any
 from flask import Blueprint, Response, request
 
 from orchestrator.errors import InvalidInput
-from orchestrator.inventory import Difference, File, Inventories
+from orchestrator.inventory import Difference, File, Inventories, Inventory, Revision
 from orchestrator.web import pages
 
 routes = Blueprint("inventories", __name__, url_prefix="/inventories")
@@ -40,9 +40,9 @@ def _page(entries: Iterator[File | Difference]) -> dict[str, Any]:
     return {"entries": found[:_PAGE], "more": _cursor(found[_PAGE - 1].path) if len(found) > _PAGE else None}
 
 
-def _subject(id: str) -> dict[str, Any]:
+def _find(id: str) -> tuple[Inventory, Revision]:
     inventory = _catalog().get(id)
-    return {"inventory": inventory, "revision": _catalog().revision(inventory.id, pages.number("revision"))}
+    return inventory, _catalog().revision(inventory.id, pages.number("revision"))
 
 
 @routes.get("")
@@ -68,22 +68,23 @@ def one(id: str) -> Response:
 
 @routes.get("/<id>/files")
 def files(id: str) -> Response:
-    subject = _subject(id)
-    entries = _catalog().files(subject["inventory"].id, subject["revision"].number, after=_after())
-    return pages.render("files.html", **subject, **_page(entries))
+    inventory, revision = _find(id)
+    entries = _catalog().files(inventory.id, revision.number, after=_after())
+    return pages.render("files.html", inventory=inventory, revision=revision, **_page(entries))
 
 
 @routes.get("/<id>/differences")
 def differences(id: str) -> Response:
-    subject, old = _subject(id), pages.number("old")
-    new = subject["revision"].number
-    entries = _catalog().differences(subject["inventory"].id, old, new, after=_after())
-    return pages.render("differences.html", **subject, **_page(entries), old=new - 1 if old is None else old)
+    inventory, revision = _find(id)
+    old = pages.number("old")
+    entries = _catalog().differences(inventory.id, old, revision.number, after=_after())
+    old = revision.number - 1 if old is None else old
+    return pages.render("differences.html", inventory=inventory, revision=revision, **_page(entries), old=old)
 
 
 @routes.get("/<id>/search")
 def search(id: str) -> Response:
-    subject, words = _subject(id), pages.text("q").strip()
-    inventory, number = subject["inventory"].id, subject["revision"].number
-    found = _catalog().search(inventory, words, revision=number, limit=_HITS, recount=False) if words else None
-    return pages.render("search.html", **subject, found=found, limit=_HITS)
+    inventory, revision = _find(id)
+    words, number = pages.text("q").strip(), revision.number
+    found = _catalog().search(inventory.id, words, revision=number, limit=_HITS, recount=False) if words else None
+    return pages.render("search.html", inventory=inventory, revision=revision, found=found, limit=_HITS)

@@ -60,7 +60,7 @@ def chat(call: Invocation, name: str, message: str | None, edit: str | None, rec
             if not sys.stdin.isatty():
                 raise
             stopped = isinstance(error, KeyboardInterrupt)
-            call.say("\nStopped. To go on with that work, say so in any words." if stopped else f"error: {error}")
+            call.say("\nStopped. To continue that work, say so in any words." if stopped else f"error: {error}")
             code = 130 if stopped else 2
         else:
             code = _exit_code(reply)
@@ -127,4 +127,4 @@ def _warnings(reply: Reply) -> Iterator[str]:
 
 
 def _continue_hint(name: str) -> str:
-    return f"To go on, send a new request with the same grants: orchestrator chat --chat {shlex.quote(name)} ..."
+    return f"To continue, send a new request with the same grants: orchestrator chat --chat {shlex.quote(name)} ..."

@@ -12,14 +12,13 @@ from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.parameters import key_option
 from orchestrator.cli.progress import wait_for_run
 from orchestrator.cli.run_output import print_run
-from orchestrator.extension import alongside, known_by
 from orchestrator.ledger.states import BlockReason
 from orchestrator.queries import run_details
 from orchestrator.shell import launches
-from orchestrator.shell.command import PassedValues
+from orchestrator.shell.submission import job_for
 
 
-class _Relay:
+class _OutputRelay:
     """Copies the command's output from its files to our stdout and stderr, byte for byte."""
 
     def __init__(self, call: Invocation, run: Run[Any]) -> None:
@@ -39,7 +38,7 @@ class _Relay:
     def is_running(self) -> bool:
         return (key := self._find_key()) is not None and launches.is_running(self._home, key)
 
-    def __call__(self) -> None:
+    def copy_new(self) -> None:
         for launch in launches.launches(self._home, key) if (key := self._find_key()) else []:
             if 0 < self._attempt < launch.attempt:
                 self._say(f"Attempt {launch.attempt} of the command; the output above is from before it.")
@@ -60,23 +59,23 @@ class _Relay:
                 self._offsets[path] = offset
 
     def finish(self) -> None:
-        self()
+        self.copy_new()
         if self._in_mid_line:
             sys.stdout.write("\n")
 
 
 def _follow(call: Invocation, run: Run[Any]) -> RunStatus:
-    relay = _Relay(call, run)
-    status = wait_for_run(call, run, on_poll=relay)
+    relay = _OutputRelay(call, run)
+    status = wait_for_run(call, run, on_poll=relay.copy_new)
     # If the command outlived its worker, the run is blocked while the command still runs and just after it ends.
     while status.reason == BlockReason.UNCERTAIN_OPERATION:
         if relay.is_running():
             call.say("The command is still running; waiting for it.")
         while relay.is_running():
-            relay()
+            relay.copy_new()
             time.sleep(0.1)
         call.app.reconcile([run])
-        status = wait_for_run(call, run, on_poll=relay)
+        status = wait_for_run(call, run, on_poll=relay.copy_new)
         if not relay.is_running():
             break
     relay.finish()
@@ -106,10 +105,7 @@ def exec(call: Invocation, check: str | None, idempotent: bool, retries: int, de
     If the same `exec` was interrupted before, this continues that run.
     """
     wanted = shell.Command.here(options.pop("argv"), options.pop("env"), check, retries)
-    job = call.app.include(shell.execute_idempotent if idempotent else shell.execute).options(**options)
-    if wanted.passed:
-        home, values = call.ledger.home, {name: os.environ[name] for name in wanted.passed}
-        job = alongside(job, lambda _, run_id: PassedValues(home, run_id).store(values))
+    job = job_for(call.app, wanted, idempotent, **options)
     if detach:
         binding_of(call.app).warns = False
         run = job.submit(wanted)
@@ -122,12 +118,12 @@ def exec(call: Invocation, check: str | None, idempotent: bool, retries: int, de
     if not options["fresh"] and options["key"] is None:
         for id in shell.under_other_options(call.app, wanted, idempotent):
             call.say(f"This command was cut short as {id}, with other options. To end that: orchestrator cancel {id}")
-    with known_by(job, wanted.identity).foreground(wanted) as run:
+    with job.foreground(wanted) as run:
         if idempotent or check:
-            call.interrupt_hint = f"To go on, run the same command again, or: orchestrator resume {run.id}"
+            call.interrupt_hint = f"To continue, run the same command again, or: orchestrator resume {run.id}"
         else:
             call.interrupt_hint = (
-                "With no --check or --idempotent, a command that was cut short does not start again by itself."
+                "With no --check or --idempotent, an interrupted command does not start again by itself."
                 f" If it is safe to repeat, run it with --fresh; otherwise see: orchestrator show {run.id}"
             )
         status = _follow(call, run)

@@ -21,7 +21,7 @@ def logs(call: Invocation, run: str, follow: bool) -> None:
             print(plain(text, lines=True))
         print(end="", flush=True)
 
-    call.interrupt_hint = "The run goes on."
+    call.interrupt_hint = "The run continues."
     if follow:
         wait_for_run(call, found, on_poll=print_new_lines)
     print_new_lines()

@@ -23,6 +23,6 @@ def run(call: Invocation, **arguments: Any) -> int:
         if definition_of(job).on_interrupt == InterruptPolicy.ABANDON:
             call.interrupt_hint = f"{started.id} cannot be resumed. To end it: orchestrator cancel {started.id}"
         else:
-            call.interrupt_hint = f"To go on, run the same command again, or: orchestrator resume {started.id}"
+            call.interrupt_hint = f"To continue, run the same command again, or: orchestrator resume {started.id}"
         status = wait_for_run(call, started)
     return print_run(call, status)

@@ -12,5 +12,5 @@ from orchestrator.cli.run_output import print_run
 def wait(call: Invocation, run: str, timeout: float | None) -> int:
     """Wait until a run ends or needs a person. Exits 0 if it succeeded, 1 if it failed or was cancelled, else 3."""
     found = call.app.get_run(run)
-    call.interrupt_hint = f"The run goes on. To wait again: orchestrator wait {found.id}"
+    call.interrupt_hint = f"The run continues. To wait again: orchestrator wait {found.id}"
     return print_run(call, wait_for_run(call, found, timeout))

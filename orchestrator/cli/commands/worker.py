@@ -22,7 +22,7 @@ from orchestrator.workers.worker import Worker
 logger = logging.getLogger("orchestrator")
 
 _INHERITED_FLAGS = "ORCHESTRATOR_SUPERVISOR_FLAGS"
-_INTERRUPT_HINT = "Start a worker again to go on."
+_INTERRUPT_HINT = "Start a worker again to continue."
 
 
 def _on_stop_signals(handle: Callable[[int], None]) -> None:
@@ -63,6 +63,7 @@ def worker(call: Invocation, processes: int, **options: Any) -> int:
 
 
 def _work(engine: Worker, app: str, until_idle: bool, grace: float) -> int | None:
+    """Runs the worker until it stops. Returns the signal that stopped it, if there was one."""
     signals: queue.SimpleQueue[int] = queue.SimpleQueue()  # the only kind that is safe in a signal handler
     when_orphaned(lambda: signals.put(signal.SIGTERM))
 
@@ -76,10 +77,8 @@ def _work(engine: Worker, app: str, until_idle: bool, grace: float) -> int | Non
     stopped_by = None
     try:
         while stopped_by is None and engine.failure is None and not (until_idle and engine.is_idle()):
-            try:
+            with contextlib.suppress(queue.Empty):
                 stopped_by = signals.get(timeout=0.05 if until_idle else 1)
-            except queue.Empty:
-                continue
         engine.drain()
         if stopped_by is not None and not engine.wait_until_idle(min(grace, 0.2)):
             logger.info("waiting up to %g s for running steps; signal again to stop at once", grace)

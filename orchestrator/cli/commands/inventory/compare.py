@@ -8,7 +8,6 @@ import sys
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import click
@@ -19,7 +18,6 @@ from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.terminal import ignore_closed_pipe, plain
 from orchestrator.ledger.states import ReportedState
 
-_STALE = timedelta(days=7)
 _LISTS = ("added", "removed", "changed", "moved", "unreadable", "unicode_normalisation", "not_utf8")
 
 
@@ -52,6 +50,7 @@ def verify(
     call: Invocation, target: str, revision: int | None, root: str | None, manifest: str | None, fresh: bool
 ) -> int:
     """Read every byte, and compare with a revision or a manifest. Seals no revision. Exits 1 on a difference."""
+    from orchestrator.inventory.stale_verifications import cancel_stale
     from orchestrator.inventory.verification import plan
 
     if manifest is not None and (root is not None or revision is not None):
@@ -59,11 +58,11 @@ def verify(
     inventories = inventory.Inventories(call.app)
     folder, baseline = (root, inventories.get(target).id) if manifest is None else (target, None)
     wanted = plan(call.ledger, folder, baseline, revision, manifest)
-    job = call.app.include(inventory.verify).options(fresh=fresh)
-    arguments: dict[str, Any] = {"inventory": baseline, "revision": wanted.revision, "manifest": manifest}
-    _cancel_stale(call, {"folder": os.fsdecode(wanted.root), **arguments}, timedelta(0) if fresh else _STALE)
-    with job.foreground(os.fsdecode(wanted.root), **arguments) as run:
-        call.interrupt_hint = "What was read is kept. Go on by running the same command again, from this folder."
+    job, folder = call.app.include(inventory.verify).options(fresh=fresh), os.fsdecode(wanted.root)
+    for id in cancel_stale(call.app, folder, baseline, any_age=fresh):
+        call.say(f"Cancelled {id}, which was interrupted. Every file is read again.")
+    with job.foreground(folder, inventory=baseline, revision=wanted.revision, manifest=manifest) as run:
+        call.interrupt_hint = "What was read is kept. To continue, run the same command again from this folder."
         if run.state == ReportedState.BLOCKED:
             run.resume()
         result = output.wait_for_result(call, run)
@@ -72,17 +71,6 @@ def verify(
     against = f"revision {wanted.revision}" if manifest is None else plain(manifest)
     call.say(f"Compared {wording.counted(result.files, 'file')} with {against}: {_summary(counts)}.")
     return int(bool(counts))
-
-
-def _cancel_stale(call: Invocation, arguments: dict[str, Any], age: timedelta) -> None:
-    """Cancels interrupted runs of this verification that are older than `age`. The files may have changed since."""
-    for state in (ReportedState.INTERRUPTED, ReportedState.BLOCKED):
-        for run in call.app.runs(state=state, name="inventory.verify"):
-            info = run.info()
-            same = all(info.arguments.get(name) == arguments[name] for name in ("folder", "inventory"))
-            if same and info.parent is None and datetime.now(UTC) - info.created_at >= age:
-                run.cancel(force=True)
-                call.say(f"Gave up {run.id}, which was cut short; every file is read again.")
 
 
 def _summary(counts: Counter[str]) -> str:

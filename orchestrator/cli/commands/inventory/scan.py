@@ -17,7 +17,7 @@ from orchestrator.errors import InvalidInput, RunBlocked, RunCancelled, RunFaile
 
 if TYPE_CHECKING:
     from orchestrator.inventory.launcher import Launch, Launched
-    from orchestrator.inventory.model import Algorithm, Check
+    from orchestrator.inventory.model import Check
 
 _ERRORS_SHOWN = 50
 
@@ -39,27 +39,14 @@ _verify_option = click.option(
 @click.option("--max-size", metavar="N", help="Leave out files over N bytes. K, M, G and T may follow.")
 @click.option("--one-file-system", is_flag=True, help="Do not enter other file systems.")
 @click.option("--no-rules", is_flag=True, help="Drop the rules of the last scan, which are otherwise kept.")
-@click.option("--hash", "algorithm", type=click.Choice(["sha256", "blake3"]), help="The hash of a new inventory.")
+@click.option("--hash", type=click.Choice(["sha256", "blake3"]), help="The hash of a new inventory.")
 @_verify_option
 @click.option("--interpret", type=click.Choice(["text"]), help="Then extract text, for `inventory search`.")
-@click.option("--fresh", is_flag=True, help="Give up an unfinished scan, and start a new one.")
+@click.option("--fresh", is_flag=True, help="Cancel an unfinished scan, and start a new one.")
 @click.option("--allow-empty", is_flag=True, help="Accept a folder that has become empty.")
 @click.option("--detach", is_flag=True, help="Leave the scan to a worker.")
 @click.option("--any-host", is_flag=True, help="On PostgreSQL: every host has this folder at this path.")
-def scan(
-    call: Invocation,
-    target: str,
-    name: str | None,
-    root: str | None,
-    algorithm: Algorithm | None,
-    verify: Check,
-    interpret: str | None,
-    fresh: bool,
-    allow_empty: bool,
-    detach: bool,
-    any_host: bool,
-    **rules: Any,
-) -> int:
+def scan(call: Invocation, target: str, root: str | None, interpret: str | None, detach: bool, **options: Any) -> int:
     """Seal the next revision of a folder, or continue a scan that was interrupted.
 
     TARGET is a folder, or an inventory's id or name.
@@ -67,8 +54,9 @@ def scan(
     from orchestrator.inventory.launcher import Launch
     from orchestrator.inventory.scan_requests import Request
 
-    request = Request(name, _rules(**rules), algorithm, verify, bool(interpret), fresh, allow_empty, any_host)
-    return _run_scan(call, Launch(call.app, target, root, request), verify, detach)
+    rules = _rules(*map(options.pop, ("exclude", "exclude_from", "max_size", "one_file_system", "no_rules")))
+    request = Request(rules=rules, interpret=bool(interpret), **options)
+    return _run_scan(call, Launch(call.app, target, root, request), request.verify, detach)
 
 
 @command("resume", example="orchestrator inventory resume ckp_5f2c --verify stat")
@@ -124,9 +112,9 @@ def _run_scan(call: Invocation, launch: Launch, verify: Check, detach: bool) -> 
     again = shlex.join(["orchestrator", "inventory", "scan", launched.inventory])
     again += " --verify stat" if verify == "stat" else ""
     if code and not document["held"]:
-        call.say(f"The scan is left to others. Follow it with: {again}")
+        call.say(f"Another process continues the scan. Follow it with: {again}")
     elif code:
-        call.say(f"Stopped. What was hashed is kept. Go on with: {again}")
+        call.say(f"Stopped. What was hashed is kept. Continue with: {again}")
     elif detach:
         call.say(f"Left to a worker. Follow it with: {again}")
     else:
@@ -140,7 +128,7 @@ def _explain_stop(call: Invocation, launched: Launched, again: str) -> int:
     except (RunBlocked, RunCancelled, RunFailed) as error:
         call.say(plain(error.message))
         if f"inventory scan {launched.inventory}" not in error.message:
-            call.say(f"Go on with: {again}")
+            call.say(f"Continue with: {again}")
         return error.exit_code
     except TimeoutError:
         pass
