@@ -1,4 +1,4 @@
-"""Every exception that crosses the public API."""
+"""The exceptions of the public API."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class InvalidInput(OrchestratorError, ValueError):
 
 
 class Refused(OrchestratorError):
-    """The request makes sense, but not in the present state. Nothing was changed."""
+    """The request is valid, but not in the present state. Nothing was changed."""
 
     code = "refused"
 
@@ -48,7 +48,7 @@ class NotFound(OrchestratorError, LookupError):
 
 
 class RunNotFound(NotFound):
-    """No run has that id, or begins with it."""
+    """No run has an id that is, or begins with, the given text."""
 
     code = "run_not_found"
 
@@ -71,13 +71,13 @@ class LedgerError(OrchestratorError):
 
 
 class LedgerUnavailable(LedgerError):
-    """A full disk or a lost server: the same write may work later, and workers wait for that."""
+    """The disk is full or the server cannot be reached. The same write may work later, so workers wait and retry."""
 
     code = "ledger_unavailable"
 
 
 class IncompatibleCheckpoint(Refused):
-    """A checkpoint is damaged, or was written under other terms. Raised in a step, it blocks the run."""
+    """A checkpoint is damaged, or was written with other rules or another version. In a step, it blocks the run."""
 
     code = "incompatible_checkpoint"
 
@@ -104,7 +104,7 @@ class RunCancelled(OrchestratorError):
 
 
 class RunBlocked(OrchestratorError):
-    """The run needs evidence or a person. `reason` is the run's, or "held" for one that is only held."""
+    """The run needs evidence or a person. `reason` says why it is blocked, or is "held" for a held run."""
 
     reason: str
     code = "run_blocked"
@@ -116,7 +116,7 @@ class RunBlocked(OrchestratorError):
 
 
 class StepFailed(Exception):
-    """What a workflow sees of a step whose retries are spent: the same on first execution and on replay."""
+    """Raised in a workflow when a step has failed and has no retries left. A replay raises the same error."""
 
     type: str
     message: str
@@ -133,7 +133,7 @@ class StepFailed(Exception):
 
 
 class Retry(Exception):
-    """Fails this attempt and sets the next wait. It counts toward `retries`, and says nothing of an effect."""
+    """Fails this attempt and sets the next wait. It uses one of the `retries`, and is no evidence about an effect."""
 
     def __init__(self, after: Duration | None = None) -> None:
         super().__init__("the step asked to be tried again")
@@ -141,7 +141,7 @@ class Retry(Exception):
 
 
 class NotApplied(Exception):
-    """From an effect: nothing happened at the destination, so it may be tried again by its `retries`."""
+    """An effect raises this if nothing happened at the destination. It may then be retried, within its `retries`."""
 
     def __init__(self, message: str, after: Duration | None = None) -> None:
         super().__init__(message)
@@ -149,26 +149,26 @@ class NotApplied(Exception):
 
 
 class Fail(Exception):
-    """A known, final failure, such as a declined card. No retry and no reconciliation."""
+    """A known, final failure, such as a declined card. The call is neither retried nor reconciled."""
 
 
 class Hold(Exception):
-    """From a step: hold the run until a person resumes it. The step then starts again, with no retry used."""
+    """A step raises this to hold the run until a person resumes it. The step then starts again, and uses no retry."""
 
 
 class Cancelled(BaseException):
-    """Raised at a cancelled workflow's `await`. Steps called while it unwinds do run."""
+    """Raised at a cancelled workflow's `await`. Steps that it calls in `except` or `finally` still run."""
 
 
 class StepStopped(BaseException):
-    """Raised by `progress`, `save` and `check` when the step must stop. Let it pass."""
+    """Raised by `progress`, `save` and `check` when the step must stop. Do not swallow it."""
 
 
 _LONGEST = 1000 * 365 * 86400
 
 
 def seconds(duration: Any, name: str) -> float:
-    """A duration in seconds, or `InvalidInput` that names the setting."""
+    """Returns the duration in seconds. If it is invalid, raises `InvalidInput` with the setting's `name`."""
     value = duration.total_seconds() if isinstance(duration, timedelta) else duration
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= _LONGEST:
         raise InvalidInput(f"{name} is {duration!r}", "Give seconds or a timedelta, from zero to 1,000 years.")

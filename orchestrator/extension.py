@@ -1,4 +1,4 @@
-"""All that the built-in jobs and the agent use beyond the users' API. It is not public."""
+"""The private API of the engine for the built-in jobs and the agent. They use nothing else beyond the users' API."""
 
 from __future__ import annotations
 
@@ -18,33 +18,23 @@ from orchestrator.queries.records import RunStatus, moment
 from orchestrator.queries.run_status import StatusReader
 from orchestrator.reconcile.answers import Failed
 from orchestrator.tasks import context
-from orchestrator.tasks.attempt import Attempt, ledger_in_use
+from orchestrator.tasks.attempt import Attempt, StopReason, ledger_in_use
 from orchestrator.tasks.crash_points import VARIABLE as CRASH_VARIABLE
 from orchestrator.values import signature_of
 
+# The names that are only passed on. Every public function below is part of this API too.
 __all__ = [
     "CRASH_VARIABLE",
     "Failed",
     "Hooks",
     "Ledger",
     "ReportedState",
+    "StopReason",
     "Transaction",
-    "alongside",
-    "checkpoint",
-    "commit",
-    "keep_output",
-    "known_by",
-    "ledger_of",
     "moment",
-    "operation_course",
     "operation_lock",
     "random_id",
-    "retry_after_fail",
-    "run_status",
     "signature_of",
-    "step_generation",
-    "step_ledger",
-    "variant",
 ]
 
 T = TypeVar("T")
@@ -67,7 +57,7 @@ def ledger_of(app: App) -> Ledger:
 
 
 def run_status(tx: Transaction, ledger: Ledger, id: str) -> RunStatus | None:
-    """`Run.status`, inside a transaction. None if the run was pruned."""
+    """Like `Run.status`, but inside a transaction. Returns None if the run was pruned."""
     try:
         return StatusReader(tx, ledger, whole=False).of(runs.find(tx, id).n)
     except RunNotFound:
@@ -75,7 +65,7 @@ def run_status(tx: Transaction, ledger: Ledger, id: str) -> RunStatus | None:
 
 
 def step_ledger() -> Ledger:
-    """The ledger of the running step or reconciler."""
+    """Returns the ledger of the running step or reconciler."""
     ledger = ledger_in_use.get()
     if ledger is None:
         raise _outside_a_step()
@@ -87,24 +77,24 @@ def step_generation() -> int:
 
 
 def commit(work: Callable[[Transaction], T]) -> T:
-    """A write under the running step's fence. Raises `StepStopped` if the attempt no longer holds its step."""
+    """Runs `work` in a transaction. Raises `StepStopped` instead if the running attempt has lost its claim."""
     return _attempt().commit(work)
 
 
 def checkpoint(
     tx: Transaction, *, owner: str, format: int, rules: Mapping[str, Any], state: Mapping[str, Any]
 ) -> Checkpoint:
-    """Inside `commit`: a checkpoint that covers the rows written with it."""
+    """Writes a checkpoint inside `commit`, so that it covers the rows of the same transaction."""
     return _attempt().checkpoint(tx, owner, format, rules, state)
 
 
 def alongside(job: J, work: Callable[[Transaction, str], object]) -> J:
-    """`job`, such that `work(tx, run_id)` runs in the commit that stores a new run. If it raises, nothing is stored."""
+    """Returns a copy of `job` that calls `work(tx, run_id)` in the transaction that stores a new run."""
     return job._with(alongside=work)
 
 
 def known_by(job: J, identity: str) -> J:
-    """`job`, such that `run` takes up an earlier call with this `identity`, whatever its arguments were."""
+    """Returns a copy of `job` whose `run` takes up an earlier run with this `identity`, even with other arguments."""
     return job._with(known_by=identity)
 
 
@@ -124,13 +114,13 @@ def variant(job: J, label: str, **options: Any) -> J:
 
 
 def operation_course(key: str) -> operations.Course:
-    """In an effect or its reconciler: which attempts are settled, and whether it is being cancelled."""
+    """Tells an effect or its reconciler which attempts are known not to have succeeded, and whether it is cancelled."""
     with step_ledger().read() as tx:
         return operations.course(tx, context.current_run().id, key)
 
 
 def keep_output(course: operations.Course, attempt: int, stream: str, start: int, lines: list[str]) -> None:
-    """Adds lines, numbered from `start`, to the log of any attempt. Each number is stored once, so needs no fence."""
+    """Adds lines, numbered from `start`, to an attempt's log. It needs no claim, since each number is stored once."""
 
     def add(tx: Transaction) -> None:
         runs.lock(tx, course.run)

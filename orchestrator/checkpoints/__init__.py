@@ -1,4 +1,4 @@
-"""Identified resume points: written with the rows that they cover, and reused only after a check."""
+"""Checkpoints: saved state that is committed with the rows that it covers, and checked before it is reused."""
 
 from orchestrator.checkpoints.checkpoint import Checkpoint, require_compatible
 from orchestrator.checkpoints.store import damaged, drop, find, history, latest, write

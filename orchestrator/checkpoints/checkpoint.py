@@ -5,14 +5,12 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from orchestrator.errors import IncompatibleCheckpoint
 
 
-@dataclass(frozen=True)
-class Checkpoint:
+class Checkpoint(NamedTuple):
     id: str
     owner: str
     sequence: int
@@ -29,13 +27,11 @@ class Checkpoint:
 
 
 def require_compatible(checkpoint: Checkpoint, *, owner: str, format: int, rules: Mapping[str, Any]) -> None:
-    """Raises `IncompatibleCheckpoint`, naming the field that differs."""
-    hint = "Go on under the terms that it declares, or give it up and start that work again."
+    """Raises `IncompatibleCheckpoint` if the checkpoint is damaged, or declares another owner, format or rule."""
+    hint = "Go on with the values that it declares, or give it up and start that work again."
     if checkpoint.digest != checkpoint.expected_digest():
-        raise IncompatibleCheckpoint(
-            f"checkpoint {checkpoint.id} is damaged: its digest does not match its content",
-            "Give it up and start that work again.",
-        )
+        message = f"checkpoint {checkpoint.id} is damaged: its digest does not match its content"
+        raise IncompatibleCheckpoint(message, "Give it up and start that work again.")
     wanted = {"owner": owner, "format": format, **json.loads(json.dumps(dict(rules)))}
     declared = {"owner": checkpoint.owner, "format": checkpoint.format, **checkpoint.rules}
     for field in {**wanted, **declared}:

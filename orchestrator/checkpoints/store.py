@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -13,14 +12,14 @@ from orchestrator.ledger import ids
 from orchestrator.storage.database import Transaction
 from orchestrator.storage.rows import Row
 
-_SELECT = "SELECT id, owner, sequence, generation, format, rules, state, digest, created_at FROM checkpoints"
+_SELECT = f"SELECT {', '.join(Checkpoint._fields)} FROM checkpoints"
 
 
 def _object(text: str) -> dict[str, Any]:
     try:
         return dict(json.loads(text))
     except (ValueError, TypeError):
-        return {"unreadable": text}  # its digest then says that it is damaged
+        return {"unreadable": text}  # the digest then fails to match, so the checkpoint is reported as damaged
 
 
 def _checkpoint(row: Row) -> Checkpoint:
@@ -31,15 +30,15 @@ def _checkpoint(row: Row) -> Checkpoint:
 def write(
     tx: Transaction, *, owner: str, generation: int, format: int, rules: Mapping[str, Any], state: Mapping[str, Any]
 ) -> Checkpoint:
-    """The owner's next checkpoint. The caller has checked the fence."""
+    """Stores the owner's next checkpoint. The caller must have checked its claim in this transaction."""
     sequence = tx.value("SELECT COALESCE(MAX(sequence), 0) + 1 FROM checkpoints WHERE owner = :owner", owner=owner)
     texts = {"rules": json.dumps(dict(rules)), "state": json.dumps(dict(state))}
     new = _checkpoint((ids.random_id("ckp"), owner, sequence, generation, format, *texts.values(), "", tx.now))
-    new = dataclasses.replace(new, digest=new.expected_digest())
+    new = new._replace(digest=new.expected_digest())
     tx.execute(
         """INSERT INTO checkpoints (id, owner, sequence, generation, format, rules, state, digest, created_at)
         VALUES (:id, :owner, :sequence, :generation, :format, :rules, :state, :digest, :created_at)""",
-        **{**vars(new), **texts},
+        **{**new._asdict(), **texts},
     )
     return new
 
@@ -52,21 +51,18 @@ def latest(tx: Transaction, owner: str) -> Checkpoint | None:
 def find(tx: Transaction, prefix: str) -> Checkpoint:
     row = tx.one(_SELECT + " WHERE id = :id", id=ids.complete(tx, "checkpoints", "ckp", prefix))
     if row is None:
-        raise NotFound(
-            f"there is no checkpoint {prefix}",
-            "`orchestrator inventory checkpoints TARGET` lists an inventory's.",
-            code="checkpoint_not_found",
-        )
+        hint = "`orchestrator inventory checkpoints TARGET` lists an inventory's checkpoints."
+        raise NotFound(f"there is no checkpoint {prefix}", hint, code="checkpoint_not_found")
     return _checkpoint(row)
 
 
 def history(tx: Transaction, owner: str) -> list[Checkpoint]:
-    """Oldest first."""
+    """Returns the owner's checkpoints, oldest first."""
     return [_checkpoint(row) for row in tx.all(_SELECT + " WHERE owner = :owner ORDER BY sequence", owner=owner)]
 
 
 def drop(tx: Transaction, owner: str, before: int = 2**62) -> None:
-    """Drops the owner's checkpoints, or those before a sequence number."""
+    """Deletes the owner's checkpoints, or those before a sequence number."""
     tx.execute("DELETE FROM checkpoints WHERE owner = :owner AND sequence < :before", owner=owner, before=before)
 
 

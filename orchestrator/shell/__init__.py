@@ -1,4 +1,4 @@
-"""`exec`: any command as a durable job."""
+"""The job behind `orchestrator exec`, which runs any command durably."""
 
 from orchestrator.shell.cleanup import HOOKS, finish_cancelling, under_other_options
 from orchestrator.shell.command import Command

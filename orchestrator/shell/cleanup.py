@@ -1,4 +1,4 @@
-"""What a command leaves behind: a process that has outlived its worker, and its files in the home."""
+"""Handles what a command leaves behind: a process that has outlived its worker, and files in the home."""
 
 from __future__ import annotations
 
@@ -8,29 +8,27 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator import App, Refused, Run, extension
+from orchestrator.extension import ReportedState
+from orchestrator.shell import launches
 from orchestrator.shell.command import Command, PassedValues
 from orchestrator.shell.effect import execute
 
 
 def finish_cancelling(app: App, run: Run[Any]) -> None:
     """Ends the command of a cancelled run, since there may be no worker to do that."""
-    from orchestrator.shell import launches
-
     home, operations = extension.ledger_of(app).home, run.info().operations
     if not operations:
         PassedValues(home, run.id).forget()
     for key in (operation.key for operation in operations):
-        if launches.is_running(home, key) or any(launch.status() for launch in launches.launches(home, key)[-1:]):
+        if launches.is_running(home, key) or ((launch := launches.latest(home, key)) and launch.status()):
             app.include(execute)
             app.reconcile([run], wait=False)
 
 
 def under_other_options(app: App, wanted: Command, idempotent: bool) -> list[str]:
-    """The runs of this command that were cut short, and that this `exec` would not take up. Refuses if one runs on."""
-    from orchestrator.shell import launches
-
+    """Returns the interrupted runs of this command that have other options. Raises `Refused` if one still runs."""
     home, found = extension.ledger_of(app).home, []
-    for run in (*app.runs("interrupted", execute.name), *app.runs("blocked", execute.name)):
+    for run in (*app.runs(ReportedState.INTERRUPTED, execute.name), *app.runs(ReportedState.BLOCKED, execute.name)):
         info = run.info()
         stored = info.arguments.get("command")
         # A user's own job may be called exec too.

@@ -1,4 +1,4 @@
-"""What is stored of a command, and the environment that it gets."""
+"""A command as it is stored, and the environment that it runs in."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from pathlib import Path
 from orchestrator import system
 from orchestrator.errors import InvalidInput
 from orchestrator.extension import CRASH_VARIABLE
+from orchestrator.shell import monitor
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Command:
     def here(
         cls, argv: Sequence[str], variables: Sequence[str] = (), check: str | None = None, retries: int = 0
     ) -> Command:
-        """With this process's folder and PATH. Each of `variables` is NAME or NAME=VALUE."""
+        """Makes a command with this process's folder and PATH. Each of `variables` is NAME or NAME=VALUE."""
         try:
             cwd = os.getcwd()
         except FileNotFoundError:
@@ -54,18 +55,18 @@ class Command:
 
     @property
     def work(self) -> str:
-        """What it does, apart from how it is guarded. PATH is left out: it differs from one terminal to the next."""
+        """What the command does, without `check` and `retries`. PATH is left out, as it differs between terminals."""
         env = {name: value for name, value in self.env.items() if name != "PATH"}
         return json.dumps([self.argv, self.cwd, self.host, env, self.passed], sort_keys=True)
 
     @property
     def identity(self) -> str:
-        """Equal for two that are the same `exec`."""
+        """Two commands with the same identity are the same `exec`, so one takes up the other's run."""
         return json.dumps([self.work, self.check, self.retries])
 
     def environment(self, key: str, passed: Mapping[str, str]) -> dict[str, str]:
         env = {**os.environ, "PWD": self.cwd, **self.env, **passed, "ORCHESTRATOR_OP_KEY": key}
-        if CRASH_VARIABLE not in (*self.env, *passed):  # that is meant for the worker
+        if CRASH_VARIABLE not in (*self.env, *passed):  # an inherited crash point is meant for the worker only
             env.pop(CRASH_VARIABLE, None)
         return env
 
@@ -78,31 +79,27 @@ def _no_program(name: str) -> InvalidInput:
 
 
 class PassedValues:
-    """The values of `--env NAME`, in a private file. It moves to the operation's folder once there is one."""
+    """The values of `--env NAME`, in a private file. The file moves to the operation's folder once that exists."""
 
     def __init__(self, home: Path, run_id: str, key: str | None = None) -> None:
-        self._first = home / "commands" / f"{run_id}.environment"
-        self._last = self._first if key is None else home / "commands" / key / "environment"
+        self._by_run = home / "commands" / f"{run_id}.environment"
+        self._by_operation = self._by_run if key is None else home / "commands" / key / "environment"
 
     def store(self, values: Mapping[str, str]) -> None:
-        from orchestrator.shell.monitor import write_durably
-
-        self._first.parent.mkdir(mode=0o700, exist_ok=True)
-        write_durably(str(self._first), dict(values))
+        self._by_run.parent.mkdir(mode=0o700, exist_ok=True)
+        monitor.write_durably(str(self._by_run), dict(values))
 
     def load(self, names: Sequence[str]) -> dict[str, str]:
-        from orchestrator.shell.monitor import read
-
         if not names:
             return {}
-        self._last.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._by_operation.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with contextlib.suppress(FileNotFoundError):
-            self._first.replace(self._last)
-        values = {**os.environ, **(read(str(self._last)) or {})}
+            self._by_run.replace(self._by_operation)
+        values = {**os.environ, **(monitor.read(str(self._by_operation)) or {})}
         if lost := [name for name in names if name not in values]:
-            raise InvalidInput(f"the value of {lost[0]} is not in {self._last}", "Set it for the worker.")
+            raise InvalidInput(f"the value of {lost[0]} is not in {self._by_operation}", "Set it for the worker.")
         return {name: values[name] for name in names}
 
     def forget(self) -> None:
-        self._first.unlink(missing_ok=True)
-        self._last.unlink(missing_ok=True)
+        self._by_run.unlink(missing_ok=True)
+        self._by_operation.unlink(missing_ok=True)

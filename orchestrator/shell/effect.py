@@ -1,39 +1,28 @@
-"""The effect that runs a command, and the reconciler that finds out how one ended when nobody was watching."""
+"""The effect that runs a command, and the reconciler that finds out how a command ended while no worker watched it."""
 
 from __future__ import annotations
 
-import functools
 import os
-import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from orchestrator import (
-    Absent,
-    App,
-    Found,
-    Operation,
-    StepStopped,
-    Unknown,
-    current_run,
-    current_step,
-    extension,
-    system,
-)
-from orchestrator.errors import Fail, InvalidInput, LedgerUnavailable, NotApplied
+from orchestrator import Absent, App, Found, Operation, Unknown, current_run, current_step, extension, system
+from orchestrator.errors import Fail, InvalidInput, LedgerUnavailable, NotApplied, StepStopped
+from orchestrator.extension import StopReason
+from orchestrator.shell import launches
 from orchestrator.shell.command import Command, PassedValues
-from orchestrator.shell.output import Excerpt
+from orchestrator.shell.launches import Launch, Status
+from orchestrator.shell.output import OutputCopier
 
 if TYPE_CHECKING:
     import subprocess
 
-    from orchestrator.shell.launches import Launch, Status
-
 T = TypeVar("T")
 
-_CHECK_TIMEOUT = 55.0  # within the engine's patience with a reconciler
-_CANCEL_WAIT = 10.0
-_CTRL_C_WAIT = 0.3
+_CHECK_TIMEOUT = 55.0  # shorter than the engine's time limit for a reconciler
+# How long to wait for a command to end after stopping it. For any other reason, such as a worker that drains or is
+# fenced, the command is left running, and another worker finds it.
+_STOP_WAIT = {StopReason.CANCELLED: 10.0, StopReason.INTERRUPTED: 0.3}
 
 
 class CommandFailed(Fail):
@@ -45,34 +34,14 @@ class CommandFailed(Fail):
 
 
 class CommandLost(Exception):
-    """Its monitor was killed, so no exit status was recorded."""
+    """The command's monitor was killed, so no exit status was recorded."""
 
 
 def _passed(op: Operation) -> PassedValues:
     return PassedValues(extension.step_ledger().home, current_run().id, op.key)
 
 
-def _copier(launch: Launch) -> Callable[[bool], None]:
-    from orchestrator.shell.launches import STREAMS
-
-    course = extension.operation_course(launch.key)
-    excerpts = [
-        Excerpt(launch.folder / stream, functools.partial(extension.keep_output, course, launch.attempt, stream))
-        for stream in STREAMS
-    ]
-
-    def copy(finished: bool) -> None:
-        for excerpt in excerpts:
-            try:
-                excerpt.copy(finished)
-            except LedgerUnavailable:
-                if finished:  # until then, the next copy makes up for it
-                    raise
-
-    return copy
-
-
-def _conclude(op: Operation, command: Command, launch: Launch, status: Status) -> dict[str, Any]:
+def _result(op: Operation, command: Command, launch: Launch, status: Status) -> dict[str, Any]:
     if status.code != 0:
         raise CommandFailed(command, status)
     _passed(op).forget()
@@ -80,97 +49,98 @@ def _conclude(op: Operation, command: Command, launch: Launch, status: Status) -
 
 
 def _execute(op: Operation, command: Command) -> Any:
-    from orchestrator.shell import launches
-
-    home, step = extension.step_ledger().home, current_step()
-    lock = _patiently(lambda: launches.take_lock(extension.operation_lock(home, op.key), step.check))
+    home = extension.step_ledger().home
+    lock = _retry_while_busy(lambda: launches.take_lock(home, op.key))
     try:
-        # An idempotent effect is tried again without a word to its reconciler, but may have ended meanwhile.
-        for earlier in launches.launches(home, op.key, after=extension.operation_course(op.key).settled)[-1:]:
-            _copier(earlier)(True)
+        # An idempotent effect is retried without asking its reconciler, but the earlier launch may have ended since.
+        if earlier := launches.latest(home, op.key, after=extension.operation_course(op.key).settled):
+            OutputCopier(earlier).copy(finished=True)
             if (status := earlier.status()) is not None and status.is_outcome:
                 lock.path.unlink(missing_ok=True)
-                return _conclude(op, command, earlier, status)
+                return _result(op, command, earlier, status)
         try:
             env = command.environment(op.key, _passed(op).load(command.passed))
         except InvalidInput as error:
             raise Fail(str(error)) from None
-        launch = launches.Launch(home, op.key, step.attempt)
+        launch = Launch(home, op.key, current_step().attempt)
         try:
             monitor = launch.start(command, env, lock)
-        except OSError as error:  # a full disk, or no process to be had: with no monitor, nothing ran
+        except OSError as error:  # for example a full disk; without a monitor, the command did not run
             raise NotApplied(f"the command could not be started: {error}") from None
     finally:
         lock.close()
-    return _conclude(op, command, launch, _watch(launch, monitor))
+    return _result(op, command, launch, _watch(launch, monitor))
 
 
-def _patiently(read: Callable[[], T]) -> T:
-    """Waits for a free descriptor, or for the ledger. The lack of either is no failure of the command's."""
-    while True:
-        try:
-            return read()
-        except (OSError, LedgerUnavailable) as error:
-            if isinstance(error, OSError) and error.errno not in system.OUT_OF_DESCRIPTORS:
-                raise
-        current_step().check()
-        time.sleep(0.1)
+def _retry_while_busy(work: Callable[[], T]) -> T:
+    """Waits for a lock, a free descriptor or the ledger. The lack of one is not a failure of the command."""
+    from tenacity import Retrying, retry_if_exception, wait_fixed
+
+    def is_busy(error: BaseException) -> bool:
+        no_descriptor = isinstance(error, OSError) and error.errno in system.OUT_OF_DESCRIPTORS
+        return no_descriptor or isinstance(error, BlockingIOError | LedgerUnavailable)
+
+    check = current_step().check
+    return Retrying(retry=retry_if_exception(is_busy), wait=wait_fixed(0.05), before_sleep=lambda _: check())(work)
 
 
 def _watch(launch: Launch, monitor: subprocess.Popen[bytes]) -> Status:
-    from orchestrator.shell.launches import is_running
+    """Copies the command's output until it ends, and returns its status."""
+    from tenacity import Retrying, retry_if_result, wait_exponential
 
-    copy, pause = _patiently(lambda: _copier(launch)), 0.005
+    output = _retry_while_busy(lambda: OutputCopier(launch))
+
+    def is_running() -> bool:
+        if monitor.poll() is not None and (launch.status() is not None or not launch.is_running()):
+            return False
+        output.copy(finished=False)
+        current_step().check()
+        return True
+
     try:
-        while monitor.poll() is None or (_patiently(launch.status) is None and is_running(launch.home, launch.key)):
-            _patiently(lambda: copy(False))
-            current_step().check()
-            time.sleep(pause)
-            pause = min(pause * 1.3, 0.1)
+        poll = Retrying(retry=retry_if_result(bool), wait=wait_exponential(0.005, max=0.1, exp_base=1.3))
+        poll(_retry_while_busy, is_running)
     except StepStopped as stop:
-        reason = stop.args[0]
-        # A worker that drains or is fenced leaves the command running, for another to find.
-        if reason in ("cancelled", "interrupted"):
-            launch.end(reason, _CANCEL_WAIT if reason == "cancelled" else _CTRL_C_WAIT)
+        if (reason := stop.args[0]) in _STOP_WAIT:
+            launch.stop(reason, _STOP_WAIT[reason])
         if (ended := launch.status()) is None or not ended.is_outcome:
             raise
         monitor.wait()
-    _patiently(lambda: copy(True))
-    if (status := _patiently(launch.status)) is None:
+    _retry_while_busy(lambda: output.copy(finished=True))
+    if (status := _retry_while_busy(launch.status)) is None:
         raise CommandLost("the process that watched the command was killed, so no exit status was recorded")
     return status
 
 
 def _reconcile(op: Operation, command: Command) -> Found[Any] | extension.Failed | Absent | Unknown:
-    from orchestrator.shell import launches
-
     ledger, course = extension.step_ledger(), extension.operation_course(op.key)
     if ledger.shared and command.host != system.host_name():
         return Unknown(f"only {command.host}, where the command ran, can tell")
-    latest = launches.launches(ledger.home, op.key, after=course.settled)[-1:]
-    if latest and course.cancelled and launches.is_running(ledger.home, op.key):
-        latest[0].end("cancelled", _CANCEL_WAIT)
-    running = launches.is_running(ledger.home, op.key)  # before the status, which is written before the lock is freed
-    for launch in latest:
+    launch = launches.latest(ledger.home, op.key, after=course.settled)
+    if launch and course.cancelled and launch.is_running():
+        launch.stop(StopReason.CANCELLED, _STOP_WAIT[StopReason.CANCELLED])
+    # Check the lock before the status, because the monitor writes the status before it frees the lock.
+    running = launches.is_running(ledger.home, op.key)
+    if launch:
         status = launch.status()
-        _copier(launch)(status is not None or not running)
+        OutputCopier(launch).copy(finished=status is not None or not running)
         if status is not None and status.is_outcome:
             if status.code != 0:
                 return extension.Failed(CommandFailed(command, status))
-            return Found(_conclude(op, command, launch, status))
+            return Found(_result(op, command, launch, status))
     if running:
         return Unknown("the command is still running")
     if command.check is None:
         return Unknown("no exit status was recorded, and there is no --check")
     env = command.environment(op.key, _passed(op).load(command.passed))
-    code, said = launches.ask(command.check, command.cwd, env, _CHECK_TIMEOUT)
+    code, printed = launches.run_check(command.check, command.cwd, env, _CHECK_TIMEOUT)
     if code == 0:
         _passed(op).forget()
-        return Found({"exit_code": None, "output": str(latest[0].folder) if latest else None})
+        return Found({"exit_code": None, "output": str(launch.folder) if launch else None})
     if code == 1:
         return Absent()
     why = f"--check took over {_CHECK_TIMEOUT:g} s" if code is None else f"--check exited with status {code}"
-    return Unknown(f"{why}: {said}" if said else why)
+    return Unknown(f"{why}: {printed}" if printed else why)
 
 
 jobs = App("orchestrator.shell")

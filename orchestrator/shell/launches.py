@@ -1,4 +1,8 @@
-"""One start of a command, as its folder shows it: `commands/<operation's key>/<attempt>/` under the home."""
+"""Starts, inspects and stops a launch, which is one start of a command.
+
+Its files are in `commands/<operation's key>/<attempt>/` under the home. Every worker imports this module, so it imports
+`subprocess` only when that is needed.
+"""
 
 from __future__ import annotations
 
@@ -6,31 +10,30 @@ import contextlib
 import json
 import os
 import signal
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from orchestrator import system
-from orchestrator.extension import operation_lock
+from orchestrator.extension import StopReason, operation_lock
 from orchestrator.shell import monitor
 from orchestrator.shell.command import Command
 
-STREAMS = ("stdout", "stderr")
+if TYPE_CHECKING:
+    import subprocess
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(NamedTuple):
     code: int  # negative for a signal
-    why: str | None = None  # it could not be started
-    stopped: str | None = None  # "cancelled" or "interrupted", if we ended it
+    why: str | None = None  # why it could not be started
+    stopped: str | None = None  # the `StopReason`, if a worker stopped it
 
     @property
     def is_outcome(self) -> bool:
-        """Whether it speaks for a command that nobody watched. A signal may be the one that ended its worker."""
-        return self.stopped == "cancelled" or (self.stopped is None and self.code >= 0)
+        """Whether this counts if no worker watched. A signal does not, as it may have killed the worker too."""
+        return self.stopped == StopReason.CANCELLED or (self.stopped is None and self.code >= 0)
 
     def __str__(self) -> str:
         if self.why:
@@ -43,21 +46,25 @@ class Status:
 
 
 def is_running(home: Path, key: str) -> bool:
-    """Whether any launch of this operation may still act."""
+    """Returns whether any launch of this operation may still act."""
     return system.is_locked(operation_lock(home, key)) is True
 
 
-def launches(home: Path, key: str, after: int = 0) -> list[Launch]:
-    """Those of the attempts later than `after`, oldest first."""
+def launches(home: Path, key: str) -> list[Launch]:
+    """Returns the operation's launches, oldest first."""
     try:
         numbers = sorted(int(name) for name in os.listdir(home / "commands" / key) if name.isdecimal())
     except FileNotFoundError:
         return []
-    return [Launch(home, key, number) for number in numbers if number > after]
+    return [Launch(home, key, number) for number in numbers]
 
 
-@dataclass(frozen=True)
-class Launch:
+def latest(home: Path, key: str, after: int = 0) -> Launch | None:
+    """Returns the last launch, if its attempt is later than `after`."""
+    return next((launch for launch in reversed(launches(home, key)) if launch.attempt > after), None)
+
+
+class Launch(NamedTuple):
     home: Path
     key: str
     attempt: int
@@ -66,12 +73,17 @@ class Launch:
     def folder(self) -> Path:
         return self.home / "commands" / self.key / str(self.attempt)
 
+    def is_running(self) -> bool:
+        return is_running(self.home, self.key)
+
     def status(self) -> Status | None:
         recorded = monitor.read(f"{self.folder}/status")
         return None if recorded is None else Status(**recorded)
 
     def start(self, command: Command, env: Mapping[str, str], lock: system.FileLock) -> subprocess.Popen[bytes]:
         """Starts the monitor, in a session of its own so that no signal for the worker's group reaches it."""
+        import subprocess
+
         self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.mkdir()
         process = subprocess.Popen(
@@ -84,44 +96,44 @@ class Launch:
             start_new_session=True,
         )
         assert process.stdin is not None
-        with contextlib.suppress(BrokenPipeError), process.stdin as order:
-            order.write(json.dumps({"args": command.argv, "cwd": command.cwd, "env": env}).encode())
+        with contextlib.suppress(BrokenPipeError), process.stdin as pipe:
+            pipe.write(json.dumps({"args": command.argv, "cwd": command.cwd, "env": env}).encode())
         return process
 
-    def end(self, why: str, wait: float) -> None:
-        """Ends its process group, and waits up to `wait` seconds for that. The monitor goes on if we do not."""
+    def stop(self, why: StopReason, wait: float) -> None:
+        """Tells the monitor to end the command's process group, and waits up to `wait` seconds for that."""
         monitor.write_durably(f"{self.folder}/stop", why)
         deadline = time.monotonic() + wait
-        while is_running(self.home, self.key) and time.monotonic() < deadline:
+        while self.is_running() and time.monotonic() < deadline:
             processes = monitor.read(f"{self.folder}/processes")
-            # The monitor leads a group of its own. With it gone, the held lock shows that the command's is not.
-            if processes and not monitor.signal_group(processes["keeper"], 0) and is_running(self.home, self.key):
-                monitor.end_group(processes["group"], lambda: is_running(self.home, self.key))
+            # If the monitor is dead and the lock is still held, the command's group is alive. End it from here.
+            if processes and not monitor.signal_group(processes["keeper"], 0) and self.is_running():
+                monitor.end_group(processes["group"], self.is_running)
                 if self.status() is None:
                     monitor.write_durably(f"{self.folder}/status", {"code": -signal.SIGTERM, "stopped": why})
                 return
             time.sleep(0.02)
 
 
-def take_lock(path: Path, check: Callable[[], None]) -> system.FileLock:
-    path.parent.mkdir(exist_ok=True)
-    while True:
-        lock = system.FileLock(path)
-        # A monitor removes the file as it leaves, and a lock on a removed file would keep nobody out.
-        if lock.acquire(wait=False) and os.fstat(lock.fileno()).st_nlink:
-            return lock
-        lock.close()
-        check()
-        time.sleep(0.05)
+def take_lock(home: Path, key: str) -> system.FileLock:
+    """Takes the operation's lock, or raises `BlockingIOError`."""
+    lock = system.FileLock(operation_lock(home, key))
+    lock.path.parent.mkdir(exist_ok=True)
+    # A monitor deletes the file when it exits, and a lock on a deleted file excludes nobody.
+    if lock.acquire(wait=False) and os.fstat(lock.fileno()).st_nlink:
+        return lock
+    lock.close()
+    raise BlockingIOError
 
 
-def ask(check: str, cwd: str, env: Mapping[str, str], timeout: float) -> tuple[int | None, str]:
+def run_check(check: str, cwd: str, env: Mapping[str, str], timeout: float) -> tuple[int | None, str]:
     """Runs a `--check`. Returns its exit status, or None if it took too long, and the end of what it printed."""
+    import subprocess
     import tempfile
 
-    with tempfile.TemporaryFile() as said:
+    with tempfile.TemporaryFile() as out:
         process = subprocess.Popen(
-            check, shell=True, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=said, stderr=said, process_group=0
+            check, shell=True, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=out, process_group=0
         )
         try:
             code = process.wait(timeout)
@@ -129,5 +141,5 @@ def ask(check: str, cwd: str, env: Mapping[str, str], timeout: float) -> tuple[i
             monitor.signal_group(process.pid, signal.SIGKILL)
             process.wait()
             code = None
-        said.seek(max(said.seek(0, os.SEEK_END) - 300, 0))
-        return code, said.read().decode(errors="backslashreplace").strip()
+        out.seek(max(out.seek(0, os.SEEK_END) - 300, 0))
+        return code, out.read().decode(errors="backslashreplace").strip()

@@ -1,7 +1,7 @@
-"""The process that stands between a worker and its command, and outlives the worker if it must.
+"""The process that starts a command, waits for it, and writes its exit status to disk. It outlives its worker.
 
-It holds the operation's lock, so that the command counts as able to act, and records the exit status on disk.
-It is run as a script and imports only the standard library and `system`.
+It holds the operation's lock, so that the command counts as able to act. It runs as a script, and imports only the
+standard library and `system`. In the file `processes`, its own id has the key "keeper".
 """
 
 import contextlib
@@ -9,7 +9,6 @@ import fcntl
 import json
 import os
 import signal
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -22,11 +21,11 @@ else:  # importing the whole package would slow the start of every command
     sys.path.append(str(Path(__file__).parent.parent))
     import system
 
-PATIENCE = 5.0  # between SIGTERM and SIGKILL
+_GRACE = 5.0  # between SIGTERM and SIGKILL
 
 
 def write_durably(path: str, content: Any) -> None:
-    """As JSON that only its owner can read, whole or not at all."""
+    """Writes JSON atomically, to a file that only its owner can read."""
     draft = f"{path}.{os.getpid()}.{time.monotonic_ns()}"
     with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
         json.dump(content, file)
@@ -55,22 +54,24 @@ def signal_group(group: int, number: int) -> bool:
 def end_group(group: int, is_running: Callable[[], bool]) -> None:
     signal_group(group, signal.SIGTERM)
     signal_group(group, signal.SIGCONT)
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + _GRACE
     while time.monotonic() < deadline and is_running():
         time.sleep(0.02)
     signal_group(group, signal.SIGKILL)
 
 
-def _run(folder: str, lock_path: str, lock: int, order: dict[str, Any]) -> dict[str, Any]:
+def _run(folder: str, lock_path: str, lock: int, options: dict[str, Any]) -> dict[str, Any]:
+    import subprocess
+
     with open(f"{folder}/stdout", "ab") as out, open(f"{folder}/stderr", "ab") as err:
         try:
-            # It shares the lock, so that it still counts as running if this process is killed.
+            # The command inherits the lock, so that it still counts as running if this process is killed.
             child = subprocess.Popen(
-                **order, stdin=subprocess.DEVNULL, stdout=out, stderr=err, process_group=0, pass_fds=[lock]
+                **options, stdin=subprocess.DEVNULL, stdout=out, stderr=err, process_group=0, pass_fds=[lock]
             )
         except OSError as error:
-            return {"code": 127, "why": f"{error.filename or order['args'][0]}: {error.strerror}"}
-    with contextlib.suppress(OSError):  # a full disk is no reason to leave the command alone
+            return {"code": 127, "why": f"{error.filename or options['args'][0]}: {error.strerror}"}
+    with contextlib.suppress(OSError):  # keep watching the command even if the disk is full
         write_durably(f"{folder}/processes", {"keeper": os.getpid(), "group": child.pid})
     while child.poll() is None:
         # A cleaner of temporary files may delete the lock, and the command would then count as ended.
@@ -85,22 +86,22 @@ def _run(folder: str, lock_path: str, lock: int, order: dict[str, Any]) -> dict[
     return {"code": child.returncode}
 
 
-def _keep(folder: str, lock_path: str, lock: int) -> None:
+def _main(folder: str, lock_path: str, lock: int) -> None:
     try:
-        order = json.load(sys.stdin)
-    except ValueError:  # the worker died before it had given the whole order
+        options = json.load(sys.stdin)
+    except ValueError:  # the worker died before it had sent all the options
         return
-    status = _run(folder, lock_path, lock, order)
+    status = _run(folder, lock_path, lock, options)
     while os.path.isdir(folder):
         try:
             write_durably(f"{folder}/status", status)
             break
-        except OSError:  # a full disk: an outcome that is in hand is not to be dropped
+        except OSError:  # the disk is full; keep trying, since the status is known nowhere else
             time.sleep(1)
     with contextlib.suppress(FileNotFoundError):
         os.unlink(lock_path)
-    fcntl.flock(lock, fcntl.LOCK_UN)  # also for whatever the command left running in the background
+    fcntl.flock(lock, fcntl.LOCK_UN)  # this also frees it for any process that the command left in the background
 
 
 if __name__ == "__main__":
-    _keep(sys.argv[1], sys.argv[2], int(sys.argv[3]))
+    _main(sys.argv[1], sys.argv[2], int(sys.argv[3]))
