@@ -5,7 +5,7 @@ import pytest
 
 from orchestrator.ledger.connections import connect
 from tests import postgres_server
-from tests.support import Site, missing
+from tests.support import ROOT, Site, missing
 
 # These variables could point a test at the developer's own ledger.
 for variable in [name for name in os.environ if name.startswith("ORCHESTRATOR_")]:
@@ -24,7 +24,7 @@ def _private_default_home(tmp_path_factory):
 def postgres():
     if postgres_server.programs() is None:
         missing(postgres_server.HOW_TO_GET)
-    server = postgres_server.PostgresServer()
+    server = postgres_server.PostgresServer(fsync=False)  # no test cuts the power, and a killed server loses no write
     try:
         yield server.start()
     finally:
@@ -39,9 +39,12 @@ def _migrated_template(postgres, tmp_path_factory):
 
 
 @pytest.fixture
-def site(tmp_path):
+def site(tmp_path, request):
     """A fresh SQLite ledger."""
     made = Site(tmp_path)
+    if "postgres" not in request.fixturenames:
+        # Huey imports psycopg whenever it is installed, which takes about 40% of a worker's start-up time.
+        made.env["PYTHONPATH"] += f"{os.pathsep}{ROOT / 'tests/without_psycopg'}"
     yield made
     made.close()
 
