@@ -89,7 +89,7 @@ def paths_to(root: bytes, sample: list[bytes]) -> set[bytes]:
     real = os.path.realpath(root)
     found = {os.path.abspath(root), real}
     folder = next((path for path in sample if path.startswith(b"/")), b"/")[:4096]
-    while folder != b"/":
+    while folder.strip(b"/"):
         folder = os.path.dirname(folder)
         if os.path.realpath(folder) == real:
             found.add(folder)

@@ -78,3 +78,9 @@ def test_blake3_is_refused_before_anything_is_written():
     with pytest.raises(InvalidInput, match="hashdeep has no blake3"):
         write_hashdeep([], out, "blake3")
     assert out.getvalue() == b""
+
+
+def test_a_folder_that_begins_with_two_slashes_is_read(folder_of, tmp_path):
+    folder, _ = folder_of([b"a"])
+    text = f"{HEADER}## Invoked from: //server/share\n## $ hashdeep -l -r .\n1,{'a' * 32},./a\n"
+    assert list(listed(saved(tmp_path, text.encode()), folder)) == [b"a"]
