@@ -1,5 +1,6 @@
 """Starts `orchestrator worker` processes quickly, by forking a server that has already done the imports."""
 
+import importlib
 import multiprocessing
 import os
 from multiprocessing.process import BaseProcess
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pydantic
 
-pydantic.TypeAdapter(list[str])  # the first one is the slow one: it searches the installed packages for plugins
+pydantic.TypeAdapter(list[str])  # the first adapter is slow to build, because pydantic searches for plugins
 
 _PRELOADED = [
     "orchestrator.agent.effects",
@@ -22,6 +23,8 @@ _PRELOADED = [
     "orchestrator.workers.supervisor",
     "orchestrator.workers.worker",
 ]
+for name in _PRELOADED:
+    importlib.import_module(name)  # the fork server itself would silently skip a module that has been renamed
 
 
 def _run_command(arguments: list[str], environment: dict[str, str], log: Path) -> None:
@@ -36,7 +39,7 @@ def _run_command(arguments: list[str], environment: dict[str, str], log: Path) -
 
 def launch(app: str, options: list[str], environment: dict[str, str], log: Path) -> BaseProcess:
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, *_PRELOADED, app])
+    context.set_forkserver_preload([__name__, app])
     process = context.Process(
         target=_run_command, args=(["worker", "--app", app, *options], environment, log), daemon=True
     )

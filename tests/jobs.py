@@ -3,21 +3,11 @@
 import json
 import signal
 import subprocess
-import textwrap
 
 from orchestrator import built_in
 from orchestrator.maintenance import invariants
 from orchestrator.system import is_locked
 from tests.support import until
-
-PRELUDE = """
-import logging, os, signal, sys, time
-from pathlib import Path
-from orchestrator import *
-from tests.marks import gate, look_for, mark, marks
-
-app = App("jobs")
-"""
 
 
 class Jobs:
@@ -56,12 +46,7 @@ class Jobs:
     def deploy(self, module, **settings):
         """Replaces the app, and all of its settings, for the processes that start from now on."""
         self.site.write("jobs-settings.json", json.dumps(settings))
-        if isinstance(module, str):
-            self.site.write("jobs.py", PRELUDE + textwrap.dedent(module))
-        else:
-            self.site.copy(module, "jobs.py")
-
-    edit = deploy
+        self.site.copy(module, "jobs.py")
 
     def submit(self, *words):
         return self.site.app("jobs").get_run(self.site.json("submit", *words)["id"])

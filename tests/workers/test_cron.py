@@ -1,3 +1,5 @@
+"""Which times a cron expression names, also when daylight saving starts or ends."""
+
 import random
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -75,3 +77,52 @@ def test_random_expressions_are_due_at_the_minutes_that_they_name(zone, change):
 def test_syntax_that_only_cronsim_has_is_refused(expression):
     with pytest.raises(InvalidInput, match="not a cron expression"):
         Cron(expression, "UTC")
+
+
+def due_times(expression, tz, start, end):
+    cron, found = Cron(expression, tz), []
+    after, until_ = datetime.fromisoformat(start).timestamp(), datetime.fromisoformat(end).timestamp()
+    while (due := cron.latest(after, until_)) is not None:
+        found.insert(0, datetime.fromtimestamp(due, cron._zone).strftime("%d %H:%M%z"))
+        until_ = due - 1
+    return found
+
+
+def test_a_time_that_the_clocks_skip_is_due_when_they_have_jumped():
+    assert due_times("30 2 * * *", "Europe/Rome", "2026-03-28T00:00Z", "2026-03-30T12:00Z") == [
+        "28 02:30+0100",
+        "29 03:00+0200",
+        "30 02:30+0200",
+    ]
+
+
+def test_a_time_that_the_clocks_repeat_is_due_once_unless_it_is_hourly():
+    night = ("Europe/Rome", "2026-10-24T23:00Z", "2026-10-25T02:00Z")
+    assert due_times("30 2 * * *", *night) == ["25 02:30+0200"]
+    assert due_times("30 * * * *", *night) == ["25 01:30+0200", "25 02:30+0200", "25 02:30+0100"]
+
+
+@pytest.mark.parametrize(
+    ("expression", "days"),
+    [
+        ("0 0 13 * fri", [6, 13]),
+        ("0 0 3 * FRI", [3, 6, 13]),
+        ("0 0 * nov sat-sun", [1, 7, 8, 14]),
+        ("0 0 * * 7", [1, 8]),
+        ("0 0 2-10/4 * *", [2, 6, 10]),
+        ("0 0 */5 * *", [1, 6, 11]),
+        ("@monthly", [1]),
+    ],
+)
+def test_expressions_mean_what_they_do_in_cron(expression, days):
+    found = due_times(expression, "UTC", "2026-10-31T12:00Z", "2026-11-14T12:00Z")
+    assert [int(each[:2]) for each in found] == days
+
+
+@pytest.mark.parametrize(
+    ("expression", "tz"),
+    [("* * * *", "UTC"), ("60 * * * *", "UTC"), ("*/0 * * * *", "UTC"), ("0 0 30 2 *", "UTC"), ("@daily", "Mars/Base")],
+)
+def test_an_invalid_expression_or_time_zone_is_refused(expression, tz):
+    with pytest.raises(InvalidInput):
+        Cron(expression, tz)
