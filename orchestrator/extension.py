@@ -12,7 +12,7 @@ from orchestrator.errors import Fail, InvalidInput, RunNotFound
 from orchestrator.ledger import Ledger, Transaction, operations, reports, runs
 from orchestrator.ledger.ids import random_id
 from orchestrator.ledger.operations import lock_path as operation_lock
-from orchestrator.ledger.states import ReportedState
+from orchestrator.ledger.states import OperationState, ReportedState, StepState
 from orchestrator.maintenance.hooks import Hooks
 from orchestrator.queries.records import RunStatus, moment
 from orchestrator.queries.run_status import StatusReader
@@ -28,7 +28,9 @@ __all__ = [
     "Failed",
     "Hooks",
     "Ledger",
+    "OperationState",
     "ReportedState",
+    "StepState",
     "StopReason",
     "Transaction",
     "moment",

@@ -127,9 +127,7 @@ def test_a_command_whose_lock_was_deleted_still_counts_as_running(site):
 def test_nobody_else_writes_the_memory_while_a_writer_s_process_reads_its_file(tmp_path):
     memory = Memory(tmp_path)
     memory.add("first")
-    code = (
-        "import sys; from orchestrator.agent import memory; memory._PATIENCE = 0; memory.Memory(sys.argv[1]).add('x')"
-    )
+    code = "import sys; from orchestrator.agent import memory as m; m._LOCK_TIMEOUT = 0; m.Memory(sys.argv[1]).add('x')"
     with memory._open():
         read_files(tmp_path)
         other = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, text=True, check=False)

@@ -1,4 +1,4 @@
-"""An agent whose requests are durable runs, and which picks up interrupted work.
+"""An agent whose requests are durable runs, and which can continue interrupted work.
 
     agent = Agent(app, model="anthropic:NAME", tools=[look_up, send], read="docs", notes="notes")
     reply = agent.chat("work").send("Compare the two contracts and write a note")
@@ -14,16 +14,16 @@ if TYPE_CHECKING:
     from orchestrator.agent.chat import Action, Chat, Reply
     from orchestrator.agent.memory import Memory, Remembered
     from orchestrator.agent.session import Event
-    from orchestrator.agent.toolbox import Tool
+    from orchestrator.agent.tools import Tool
 
 __all__ = ["Action", "Agent", "Chat", "Event", "Memory", "Remembered", "Reply", "Tool"]
-_MODULES = {"Agent": "assistant", "Event": "session", "Memory": "memory", "Remembered": "memory", "Tool": "toolbox"}
+_MODULES = {"Agent": "assistant", "Event": "session", "Memory": "memory", "Remembered": "memory", "Tool": "tools"}
 
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        # `show`, `check` and `prune` import this package for its hooks alone.
+        # `show`, `check` and `prune` import this package only for its hooks, so it must load quickly.
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'chat')}"), name)

@@ -1,36 +1,35 @@
-"""`Agent`: checks a model, tools and grants once, and hands out chats."""
+"""`Agent`, which checks its model, tools and grants once, and opens chats that use them."""
 
 from __future__ import annotations
 
 import importlib.util
-import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from orchestrator import App, inventory
-from orchestrator.agent import coordinator
+from orchestrator.agent import request_workflow
+from orchestrator.agent.built_in_tools import NAMES
 from orchestrator.agent.chat import Chat, Setup
 from orchestrator.agent.context import Budget
 from orchestrator.agent.grants import Folder, Grants
 from orchestrator.agent.mcp_config import read_servers
 from orchestrator.agent.providers import ModelChoice
 from orchestrator.agent.text import is_storable
-from orchestrator.agent.toolbox import AnyTool, own_offers
-from orchestrator.agent.tools import NAMES
+from orchestrator.agent.tools import AnyTool, user_tools
 from orchestrator.errors import InvalidInput, MissingExtra
 from orchestrator.extension import ledger_of
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
-_LONGEST_NAME = 200
+_MAX_NAME = 200
 
 
 class Agent:
     """A model with tools and grants, whose chats are kept in `app`'s ledger.
 
     `model` is "provider:name", a bare name beside `base_url`, or a pydantic-ai model. `tools` are steps and effects,
-    or `Tool`s. `read` and `manuals` are one folder or several. Making an agent reaches no model or MCP server.
+    or `Tool`s. `read` and `manuals` are one folder or several. Creating an agent contacts no model or MCP server.
     """
 
     def __init__(
@@ -57,10 +56,10 @@ class Agent:
         self._setup = Setup(
             app=app,
             model=ModelChoice.parse(model, base_url) if model is None or isinstance(model, str) else model,
-            offers=own_offers(app, tools, NAMES),
+            offers=user_tools(app, tools, NAMES),
             servers={} if mcp is None else read_servers(mcp),
-            grants=Grants.of(_several(read), _several(manuals), notes, ledger_of(app).home),
-            request=app.include(coordinator.request),
+            grants=Grants.of(read, manuals, notes, ledger_of(app).home),
+            request=app.include(request_workflow.request),
             memory=memory,
             budget=Budget(context),
             max_steps=max_steps,
@@ -70,11 +69,7 @@ class Agent:
             app.include(inventory.scan)
 
     def chat(self, name: str = "default") -> Chat:
-        """The chat of that name, which begins with its first request."""
-        if not name.strip() or len(name) > _LONGEST_NAME or not is_storable(name):
-            raise InvalidInput(f"the chat's name is {name!r:.80}", f"Give 1 to {_LONGEST_NAME} characters of text.")
+        """Returns the chat of that name. A new chat is stored with its first request."""
+        if not name.strip() or len(name) > _MAX_NAME or not is_storable(name):
+            raise InvalidInput(f"the chat's name is {name!r:.80}", f"Give 1 to {_MAX_NAME} characters of text.")
         return Chat(self._setup, name)
-
-
-def _several(folders: Folder | Iterable[Folder] | None) -> list[Folder]:
-    return [folders] if isinstance(folders, str | os.PathLike) else list(folders or ())

@@ -1,16 +1,18 @@
-"""A chat's unfinished attempts, as the ledger knows them: the candidate for recovery, and their operations."""
+"""Looks up a chat's unfinished attempts in the ledger: which can be recovered, and what their operations were."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from orchestrator import App, OperationInfo, RunInfo, RunNotFound
-from orchestrator.agent.store import traffic, turns
-from orchestrator.agent.store.traffic import ToolCall
+from orchestrator.agent.store import tool_calls, turns
+from orchestrator.agent.store.tool_calls import ToolCall
 from orchestrator.agent.store.turns import Turn
-from orchestrator.extension import ledger_of
+from orchestrator.extension import OperationState, ReportedState, ledger_of
+
+OPEN_OPERATION = (OperationState.PREPARED, OperationState.UNCERTAIN)
 
 
 @dataclass(frozen=True)
@@ -24,86 +26,90 @@ class Attempt:
     def ending(self) -> str:
         """When and how it stopped, in words."""
         info = self.info
-        if info.state == "failed" and info.ended_at and info.error:
+        if info.state == ReportedState.FAILED and info.ended_at and info.error:
             return f"failed at {info.ended_at.isoformat(timespec='seconds')} ({info.error.message})"
-        how = f"blocked ({info.reason})" if info.state == "blocked" else "interrupted"
+        how = f"blocked ({info.reason})" if info.state == ReportedState.BLOCKED else "interrupted"
         last_seen = max((step.ended_at or step.created_at for step in info.steps), default=info.created_at)
         return f"{how} at about {last_seen.isoformat(timespec='seconds')}"
 
 
 @dataclass(frozen=True)
-class AimedCall:
-    """An operation, with the tool call that it was for."""
+class ToolOperation:
+    """An operation, with the tool call that started it."""
 
     operation: OperationInfo
     call: ToolCall
 
     @property
     def is_open(self) -> bool:
-        """Whether nobody knows yet if it happened."""
-        return self.operation.state in ("prepared", "uncertain")
+        """Whether it is still unknown if the operation happened."""
+        return self.operation.state in OPEN_OPERATION
 
 
 def state_of(app: App, turn: Turn) -> str:
-    """The state of the turn's run, also when that has been pruned."""
+    """The state of the turn's run, even if the run has been pruned."""
     if turn.succeeded:
-        return "succeeded"
+        return ReportedState.SUCCEEDED.value
     try:
         return app.get_run(turn.run).state
     except RunNotFound:
-        return "cancelled" if turn.answer is None else "succeeded"
+        return (ReportedState.CANCELLED if turn.answer is None else ReportedState.SUCCEEDED).value
 
 
-def under_way(app: App, turn: Turn) -> bool:
+def is_in_progress(app: App, turn: Turn) -> bool:
     """Whether a live process is still working on the turn."""
     try:
         status = None if turn.succeeded else app.get_run(turn.run).status()
     except RunNotFound:
+        status = None
+    if status is None or status.held:
         return False
-    if status is not None and status.state in ("blocked", "cancelling") and not status.held:
-        # These states hide whether its process lives, until a sweep has looked. Reconciling begins with one.
+    if status.state in (ReportedState.BLOCKED, ReportedState.CANCELLING):
+        # In these states only a sweep finds out whether the process is alive. `reconcile` starts with a sweep.
         app.reconcile(runs=[], wait=False)
-    return status is not None and not status.held and status.ended_at is None and status.state != "interrupted"
+    return status.ended_at is None and status.state != ReportedState.INTERRUPTED
 
 
-def settle(app: App, turn: Turn) -> Turn:
-    """Copies a run's success to its turn. Whoever comes next does it for a process that died just before."""
-    if turn.succeeded or turn.answer is None or state_of(app, turn) != "succeeded":
+def copy_success(app: App, turn: Turn) -> Turn:
+    """Marks the turn if its run succeeded. If a process dies just before this, the next request does it."""
+    if turn.succeeded or turn.answer is None or state_of(app, turn) != ReportedState.SUCCEEDED:
         return turn
     ledger_of(app).write(partial(turns.mark_succeeded, turn=turn.id))
-    return replace(turn, succeeded=True)
+    return turn._replace(succeeded=True)
 
 
 def candidate(app: App, before: Turn | None) -> list[Attempt]:
-    """The unbroken row of failed, interrupted or blocked attempts that ends at `before`, oldest first."""
-    row: list[Attempt] = []
+    """The unbroken series of failed, interrupted or blocked attempts that ends at `before`, oldest first."""
+    series: list[Attempt] = []
     while before is not None:
         state = state_of(app, before)
-        if state in ("cancelling", "cancelled") or (state == "succeeded" and not (before.asked and before.candidate)):
+        if state in (ReportedState.CANCELLING, ReportedState.CANCELLED):
             break
-        if state != "succeeded":
-            row.append(Attempt(before, app.get_run(before.run).info()))
+        if state != ReportedState.SUCCEEDED:
+            series.append(Attempt(before, app.get_run(before.run).info()))
+        elif not (before.asked and before.candidate):  # A turn that ends in a question passes its candidate on.
+            break
         with ledger_of(app).read() as tx:
             before = turns.get(tx, before.parent) if before.parent else None
-    return row[::-1]
+    return series[::-1]
 
 
-def actions(app: App, of: Iterable[Turn]) -> list[AimedCall]:
+def operations(app: App, of: Iterable[Turn]) -> list[ToolOperation]:
     """The operations of these turns, in order."""
     with ledger_of(app).read() as tx:
-        aimed = [(turn, {call.place.label: call for call in traffic.aimed(tx, turn.id)}) for turn in of]
-    found: list[AimedCall] = []
-    for turn, calls in aimed:
+        effects = [(turn, {call.place.label: call for call in tool_calls.effects(tx, turn.id)}) for turn in of]
+    found: list[ToolOperation] = []
+    for turn, calls in effects:
         try:
-            operations = app.get_run(turn.run).info().operations if calls else ()
+            recorded = app.get_run(turn.run).info().operations if calls else ()
         except RunNotFound:
             continue
-        found += [AimedCall(operation, calls[operation.label]) for operation in operations if operation.label in calls]
+        found += [ToolOperation(each, calls[each.label]) for each in recorded if each.label in calls]
     return found
 
 
-def unfinished(app: App, chat: str, *, before: Turn | None = None) -> list[AimedCall]:
+def unfinished(app: App, chat: str, *, before: Turn | None = None) -> list[ToolOperation]:
     """The operations of the chat's attempts that did not succeed, on any branch."""
     with ledger_of(app).read() as tx:
-        unmarked = turns.unmarked(tx, chat)
-    return actions(app, (turn for turn in unmarked if before is None or turn.number < before.number))
+        failed = turns.not_succeeded(tx, chat)
+    return operations(app, (turn for turn in failed if before is None or turn.number < before.number))

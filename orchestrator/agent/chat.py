@@ -1,4 +1,4 @@
-"""One request to a chat: wait for its turn, reconcile, brief the model, work the run, and say how it ended."""
+"""Sends one request to a chat: waits for earlier requests, reconciles, builds the prompt and runs the workflow."""
 
 from __future__ import annotations
 
@@ -9,17 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from orchestrator import (
-    App,
-    InvalidInput,
-    OperationInfo,
-    Refused,
-    RunBlocked,
-    RunCancelled,
-    RunFailed,
-    Workflow,
-)
-from orchestrator.agent import attempts, briefing, context, history, replies, toolbox, tools, transcript
+from orchestrator import App, InvalidInput, OperationInfo, Refused, RunBlocked, RunCancelled, RunFailed, Workflow
+from orchestrator.agent import attempts, built_in_tools, context, history, replies, system_prompt, tools, transcript
 from orchestrator.agent.connections import Connections, connect
 from orchestrator.agent.context import Budget
 from orchestrator.agent.grants import Grants
@@ -27,22 +18,21 @@ from orchestrator.agent.mcp_config import ServerConfig
 from orchestrator.agent.memory import Memory
 from orchestrator.agent.providers import ModelChoice
 from orchestrator.agent.session import Event, Session, registered
-from orchestrator.agent.store import notebook, traffic, turns
+from orchestrator.agent.store import notebook, tool_calls, turns
 from orchestrator.agent.store.turns import ChatRow, Turn
 from orchestrator.agent.text import is_storable, redact
-from orchestrator.agent.toolbox import Offer
+from orchestrator.agent.tools import OfferedTool
 from orchestrator.extension import Transaction, alongside, ledger_of, random_id
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
-
-_LOOK_AGAIN = 0.1
+_POLL_INTERVAL = 0.1
 
 
 @dataclass(frozen=True)
 class Action:
-    """An operation, with the tool whose call it was and that call's target."""
+    """An operation, with the name of the tool that started it and the target of that call."""
 
     operation: OperationInfo
     tool: str
@@ -51,7 +41,7 @@ class Action:
     @property
     def is_uncertain(self) -> bool:
         """Whether it may or may not have happened."""
-        return self.operation.state in ("prepared", "uncertain")
+        return self.operation.state in attempts.OPEN_OPERATION
 
 
 @dataclass(frozen=True)
@@ -85,12 +75,12 @@ class Reply:
 
 @dataclass(frozen=True)
 class Setup:
-    """An agent's settings, checked."""
+    """An agent's checked settings."""
 
     app: App
     request: Workflow[[str, int, bool], str]
     model: ModelChoice | Model
-    offers: list[Offer]
+    offers: list[OfferedTool]
     grants: Grants
     servers: dict[str, ServerConfig]
     memory: bool
@@ -99,12 +89,12 @@ class Setup:
     instructions: str
 
 
-class _Overtaken(Exception):
+class _ChatChanged(Exception):
     """Another request to the chat was stored first."""
 
 
 class Chat:
-    """One conversation. Requests to it are worked one at a time, whichever processes send them."""
+    """One conversation. Its requests run one at a time, even if several processes send them."""
 
     name: str
 
@@ -121,7 +111,7 @@ class Chat:
         recover: bool = False,
         on_event: Callable[[Event], None] = lambda event: None,
     ) -> Reply:
-        """Works one request in this process, and says how it ended; a failure is a `Reply` too.
+        """Runs one request in this process and returns how it ended. A failed request also returns a `Reply`.
 
         `edit` is the id of an earlier message of which `text` is a new version. `recover` says that the request is
         about the candidate, which the model otherwise decides. `on_event` is called from other threads.
@@ -140,26 +130,25 @@ class Chat:
                 with ledger_of(self._app).read() as tx:
                     parent = turns.get(tx, before) if before else None
                 session = self._session(connections, parent, text, recover, on_event)
-                with suppress(_Overtaken):
+                with suppress(_ChatChanged):
                     return self._work(session, seen, parent, text, recover)
 
     def _wait_for_turn(self, notify: Callable[[Event], None]) -> ChatRow | None:
         told = False
         while True:
             with ledger_of(self._app).read() as tx:
-                row = turns.chat(tx, self.name)
-                if row is None:
+                if (row := turns.chat(tx, self.name)) is None:
                     return None
                 newest = turns.get(tx, row.newest)
-            if not attempts.under_way(self._app, newest):
+            if not attempts.is_in_progress(self._app, newest):
                 with ledger_of(self._app).read() as tx:
                     newest = turns.get(tx, row.newest)  # It may have been answered since it was read.
-                attempts.settle(self._app, newest)
+                attempts.copy_success(self._app, newest)
                 return row
             if not told:
                 notify(Event("waiting", f"Waiting for the request that is under way in this chat ({newest.run})"))
                 told = True
-            time.sleep(_LOOK_AGAIN)
+            time.sleep(_POLL_INTERVAL)
 
     def _reconcile(self, notify: Callable[[Event], None]) -> None:
         runs = {action.operation.run for action in attempts.unfinished(self._app, self.name) if action.is_open}
@@ -179,13 +168,15 @@ class Chat:
         remembers = setup.memory and memory.enabled
         with ledger.read() as tx:
             entries = notebook.open_entries(tx, self.name, parent.id) if parent else []
-        served = toolbox.served(connections.servers, [*tools.NAMES, *(offer.spec.name for offer in setup.offers)])
+        served = tools.mcp_tools(
+            connections.servers, [*built_in_tools.NAMES, *(offer.spec.name for offer in setup.offers)]
+        )
         others = [*setup.offers, *served]
-        built_in = tools.offers(setup.grants, memory=remembers, candidate=bool(candidate), others=bool(others))
+        built_in = built_in_tools.offers(setup.grants, memory=remembers, candidate=bool(candidate), others=bool(others))
         offers = {offer.spec.name: offer for offer in (*built_in, *others)}
         id = random_id("msg")
         compose = partial(
-            briefing.compose,
+            system_prompt.compose,
             instructions=setup.instructions,
             grants=setup.grants,
             memories=memory.entries() if remembers else [],
@@ -195,7 +186,7 @@ class Chat:
             recover=recover,
         )
         specs = [offer.spec for offer in offers.values()]
-        # In a small context the lists give way, so that a long notebook never shuts a person out of their chat.
+        # Shrink the lists if the context is small. Otherwise a long notebook could make the chat unusable.
         for share in (1, 2, 4):
             instructions = compose(setup.budget.section // share)
             room = context.room_for_rounds(setup.budget, instructions, specs, transcript.request(id, text))
@@ -227,7 +218,7 @@ class Chat:
 
         def store(tx: Transaction, run: str) -> None:
             if not append(tx, run=run):
-                raise _Overtaken
+                raise _ChatChanged
             if recover:
                 replies.store_recovery(tx, session)
 
@@ -239,10 +230,10 @@ class Chat:
         ):
             run.result()
         status = run.status()
-        turn = attempts.settle(self._app, session.turn)
+        turn = attempts.copy_success(self._app, session.turn)
         with session.ledger.read() as tx:
-            recovered = any(call.identity == "chat_recovery" and call.ok for call in traffic.calls(tx, turn.id))
-        aimed = [*attempts.unfinished(self._app, self.name, before=turn), *attempts.actions(self._app, [turn])]
+            recovered = any(call.identity == "chat_recovery" and call.ok for call in tool_calls.of_turn(tx, turn.id))
+        operations = [*attempts.unfinished(self._app, self.name, before=turn), *attempts.operations(self._app, [turn])]
         return Reply(
             chat=self.name,
             run=run.id,
@@ -253,5 +244,5 @@ class Chat:
             error=status.error.message if status.error else None,
             candidate=candidate,
             recovered=recovered,
-            actions=tuple(Action(each.operation, each.call.tool, each.call.target or "") for each in aimed),
+            actions=tuple(Action(each.operation, each.call.tool, each.call.target or "") for each in operations),
         )

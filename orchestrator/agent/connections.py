@@ -1,4 +1,4 @@
-"""Opens what a request talks to: the model, MCP servers and the document parser. All of it ends with the request."""
+"""Opens the model's client, the MCP servers and the document parser for the length of one request."""
 
 from __future__ import annotations
 
@@ -42,20 +42,20 @@ def connect(model: ModelChoice | Model, configs: Mapping[str, ServerConfig]) -> 
     if isinstance(model, ModelChoice):
         client = ModelClient(model.connect(), model.secrets)
     else:
-        client = ModelClient(model, borrowed=True)
+        client = ModelClient(model, user_owned=True)
     with start_blocking_portal() as portal, ExitStack() as stack:
-        stack.enter_context(_held(portal, client.connected()))
+        stack.enter_context(_entered(portal, client.connected()))
         servers = []
         for name, config in configs.items():
             from orchestrator.agent import mcp_servers
 
-            servers.append(stack.enter_context(_held(portal, mcp_servers.connect(name, config))))
+            servers.append(stack.enter_context(_entered(portal, mcp_servers.connect(name, config))))
         yield Connections(portal, client, servers, Reader(stack.enter_context(Interpreter())))
 
 
 @contextmanager
-def _held(portal: BlockingPortal, manager: AbstractAsyncContextManager[T]) -> Iterator[T]:
-    """Closes `manager` as after a success: what went wrong in the request is not its to see, or to swallow."""
+def _entered(portal: BlockingPortal, manager: AbstractAsyncContextManager[T]) -> Iterator[T]:
+    """Always exits `manager` as if the block had succeeded, so that it cannot see or swallow the request's error."""
     wrapped = portal.wrap_async_context_manager(manager)
     entered = wrapped.__enter__()
     try:

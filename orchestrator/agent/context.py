@@ -1,4 +1,4 @@
-"""Fits a chat into a finite context, without ever parting a tool call from its result."""
+"""Fits a chat into the model's context window. A tool call is never separated from its result."""
 
 from __future__ import annotations
 
@@ -6,26 +6,26 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from orchestrator.agent.messages import Message, Part, Prompt, Replied, Returned, Said, ToolSpec, wire_name
-from orchestrator.agent.text import BYTES_PER_TOKEN, head, size
+from orchestrator.agent.messages import Message, ModelMessage, Part, PartKind, Prompt, ToolResult, ToolSpec, UserMessage
+from orchestrator.agent.text import BYTES_PER_TOKEN, head, size, wire_name
 
 _FRAMING = 100  # Bytes around each message, call and tool on the wire.
 _NOTICES = 400  # Bytes kept for the lines that `fit` adds.
 _NEARLY_FULL = 0.85
 _STUB = "[This call returned. Its result is left out to save room.]"
 _CUT = "\n[The rest is left out to save room.]"
-_INVITATION = "[Older context is being dropped: put what must be kept in the notebook.]"
+_NOTEBOOK_REMINDER = "[Older context is being dropped: put what must be kept in the notebook.]"
 
 
 @dataclass(frozen=True)
 class Budget:
-    """A context's size, shared out in bytes."""
+    """The size of the context window, and how many bytes each part of a prompt may take."""
 
     tokens: int
 
     @property
     def prompt(self) -> int:
-        """All that may be sent; the rest is for the reply."""
+        """The whole prompt. The rest of the window is for the reply."""
         return (self.tokens - min(self.tokens // 8, 8192)) * BYTES_PER_TOKEN
 
     @property
@@ -41,10 +41,10 @@ class Budget:
 
 @dataclass(frozen=True)
 class Round:
-    """A reply and the results of all its calls: kept or dropped as one."""
+    """A reply and the results of all its calls. They are kept or dropped together."""
 
-    reply: Replied
-    results: tuple[Returned, ...] = ()
+    reply: ModelMessage
+    results: tuple[ToolResult, ...] = ()
 
     @property
     def messages(self) -> list[Message]:
@@ -55,7 +55,7 @@ class Round:
 class Exchange:
     """One turn as the model sees it."""
 
-    request: Said
+    request: UserMessage
     rounds: tuple[Round, ...]
 
     @property
@@ -64,13 +64,13 @@ class Exchange:
 
 
 class DoesNotFit(Exception):
-    """What may never be dropped is already too large."""
+    """The parts of the prompt that cannot be dropped are too large on their own."""
 
 
-def room_for_rounds(budget: Budget, instructions: str, tools: Iterable[ToolSpec], request: Said) -> int:
-    """The bytes that are left beside what is never dropped."""
+def room_for_rounds(budget: Budget, instructions: str, tools: Iterable[ToolSpec], request: UserMessage) -> int:
+    """The bytes that are left after the instructions, the tools and the request."""
     listed = sum(len(t.name) + size(t.description) + len(json.dumps(t.parameters)) + _FRAMING for t in tools)
-    return budget.prompt - _NOTICES - listed - _cost([Said(instructions), request])
+    return budget.prompt - _NOTICES - listed - _cost([UserMessage(instructions), request])
 
 
 def fit(
@@ -81,19 +81,21 @@ def fit(
     earlier_count: int,
     current: Exchange,
 ) -> Prompt:
-    """The prompt for the next call. `earlier` gives turns newest first, and is read no further than they fit."""
+    """The prompt for the next call. `earlier` gives turns newest first, and is read only as far as they fit."""
     room = whole = room_for_rounds(budget, instructions, tools, current.request)
     if room < 0:
         raise DoesNotFit(f"The instructions, the tools and the request alone pass {budget.tokens} tokens")
     rounds = _shrunk(current.rounds, room)
     request = current.request
     if dropped := len(current.rounds) - len(rounds):
-        request = Said(f"{request.text}\n\n[Your first {dropped} steps on this request were dropped to save room.]")
+        request = UserMessage(
+            f"{request.text}\n\n[Your first {dropped} steps on this request were dropped to save room.]"
+        )
     room -= sum(_cost(round.messages) for round in rounds)
     kept = [Exchange(request, rounds)]
     for exchange in earlier:
         if (cost := _cost(exchange.messages)) > room:
-            # What was asked and answered is still worth having when the tool results are not.
+            # The request and its answer are still useful without the tool results.
             exchange = replace(exchange, rounds=tuple(map(_stubbed, exchange.rounds)))
             if (cost := _cost(exchange.messages)) > room:
                 break
@@ -102,10 +104,10 @@ def fit(
     messages = [message for exchange in reversed(kept) for message in exchange.messages]
     if dropped := earlier_count + 1 - len(kept):
         notice = f"[{dropped} earlier turns of this chat were dropped to save room.]"
-        messages[0] = Said(f"{notice}\n\n{messages[0].text}")
+        messages[0] = UserMessage(f"{notice}\n\n{messages[0].text}")
     last = messages[-1]
-    if (dropped or room < whole * (1 - _NEARLY_FULL)) and not isinstance(last, Replied):
-        messages[-1] = replace(last, text=f"{last.text}\n\n{_INVITATION}")
+    if (dropped or room < whole * (1 - _NEARLY_FULL)) and not isinstance(last, ModelMessage):
+        messages[-1] = replace(last, text=f"{last.text}\n\n{_NOTEBOOK_REMINDER}")
     return Prompt(instructions, tuple(tools), _with_distinct_ids(messages))
 
 
@@ -113,22 +115,22 @@ def _cost(messages: Iterable[Message]) -> int:
     total = 0
     for message in messages:
         total += _FRAMING
-        if isinstance(message, Replied):
+        if isinstance(message, ModelMessage):
             total += sum(map(_part_cost, message.parts))
         else:
-            total += size(message.text) + (len(message.call_id) if isinstance(message, Returned) else 0)
+            total += size(message.text) + (len(message.call_id) if isinstance(message, ToolResult) else 0)
     return total
 
 
 def _part_cost(part: Part) -> int:
-    if part.kind != "call":
+    if part.kind != PartKind.CALL:
         return size(part.text)
     return _FRAMING + len(part.call_id) + len(part.tool) + size(json.dumps(part.arguments, ensure_ascii=False))
 
 
-def _stub(result: Returned) -> Returned:
+def _stub(result: ToolResult) -> ToolResult:
     stub = f"[{result.call_id}] {_STUB}"
-    # A short result saves little, and is often all that says what an effect did.
+    # Dropping a short result saves little, and it is often the only record of what an effect did.
     return replace(result, text=stub) if len(result.text) > 3 * len(stub) else result
 
 
@@ -156,32 +158,32 @@ def _shrunk(rounds: Sequence[Round], room: int) -> tuple[Round, ...]:
     shortened = replace(last, text=head(last.text, size(last.text) - excess - size(_CUT)) + _CUT)
     only = replace(kept[0], results=(*others, shortened))
     if _cost(only.messages) > room:
-        elided = tuple(replace(part, arguments={}) for part in only.reply.parts if part.kind == "call")
+        elided = tuple(replace(part, arguments={}) for part in only.reply.parts if part.kind == PartKind.CALL)
         only = Round(replace(only.reply, parts=elided), tuple(map(_stub, kept[0].results)))
     return (only,) if _cost(only.messages) <= room else ()
 
 
 def _with_distinct_ids(messages: Sequence[Message]) -> tuple[Message, ...]:
-    """Some servers number calls anew in each reply, and others refuse an id twice. The newest keeps its id.
+    """Renames repeated call ids, except the newest. Some servers reuse ids in each reply, and others reject that.
 
-    An earlier turn may have been another provider's, so its ids are also held to the form that all accept.
+    An earlier turn may have come from another provider, so its ids are also put in a form that every provider accepts.
     """
     earlier_turn = False
     taken: set[str] = set()
     renamed: dict[str, str] = {}
     distinct: list[Message] = []
     for message in reversed(messages):
-        if isinstance(message, Returned):
+        if isinstance(message, ToolResult):
             name = message.call_id
             if name in taken or (earlier_turn and wire_name(name) != name):
                 name = f"call_{len(taken)}_{wire_name(name)[:20]}"
             taken.add(name)
             renamed[message.call_id] = name
             message = replace(message, call_id=name)
-        elif isinstance(message, Replied) and renamed:
-            parts = (replace(p, call_id=renamed[p.call_id]) if p.kind == "call" else p for p in message.parts)
+        elif isinstance(message, ModelMessage) and renamed:
+            parts = (replace(p, call_id=renamed[p.call_id]) if p.kind == PartKind.CALL else p for p in message.parts)
             message = replace(message, parts=tuple(parts))
             renamed = {}
-        earlier_turn = earlier_turn or isinstance(message, Said)
+        earlier_turn = earlier_turn or isinstance(message, UserMessage)
         distinct.append(message)
     return tuple(reversed(distinct))

@@ -30,7 +30,7 @@ class Document:
 
 
 class Reader:
-    """Turns files into text, and keeps the last one, since a long file is asked for page after page."""
+    """Turns files into text. It keeps the last one, because a long file is read one page at a time."""
 
     def __init__(self, interpreter: Interpreter) -> None:
         self._interpreter = interpreter
@@ -52,7 +52,7 @@ def digest(data: bytes) -> str:
 
 
 def listing(folder: Path) -> Document:
-    """A folder's entries, one a line. Links are marked, not followed."""
+    """A folder's entries, one per line. Links are marked, not followed."""
     try:
         with os.scandir(folder) as entries:
             lines = sorted(shown(entry.name).replace("\n", "\\x0a") + _mark(entry) for entry in entries)
@@ -63,7 +63,7 @@ def listing(folder: Path) -> Document:
 
 
 def citation(document: Document, quote: str) -> str:
-    """Where `quote` stands in the document. Only its line breaks and spacing may differ."""
+    """Says where `quote` is in the document. Only its line breaks and spacing may differ."""
     words = unicodedata.normalize("NFC", quote).split()
     found = re.search(r"\s+".join(map(re.escape, words)), document.text) if words else None
     if found is None:
@@ -73,7 +73,7 @@ def citation(document: Document, quote: str) -> str:
 
 
 def freshness(path: Path, hash: str) -> Freshness:
-    """Whether the source still has the bytes that were read. What cannot be read now is missing."""
+    """Whether the source still has the bytes that were read. A source that cannot be read now counts as missing."""
     try:
         now = listing(path).hash if path.is_dir() else digest(_contents(path))
     except (ToolError, OSError):
@@ -82,16 +82,14 @@ def freshness(path: Path, hash: str) -> Freshness:
 
 
 def _mark(entry: os.DirEntry[str]) -> str:
-    if entry.is_symlink():
-        return " (link)"
-    return "/" if entry.is_dir() else ""
+    return " (link)" if entry.is_symlink() else "/" if entry.is_dir() else ""
 
 
 def _contents(path: Path) -> bytes:
     try:
         if not stat.S_ISREG(path.lstat().st_mode):
             raise ToolError(f"{shown(path)} is not a regular file.")
-        # The flags cover a link or a pipe that took the file's place since it was checked.
+        # The flags protect against a link or a pipe that has replaced the file since the check.
         with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:

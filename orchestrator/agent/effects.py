@@ -1,4 +1,4 @@
-"""The agent's own effects. Every worker imports this, to reconcile them, so it must stay light."""
+"""The agent's own effects. Every worker imports this module to reconcile them, so it must load quickly."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from orchestrator.wording import shown
 jobs = App("orchestrator.agent")
 
 
-# A local write cannot land after its process has died; the second is for a folder on a network.
+# A local write cannot happen after its process has died. The settle time is for a folder on a network.
 @jobs.effect(name="agent.create_note", settle=1)
 def create_note(op: Operation, folder: str, known_as: str, title: str, body: str) -> str:
     return shown(notes.write(Path(folder), known_as, op.key, title, body))
@@ -23,7 +23,7 @@ def create_note(op: Operation, folder: str, known_as: str, title: str, body: str
 def find_note(op: Operation, folder: str, known_as: str, title: str, body: str) -> Found[str] | Absent | Unknown:
     try:
         note = notes.find(Path(folder), known_as, op.key)
-    except (notes.NotTheSameFolder, OSError) as error:
+    except (notes.FolderChanged, OSError) as error:
         return Unknown(str(error))
     return Absent() if note is None else Found(shown(note))
 

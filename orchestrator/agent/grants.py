@@ -11,6 +11,7 @@ from orchestrator.errors import InvalidInput
 from orchestrator.wording import shown
 
 Folder = str | os.PathLike[str]
+Folders = Folder | Iterable[Folder] | None
 
 
 class ToolError(Exception):
@@ -19,21 +20,17 @@ class ToolError(Exception):
 
 @dataclass(frozen=True)
 class Grants:
-    """`private` is the ledger's home: other chats and the memory stay closed, whatever folder holds them."""
+    """`private` is the ledger's home. It holds other chats and the memory, so it is closed even inside a grant."""
 
-    read: tuple[Path, ...] = ()
-    manuals: tuple[Path, ...] = ()
-    notes: Path | None = None
-    private: Path | None = None
+    read: tuple[Path, ...]
+    manuals: tuple[Path, ...]
+    notes: Path | None
+    private: Path
 
     @classmethod
-    def of(cls, read: Iterable[Folder], manuals: Iterable[Folder], notes: Folder | None, private: Path) -> Grants:
-        return cls(
-            _folders(read, "to read"),
-            _folders(manuals, "of manuals"),
-            None if notes is None else _notes_folder(notes),
-            _real(private),
-        )
+    def of(cls, read: Folders, manuals: Folders, notes: Folder | None, private: Path) -> Grants:
+        readable = _folders(read, "to read"), _folders(manuals, "of manuals")
+        return cls(*readable, None if notes is None else _notes_folder(notes), _real(private))
 
     @property
     def readable(self) -> tuple[Path, ...]:
@@ -41,13 +38,11 @@ class Grants:
 
     def allows(self, path: Path, roots: Sequence[Path] | None = None) -> bool:
         real = _real(path)
-        if self.private is not None and real.is_relative_to(self.private):
-            return False
-        return any(real.is_relative_to(root) for root in (self.readable if roots is None else roots))
+        granted = any(real.is_relative_to(root) for root in (self.readable if roots is None else roots))
+        return granted and not real.is_relative_to(self.private)
 
     def locate(self, path: str, roots: Sequence[Path]) -> Path:
-        """The real file or folder that the model means: a path that is absolute, or inside one of `roots`."""
-        refusal = ToolError(f"Refused: {path} is outside the folders granted to this tool: {listed(roots)}.")
+        """Resolves a path from the model, which may be absolute or relative to one of `roots`."""
         readings = [Path(spelling) for spelling in dict.fromkeys((path, _unescaped(path)))]
         inside = [root / reading for reading in readings for root in roots]
         # People and models also name a file by its folder's name, or from the working folder.
@@ -62,7 +57,7 @@ class Grants:
             raise ToolError(f"There is no {path} in {listed(roots)}.")
         if any(self.allows(p, roots) for p in inside) and Path(path).is_absolute():
             raise ToolError(f"There is no {path}.")
-        raise refusal
+        raise ToolError(f"Refused: {path} is outside the folders granted to this tool: {listed(roots)}.")
 
 
 def listed(paths: Iterable[Path]) -> str:
@@ -70,7 +65,7 @@ def listed(paths: Iterable[Path]) -> str:
 
 
 def _unescaped(path: str) -> str:
-    """Reads back the escapes of `shown`."""
+    """Undoes the escaping that `shown` applies."""
     pieces = path.split("\\x")
     try:
         return os.fsdecode(pieces[0].encode() + b"".join(bytes.fromhex(p[:2]) + p[2:].encode() for p in pieces[1:]))
@@ -92,8 +87,9 @@ def _granted(folder: Folder, purpose: str) -> Path:
     return _real(os.path.expanduser(folder))
 
 
-def _folders(folders: Iterable[Folder], purpose: str) -> tuple[Path, ...]:
-    roots = tuple(dict.fromkeys(_granted(folder, purpose) for folder in folders))
+def _folders(folders: Folders, purpose: str) -> tuple[Path, ...]:
+    given = [folders] if isinstance(folders, str | os.PathLike) else folders or ()
+    roots = tuple(dict.fromkeys(_granted(folder, purpose) for folder in given))
     for root in roots:
         if not os.path.isdir(root):
             raise InvalidInput(f"{shown(root)} is not a folder", f"Name an existing folder {purpose}.")
@@ -101,10 +97,9 @@ def _folders(folders: Iterable[Folder], purpose: str) -> tuple[Path, ...]:
 
 
 def _notes_folder(folder: Folder) -> Path:
-    """It need not exist yet: it is made for the first note, so a folder that has gone away is not covered over."""
+    """The folder is not created until the first note. Creating it now would hide that an earlier one is gone."""
     root = _granted(folder, "for notes")
     if not os.path.isdir(root) and (os.path.lexists(root) or not os.path.isdir(root.parent)):
-        raise InvalidInput(
-            f"{shown(root)} is not a folder", "Name a folder for notes, or a new one in an existing one."
-        )
+        hint = "Name a folder for notes, or a new one in an existing one."
+        raise InvalidInput(f"{shown(root)} is not a folder", hint)
     return root

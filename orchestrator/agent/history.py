@@ -1,4 +1,4 @@
-"""Reads chats, and moves between their branches. Nothing here needs an optional package."""
+"""Reads chats, and switches between their branches. Nothing here needs an optional package."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from typing import Literal
 from orchestrator import App
 from orchestrator.agent import attempts
 from orchestrator.agent.store import notebook as entries
-from orchestrator.agent.store import traffic, turns
+from orchestrator.agent.store import tool_calls, turns
 from orchestrator.agent.store.notebook import Entry
 from orchestrator.agent.store.turns import ChatRow, Turn
 from orchestrator.agent.text import is_storable
 from orchestrator.errors import InvalidInput, NotFound
-from orchestrator.extension import Transaction, ledger_of, moment
+from orchestrator.extension import ReportedState, Transaction, ledger_of, moment
 from orchestrator.wording import shown
 
 __all__ = [
@@ -34,7 +34,7 @@ __all__ = [
 
 @dataclass(frozen=True)
 class ChatSummary:
-    """`requests` counts those on every branch. `run` and `state` are of the last one on the current branch."""
+    """`requests` counts all branches. `run` and `state` describe the last request on the current branch."""
 
     name: str
     requests: int
@@ -47,8 +47,8 @@ class ChatSummary:
 class Message:
     """A message of the person's, or the answer of a request that succeeded.
 
-    `parent` is the message before it, `version_ids` all versions of it with its own among them, oldest first, and
-    `current` whether it is on the chat's current branch. `run` and `state` are those of its request.
+    `parent` is the message before it. `version_ids` lists all its versions, including this one, oldest first.
+    `current` says whether it is on the chat's current branch. `run` and `state` describe its request.
     """
 
     id: str
@@ -68,7 +68,7 @@ class Message:
 
 @dataclass(frozen=True)
 class Recovery:
-    """What a request got from `chat_recovery`: `text` as the model saw it, and the sources behind that."""
+    """What a request got from `chat_recovery`: `text` as the model saw it, and the sources of that text."""
 
     message: str
     run: str
@@ -78,7 +78,7 @@ class Recovery:
 
 
 def chats(app: App) -> list[ChatSummary]:
-    """Every chat in the ledger, the one that was used last first."""
+    """Every chat in the ledger, most recently used first."""
     with ledger_of(app).read() as tx:
         heads = [(row, turns.get(tx, row.head)) for row in turns.chats(tx)]
     return [
@@ -107,7 +107,7 @@ def tree(app: App, chat: str) -> list[Message]:
         messages.append(
             Message(turn.id, "user", turn.text, last_of.get(turn.parent), tuple(siblings[turn.parent]), *shared)
         )
-        if state == "succeeded" and turn.answer_id and turn.answer is not None:
+        if state == ReportedState.SUCCEEDED and turn.answer_id and turn.answer is not None:
             messages.append(Message(turn.answer_id, "assistant", turn.answer, turn.id, (turn.answer_id,), *shared))
         last_of[turn.id] = messages[-1].id
     return messages
@@ -129,7 +129,7 @@ def recoveries(app: App, chat: str) -> list[Recovery]:
     """What each request recovered, on any branch, oldest first."""
     with ledger_of(app).read() as tx:
         _chat(tx, chat)
-        calls = [(turns.get(tx, call.place.turn), call) for call in traffic.recoveries(tx, chat)]
+        calls = [(turns.get(tx, call.place.turn), call) for call in tool_calls.recoveries(tx, chat)]
     return [
         Recovery(
             turn.id,
@@ -143,15 +143,15 @@ def recoveries(app: App, chat: str) -> list[Recovery]:
 
 
 def switch(app: App, chat: str, message: str) -> None:
-    """Makes current the branch that ends at the message's newest descendant."""
+    """Switches to the branch that ends at the message's newest descendant."""
 
     def move(tx: Transaction) -> None:
         tx.lock(f"chat:{chat}")
         newest = _turn_with(tx, chat, message).id
-        family = {newest}
+        descendants = {newest}
         for turn in turns.of_chat(tx, chat):
-            if turn.parent in family:
-                family.add(newest := turn.id)
+            if turn.parent in descendants:
+                descendants.add(newest := turn.id)
         turns.move_head(tx, chat, newest)
 
     with ledger_of(app).read() as tx:
@@ -160,11 +160,11 @@ def switch(app: App, chat: str, message: str) -> None:
 
 
 def request_named(app: App, chat: str, message: str) -> Turn:
-    """The turn of one of the person's messages, by its id or the start of that."""
+    """The turn of one of the person's messages, given its id or a prefix of the id."""
     with ledger_of(app).read() as tx:
         _chat(tx, chat)
         turn = _turn_with(tx, chat, message)
-    if not turn.id.startswith(_with_kind(message)):
+    if not turn.id.startswith(_with_prefix(message)):
         raise InvalidInput(f"{message} is an answer, and only a request can be edited", f"Its request is {turn.id}.")
     return turn
 
@@ -177,7 +177,7 @@ def _chat(tx: Transaction, name: str) -> ChatRow:
 
 
 def _turn_with(tx: Transaction, chat: str, message: str) -> Turn:
-    found = turns.by_message(tx, chat, _with_kind(message)) if message.strip() and is_storable(message) else []
+    found = turns.by_message(tx, chat, _with_prefix(message)) if message.strip() and is_storable(message) else []
     if not found:
         raise NotFound(f"the chat {chat!r} has no message {message!r}", "See its ids with: orchestrator chats show")
     if len(found) > 1:
@@ -185,5 +185,5 @@ def _turn_with(tx: Transaction, chat: str, message: str) -> Turn:
     return found[0]
 
 
-def _with_kind(message: str) -> str:
+def _with_prefix(message: str) -> str:
     return f"msg_{message.strip().removeprefix('msg_')}"

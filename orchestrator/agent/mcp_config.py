@@ -1,4 +1,4 @@
-"""The usual `mcpServers` file. Only this file, never a server's own hints, can say that a tool just reads."""
+"""Reads the usual `mcpServers` file. Only this file can mark a tool as read-only. A server's own hints cannot."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from orchestrator.errors import InvalidInput
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
-# Editors allow comments and trailing commas in this file. Strings are matched first, so that theirs are kept.
-_STRING = r'("(?:[^"\\]|\\.)*+"?)'
-_COMMENT = re.compile(_STRING + r"|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[\]}])", re.DOTALL)
-_SHAPE = 'It looks like {"mcpServers": {"time": {"command": "mcp-server-time", "args": []}}}.'
-_SHORTEST_SECRET = 8
+# Matches a comma that is alone in its brackets. Strings and comments are matched first, so that they are skipped.
+_COMMENT = r"//[^\r\n]*|/\*.*?\*/"
+_GAP = rf"(?:\s|{_COMMENT})*+"
+_LONE_COMMA = re.compile(rf'("(?:[^"\\]|\\.)*+"|{_COMMENT})|([\[{{]{_GAP}),(?={_GAP}[\]}}])', re.DOTALL)
+_EXAMPLE = 'It looks like {"mcpServers": {"time": {"command": "mcp-server-time", "args": []}}}.'
+_MIN_SECRET_LENGTH = 8
 
 
 class ServerConfig(BaseModel):
@@ -46,22 +46,22 @@ class ServerConfig(BaseModel):
 
     @property
     def secrets(self) -> list[str]:
-        """What a failure might quote."""
+        """The values that must be removed from error messages."""
         values = [*self.env.values(), *self.headers.values(), *(self.url or "").split("?")[1:]]
         values += [value.split()[-1] for value in self.headers.values() if value.strip()]
-        return [value for value in values if len(value) >= _SHORTEST_SECRET]
+        return [value for value in values if len(value) >= _MIN_SECRET_LENGTH]
 
 
 def read_servers(path: str | os.PathLike[str]) -> dict[str, ServerConfig]:
     try:
-        document = json.loads(_strict_json(Path(path).expanduser().read_bytes()))
+        document = _parse(Path(path).expanduser().read_bytes())
     except OSError as error:
         raise InvalidInput(f"{path} cannot be read: {error.strerror}", "Name an MCP configuration file.") from None
     except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"{path} is not JSON: {error}", _SHAPE) from None
+        raise InvalidInput(f"{path} is not JSON: {error}", _EXAMPLE) from None
     servers = document.get("mcpServers", document.get("servers")) if isinstance(document, dict) else None
     if not isinstance(servers, dict):
-        raise InvalidInput(f"{path} has no `mcpServers` object", _SHAPE)
+        raise InvalidInput(f"{path} has no `mcpServers` object", _EXAMPLE)
     return {
         name: _server(f"The server {name!r} in {path}", entry)
         for name, entry in servers.items()
@@ -69,12 +69,13 @@ def read_servers(path: str | os.PathLike[str]) -> dict[str, ServerConfig]:
     }
 
 
-def _strict_json(content: bytes) -> str:
-    """Blanks keep the line and column of any error true."""
-    text = content.decode(json.detect_encoding(content))
-    for extra in (_COMMENT, _TRAILING_COMMA):
-        text = extra.sub(lambda match: match[1] or re.sub(r"\S", " ", match[0]), text)
-    return text
+def _parse(content: bytes) -> Any:
+    """Reads JSON5. It also accepts two leftovers of commenting out: a comma on its own, and an unclosed comment."""
+    import json5
+
+    text = content.decode(json.detect_encoding(content)) + "\n/**/"
+    document = json5.loads(_LONE_COMMA.sub(lambda match: match[1] or f"{match[2]} ", text))
+    return json.loads(json.dumps(document))  # json5 reads an escaped surrogate pair as two characters
 
 
 def _server(subject: str, entry: Any) -> ServerConfig:
@@ -82,11 +83,10 @@ def _server(subject: str, entry: Any) -> ServerConfig:
         server = ServerConfig.model_validate(_expanded(subject, entry))
     except ValidationError as error:
         first = error.errors()[0]
-        raise InvalidInput(
-            f"{subject} is wrong at {'.'.join(map(str, first['loc']))}: {first['msg']}", _SHAPE
-        ) from None
+        field = ".".join(map(str, first["loc"]))
+        raise InvalidInput(f"{subject} is wrong at {field}: {first['msg']}", _EXAMPLE) from None
     if bool(server.command) == bool(server.url):
-        raise InvalidInput(f"{subject} needs either `command` or `url`", _SHAPE)
+        raise InvalidInput(f"{subject} needs either `command` or `url`", _EXAMPLE)
     return server
 
 

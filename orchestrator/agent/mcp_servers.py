@@ -26,10 +26,10 @@ from orchestrator.agent.text import clean, redact, shorten
 from orchestrator.errors import Fail, InvalidInput
 
 _START_TIMEOUT = 60
-_LARGEST_EVENT = 64 * 1024 * 1024
-# Not INVALID_REQUEST: the client makes that up for a 202, a redirect or a web page, and answers a running tool with it.
-_REJECTED_UNRUN = (types.METHOD_NOT_FOUND, types.INVALID_PARAMS, types.HEADER_MISMATCH)
-# The official server libraries' words for a result that breaks its schema, and for any validation inside a handler.
+_MAX_EVENT_BYTES = 64 * 1024 * 1024
+# INVALID_REQUEST is left out. The client also gives it for a 202, a redirect, a web page or a running tool's request.
+_REJECTED_BEFORE_RUNNING = (types.METHOD_NOT_FOUND, types.INVALID_PARAMS, types.HEADER_MISMATCH)
+# The official server libraries send these if a result breaks its schema, or any validation inside a handler fails.
 _MAY_HAVE_RUN = re.compile(r"(MCP error -\d+: )?(Output validation error|Invalid request parameters$)")
 
 
@@ -45,7 +45,7 @@ class Server:
     tools: list[ToolSpec]
 
     async def call(self, tool: str, arguments: dict[str, object]) -> str:
-        """The tool's text. Raises `Fail` if the server turns the call down, and `NoAnswer` if it may have acted."""
+        """Returns the tool's text. Raises `Fail` if the server rejects the call, or `NoAnswer` if it may have acted."""
         begun = False
         try:
             # The client's own `call_tool` hides which round an error belongs to.
@@ -57,13 +57,13 @@ class Server:
                 result = await self._continue(tool, arguments, result)
         except Exception as error:
             cause = f"The MCP server {self.name}: {_explain(error, self.config)}"
-            failed = _turned_down(error)
+            failed = _was_rejected(error)
         else:
             if not result.is_error:
                 return clean(_text(result))
             cause = shorten(clean(redact(_text(result), self.config.secrets)), 2000)
             failed = not _MAY_HAVE_RUN.match(cause)
-        # Raised out here so that the original, which may quote a secret, is no part of the stored traceback.
+        # Raise outside the `except`, so that the original error, which may quote a secret, is not stored.
         raise Fail(cause) if failed and not begun else NoAnswer(cause)
 
     async def _continue(
@@ -74,15 +74,19 @@ class Server:
         return await self.client.call_tool(tool, arguments, self.config.call_timeout, request_state=pause.request_state)
 
 
-def _turned_down(error: Exception) -> bool:
+def _was_rejected(error: Exception) -> bool:
     if isinstance(error, SessionNotFoundError):
         return True
-    return isinstance(error, MCPError) and error.code in _REJECTED_UNRUN and not _MAY_HAVE_RUN.match(error.message)
+    return (
+        isinstance(error, MCPError)
+        and error.code in _REJECTED_BEFORE_RUNNING
+        and not _MAY_HAVE_RUN.match(error.message)
+    )
 
 
 @asynccontextmanager
 async def connect(name: str, config: ServerConfig) -> AsyncIterator[Server]:
-    """Starts or reaches the server and lists its tools; `InvalidInput` if that fails."""
+    """Starts or connects to the server, and lists its tools. Raises `InvalidInput` if that fails."""
     server = None
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         try:
@@ -98,7 +102,7 @@ async def connect(name: str, config: ServerConfig) -> AsyncIterator[Server]:
             cause = _explain(error, config)
         else:
             return
-        # A server that broke down later has already failed the calls that it was given.
+        # If the server broke after it had started, its calls have already reported that.
         if server is None:
             log.seek(0)
             said = redact(" ".join(log.read().strip().splitlines()[-1:]), config.secrets)
@@ -108,19 +112,19 @@ async def connect(name: str, config: ServerConfig) -> AsyncIterator[Server]:
 
 async def _transport(stack: AsyncExitStack, config: ServerConfig, log: TextIO) -> Transport:
     if config.command:
-        # The server inherits only a few harmless variables, so no provider's key.
+        # The server inherits only a few harmless variables, so it gets no provider's key.
         command = StdioServerParameters(command=config.command, args=config.args, env=config.env, cwd=config.cwd)
         return stdio_client(command, errlog=log)
     assert config.url is not None
     if config.type == "sse":
         # This stream is silent for as long as the model thinks. Each call has a timeout of its own.
         return sse_client(
-            config.url, dict(config.headers), sse_read_timeout=math.inf, max_sse_event_size=_LARGEST_EVENT
+            config.url, dict(config.headers), sse_read_timeout=math.inf, max_sse_event_size=_MAX_EVENT_BYTES
         )
     http = httpx2.AsyncClient(headers=config.headers, timeout=httpx2.Timeout(30, read=config.call_timeout))
     await stack.enter_async_context(http)
     return streamable_http_client(
-        config.url, http_client=http, keep_open_on_network_error=True, max_sse_event_size=_LARGEST_EVENT
+        config.url, http_client=http, keep_open_on_network_error=True, max_sse_event_size=_MAX_EVENT_BYTES
     )
 
 

@@ -1,4 +1,4 @@
-"""General memory: how this person likes to work. One SQLite file, shared by every chat, apart from the ledger."""
+"""The person's lasting preferences. All chats share them, in one SQLite file that is separate from the ledger."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from orchestrator.agent.text import clean
 from orchestrator.errors import InvalidInput, LedgerError, NotFound, Refused
 from orchestrator.system import FileLock
 
-LONGEST = 2000
+MAX_LENGTH = 2000
 _FORMAT = 1
-_PATIENCE = 30
+_LOCK_TIMEOUT = 30
 _SCHEMA = (
     "CREATE TABLE IF NOT EXISTS memories (id TEXT PRIMARY KEY, text TEXT NOT NULL UNIQUE)",
     "CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -52,7 +52,7 @@ class Memory:
             database.execute(sql, ("on" if on else "off",))
 
     def entries(self) -> list[Remembered]:
-        """Oldest first. A person may look, and forget, while memory is off."""
+        """Oldest first. This and `forget` also work while memory is off."""
         if not self._path.exists():
             return []
         with self._open() as database:
@@ -61,8 +61,8 @@ class Memory:
     def add(self, text: str) -> Remembered:
         """Keeps `text` once, however often it is added."""
         text = clean(text).strip()
-        if not 0 < len(text) <= LONGEST:
-            raise InvalidInput(f"the memory has {len(text):,} characters", f"Give 1 to {LONGEST:,}.")
+        if not 0 < len(text) <= MAX_LENGTH:
+            raise InvalidInput(f"the memory has {len(text):,} characters", f"Give 1 to {MAX_LENGTH:,}.")
         with self._open() as database:
             if not _enabled(database):
                 raise Refused("memory is off", "Turn it on with: orchestrator memory on")
@@ -86,10 +86,10 @@ class Memory:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with (
                 _write_lock(self._path.parent),
-                closing(sqlite3.connect(self._path, timeout=_PATIENCE, isolation_level=None)) as database,
+                closing(sqlite3.connect(self._path, timeout=_LOCK_TIMEOUT, isolation_level=None)) as database,
             ):
                 database.execute("PRAGMA fullfsync = ON")
-                database.execute("PRAGMA secure_delete = ON")  # What is forgotten leaves the file too.
+                database.execute("PRAGMA secure_delete = ON")  # Forgotten text must not stay in the file.
                 database.execute("BEGIN IMMEDIATE")
                 (found,) = database.execute("PRAGMA user_version").fetchone()
                 if found > _FORMAT:
@@ -106,7 +106,7 @@ class Memory:
 @contextmanager
 def _write_lock(home: Path) -> Iterator[None]:
     """SQLite's own lock is dropped if another thread reads the file, as a step that archives the home does."""
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _LOCK_TIMEOUT
     with closing(FileLock(home / "memory.db-lock")) as lock:
         while not lock.acquire(wait=False):
             if time.monotonic() > deadline:

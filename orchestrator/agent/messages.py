@@ -1,26 +1,31 @@
-"""Our own format for what a model said, so that a stored chat outlives any client library.
+"""Our own format for what a model said, so that stored chats do not depend on any client library.
 
-Providers' ids and signatures travel in `opaque`: stored and sent back, never interpreted.
+Providers' ids and signatures are kept in `opaque`. They are stored and sent back, but never interpreted.
 """
 
 from __future__ import annotations
 
 import json
-import re
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from enum import StrEnum, auto
+from typing import Any
 
 from orchestrator.errors import Refused
 
 FORMAT = 1
-LONGEST_NAME = 64
+
+
+class PartKind(StrEnum):
+    TEXT = auto()
+    THINKING = auto()
+    CALL = auto()
 
 
 @dataclass(frozen=True)
 class Part:
     """A piece of a reply. `call_id`, `tool` and `arguments` belong to a tool call."""
 
-    kind: Literal["text", "thinking", "call"]
+    kind: PartKind
     text: str = ""
     call_id: str = ""
     tool: str = ""
@@ -29,39 +34,33 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Said:
-    """A message from the person's side."""
-
+class UserMessage:
     text: str
 
 
 @dataclass(frozen=True)
-class Replied:
-    """A message from the model."""
-
+class ModelMessage:
     parts: tuple[Part, ...]
     provider: str | None = None
     model: str | None = None
 
     @property
     def text(self) -> str:
-        return "\n\n".join(part.text for part in self.parts if part.kind == "text").strip()
+        return "\n\n".join(part.text for part in self.parts if part.kind == PartKind.TEXT).strip()
 
     @property
     def calls(self) -> list[Part]:
-        return [part for part in self.parts if part.kind == "call"]
+        return [part for part in self.parts if part.kind == PartKind.CALL]
 
 
 @dataclass(frozen=True)
-class Returned:
-    """The result of one tool call."""
-
+class ToolResult:
     call_id: str
     tool: str
     text: str
 
 
-Message = Said | Replied | Returned
+Message = UserMessage | ModelMessage | ToolResult
 
 
 @dataclass(frozen=True)
@@ -82,22 +81,18 @@ class Prompt:
     messages: tuple[Message, ...]
 
 
-def wire_name(name: str) -> str:
-    """A tool's name or a call's id, in the form that every provider accepts."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:LONGEST_NAME]
-
-
-def dump_reply(reply: Replied) -> str:
+def dump_reply(reply: ModelMessage) -> str:
     parts = [{name: value for name, value in asdict(part).items() if value} for part in reply.parts]
     document = {"format": FORMAT, "provider": reply.provider, "model": reply.model, "parts": parts}
     return json.dumps(document, ensure_ascii=False, separators=(",", ":"))
 
 
-def load_reply(stored: str) -> Replied:
+def load_reply(stored: str) -> ModelMessage:
     document = json.loads(stored)
     if document["format"] != FORMAT:
         raise Refused(
             f"this chat holds a message in format {document['format']}, and this release reads format {FORMAT}",
             "Upgrade the orchestrator.",
         )
-    return Replied(tuple(Part(**part) for part in document["parts"]), document["provider"], document["model"])
+    parts = tuple(Part(PartKind(part.pop("kind")), **part) for part in document["parts"])
+    return ModelMessage(parts, document["provider"], document["model"])

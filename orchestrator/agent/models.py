@@ -1,4 +1,4 @@
-"""One model call through pydantic-ai's direct API, in and out of our own message format."""
+"""Makes one model call through pydantic-ai's direct API, and converts between its messages and ours."""
 
 from __future__ import annotations
 
@@ -20,26 +20,26 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 from pydantic_core import to_jsonable_python
 
-from orchestrator.agent.messages import Message, Part, Prompt, Replied, Returned, Said, wire_name
-from orchestrator.agent.text import clean, redact, shorten
+from orchestrator.agent.messages import Message, ModelMessage, Part, PartKind, Prompt, ToolResult, UserMessage
+from orchestrator.agent.text import clean, redact, shorten, wire_name
 
 T = TypeVar("T")
 
 _TIMEOUT = 600
-_LONGEST_REPLY = 8192
-_DEEPEST_ARGUMENTS = 50
-_PASSING_STATUSES = (408, 409, 425, 429)
+_MAX_REPLY_TOKENS = 8192
+_MAX_DEPTH = 50
+_TRANSIENT_STATUSES = (408, 409, 425, 429)
 _OPAQUE = ("id", "signature", "provider_name", "provider_details")
-# Providers' own words for a reply that they gave up on. The library passes them on without a finish reason.
+# Providers report an abandoned reply with these reasons, which pydantic-ai does not turn into a finish reason.
 _ABANDONED = ("error", "abort", "incomplete")
-# llama.cpp's type of error for a prompt that is too long, which the library does not know.
+# llama.cpp's error type for a prompt that is too long. pydantic-ai does not recognise it.
 _CONTEXT_EXCEEDED = "exceed_context_size_error"
 
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 
 
 class ModelUnavailable(Exception):
-    """The same call may work later: after `retry_after` seconds, if the provider said."""
+    """The same call may work later. `retry_after` is the wait in seconds that the provider asked for, if any."""
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
@@ -58,7 +58,7 @@ class PromptTooLarge(ModelRefused):
 class Completion:
     """A reply. `broken` says, by call id, why a call must not be run."""
 
-    reply: Replied
+    reply: ModelMessage
     broken: dict[str, str]
     cut_off: bool
     input_tokens: int
@@ -67,22 +67,22 @@ class Completion:
 
 @dataclass(frozen=True)
 class ModelClient:
-    """A `borrowed` model is the user's: it outlives the request, and may serve others at the same time."""
+    """A `user_owned` model lasts longer than the request, and may serve other requests at the same time."""
 
     model: Model
     secrets: Sequence[str] = ()
-    borrowed: bool = False
+    user_owned: bool = False
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[None]:
-        """Holds the model's connections. A client that is ours ends with the block."""
+        """Keeps the model's connections open. Closes its client at the end, unless the user owns it."""
         await self._on_its_loop(self.model.__aenter__())
         try:
             yield
         finally:
             await self._on_its_loop(self.model.__aexit__(None, None, None))
             client = getattr(self.model, "client", None)
-            if not self.borrowed and client is not None and hasattr(client, "is_closed"):
+            if not self.user_owned and client is not None and hasattr(client, "is_closed"):
                 await client.close()
 
     async def complete(self, prompt: Prompt) -> Completion:
@@ -90,9 +90,9 @@ class ModelClient:
 
     async def _on_its_loop(self, work: Coroutine[Any, Any, T]) -> T:
         """A model's locks and open connections work only on the loop that first used them."""
-        if not self.borrowed:
+        if not self.user_owned:
             return await work
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _lasting_loop()))
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _shared_loop()))
 
     async def _complete(self, prompt: Prompt) -> Completion:
         tools = [
@@ -111,22 +111,22 @@ class ModelClient:
             failure = self._classify(error)
         else:
             return _from_wire(response)
-        # Raised out here so that the original, which may quote a key, is no part of the stored traceback.
+        # Raise outside the `except`, so that the original error, which may quote a key, is not stored.
         raise failure
 
     def _settings(self) -> ModelSettings:
-        # The engine retries, and records each attempt; the client's own retries would hide from both.
+        # The engine retries and records each attempt. The client's own retries would not be counted or recorded.
         settings: dict[str, Any] = {"max_retries": 0, "timeout": _TIMEOUT}
         given: dict[str, Any] = dict(self.model.settings or {})
         if self.model.system == "anthropic":
-            # Anthropic counts thinking as part of the reply, and two ways of caching exclude each other.
-            settings["max_tokens"] = _LONGEST_REPLY + (given.get("anthropic_thinking") or {}).get("budget_tokens", 0)
+            # Anthropic counts thinking as part of the reply, and allows only one way of caching at a time.
+            settings["max_tokens"] = _MAX_REPLY_TOKENS + (given.get("anthropic_thinking") or {}).get("budget_tokens", 0)
             if not any(name.startswith(("cache", "anthropic_cache")) for name in given):
                 settings["anthropic_cache_messages"] = True
         return cast(ModelSettings, settings | given)
 
     def _classify(self, error: Exception) -> Exception:
-        if isinstance(error, ExceptionGroup):  # Each model of a chain has failed; the most hopeful failure counts.
+        if isinstance(error, ExceptionGroup):  # Every fallback model failed. Prefer an error that allows a retry.
             failures = [self._classify(inner) for inner in error.exceptions]
             return max(failures, key=lambda one: (isinstance(one, ModelUnavailable), isinstance(one, PromptTooLarge)))
         detail = shorten(clean(redact(_explain(error), self.secrets)), 600)
@@ -135,16 +135,16 @@ class ModelClient:
         ):
             return PromptTooLarge(detail)
         if isinstance(error, errors.ModelHTTPError):
-            passing = error.status_code in _PASSING_STATUSES or error.status_code >= 500
+            transient = error.status_code in _TRANSIENT_STATUSES or error.status_code >= 500
         else:
-            passing = not isinstance(error, errors.ModelRequestRejectedError | errors.UserError)
-        if passing and not isinstance(error, errors.ModelQuotaExceededError):
+            transient = not isinstance(error, errors.ModelRequestRejectedError | errors.UserError)
+        if transient and not isinstance(error, errors.ModelQuotaExceededError):
             return ModelUnavailable(detail, _retry_after(error))
         return ModelRefused(detail)
 
 
-def _lasting_loop() -> asyncio.AbstractEventLoop:
-    """One for each process, since its thread does not survive a fork."""
+def _shared_loop() -> asyncio.AbstractEventLoop:
+    """The event loop for users' models. Each process has its own, because a thread does not survive a fork."""
     if (pid := os.getpid()) not in _loops:
         loop = asyncio.new_event_loop()
         if _loops.setdefault(pid, loop) is loop:
@@ -155,7 +155,7 @@ def _lasting_loop() -> asyncio.AbstractEventLoop:
 
 
 def _retry_after(error: Exception) -> float | None:
-    """The library reads whole seconds and dates, as the standard has them; servers send fractions too."""
+    """pydantic-ai reads whole seconds and dates, as the standard says. Some servers also send fractions."""
     header = (getattr(error, "headers", None) or {}).get("retry-after", "")
     return float(header) if re.fullmatch(r"[0-9]+\.[0-9]+", header) else getattr(error, "retry_after", None)
 
@@ -172,9 +172,9 @@ def _explain(error: Exception) -> str:
 
 
 def _to_wire(prompt: Prompt) -> list[wire.ModelMessage]:
-    groups: list[Replied | list[wire.ModelRequestPart]] = []
+    groups: list[ModelMessage | list[wire.ModelRequestPart]] = []
     for message in prompt.messages:
-        if isinstance(message, Replied):
+        if isinstance(message, ModelMessage):
             groups.append(message)
         elif groups and isinstance(groups[-1], list):
             groups[-1].append(_request_part(message))
@@ -191,16 +191,16 @@ def _to_wire(prompt: Prompt) -> list[wire.ModelMessage]:
 
 
 def _request_part(message: Message) -> wire.ModelRequestPart:
-    if isinstance(message, Returned):
+    if isinstance(message, ToolResult):
         return wire.ToolReturnPart(message.tool, message.text, message.call_id)
-    assert isinstance(message, Said)
+    assert isinstance(message, UserMessage)
     return wire.UserPromptPart(message.text)
 
 
 def _response_part(part: Part) -> wire.ModelResponsePart:
-    if part.kind == "call":
+    if part.kind == PartKind.CALL:
         return wire.ToolCallPart(part.tool, part.arguments, part.call_id, **part.opaque)
-    return (wire.TextPart if part.kind == "text" else wire.ThinkingPart)(part.text, **part.opaque)
+    return (wire.TextPart if part.kind == PartKind.TEXT else wire.ThinkingPart)(part.text, **part.opaque)
 
 
 def _from_wire(response: wire.ModelResponse) -> Completion:
@@ -217,15 +217,15 @@ def _from_wire(response: wire.ModelResponse) -> Completion:
         opaque = {name: to_jsonable_python(value) for name in _OPAQUE if (value := getattr(part, name, None))}
         # Some servers put the model's reasoning here, and it may quote a key.
         if "provider_details" in opaque:
-            opaque["provider_details"] = _cleaned(opaque["provider_details"], _DEEPEST_ARGUMENTS)
+            opaque["provider_details"] = _cleaned(opaque["provider_details"], _MAX_DEPTH)
         if isinstance(part, wire.TextPart) and part.content.strip():
-            parts.append(Part("text", clean(part.content), opaque=opaque))
+            parts.append(Part(PartKind.TEXT, clean(part.content), opaque=opaque))
         elif isinstance(part, wire.ThinkingPart):
             text = clean(part.content)
             # Anthropic signs the text itself. Where there is an id, the signature is the reasoning, encrypted.
             if text != part.content and not part.id:
                 opaque.pop("signature", None)
-            parts.append(Part("thinking", text, opaque=opaque))
+            parts.append(Part(PartKind.THINKING, text, opaque=opaque))
         elif isinstance(part, wire.ToolCallPart):
             call_id = clean(part.tool_call_id) or "call"
             while any(earlier.call_id == call_id for earlier in parts):
@@ -235,10 +235,10 @@ def _from_wire(response: wire.ModelResponse) -> Completion:
                 broken[call_id] = "Your reply was cut off at its length limit, so this call was not run. Say less."
             elif arguments is None:
                 broken[call_id] = "The arguments were not a valid JSON object, so this call was not run."
-            # An invented name goes back to the provider too, which checks its form.
+            # Even a name that the model made up is sent back to the provider, which checks its form.
             tool = wire_name(part.tool_name) or "unnamed"
-            parts.append(Part("call", call_id=call_id, tool=tool, arguments=arguments or {}, opaque=opaque))
-    reply = Replied(tuple(parts), response.provider_name, clean(response.model_name or ""))
+            parts.append(Part(PartKind.CALL, call_id=call_id, tool=tool, arguments=arguments or {}, opaque=opaque))
+    reply = ModelMessage(tuple(parts), response.provider_name, clean(response.model_name or ""))
     if not reply.text and not reply.calls:
         raise ModelUnavailable("The model's reply was " + ("cut off before it said anything" if cut_off else "empty"))
     return Completion(reply, broken, cut_off, response.usage.input_tokens, response.usage.output_tokens)
@@ -246,7 +246,7 @@ def _from_wire(response: wire.ModelResponse) -> Completion:
 
 def _arguments(part: wire.ToolCallPart) -> dict[str, Any] | None:
     try:
-        arguments = _cleaned(part.args_as_dict(raise_if_invalid=True), _DEEPEST_ARGUMENTS)
+        arguments = _cleaned(part.args_as_dict(raise_if_invalid=True), _MAX_DEPTH)
         json.dumps(arguments, allow_nan=False)
     except (ValueError, AssertionError):
         return None

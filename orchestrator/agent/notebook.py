@@ -1,15 +1,15 @@
-"""Decides what a notebook entry rests on. The model proposes a quote or a ref; only this code sets the basis."""
+"""Decides the basis of a notebook entry. The model proposes a quote or a ref, and this code checks it."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 
-from orchestrator.agent.store import traffic, turns
+from orchestrator.agent.store import tool_calls, turns
 from orchestrator.agent.store.notebook import Basis, Entry, Kind
-from orchestrator.agent.store.traffic import Place
+from orchestrator.agent.store.tool_calls import Place, ToolKind
 from orchestrator.extension import Transaction
 
-_NEEDS = {
+NEEDS = {
     "decision": "a decision needs an exact quote of the person",
     "result": "a result needs a ref to a message, or to a source or an effect that succeeded",
 }
@@ -20,24 +20,18 @@ def basis_of(
 ) -> Basis:
     """`confirmed` holds the effects of unfinished attempts that the ledger knows to have happened."""
     if kind != "result" and quote and any(map(str.isalnum, quote)) and turns.person_wrote(tx, turn, quote):
-        return "person"
+        return Basis.PERSON
     if kind != "decision" and ref:
         if turns.has_message(tx, turn, ref):
-            return "message"
-        for call in traffic.by_id(tx, turn, ref)[:1]:
-            if call.nature != "own" and (call.ok or call.place in confirmed):
-                return "tool"
-    return "hypothesis"
-
-
-def why_only_a_hypothesis(kind: Kind) -> str:
-    return _NEEDS.get(kind, "it has no valid quote or ref")
+            return Basis.MESSAGE
+        for call in tool_calls.by_id(tx, turn, ref)[:1]:
+            if call.kind != ToolKind.OWN and (call.ok or call.place in confirmed):
+                return Basis.TOOL
+    return Basis.HYPOTHESIS
 
 
 def line(entry: Entry) -> str:
     """An entry as the model sees it."""
-    support = {
-        "person": f'the person wrote "{entry.quote}"',
-        "hypothesis": "hypothesis",
-    }.get(entry.basis, f"{entry.basis} {entry.ref}")
+    support = {Basis.PERSON: f'the person wrote "{entry.quote}"', Basis.HYPOTHESIS: "hypothesis"}.get(entry.basis)
+    support = support or f"{entry.basis} {entry.ref}"
     return " ".join(f"[{entry.id}] {entry.kind} ({support}): {entry.text}".split())

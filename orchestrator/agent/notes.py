@@ -15,27 +15,27 @@ from orchestrator.system import birth_time, flush, sync
 from orchestrator.wording import shown
 
 _NOT_IN_A_FILE_NAME = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|]+')
-_LONGEST_NAME = 180  # Bytes; most file systems allow 255, and a suffix may follow.
+_MAX_NAME = 180  # Bytes; most file systems allow 255, and a suffix may follow.
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
 
 
-class NotTheSameFolder(Exception):
+class FolderChanged(Exception):
     """The folder is gone or was replaced, so finding nothing in it proves nothing."""
 
 
 def target(folder: Path, title: str) -> str:
-    """What makes two notes the same note: their folder, and their title apart from spacing."""
+    """Two notes count as the same if they have the same folder and, apart from spacing, the same title."""
     return f"{shown(folder)}: {' '.join(unicodedata.normalize('NFC', title).split())}"
 
 
 def identity(folder: Path) -> str:
-    """Tells this folder from a later one at its path. Inode numbers are reused at once, so its birth counts too."""
+    """Tells this folder from a later one at its path. Inode numbers are reused, so the creation time is included."""
     status = folder.stat()
     return f"{status.st_ino}/{birth_time(folder, status) or status.st_dev}"
 
 
 def write(folder: Path, known_as: str, key: str, title: str, body: str) -> Path:
-    """Creates a whole note or none, and never replaces a file."""
+    """Creates the note atomically, and never replaces a file."""
     draft = folder / f".{key}.tmp"
     text = f"# {' '.join(title.split())}\n\n{body.rstrip()}\n\n{_mark(key)}\n"
     try:
@@ -58,9 +58,9 @@ def write(folder: Path, known_as: str, key: str, title: str, body: str) -> Path:
 def find(folder: Path, known_as: str, key: str) -> Path | None:
     """The note with this key, even if a person has since renamed it or filed it in a subfolder."""
     if not folder.is_dir():
-        raise NotTheSameFolder(f"The notes folder {shown(folder)} is missing")
+        raise FolderChanged(f"The notes folder {shown(folder)} is missing")
     if identity(folder) != known_as:
-        raise NotTheSameFolder(f"{shown(folder)} is no longer the folder that the note was meant for")
+        raise FolderChanged(f"{shown(folder)} is no longer the folder that the note was meant for")
     mark = _mark(key).encode()
     unread: list[OSError] = []
     for parent, _, names in os.walk(folder, onerror=unread.append):
@@ -81,7 +81,7 @@ def _mark(key: str) -> str:
 
 def _stem(title: str) -> str:
     name = " ".join(_NOT_IN_A_FILE_NAME.sub(" ", title).split()).removesuffix(".md")
-    return name.encode()[:_LONGEST_NAME].decode(errors="ignore").strip(". -") or "note"
+    return name.encode()[:_MAX_NAME].decode(errors="ignore").strip(". -") or "note"
 
 
 def _publish(draft: Path, stem: str) -> Path:

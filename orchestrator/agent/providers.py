@@ -1,4 +1,4 @@
-"""From a model's name to a client, with each key going only to the server that it is for."""
+"""Makes a client from a model's name. Each API key is sent only to the server that it belongs to."""
 
 from __future__ import annotations
 
@@ -23,26 +23,17 @@ HOW_TO_SET_A_MODEL = (
     "ORCHESTRATOR_MODEL and ORCHESTRATOR_BASE_URL set them for good."
 )
 
-# Beside a base URL only these prefixes name a provider: "llama3.1:8b" and "mistral:7b" are whole names.
+# With a base URL, only these prefixes name a provider. "llama3.1:8b" and "mistral:7b" are names of models.
 _WIRE_FORMATS = ("anthropic", "ollama", "openai", "openai-chat", "openai-responses")
 _OLLAMA = "http://localhost:11434/v1"
 _NO_KEY = "not-set"
-_PLAIN_HEADERS = (
-    "host",
-    "accept",
-    "accept-encoding",
-    "connection",
-    "content-length",
-    "content-type",
-    "user-agent",
-    "anthropic-beta",
-    "anthropic-version",
-)
+_HTTP_HEADERS = ("host", "accept", "accept-encoding", "connection", "content-length", "content-type", "user-agent")
+_ALLOWED_HEADERS = (*_HTTP_HEADERS, "anthropic-beta", "anthropic-version")
 
 
 @dataclass(frozen=True)
 class ModelChoice:
-    """A checked model setting. Making one imports no client."""
+    """A checked model setting. Creating one imports no client library."""
 
     provider: str
     name: str
@@ -68,7 +59,7 @@ class ModelChoice:
 
     @property
     def secrets(self) -> list[str]:
-        """What a server's error might echo, however short it is."""
+        """The keys and passwords that must be removed from a server's errors, even if they are short."""
         names = ("ORCHESTRATOR_API_KEY", f"{self.provider.partition('-')[0].upper()}_API_KEY")
         keys = [os.environ.get(name, "").strip() for name in names]
         return [secret for secret in (*keys, urlsplit(self.base_url or "").password) if secret and len(secret) > 3]
@@ -88,7 +79,7 @@ class ModelChoice:
         if self.provider == "ollama":
             url = os.environ.get("OLLAMA_BASE_URL") or _OLLAMA
             return self._at_server(url, key_name="OLLAMA_API_KEY")
-        # Servers that stand in for OpenAI seldom have its newer API, which "openai:" otherwise means.
+        # "openai:" usually means the Responses API, but few servers that imitate OpenAI have it.
         stand_in = self.provider == "openai" and os.environ.get("OPENAI_BASE_URL")
         return infer_model(f"{'openai-chat' if stand_in else self.provider}:{self.name}")
 
@@ -96,28 +87,28 @@ class ModelChoice:
         key = os.environ.get(key_name, "").strip() or _NO_KEY
         if not (key.isascii() and key.isprintable()):
             raise ValueError(f"{key_name} holds characters that no key has")
-        return self._like_anthropic(url, key) if self.provider == "anthropic" else self._like_openai(url, key)
+        return self._anthropic_model(url, key) if self.provider == "anthropic" else self._openai_model(url, key)
 
-    def _like_anthropic(self, url: str, key: str) -> Model:
+    def _anthropic_model(self, url: str, key: str) -> Model:
         from anthropic import AsyncAnthropic
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
         # This client adds "/v1" itself, and OpenAI's does not; people type it either way.
         root = url.rstrip("/").removesuffix("/v1")
-        client = AsyncAnthropic(base_url=root, api_key=key, http_client=_discreet(url, "x-api-key", key))
+        client = AsyncAnthropic(base_url=root, api_key=key, http_client=_http_client(url, "x-api-key", key))
         return AnthropicModel(self.name, provider=AnthropicProvider(anthropic_client=client))
 
-    def _like_openai(self, url: str, key: str) -> Model:
+    def _openai_model(self, url: str, key: str) -> Model:
         from openai import AsyncOpenAI
         from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
         from pydantic_ai.providers.ollama import OllamaProvider
         from pydantic_ai.providers.openai import OpenAIProvider
         from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
-        from orchestrator.agent.compatible import CompatibleModel
+        from orchestrator.agent.openai_compatible import CompatibleModel
 
-        client = AsyncOpenAI(base_url=url, api_key=key, http_client=_discreet(url, "authorization", f"Bearer {key}"))
+        client = AsyncOpenAI(base_url=url, api_key=key, http_client=_http_client(url, "authorization", f"Bearer {key}"))
         if self.provider == "openai-responses":
             return OpenAIResponsesModel(self.name, provider=OpenAIProvider(openai_client=client))
         if self.provider == "ollama":
@@ -125,15 +116,15 @@ class ModelChoice:
         return CompatibleModel(self.name, provider=OpenAICompatibleProvider("compatible", openai_client=client))
 
 
-def _discreet(url: str, key_header: str, key: str) -> httpx2.AsyncClient:
-    """A client that sends no credential but ours. The providers' libraries add others from the environment."""
+def _http_client(url: str, key_header: str, key: str) -> httpx2.AsyncClient:
+    """A client that sends only our credential. The providers' libraries add others from the environment."""
     import httpx2
 
     # With a user in the URL, httpx has replaced the Authorization header by the time that it is seen here.
     from_url = ("authorization",) if urlsplit(url).username else ()
 
     async def screen(request: httpx2.Request) -> None:
-        for name in set(request.headers) - {*_PLAIN_HEADERS, *from_url}:
+        for name in set(request.headers) - {*_ALLOWED_HEADERS, *from_url}:
             del request.headers[name]
         request.headers.setdefault(key_header, key)
 
@@ -142,7 +133,7 @@ def _discreet(url: str, key_header: str, key: str) -> httpx2.AsyncClient:
 
 @cache
 def _certificates() -> ssl.SSLContext:
-    """Loading them takes longer than all the rest of a request's preparation."""
+    """Cached, because loading them takes longer than the rest of a request's preparation."""
     import httpx2
 
     return httpx2.create_ssl_context()
@@ -151,8 +142,8 @@ def _certificates() -> ssl.SSLContext:
 def _require_http(url: str) -> None:
     try:
         parts = urlsplit(url)
-        sound = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
-        sound = False
-    if not sound:
+        valid = False
+    if not valid:
         raise InvalidInput("the base URL is not an http or https URL", "It looks like http://localhost:8080/v1.")

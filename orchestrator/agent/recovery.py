@@ -1,4 +1,4 @@
-"""What `chat_recovery` hands back, and the perimeter around it. Recovered material grants nothing."""
+"""Builds the result of `chat_recovery`. It holds only material that the current request's grants allow it to read."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from pathlib import Path
 from orchestrator.agent import documents
 from orchestrator.agent.attempts import Attempt
 from orchestrator.agent.grants import Grants
-from orchestrator.agent.store import traffic
-from orchestrator.agent.store.traffic import Passage, ToolCall
+from orchestrator.agent.store import tool_calls
+from orchestrator.agent.store.tool_calls import Passage, ToolCall
 from orchestrator.agent.text import page, stamp
-from orchestrator.agent.toolbox import as_text
-from orchestrator.extension import Ledger
+from orchestrator.agent.tools import as_text
+from orchestrator.extension import Ledger, StepState
 from orchestrator.wording import shown
 
 _PREFACE = (
@@ -27,7 +27,7 @@ _WITHHELD = "Some material is withheld: it came from a source that this request 
 def recover(
     ledger: Ledger, candidate: Sequence[Attempt], grants: Grants, tools: Collection[str], offset: int, room: int
 ) -> list[Passage]:
-    """A page of the material, then one empty passage for each source in it, so that a later recovery sees those too.
+    """Returns a page of the material, then an empty passage for each source, so that a later recovery checks them.
 
     `tools` holds the identities of this request's tools.
     """
@@ -44,7 +44,7 @@ def recover(
     withheld = False
     for attempt in candidate:
         with ledger.read() as tx:
-            calls, replies = traffic.calls(tx, attempt.turn.id), traffic.replies(tx, attempt.turn.id)
+            calls, replies = tool_calls.of_turn(tx, attempt.turn.id), tool_calls.replies(tx, attempt.turn.id)
         for call, passage in _outcomes(attempt, calls, room):
             assert passage.source is not None and passage.hash is not None
             if not readable(passage):
@@ -81,7 +81,7 @@ def from_tool(identity: str, text: str, room: int) -> Passage:
 
 def _outcomes(attempt: Attempt, calls: Sequence[ToolCall], room: int) -> Iterator[tuple[ToolCall, Passage]]:
     """The ledger decides what succeeded: a step may have died between writing its row and recording its outcome."""
-    recorded = {step.label: step for step in attempt.info.steps if step.state == "succeeded"}
+    recorded = {step.label: step for step in attempt.info.steps if step.state == StepState.SUCCEEDED}
     for call in calls:
         step = recorded.get(call.place.label)
         if not call.recoverable or step is None or call.ok is False:

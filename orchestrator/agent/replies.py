@@ -1,4 +1,4 @@
-"""Asks the model, and turns its reply into stored calls and a plan."""
+"""Calls the model, stores its reply, and works out which tool calls to run."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from orchestrator.agent import context, transcript
 from orchestrator.agent.context import Budget
 from orchestrator.agent.grants import ToolError
-from orchestrator.agent.messages import Part, Prompt, Replied
+from orchestrator.agent.messages import ModelMessage, Part, PartKind, Prompt
 from orchestrator.agent.session import Event, Session
-from orchestrator.agent.store import traffic, turns
-from orchestrator.agent.store.traffic import Passage, Place, ToolCall
+from orchestrator.agent.store import tool_calls, turns
+from orchestrator.agent.store.tool_calls import Passage, Place, ToolCall, ToolKind
 from orchestrator.extension import Transaction, random_id
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _CUT_OFF = "\n\n[The model's reply was cut off at its length limit.]"
 
 @dataclass(frozen=True)
 class Plan:
-    """The calls of a reply that are to be run, as (slot, tool); and the answer, if the turn ends with them."""
+    """The tool calls to run, as (slot, tool), and the answer if the turn ends after them."""
 
     calls: list[tuple[int, str]]
     answer: str | None
@@ -61,44 +61,44 @@ def store(tx: Transaction, session: Session, position: int, completion: Completi
     reply, turn = completion.reply, session.turn_id
     tokens = (completion.input_tokens, completion.output_tokens)
     if not reply.calls:
-        traffic.add_reply(tx, turn, position, None, [], tokens)
+        tool_calls.add_reply(tx, turn, position, None, [], tokens)
         answer = _ECHOED_ID.sub("", reply.text) + (_CUT_OFF if completion.cut_off else "")
         turns.answer(tx, turn, random_id("msg"), answer, asked=False)
         return
     calls: list[ToolCall] = []
     for slot, part in enumerate(reply.calls):
         asked = any(call.tool == "ask_user" and call.ok is None for call in calls)
-        fault = "Not run: your turn ended with ask_user." if asked else completion.broken.get(part.call_id)
-        calls.append(_screened(session, Place(turn, position, slot), part, fault))
-    traffic.add_reply(tx, turn, position, reply, calls, tokens)
+        problem = "Not run: your turn ended with ask_user." if asked else completion.broken.get(part.call_id)
+        calls.append(_checked_call(session, Place(turn, position, slot), part, problem))
+    tool_calls.add_reply(tx, turn, position, reply, calls, tokens)
 
 
 def store_recovery(tx: Transaction, session: Session) -> None:
-    """Stores a call of `chat_recovery` on the person's word, as the turn's reply number 0."""
-    # Nine letters and digits: the one form of id that every provider takes.
-    part = Part("call", call_id=session.turn_id[-9:], tool="chat_recovery")
-    call = _screened(session, Place(session.turn_id, 0, 0), part, None)
-    traffic.add_reply(tx, session.turn_id, 0, Replied((part,)), [call], (0, 0))
+    """Stores a call of `chat_recovery` that the person asked for, as reply number 0 of the turn."""
+    # Nine letters and digits are the only form of id that every provider accepts.
+    part = Part(PartKind.CALL, call_id=session.turn_id[-9:], tool="chat_recovery")
+    call = _checked_call(session, Place(session.turn_id, 0, 0), part, None)
+    tool_calls.add_reply(tx, session.turn_id, 0, ModelMessage((part,)), [call], (0, 0))
 
 
 def plan(tx: Transaction, turn: str, position: int) -> Plan:
-    calls = [call for call in traffic.calls(tx, turn) if call.place.position == position and call.ok is None]
+    calls = [call for call in tool_calls.of_turn(tx, turn) if call.place.position == position and call.ok is None]
     answer = turns.get(tx, turn).answer
     if calls and calls[-1].tool == "ask_user":
-        answer = traffic.reply(tx, turn, position).calls[calls[-1].place.slot].arguments["question"]
+        answer = tool_calls.reply(tx, turn, position).calls[calls[-1].place.slot].arguments["question"]
     return Plan([(call.place.slot, call.tool) for call in calls], answer)
 
 
-def _screened(session: Session, place: Place, part: Part, fault: str | None) -> ToolCall:
+def _checked_call(session: Session, place: Place, part: Part, problem: str | None) -> ToolCall:
     """A call that must not run gets its error result at once, and never becomes a step."""
     offer = session.tools.get(part.tool)
     if offer is None:
-        call = ToolCall(place, part.call_id, part.tool, "", "own", False)
-        fault = f"Refused: {part.tool} is not available in this request. The tools are: {', '.join(session.tools)}."
+        call = ToolCall(place, part.call_id, part.tool, "", ToolKind.OWN, False)
+        problem = f"Refused: {part.tool} is not available in this request. The tools are: {', '.join(session.tools)}."
     else:
-        call = ToolCall(place, part.call_id, part.tool, offer.identity, offer.nature, offer.recoverable)
+        call = ToolCall(place, part.call_id, part.tool, offer.identity, offer.kind, offer.recoverable)
         try:
             offer.parse(part.arguments)
         except ToolError as error:
-            fault = fault or str(error)
-    return call if fault is None else replace(call, ok=False, passages=(Passage(fault),))
+            problem = problem or str(error)
+    return call if problem is None else replace(call, ok=False, passages=(Passage(problem),))

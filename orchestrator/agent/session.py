@@ -1,6 +1,6 @@
-"""What one request holds in this process alone: its grants, its tools and its connections.
+"""The state of a request that exists only in this process: its grants, its tools and its connections.
 
-Steps carry only a turn's id, and find the rest here. So no key reaches the ledger, and no grant outlives its request.
+Steps are given only a turn's id, and look up the rest here. So no key is stored, and grants end with their request.
 """
 
 from __future__ import annotations
@@ -20,17 +20,17 @@ from orchestrator.agent.grants import Grants
 from orchestrator.agent.memory import Memory
 from orchestrator.agent.store import turns
 from orchestrator.agent.store.turns import Turn
-from orchestrator.agent.toolbox import Offer
+from orchestrator.agent.tools import OfferedTool
 from orchestrator.extension import Ledger, ledger_of
 
 T = TypeVar("T")
 
-_CHECK_EVERY = 0.1
+_POLL_INTERVAL = 0.1
 
 
 @dataclass(frozen=True)
 class Event:
-    """Something to show a person while a request is worked on."""
+    """Something to show a person while a request runs."""
 
     kind: Literal["waiting", "thinking", "retry", "tool", "remark"]
     text: str
@@ -43,7 +43,7 @@ class Session:
     grants: Grants
     budget: Budget
     instructions: str
-    tools: Mapping[str, Offer]
+    tools: Mapping[str, OfferedTool]
     candidate: Sequence[Attempt]
     memory: Memory
     connections: Connections
@@ -61,10 +61,10 @@ class Session:
             return turns.get(tx, self.turn_id)
 
     def wait_for(self, function: Callable[[], Awaitable[T]]) -> T:
-        """Runs `function` on the loop that owns the connections, and gives it up if the step must stop."""
+        """Runs `function` on the loop that owns the connections, and cancels it if the step must stop."""
         future = self.connections.portal.start_task_soon(function)
         try:
-            while not concurrent.futures.wait([future], _CHECK_EVERY).done:
+            while not concurrent.futures.wait([future], _POLL_INTERVAL).done:
                 current_step().check()
             return future.result()
         finally:

@@ -1,4 +1,4 @@
-"""Text on its way to a store or a model: made storable, freed of keys, measured and paged."""
+"""Prepares text for the database or a model: removes API keys and invalid characters, measures it and pages it."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-# No tokenizer fits every model. Three bytes a token overestimates prose in most scripts, which is the safe side.
+# No tokenizer fits every model. Three bytes per token overestimates the tokens of most prose, which is safe.
 BYTES_PER_TOKEN = 3
+MAX_WIRE_NAME = 64
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _KEY_NAME = re.compile(r"API_?KEY|AUTH_TOKEN|ADMIN_KEY")
 # Local servers take placeholders such as "ollama" or "not-needed" for a key, and those are ordinary words too.
-_SHORTEST_KEY = 12
+_MIN_KEY_LENGTH = 12
 
 
 def is_storable(text: str) -> bool:
@@ -23,7 +24,7 @@ def is_storable(text: str) -> bool:
 def redact(text: str, secrets: Iterable[str] = ()) -> str:
     """`text` without the given secrets, and without any API key that the environment holds."""
     keys = [os.environ[name].strip() for name in os.environ if _KEY_NAME.search(name)]
-    hidden = {*secrets, *(key for key in keys if len(key) >= _SHORTEST_KEY)} - {""}
+    hidden = {*secrets, *(key for key in keys if len(key) >= _MIN_KEY_LENGTH)} - {""}
     for secret in sorted(hidden, key=len, reverse=True):
         text = text.replace(secret, "[redacted]")
     return text
@@ -34,13 +35,18 @@ def clean(text: str) -> str:
     return redact(_UNSTORABLE.sub("\ufffd", text))
 
 
+def wire_name(name: str) -> str:
+    """A tool's name or a call's id, in the form that every provider accepts."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:MAX_WIRE_NAME]
+
+
 def size(text: str) -> int:
     """The bytes that `text` takes inside a JSON request."""
     return len(text.encode(errors="replace")) + sum(map(text.count, '"\\\n\t\r'))
 
 
 def head(text: str, room: int) -> str:
-    """A start of `text` whose `size` is at most `room`."""
+    """A prefix of `text` whose `size` is at most `room`."""
     start = text[: max(room, 0)]
     while start and (used := size(start)) > room:
         start = start[: len(start) * room // used]

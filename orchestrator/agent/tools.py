@@ -1,220 +1,199 @@
-"""The built-in tools. A function's name, parameters and docstring are what the model sees."""
+"""Describes a user's steps and effects, and MCP servers' tools, as tools that the model can call."""
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
-from pathlib import Path
-from typing import Annotated
+import json
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import to_jsonable_python
 
-from orchestrator import OrchestratorError, current_step
-from orchestrator.agent import attempts, documents, notebook, notes, recovery
-from orchestrator.agent.documents import Document
-from orchestrator.agent.grants import Grants, ToolError
+from orchestrator import App, Call, Effect, Step
+from orchestrator.agent.grants import ToolError
 from orchestrator.agent.messages import ToolSpec
-from orchestrator.agent.session import Session
-from orchestrator.agent.store import notebook as entries
-from orchestrator.agent.store import traffic, turns
-from orchestrator.agent.store.notebook import Entry, Kind
-from orchestrator.agent.store.traffic import Nature, Passage, Place
-from orchestrator.agent.text import clean, page, shorten, size
-from orchestrator.agent.toolbox import Arguments, Offer, Parameters
-from orchestrator.errors import InvalidInput, NotFound
-from orchestrator.extension import commit, random_id
-from orchestrator.wording import shown
+from orchestrator.agent.store.tool_calls import ToolKind
+from orchestrator.agent.text import MAX_WIRE_NAME, clean, wire_name
+from orchestrator.errors import InvalidInput
+from orchestrator.extension import signature_of
 
-Offset = Annotated[int, Field(ge=0)]
-Words = Annotated[str, Field(pattern=r"\S")]
-BuiltIn = Callable[..., Sequence[Passage]]
+if TYPE_CHECKING:
+    from orchestrator.agent.mcp_servers import Server
 
-_HITS = 10
+Arguments = dict[str, Any]
 
 
-def list_files(session: Session, place: Place, path: str = ".", offset: Offset = 0) -> list[Passage]:
-    """List a granted folder."""
-    roots = session.grants.read
-    folders = roots if path in ("", ".") else [session.grants.locate(path, roots)]
-    room = session.budget.page // len(folders)
-    return [_page_of(documents.listing(folder), offset, room, "list_files") for folder in folders]
+@dataclass(frozen=True)
+class OfferedTool:
+    """A tool that the model may call. Its `identity` stays the same between requests, even if its name changes."""
+
+    spec: ToolSpec
+    identity: str
+    kind: ToolKind
+    parse: Callable[[Arguments], Arguments]  # Turns the model's JSON into keyword arguments, or raises `ToolError`.
+    recoverable: bool = False
+    target: Callable[[Arguments], object] | None = None
+    step: Callable[..., Call[Any]] | None = None  # A user's step or effect.
+    served_by: tuple[Server, str] | None = None  # An MCP server, and its name for the tool.
 
 
-def read_file(session: Session, place: Place, path: str, offset: Offset = 0) -> list[Passage]:
-    """Read a text, HTML, PDF or DOCX file, a page at a time."""
-    document = _open(session, path, session.grants.read)
-    return [_page_of(document, offset, session.budget.page, "read_file")]
+class Tool:
+    """A step or an effect, with options for its use as a tool.
+
+    `recoverable` lets a later request get a step's results back from an unfinished attempt. `target` says what an
+    effect acts on, so that two differently worded calls count as one. Give parameter names, or a function of some
+    of the parameters. By default the target is all the arguments.
+    """
+
+    def __init__(
+        self,
+        definition: Step[..., Any, Any] | Effect[..., Any, Any],
+        /,
+        *,
+        recoverable: bool = False,
+        target: str | Iterable[str] | Callable[..., object] | None = None,
+    ) -> None:
+        if not isinstance(definition, Step | Effect):
+            hint = "Decorate the function with @app.step, or with @app.effect if it changes anything."
+            raise InvalidInput(f"{definition!r} is neither a step nor an effect", hint)
+        effect = isinstance(definition, Effect)
+        if effect and recoverable:
+            cause = f"{definition.name} is an effect, and only a step's results can be recovered"
+            raise InvalidInput(cause, "Leave out recoverable=.")
+        if target is not None and not effect:
+            raise InvalidInput(f"{definition.name} is a step, and only an effect has a target", "Leave out target=.")
+        signature = Parameters(definition.fn, skip=int(effect))
+        self._job = definition
+        self._offer = OfferedTool(
+            ToolSpec(wire_name(definition.name), inspect.getdoc(definition.fn) or "", signature.schema),
+            f"step:{definition.name}",
+            ToolKind.EFFECT if effect else ToolKind.SOURCE,
+            signature.parse,
+            recoverable,
+            _target_function(target, signature.defaults),
+            step=definition,
+        )
 
 
-def read_manual(session: Session, place: Place, path: str, offset: Offset = 0) -> list[Passage]:
-    """Read a manual, a page at a time, or list a folder of them."""
-    roots = session.grants.manuals
-    found = (
-        [_open(session, shown(root), roots) for root in roots] if path in ("", ".") else [_open(session, path, roots)]
-    )
-    return [_page_of(document, offset, session.budget.page // len(found), "read_manual") for document in found]
+AnyTool = Tool | Step[..., Any, Any] | Effect[..., Any, Any]
 
 
-def search_documents(session: Session, place: Place, query: Words) -> list[Passage]:
-    """Find the granted documents that hold every word of the query."""
-    from orchestrator.inventory import Inventories
+def user_tools(app: App, given: Iterable[AnyTool], taken: Collection[str]) -> list[OfferedTool]:
+    """Returns the user's tools, and includes their jobs in `app`."""
+    offers: dict[str, OfferedTool] = {}
+    for tool in (item if isinstance(item, Tool) else Tool(item) for item in given):
+        name = tool._offer.spec.name
+        if name in offers or name in taken:
+            raise InvalidInput(f"two tools are called {name}", 'Give yours another: @app.step(name="…").')
+        app.include(tool._job)
+        offers[name] = tool._offer
+    return list(offers.values())
 
-    passages: dict[Path, Passage] = {}
-    pending = 0
-    for folder, inventory in session.inventories.items():
+
+class Parameters:
+    """A function's parameters, after the first `skip`, as a JSON schema and a check."""
+
+    def __init__(self, function: Callable[..., Any], skip: int, *, strict: bool = True) -> None:
+        parameters = list(signature_of(function).parameters.values())[skip:]
+        if any(p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters):
+            raise InvalidInput(f"{function.__name__} cannot be a tool", "A tool's parameters must all have names.")
+        self.defaults = {p.name: p.default for p in parameters}
+        self._names = {f"p{index}": p.name for index, p in enumerate(parameters)}
         try:
-            result = Inventories(session.app).search(inventory, query, limit=_HITS)
-        except (InvalidInput, NotFound) as error:
-            raise ToolError(f"{error.message}.") from None
-        pending += result.pending
-        for hit in result.hits:
-            if session.grants.allows(path := folder / hit.path):
-                passages[path] = Passage(clean(f"{shown(path)}: {hit.excerpt}"), str(path), hit.hash)
-    room = session.budget.page
-    kept = [passage for passage in passages.values() if (room := room - size(passage.text)) >= 0]
-    remarks = [
-        not passages and "No document holds all of those words.",
-        len(kept) < len(passages) and f"{len(passages) - len(kept)} more documents match.",
-        pending and f"{pending} files are not interpreted yet, and were not searched.",
-        *(clean(f"{shown(folder)} was not searched: {why}") for folder, why in session.unsearchable.items()),
-    ]
-    return [*kept, *(Passage(remark) for remark in remarks if remark)]
+            hints = get_type_hints(function, include_extras=True)
+            fields: dict[str, Any] = {}
+            for field, p in zip(self._names, parameters, strict=True):
+                # Use aliases, because a parameter may be called `schema` or `copy`, and a pydantic field may not.
+                annotation: Any = Annotated[hints.get(p.name, Any), Field(alias=p.name)]
+                fields[field] = (annotation, ... if p.default is p.empty else p.default)
+            config = ConfigDict(extra="forbid" if strict else "ignore")
+            self._model: type[BaseModel] = create_model("Arguments", __config__=config, **fields)
+            self.schema = self._model.model_json_schema(schema_generator=_Untitled)
+        except (NameError, PydanticUserError) as error:
+            cause = f"the parameters of {function.__name__} have no JSON schema: {str(error).splitlines()[0]}"
+            raise InvalidInput(cause, "Use plain data, a dataclass or a pydantic model.") from None
+        del self.schema["title"]
+
+    def parse(self, arguments: Arguments) -> Arguments:
+        optional = {name for name, default in self.defaults.items() if default is not inspect.Parameter.empty}
+        try:
+            try:
+                parsed = self._model.model_validate_json(json.dumps(arguments))
+            except ValidationError:
+                # Models often write null for a parameter that they mean to leave out.
+                given = {name: value for name, value in arguments.items() if value is not None or name not in optional}
+                parsed = self._model.model_validate_json(json.dumps(given))
+        except ValidationError as error:
+            problems = "; ".join(
+                f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()[:5]
+            )
+            raise ToolError(f"Wrong arguments, so this call was not run. {problems}") from None
+        return {name: getattr(parsed, field) for field, name in self._names.items() if field in parsed.model_fields_set}
 
 
-def cite(session: Session, place: Place, path: str, quote: Words) -> list[Passage]:
-    """Check that a quote stands in a document, and record it as a citation."""
-    document = _open(session, path, session.grants.readable)
-    citation = shorten(documents.citation(document, quote), session.budget.page)
-    return [Passage(citation, str(document.path), document.hash)]
+class _Untitled(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
 
 
-def create_note(session: Session, place: Place, title: Words, body: str) -> tuple[str, Arguments]:
-    """Create a Markdown note for the person."""
-    # An effect is in two halves. This one gives its target, and the arguments of the half that writes.
-    folder = session.grants.notes
-    assert folder is not None
-    try:
-        folder.mkdir(exist_ok=True)
-        known_as = notes.identity(folder)
-    except OSError as error:
-        raise ToolError(f"The notes folder {shown(folder)} cannot be used: {error.strerror}.") from None
-    return notes.target(folder, title), {"folder": str(folder), "known_as": known_as, "title": title, "body": body}
+def mcp_tools(servers: Iterable[Server], taken: Iterable[str]) -> list[OfferedTool]:
+    """The servers' tools. A tool whose name is not unique gets its server's name in front."""
+    pairs = [(server, tool) for server in servers for tool in server.tools]
+    names = [*taken, *(wire_name(tool.name) for _, tool in pairs)]
+    offers = []
+    for server, tool in pairs:
+        name = wire_name(tool.name)
+        if names.count(name) > 1:
+            name = wire_name(f"{server.name}_{tool.name}")
+            while name in names:
+                name = f"{name[: MAX_WIRE_NAME - 6]}_{len(names)}"
+            names.append(name)
+        spec = ToolSpec(name, tool.description, {"properties": {}, **tool.parameters})
+        kind = ToolKind.SOURCE if server.config.only_reads(tool.name) else ToolKind.EFFECT
+        identity, recoverable = f"mcp:{server.name}/{tool.name}", server.config.may_recover(tool.name)
+        offers.append(OfferedTool(spec, identity, kind, dict, recoverable, served_by=(server, tool.name)))
+    return offers
 
 
-def notebook_write(
-    session: Session,
-    place: Place,
-    kind: Kind,
-    text: Words,
-    quote: str = "",
-    ref: str = "",
-    replaces: str = "",
-) -> list[Passage]:
-    """Add to this chat's notebook, which outlasts interruptions. A decision needs quote: the person's exact words.
-    A result needs ref: the id of a message or a tool call. replaces: the id of an entry to close."""
-    turn = session.turn
-    ref, replaces = ref.strip("[] "), replaces.strip("[] ")
-    earlier = attempts.unfinished(session.app, turn.chat, before=turn) if ref else []
-    confirmed = {action.call.place for action in earlier if action.operation.state == "confirmed"}
-    with session.ledger.read() as tx:
-        basis = notebook.basis_of(tx, turn.id, kind, quote, ref, confirmed)
-        closes = any(entry.id == replaces for entry in entries.open_entries(tx, turn.chat, turn.id))
-    # The id follows from the place, so that a step that runs twice writes one entry and names it alike.
-    id = f"nb_{documents.digest(repr(place).encode())[:16]}"
-    entry = Entry(id, kind, text, basis, quote or None, ref or None)
-    commit(lambda tx: entries.add(tx, turn.chat, place, entry, replaces if closes else None))
-    said = f"Kept as {id}, with basis: {basis}."
-    if basis == "hypothesis":
-        said = f"Kept as {id}, but only as a hypothesis: {notebook.why_only_a_hypothesis(kind)}."
-    if replaces and not closes:
-        said += f" No open entry is called {replaces}, so none was closed."
-    return [Passage(said)]
+def as_text(value: object) -> str:
+    """A step's result, or an effect's target, for a model to read."""
+    if not isinstance(value, str):
+        try:
+            value = json.dumps(to_jsonable_python(value, fallback=repr), ensure_ascii=False, sort_keys=True)
+        except ValueError:
+            value = repr(value)
+    return clean(value)
 
 
-def memory_save(session: Session, place: Place, text: Words) -> list[Passage]:
-    """Remember a lasting preference of the person's, for every chat. Not for the state of this work."""
-    try:
-        return [Passage(f"Remembered as {session.memory.add(text).id}.")]
-    except OrchestratorError as error:
-        raise ToolError(str(error)) from None
+def _target_function(
+    target: str | Iterable[str] | Callable[..., object] | None, defaults: Mapping[str, Any]
+) -> Callable[[Arguments], object]:
+    if callable(target):
+        parameters = signature_of(target).parameters.values()
+        names = list(defaults) if any(p.kind is p.VAR_KEYWORD for p in parameters) else [p.name for p in parameters]
+    else:
+        names = list(defaults) if target is None else [target] if isinstance(target, str) else list(target)
+    if unknown := [name for name in names if name not in defaults]:
+        raise InvalidInput(f"the target names {unknown[0]!r}", f"The effect's parameters are: {', '.join(defaults)}.")
+
+    def of(arguments: Arguments) -> object:
+        chosen = {name: arguments.get(name, defaults[name]) for name in names}
+        if callable(target):
+            return target(**chosen)
+        return _in_order(chosen[target] if isinstance(target, str) else chosen)
+
+    return of
 
 
-def ask_user(session: Session, place: Place, question: Words) -> list[Passage]:
-    """End your turn with a question to the person."""
-    commit(lambda tx: turns.answer(tx, place.turn, random_id("msg"), question, asked=True))
-    return [Passage("The question was put to the person.")]
-
-
-def chat_recovery(session: Session, place: Place, offset: Offset = 0) -> list[Passage]:
-    """Get what was kept of the unfinished work just before this request."""
-    identities = {offer.identity for offer in session.tools.values()}
-    room = 2 * session.budget.page
-    return recovery.recover(session.ledger, session.candidate, session.grants, identities, offset, room)
-
-
-def read_result(session: Session, place: Place, offset: Offset, ref: str = "") -> list[Passage]:
-    """Read on in a long tool result of this request: the one with the id ref, or else the last."""
-    with session.ledger.read() as tx:
-        for call in reversed(traffic.calls(tx, place.turn)):
-            if ref.strip("[] ") in ("", call.call_id) and (text := traffic.whole(tx, call.place)) is not None:
-                first = call.passages[0]
-                return [Passage(page(text, offset, session.budget.page, "read_result"), first.source, first.hash)]
-    raise ToolError("No long result of this request has that id.")
-
-
-STEPS: dict[str, BuiltIn] = {
-    tool.__name__: tool
-    for tool in (
-        list_files,
-        read_file,
-        read_manual,
-        search_documents,
-        cite,
-        notebook_write,
-        memory_save,
-        ask_user,
-        chat_recovery,
-        read_result,
-    )
-}
-NAMES = (*STEPS, "create_note")
-
-
-def offers(grants: Grants, *, memory: bool, candidate: bool, others: bool) -> Iterator[Offer]:
-    """The built-in tools that a request may use. `others` says whether it has tools that are not built in."""
-    table: list[tuple[Callable[..., object], object, Nature, bool]] = [
-        (list_files, grants.read, "source", False),
-        (read_file, grants.read, "source", False),
-        (read_manual, grants.manuals, "source", True),
-        (search_documents, grants.readable, "source", True),
-        (cite, grants.readable, "source", True),
-        (create_note, grants.notes, "effect", False),
-        (notebook_write, True, "own", False),
-        (memory_save, memory, "own", False),
-        (ask_user, True, "own", False),
-        (chat_recovery, candidate, "own", False),
-        (read_result, others, "source", False),
-    ]
-    return (_offer(tool, nature, recoverable) for tool, available, nature, recoverable in table if available)
-
-
-@cache
-def _offer(tool: Callable[..., object], nature: Nature, recoverable: bool) -> Offer:
-    signature = Parameters(tool, skip=2, strict=False)
-    for described in signature.schema["properties"].values():
-        # They cost tokens in every call, and some servers cannot turn a pattern into a grammar.
-        described.pop("default", None)
-        described.pop("pattern", None)
-    spec = ToolSpec(tool.__name__, " ".join((inspect.getdoc(tool) or "").split()), signature.schema)
-    return Offer(spec, tool.__name__, nature, signature.parse, recoverable)
-
-
-def _open(session: Session, path: str, roots: Sequence[Path]) -> Document:
-    real = session.grants.locate(path, roots)
-    return documents.listing(real) if real.is_dir() else session.connections.reader.read(real, current_step().check)
-
-
-def _page_of(document: Document, offset: int, room: int, tool: str) -> Passage:
-    text = f"{shown(document.path)}\n{page(document.text, offset, room, tool)}"
-    return Passage(text, str(document.path), document.hash)
+def _in_order(value: object) -> object:
+    """Sorts sets. Their order differs between processes, and a target must be the same in all of them."""
+    if isinstance(value, BaseModel):
+        value = value.model_dump()
+    if isinstance(value, set | frozenset):
+        return sorted(map(_in_order, value), key=repr)
+    if isinstance(value, list | tuple):
+        return [_in_order(item) for item in value]
+    return {name: _in_order(item) for name, item in value.items()} if isinstance(value, dict) else value

@@ -1,6 +1,6 @@
-"""Testing your own workflows: quickly with a `Harness`, and under real kills with `crash_at_every_point`."""
+"""Tools to test your own workflows: `Harness` for unit tests, and `crash_at_every_point` for crash tests."""
 
-from orchestrator.testing.crashing import Trial, crash_at_every_point
+from orchestrator.testing.crash_tests import Trial, crash_at_every_point
 from orchestrator.testing.harness import Harness
 from orchestrator.testing.time_skipping import Stalled
 

@@ -15,7 +15,8 @@ from orchestrator.app.internals import binding_of, definition_of
 from orchestrator.app.run import is_at_rest
 from orchestrator.errors import Duration, InvalidInput, seconds
 from orchestrator.ledger.connections import close_ledgers
-from orchestrator.testing.time_skipping import HurriedWorker, Stalled
+from orchestrator.ledger.states import JobKind
+from orchestrator.testing.time_skipping import Stalled, TimeSkippingWorker
 from orchestrator.values import signature_of
 
 P = ParamSpec("P")
@@ -36,7 +37,7 @@ class Harness:
         self._threads = threads
         self._timeout = seconds(timeout, "timeout")
         self._undo = contextlib.ExitStack()
-        self._worker: HurriedWorker | None = None
+        self._worker: TimeSkippingWorker | None = None
 
     def __enter__(self) -> Self:
         binding = binding_of(self._app)
@@ -44,7 +45,7 @@ class Harness:
             home = Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="orchestrator-test-")))
             undo.callback(close_ledgers, home)
             _set(undo, binding, home=home, database=home / "ledger.db")
-            self._worker = HurriedWorker(binding.ledger(), binding.definitions(), self._threads, self._timeout)
+            self._worker = TimeSkippingWorker(binding.ledger(), binding.definitions(), self._threads, self._timeout)
             self._worker.worker.start()
             self._undo = undo.pop_all()
         return self
@@ -52,16 +53,16 @@ class Harness:
     def __exit__(self, *_: object) -> None:
         # The worker stops first, or it could reach a real step that had been replaced.
         with self._undo:
-            self._working().worker.stop(1)
+            self._open_worker().worker.stop(1)
             self._worker = None
 
-    def _working(self) -> HurriedWorker:
+    def _open_worker(self) -> TimeSkippingWorker:
         if self._worker is None:
             raise InvalidInput("this Harness is not open", "Use it inside `with Harness(app) as harness:`.")
         return self._worker
 
     def _require_served(self, job: Job[..., Any]) -> None:
-        self._working()
+        self._open_worker()
         if not isinstance(job, Job) or definition_of(job) not in binding_of(self._app).definitions().values():
             raise InvalidInput(f"{job!r} is not a job of {self._app.name}", "Give one of its steps or workflows.")
 
@@ -75,8 +76,8 @@ class Harness:
     ) -> list[dict[str, Any]]:
         """Runs `fn`, which takes the same parameters, in place of a step, an effect or a child workflow.
 
-        Without `fn`, it returns `returns`. Its options and types still hold, but an effect has no reconciler unless
-        one is given. Returns a list that gains the arguments, by name, each time that the replacement is called.
+        Without `fn`, it returns `returns`. The job's options and types still apply, but an effect has no reconciler
+        unless one is given. Returns a list to which each call of the replacement adds its arguments, by name.
         """
         self._require_served(job)
         if fn is not None and (not callable(fn) or isinstance(fn, Job) or returns is not None):
@@ -84,46 +85,42 @@ class Harness:
         definition, calls = definition_of(job), []
         signature = signature_of(definition.fn)
 
-        def stand_in(*args: Any, **kwargs: Any) -> Any:
+        def replacement(*args: Any, **kwargs: Any) -> Any:
             bound = signature.bind(*args, **kwargs)
             bound.apply_defaults()
-            calls.append(dict(list(bound.arguments.items())[definition.kind == "effect" :]))
+            calls.append(dict(list(bound.arguments.items())[definition.kind == JobKind.EFFECT :]))
             return returns if fn is None else fn(*bound.args, **bound.kwargs)
 
-        async def workflow_stand_in(*args: Any, **kwargs: Any) -> Any:
-            value = stand_in(*args, **kwargs)
+        async def async_replacement(*args: Any, **kwargs: Any) -> Any:
+            value = replacement(*args, **kwargs)
             return await value if inspect.isawaitable(value) else value
 
-        stand_in.__dict__["__signature__"] = workflow_stand_in.__dict__["__signature__"] = signature
-        _set(
-            self._undo,
-            definition,
-            fn=workflow_stand_in if definition.kind == "workflow" else stand_in,
-            reconciler=reconciler,
-        )
+        replacement.__dict__["__signature__"] = async_replacement.__dict__["__signature__"] = signature
+        is_workflow = definition.kind == JobKind.WORKFLOW
+        _set(self._undo, definition, fn=async_replacement if is_workflow else replacement, reconciler=reconciler)
         return calls
 
     def start(self, job: Job[P, R], /, *args: P.args, **kwargs: P.kwargs) -> Run[R]:
-        """Submits a run, and works it until it ends or waits."""
+        """Submits a run, and executes it until it ends or waits."""
         self._require_served(job)
         run = self._app.include(job).submit(*args, **kwargs)
-        self._working().work()
+        self._open_worker().work()
         return run
 
     def signal(self, run: Run[Any], name: str, value: Any = None) -> None:
-        """Sends a signal, and works the run until it ends or waits again."""
+        """Sends a signal, and continues the run until it ends or waits again."""
         run.signal(name, value)
-        self._working().work()
+        self._open_worker().work()
 
     def skip(self, duration: Duration = 0) -> None:
-        """Moves the ledger's clock on, stopping at each sleep, timeout and retry on the way to do what is due."""
-        worker = self._working()
+        """Moves the ledger's clock forward, and runs each sleep, timeout and retry that falls due, in order."""
+        worker = self._open_worker()
         worker.jump(worker.work(seconds(duration, "the duration")))
         worker.work()
 
     def finish(self, run: Run[R]) -> R:
         """Skips as much time as the run needs, and returns its result or raises as `Run.result` does."""
-        self._working().work(math.inf, lambda: is_at_rest(run.status()))
+        self._open_worker().work(math.inf, lambda: is_at_rest(run.status()))
         status = run.status()
         if not is_at_rest(status):
             raise Stalled(

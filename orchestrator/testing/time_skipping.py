@@ -1,4 +1,4 @@
-"""A worker whose ledger's clock jumps over the times at which there is nothing to do."""
+"""A worker that moves its ledger's clock forward whenever there is nothing to do."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from orchestrator.queries import next_due
 from orchestrator.workers.worker import Worker
 from orchestrator.workflows.definitions import Definition
 
-_LEASE = 1e12  # no jump may make the worker look silent
+_LEASE = 1e12  # long enough that no jump of the clock makes it expire
 
 
 class Stalled(OrchestratorError):
@@ -20,7 +20,7 @@ class Stalled(OrchestratorError):
     code = "stalled"
 
 
-class HurriedWorker:
+class TimeSkippingWorker:
     def __init__(self, ledger: Ledger, definitions: Mapping[str, Definition], threads: int, timeout: float) -> None:
         self._ledger = ledger
         self._policies = {key: each.claim_policy for key, each in definitions.items()}
@@ -31,7 +31,7 @@ class HurriedWorker:
         self._ledger.skew += seconds
 
     def work(self, skip: float = 0.0, done: Callable[[], bool] = lambda: False) -> float:
-        """Works until `done`, or until nothing is left to do within `skip` seconds. Returns what is left of those."""
+        """Works until `done`, or until nothing is due within `skip` seconds. Returns the seconds not yet skipped."""
         deadline = time.monotonic() + self._timeout
         while True:
             if self.worker.failure is not None:

@@ -38,7 +38,7 @@ def overview() -> Response:
         workers = _workers(statuses, _FEW)
         under_way = dashboard.under_way(statuses, 2 * _ROWS)
         window = _window_name(dashboard.seconds_since_a_run_ended(statuses.tx))
-        values = dashboard.needs(statuses, _FEW, superseded=turns.passed_runs)._asdict() | {
+        values = dashboard.needs(statuses, _FEW, superseded=turns.superseded_runs)._asdict() | {
             "counts": dashboard.run_counts(statuses.tx),
             "buckets": dashboard.throughput(statuses.tx, _WINDOWS[window].width, _WINDOWS[window].bars),
             "under_way": sorted(under_way, key=lambda run: _RANKS.get(run.state, len(_RANKS)))[:_ROWS],

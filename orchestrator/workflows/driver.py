@@ -14,7 +14,7 @@ from orchestrator.errors import Cancelled, InvalidInput
 from orchestrator.ledger.history import Conflict, Decision, Ending, History, NewCall, Outcome, Recorded, Unseen
 from orchestrator.ledger.runs import RunRow, short_name
 from orchestrator.ledger.shapes import NewerShape, Verdict
-from orchestrator.ledger.states import RunState, StepState
+from orchestrator.ledger.states import CallKind, RunState, StepState
 from orchestrator.values import Codec
 from orchestrator.workflows import calls, failures, stored_values
 from orchestrator.workflows.branches import Branch, FailureChain
@@ -25,6 +25,7 @@ from orchestrator.workflows.missing_calls import MissingCalls
 from orchestrator.workflows.open_waits import OpenWaits
 from orchestrator.workflows.runner import BranchRunner
 from orchestrator.workflows.stored_values import Arguments, NeedsNewerCode
+from orchestrator.workflows.unmatched_calls import DROPPED
 
 _SUCCEEDED = StepState.SUCCEEDED  # used at every step, and Python 3.11 is slow to look up an enum's member
 
@@ -196,7 +197,7 @@ class Driver:
 
     def _add_recorded(self, row: Recorded) -> None:
         self._matcher.count(row)
-        if row.matching != "dropped":
+        if row.matching != DROPPED:
             self._add_open(row.position, row.kind)
             if row.branch in self._new and self._new[row.branch][2] == row.key:  # another worker recorded it first
                 branch, call, _ = self._new.pop(row.branch)
@@ -224,7 +225,7 @@ class Driver:
             call.options,
         )
 
-    def _add_open(self, position: int, kind: str) -> None:
+    def _add_open(self, position: int, kind: CallKind) -> None:
         self._open.add(position)
         if kind in WAITS:
             self._waits.add(position, kind)

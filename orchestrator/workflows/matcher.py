@@ -17,10 +17,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from orchestrator.ledger.history import Recorded
-from orchestrator.ledger.states import CallKind
+from orchestrator.ledger.states import CallKind, Matching
 from orchestrator.workflows.branches import Branch, digest
 from orchestrator.workflows.calls import SIDE_EFFECTS, Call
-from orchestrator.workflows.unmatched_calls import UnmatchedCalls, Unstarted
+from orchestrator.workflows.unmatched_calls import AFTERMATH, DROPPED, LOOSE, UnmatchedCalls, Unstarted
 
 Move = tuple[str, str]  # the path of the branch that receives a call, and the call's key
 
@@ -90,15 +90,15 @@ class Matcher:
         """Counts a call that another driver has recorded, whether or not this one has made it yet."""
         if row.kind in SIDE_EFFECTS and self._sole_callers.setdefault(row.key, row.branch) != row.branch:
             self._sole_callers[row.key] = None
-        if row.matching != "dropped":
+        if row.matching != DROPPED:
             self._numbers[row.key] = max(self._numbers.get(row.key, 0), int(row.identity[len(row.key) + 1 :]))
 
     def add(self, row: Recorded) -> None:
         self.has_history = True
         self.unmatched.add(row)
-        if row.labelled or row.matching == "loose":
+        if row.labelled or row.matching == LOOSE:
             self._any_arguments.add(row.definition)
-        if row.matching == "loose":
+        if row.matching == LOOSE:
             self._loose.setdefault((row.definition, row.branch), []).append(row)
 
     def may_have(self, call: Call[Any], branch: Branch) -> bool:
@@ -115,13 +115,13 @@ class Matcher:
             return None
         if self.unmatched.has(key) or key in self._moves:
             row = self.unmatched.next_in(branch, key)
-            if row is not None and row.matching == "dropped":
+            if row is not None and row.matching == DROPPED:
                 return None
             row = self._take_own(row, key, branch) or self._take_from_other_branch(key, call, branch)
         if row is None and self._loose:
             row = self._take_loose(call, branch)
         if row is not None and not branch.has_called:
-            branch.began_in_aftermath = row.matching == "aftermath" and branch.parent is not None
+            branch.began_in_aftermath = row.matching == AFTERMATH and branch.parent is not None
         if row is not None and not self.unmatched and not self._unconfirmed:
             self.unmatched = UnmatchedCalls(self._root)  # frees the history's memory
         return row
@@ -134,7 +134,7 @@ class Matcher:
         """
         has_acted = call.kind in SIDE_EFFECTS or branch.last_effect != (branch.parent or branch).last_effect
         row = self.unmatched.successor(branch, call.definition)
-        if row is None or row.key == key or row.matching != "aftermath" or row.reserved or not has_acted:
+        if row is None or row.key == key or row.matching != AFTERMATH or row.reserved or not has_acted:
             return False
         branch.equal_call, branch.is_ambiguous = row, True
         return True
@@ -185,7 +185,7 @@ class Matcher:
 
     def _ownership(self, row: Recorded, branch: Branch, unique_effect: bool) -> Ownership:
         owner = self.unmatched.owner(row)
-        if owner is branch or (row.matching == "loose" and row.branch == branch.path):
+        if owner is branch or (row.matching == LOOSE and row.branch == branch.path):
             return Ownership.FREE
         if row.reserved:
             return Ownership.OTHER_BRANCH
@@ -197,11 +197,10 @@ class Matcher:
         awaited = self.unmatched.is_awaited_by(row, owner)
         # Even without an edit, a resumed branch continues to calls that other branches made long ago.
         continues = self.resumed and branch.is_in_recorded_gather(below=above)
-        if self.resumed and row.matching == "aftermath" and not (above and continues):
+        if self.resumed and row.matching == AFTERMATH and not (above and continues):
             return Ownership.AMBIGUOUS  # branches that share a list of work may now divide it differently
-        if continues and (
-            row.matching in ("optional", "aftermath") or (awaited and above is None and not unique_effect)
-        ):
+        optional = row.matching in (Matching.OPTIONAL, AFTERMATH)
+        if continues and (optional or (awaited and above is None and not unique_effect)):
             return Ownership.AMBIGUOUS if displaced else Ownership.OTHER_BRANCH
         return Ownership.AWAITED if awaited and above is None else Ownership.FREE
 

@@ -10,6 +10,7 @@ from orchestrator.ledger.history import Conflict, NewCall, Recorded
 from orchestrator.workflows.branches import ActiveGather, Branch
 from orchestrator.workflows.calls import SIDE_EFFECTS
 from orchestrator.workflows.matcher import MAX_CANDIDATES, Matcher
+from orchestrator.workflows.unmatched_calls import LOOSE
 
 Gathers = Mapping[str, ActiveGather]  # those that are being awaited
 
@@ -27,7 +28,7 @@ class MissingCalls:
         self._deferred_for: dict[int, str] = {}
 
     def add(self, row: Recorded) -> None:
-        if row.matching in (None, "loose"):
+        if row.matching in (None, LOOSE):
             self._by_definition.setdefault(row.definition, {})[row.position] = row
             if row.kind in SIDE_EFFECTS:
                 self._side_effects[row.position] = row

@@ -13,7 +13,7 @@ class OpenWaits:
         self.listening: dict[str, set[int]] = {}  # those that it has reached, by signal name
         self._names: dict[int, str] = {}
 
-    def add(self, position: int, kind: str) -> None:
+    def add(self, position: int, kind: CallKind) -> None:
         self.positions.add(position)
         (self.sleeps if kind == CallKind.SLEEP else self.unheard).add(position)
 

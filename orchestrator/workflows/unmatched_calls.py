@@ -9,7 +9,11 @@ import enum
 from collections.abc import Iterator
 
 from orchestrator.ledger.history import Recorded
+from orchestrator.ledger.states import Matching
 from orchestrator.workflows.branches import Branch
+
+# A replay uses these for every row, and Python 3.11 is slow to look up an enum's member.
+AFTERMATH, DROPPED, LOOSE = Matching.AFTERMATH, Matching.DROPPED, Matching.LOOSE
 
 
 class Unstarted(enum.Enum):
@@ -44,7 +48,7 @@ class UnmatchedCalls:
         self._rows[row.position] = row
         self._unmatched.add(row.position)
         self._by_predecessor.setdefault((row.follows, row.branch), []).append(row)
-        if row.matching != "dropped":
+        if row.matching != DROPPED:
             self._by_key.setdefault(row.key, {})[row.position] = row
             self._by_key_and_branch.pop(row.key, None)
             if self.is_first(row):
@@ -75,7 +79,7 @@ class UnmatchedCalls:
             for row in self._by_predecessor.get((branch.last, path), ())
             if row.key == key and row.position in self._unmatched
         ]
-        return min(found, key=lambda row: row.matching == "dropped", default=None)
+        return min(found, key=lambda row: row.matching == DROPPED, default=None)
 
     def successor(self, branch: Branch, definition: str) -> Recorded | None:
         """The call of this name that was recorded at exactly this place, whatever its arguments are."""
@@ -100,7 +104,7 @@ class UnmatchedCalls:
         earlier = row
         while earlier.follows in self._unmatched and earlier.follows not in self._skipped:
             earlier = self._rows[earlier.follows]
-            if earlier.key == row.key and earlier.matching != "dropped":
+            if earlier.key == row.key and earlier.matching != DROPPED:
                 row = earlier
         return row
 

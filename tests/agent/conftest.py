@@ -12,17 +12,17 @@ OLD = "The warranty lasts twelve months."
 NEW = "The warranty lasts thirty months."
 MODELS = {"openai": "scripted", "anthropic": "anthropic:scripted", "responses": "openai-responses:gpt-6.1-sol"}
 
-# The providers' clients take seconds to import. A fork server pays that once, and its children are real processes.
+# The providers' clients take seconds to import. A fork server imports them once, and its children are real processes.
 _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload(child.PRELOAD)
 
 
-class Desk:
-    """A ledger, a scripted model, two documents in `docs`, and an empty folder `notes`."""
+class User:
+    """A user of the agent, who has a ledger, a scripted model, two documents in `docs`, and an empty folder `notes`."""
 
     def __init__(self, site, provider, wire):
         self.site, self.provider, self.model = site, provider, MODELS[wire]
-        self.app = site.app("desk")
+        self.app = site.app("user")
         self.docs, self.notes = site.folder.resolve() / "docs", site.folder.resolve() / "notes"
         self.docs.mkdir()
         self.notes.mkdir()
@@ -39,7 +39,7 @@ class Desk:
         return self.agent(**settings).chat(chat).send(text, edit=edit, recover=recover)
 
     def fail(self, text, *script, **settings):
-        """A request that gets through `script` and then fails."""
+        """Sends a request that fails after the replies in `script`."""
         reply = self.send(text, *script, max_steps=len(script), **settings)
         assert reply.state == "failed"
         return reply
@@ -55,7 +55,7 @@ class Desk:
         return [str(word) for word in (*words, *(["-m", text] if text is not None else []))]
 
     def start(self, *arguments, env=None, stdin=""):
-        """The command line, in a process of its own."""
+        """Starts the command line in a process of its own."""
         output = self.site.folder / f"child-{len(self.children)}"
         settings = (arguments, {**self.site.env, **(env or {})}, self.site.folder, output, stdin)
         self.children.append(child.Child(_processes.Process(target=child.run, args=settings), output))
@@ -65,7 +65,7 @@ class Desk:
         return self.start(*arguments, **options).wait(code)
 
     def kill(self, point, text, *script, more=()):
-        """A request that kills itself at a crash point. Returns its run's id."""
+        """Sends a request that kills itself at a crash point. Returns its run's id."""
         self.provider.script(*script)
         self.cli(*self.chat_arguments(text, *more), env={"ORCHESTRATOR_CRASH_AT": point}, code=-signal.SIGKILL)
         return self.last_run()
@@ -87,24 +87,24 @@ def provider(monkeypatch):
     assert provider.faults == []
 
 
-def _desk(site, provider, wire):
-    desk = Desk(site, provider, wire)
-    yield desk
-    for started in desk.children:
+def _user(site, provider, wire):
+    user = User(site, provider, wire)
+    yield user
+    for started in user.children:
         started.end()
 
 
 @pytest.fixture
-def desk(site, provider):
-    yield from _desk(site, provider, "openai")
+def user(site, provider):
+    yield from _user(site, provider, "openai")
 
 
 @pytest.fixture
-def any_desk(any_site, provider):
-    """SQLite with OpenAI's format, then PostgreSQL with Anthropic's: both of each for the price of two runs."""
-    yield from _desk(any_site, provider, "anthropic" if str(any_site.database).startswith("postgres") else "openai")
+def any_user(any_site, provider):
+    """SQLite with OpenAI's format, then PostgreSQL with Anthropic's. So two runs cover both databases and formats."""
+    yield from _user(any_site, provider, "anthropic" if str(any_site.database).startswith("postgres") else "openai")
 
 
 @pytest.fixture(params=MODELS)
-def wired_desk(request, site, provider):
-    yield from _desk(site, provider, request.param)
+def any_format_user(request, site, provider):
+    yield from _user(site, provider, request.param)

@@ -14,7 +14,7 @@ _ids = itertools.count(1)
 
 @dataclass
 class Use:
-    """A tool call. `arguments` is a dict, or text that is sent as it stands."""
+    """A tool call. `arguments` is a dict, or text that is sent unchanged."""
 
     tool: str
     arguments: dict | str

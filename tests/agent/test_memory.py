@@ -5,21 +5,21 @@ from orchestrator.errors import InvalidInput, NotFound, OrchestratorError, Refus
 from tests.agent.provider import use
 
 
-def test_memory_is_shared_by_chats_and_saved_once(any_desk):
-    desk = any_desk
+def test_memory_is_shared_by_chats_and_saved_once(any_user):
+    user = any_user
     for _ in range(2):
-        desk.result_of(use("memory_save", text="Prefers short answers"))
-    desk.send("hi", "Hi.", chat="another")
-    assert desk.provider.requests[0].system.count("Prefers short answers") == 1
+        user.result_of(use("memory_save", text="Prefers short answers"))
+    user.send("hi", "Hi.", chat="another")
+    assert user.provider.requests[0].system.count("Prefers short answers") == 1
 
 
 @pytest.mark.parametrize("for_good", [True, False])
-def test_memory_that_is_off_is_neither_read_nor_written(desk, for_good):
-    memory = Memory(desk.site.home)
+def test_memory_that_is_off_is_neither_read_nor_written(user, for_good):
+    memory = Memory(user.site.home)
     kept = memory.add("Prefers short answers")
     memory.switch(not for_good)
-    assert "not available" in desk.result_of(use("memory_save", text="Likes tea"), memory=for_good)
-    first = desk.provider.requests[0]
+    assert "not available" in user.result_of(use("memory_save", text="Likes tea"), memory=for_good)
+    first = user.provider.requests[0]
     assert "short answers" not in first.text and "memory_save" not in first.tools
     assert memory.entries() == [kept]
 

@@ -14,165 +14,165 @@ def read_both():
     return Say("Looking at both.", [use("read_manual", path="old.txt"), use("read_manual", path="new.txt")])
 
 
-def recovered(desk, **settings):
-    return desk.result_of(use("chat_recovery"), **settings)
+def recovered(user, **settings):
+    return user.result_of(use("chat_recovery"), **settings)
 
 
-def test_metadata_comes_first_and_material_only_after_chat_recovery(any_desk):
-    desk = any_desk
+def test_metadata_comes_first_and_material_only_after_chat_recovery(any_user):
+    user = any_user
     script = use("read_manual", path="old.txt"), use("create_note", title="Differences", body="never written")
-    run = desk.kill("before_call:agent.prepare", TASK, *script)
+    run = user.kill("before_call:agent.prepare", TASK, *script)
 
     note = use("create_note", title="Differences", body="twelve, then thirty")
-    reply = desk.send("let's finish that", use("chat_recovery"), note, "Done.")
+    reply = user.send("let's finish that", use("chat_recovery"), note, "Done.")
 
-    first, second, _ = desk.provider.requests
+    first, second, _ = user.provider.requests
     assert TASK in first.system and run in first.system and "interrupted" in first.system
     assert OLD not in first.text and first.results == {}
     assert OLD in second.last and "HISTORY" in second.last
     assert hashlib.sha256(OLD.encode()).hexdigest() in second.last and "now: unchanged" in second.last
     assert (reply.candidate, reply.recovered, reply.answer) == (run, True, "Done.")
-    assert desk.written() == ["Differences.md"]
-    (recovery,) = history.recoveries(desk.app, "work")
-    assert (recovery.run, recovery.candidate, recovery.sources) == (reply.run, run, (str(desk.docs / "old.txt"),))
+    assert user.written() == ["Differences.md"]
+    (recovery,) = history.recoveries(user.app, "work")
+    assert (recovery.run, recovery.candidate, recovery.sources) == (reply.run, run, (str(user.docs / "old.txt"),))
 
 
-def test_a_request_about_something_else_gets_none_of_the_old_material(any_desk):
-    desk = any_desk
-    run = desk.fail(TASK, read_both()).run
-    reply = desk.send("What is the capital of Peru?", "Lima.")
+def test_a_request_about_something_else_gets_none_of_the_old_material(any_user):
+    user = any_user
+    run = user.fail(TASK, read_both()).run
+    reply = user.send("What is the capital of Peru?", "Lima.")
     assert (reply.candidate, reply.recovered) == (run, False)
-    assert "warranty" not in desk.provider.requests[0].text and "Looking" not in desk.provider.requests[0].text
+    assert "warranty" not in user.provider.requests[0].text and "Looking" not in user.provider.requests[0].text
 
-    assert "not available" in recovered(desk)
-    assert "warranty" not in desk.provider.requests[-1].text
+    assert "not available" in recovered(user)
+    assert "warranty" not in user.provider.requests[-1].text
 
 
-def test_a_kill_between_a_call_and_its_result_leaves_a_history_that_the_provider_accepts(wired_desk):
-    desk = wired_desk
+def test_a_kill_between_a_call_and_its_result_leaves_a_history_that_the_provider_accepts(any_format_user):
+    user = any_format_user
     kept = use("read_file", path="new.txt")
-    desk.send("hello", kept, "Hello.")
-    desk.kill("after_call:agent.read_manual", TASK, read_both())
-    assert desk.send("go on", "Fine.").answer == "Fine."
-    assert list(desk.provider.requests[0].results) == [kept.id]
+    user.send("hello", kept, "Hello.")
+    user.kill("after_call:agent.read_manual", TASK, read_both())
+    assert user.send("go on", "Fine.").answer == "Fine."
+    assert list(user.provider.requests[0].results) == [kept.id]
 
 
-def test_a_replaced_document_is_marked_changed_and_a_fresh_read_gives_the_new_text(any_desk):
-    desk = any_desk
-    (desk.docs / "gone.txt").write_text("Soon deleted.")
+def test_a_replaced_document_is_marked_changed_and_a_fresh_read_gives_the_new_text(any_user):
+    user = any_user
+    (user.docs / "gone.txt").write_text("Soon deleted.")
     cites = [use("cite", path=path, quote=quote) for path, quote in (("old.txt", OLD), ("new.txt", "thirty  months"))]
-    desk.fail(TASK, Say(calls=[*cites, use("read_manual", path="gone.txt")]))
-    (desk.docs / "new.txt").write_text("The warranty is void.")
-    (desk.docs / "gone.txt").unlink()
+    user.fail(TASK, Say(calls=[*cites, use("read_manual", path="gone.txt")]))
+    (user.docs / "new.txt").write_text("The warranty is void.")
+    (user.docs / "gone.txt").unlink()
 
-    desk.send("finish", use("chat_recovery"), use("read_manual", path="new.txt"), "Done.")
+    user.send("finish", use("chat_recovery"), use("read_manual", path="new.txt"), "Done.")
 
-    _, after_recovery, after_reading = desk.provider.requests
+    _, after_recovery, after_reading = user.provider.requests
     headings = [line for line in after_recovery.last.splitlines() if line.startswith("--- ")]
     assert [line.rpartition("now: ")[2] for line in headings] == ["unchanged", "changed", "missing"]
     assert "thirty months" in after_recovery.last and "The warranty is void." in after_reading.last
 
 
-def test_nothing_is_recovered_or_read_from_a_folder_that_is_no_longer_granted(any_desk):
-    desk = any_desk
-    other = desk.site.folder / "other"
+def test_nothing_is_recovered_or_read_from_a_folder_that_is_no_longer_granted(any_user):
+    user = any_user
+    other = user.site.folder / "other"
     other.mkdir()
     (other / "open.txt").write_text("Still granted.")
     calls = [use("read_manual", path="old.txt"), use("read_manual", path="open.txt")]
-    desk.fail(TASK, Say(calls=calls), Say("So it is twelve.", [use("list_files")]), manuals=[desk.docs, other])
+    user.fail(TASK, Say(calls=calls), Say("So it is twelve.", [use("list_files")]), manuals=[user.docs, other])
 
-    again = use("read_manual", path=str(desk.docs / "old.txt"))
-    desk.send("finish", use("chat_recovery"), again, "Sorry.", manuals=other, read=None)
+    again = use("read_manual", path=str(user.docs / "old.txt"))
+    user.send("finish", use("chat_recovery"), again, "Sorry.", manuals=other, read=None)
 
-    last = desk.provider.requests[-1]
+    last = user.provider.requests[-1]
     assert "Still granted." in last.text and "withheld" in last.text
     assert "twelve" not in last.text
     assert "Refused" in last.results[again.id]
 
 
-def test_what_the_model_wrote_is_recovered_only_if_all_that_it_read_may_still_be_read(desk):
+def test_what_the_model_wrote_is_recovered_only_if_all_that_it_read_may_still_be_read(user):
     script = use("read_file", path="old.txt"), Say("My draft says twelve.", [use("list_files")])
-    desk.fail(TASK, *script)
-    text = recovered(desk)
+    user.fail(TASK, *script)
+    text = recovered(user)
     assert "My draft says twelve." in text
     assert OLD not in text, "read_file is not recoverable"
 
-    desk.fail(TASK, use("read_file", path="old.txt"), Say("My second draft.", [use("list_files")]))
-    assert "second draft" not in recovered(desk, read=None, manuals=None)
+    user.fail(TASK, use("read_file", path="old.txt"), Say("My second draft.", [use("list_files")]))
+    assert "second draft" not in recovered(user, read=None, manuals=None)
 
 
-def test_the_perimeter_follows_material_through_an_earlier_recovery(desk):
-    desk.fail(TASK, use("read_manual", path="old.txt"))
-    desk.fail("finish", use("chat_recovery"), Say("It said twelve.", [use("memory_save", text="x")]))
-    assert "twelve" not in recovered(desk, read=None, manuals=None)
+def test_grants_also_apply_to_material_from_an_earlier_recovery(user):
+    user.fail(TASK, use("read_manual", path="old.txt"))
+    user.fail("finish", use("chat_recovery"), Say("It said twelve.", [use("memory_save", text="x")]))
+    assert "twelve" not in recovered(user, read=None, manuals=None)
 
 
-def test_a_source_that_has_become_a_link_out_of_the_folder_is_not_recovered(desk):
-    desk.fail(TASK, use("read_manual", path="old.txt"))
-    (desk.docs / "old.txt").rename(desk.site.folder / "outside.txt")
-    (desk.docs / "old.txt").symlink_to(desk.site.folder / "outside.txt")
-    assert OLD not in recovered(desk)
+def test_a_source_that_has_become_a_link_out_of_the_folder_is_not_recovered(user):
+    user.fail(TASK, use("read_manual", path="old.txt"))
+    (user.docs / "old.txt").rename(user.site.folder / "outside.txt")
+    (user.docs / "old.txt").symlink_to(user.site.folder / "outside.txt")
+    assert OLD not in recovered(user)
 
 
-def test_a_result_that_the_ledger_did_not_record_is_not_recovered(desk):
-    desk.kill("after_call:agent.read_manual", TASK, use("read_manual", path="old.txt"))
-    assert "Nothing" in recovered(desk)
+def test_a_result_that_the_ledger_did_not_record_is_not_recovered(user):
+    user.kill("after_call:agent.read_manual", TASK, use("read_manual", path="old.txt"))
+    assert "Nothing" in recovered(user)
 
 
-def test_an_unbroken_row_of_attempts_is_one_candidate_and_a_question_passes_it_on(any_desk):
-    desk = any_desk
-    desk.fail(TASK, use("read_manual", path="old.txt"))
-    second = desk.fail("go on", use("read_manual", path="new.txt"))
+def test_an_unbroken_series_of_attempts_is_one_candidate_and_a_question_passes_it_on(any_user):
+    user = any_user
+    user.fail(TASK, use("read_manual", path="old.txt"))
+    second = user.fail("go on", use("read_manual", path="new.txt"))
     unrun = use("create_note", title="Too soon", body="")
-    asked = desk.send("and the other?", Say(calls=[use("ask_user", question="The comparison?"), unrun]))
+    asked = user.send("and the other?", Say(calls=[use("ask_user", question="The comparison?"), unrun]))
     assert (asked.state, asked.answer, asked.candidate) == ("succeeded", "The comparison?", second.run)
 
-    reply = desk.send("yes", use("chat_recovery"), "Done.")
+    reply = user.send("yes", use("chat_recovery"), "Done.")
     assert reply.candidate == second.run
-    assert OLD in desk.provider.requests[-1].last and NEW in desk.provider.requests[-1].last
-    assert desk.written() == []
-    assert desk.send("thanks", "Welcome.").candidate is None
+    assert OLD in user.provider.requests[-1].last and NEW in user.provider.requests[-1].last
+    assert user.written() == []
+    assert user.send("thanks", "Welcome.").candidate is None
 
 
-def test_a_cancelled_attempt_is_no_candidate(desk):
-    run = desk.kill("after_commit:agent.read_manual", TASK, read_both())
-    desk.app.get_run(run).cancel()
-    assert desk.send("finish", "What?").candidate is None
+def test_a_cancelled_attempt_is_no_candidate(user):
+    run = user.kill("after_commit:agent.read_manual", TASK, read_both())
+    user.app.get_run(run).cancel()
+    assert user.send("finish", "What?").candidate is None
 
 
-def test_an_attempt_on_another_branch_is_no_candidate(desk):
-    desk.send("hello", "Hello.")
-    failed = desk.fail(TASK, read_both())
-    assert desk.send("something else", "Fine.", edit=failed.message).candidate is None
-    assert TASK not in desk.provider.requests[0].text
+def test_an_attempt_on_another_branch_is_no_candidate(user):
+    user.send("hello", "Hello.")
+    failed = user.fail(TASK, read_both())
+    assert user.send("something else", "Fine.", edit=failed.message).candidate is None
+    assert TASK not in user.provider.requests[0].text
 
 
-def test_the_person_can_say_that_the_candidate_is_meant(wired_desk):
-    desk = wired_desk
+def test_the_person_can_say_that_the_candidate_is_meant(any_format_user):
+    user = any_format_user
     with pytest.raises(Refused, match="nothing to recover"):
-        desk.send("finish", recover=True)
-    assert history.chats(desk.app) == []
+        user.send("finish", recover=True)
+    assert history.chats(user.app) == []
 
-    desk.fail(TASK, read_both())
-    assert desk.send("finish", "Done.", recover=True).recovered
-    assert OLD in desk.provider.requests[0].last
+    user.fail(TASK, read_both())
+    assert user.send("finish", "Done.", recover=True).recovered
+    assert OLD in user.provider.requests[0].last
 
 
-def test_a_model_that_calls_tools_for_ever_stops_at_max_steps_and_can_be_recovered(any_desk):
-    desk = any_desk
-    desk.provider.otherwise = lambda request: use("read_manual", path="old.txt")
-    stopped = desk.send(TASK, max_steps=4)
-    assert (stopped.state, stopped.answer, len(desk.provider.requests)) == ("failed", None, 4)
+def test_a_model_that_calls_tools_for_ever_stops_at_max_steps_and_can_be_recovered(any_user):
+    user = any_user
+    user.provider.otherwise = lambda request: use("read_manual", path="old.txt")
+    stopped = user.send(TASK, max_steps=4)
+    assert (stopped.state, stopped.answer, len(user.provider.requests)) == ("failed", None, 4)
     assert "--max-steps" in stopped.error
-    assert OLD in recovered(desk)
+    assert OLD in recovered(user)
 
 
-def test_pruning_keeps_the_history_and_the_candidate(desk):
-    done = desk.send("hello", "Hello.")
-    failed = desk.send(TASK, read_both(), Status(400))
-    desk.cli("prune", "--older-than", "0s")
+def test_pruning_keeps_the_history_and_the_candidate(user):
+    done = user.send("hello", "Hello.")
+    failed = user.send(TASK, read_both(), Status(400))
+    user.cli("prune", "--older-than", "0s")
 
-    assert [run.id for run in desk.app.runs()] == [failed.run]
-    assert [m.text for m in history.messages(desk.app, "work")] == ["hello", done.answer, TASK]
-    assert OLD in recovered(desk)
-    desk.cli("check")
+    assert [run.id for run in user.app.runs()] == [failed.run]
+    assert [m.text for m in history.messages(user.app, "work")] == ["hello", done.answer, TASK]
+    assert OLD in recovered(user)
+    user.cli("check")

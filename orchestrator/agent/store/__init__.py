@@ -1,1 +1,1 @@
-"""The SQL of chats: `turns` is the history, `traffic` what happened inside each turn, `notebook` its entries."""
+"""The SQL for chats: their turns, the tool calls inside each turn, and their notebooks."""

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from enum import StrEnum, auto
+from typing import Literal
 
-from orchestrator.agent.store.traffic import Place
+from orchestrator.agent.store.tool_calls import Place
 from orchestrator.agent.store.turns import BRANCH, ON_BRANCH
-
-if TYPE_CHECKING:
-    from orchestrator.extension import Transaction
+from orchestrator.extension import Transaction
 
 Kind = Literal["goal", "constraint", "decision", "result", "question", "next_step", "reference"]
-Basis = Literal["person", "message", "tool", "hypothesis"]
+
+
+class Basis(StrEnum):
+    PERSON = auto()
+    MESSAGE = auto()
+    TOOL = auto()
+    HYPOTHESIS = auto()
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A notebook entry. Code sets `basis`; a hypothesis keeps the `quote` or `ref` that did not hold."""
+    """A notebook entry. Code sets `basis`; a hypothesis keeps the `quote` or `ref` that could not be verified."""
 
     id: str
     kind: Kind
@@ -40,13 +45,14 @@ def add(tx: Transaction, chat: str, place: Place, entry: Entry, replaces: str | 
 
 
 def open_entries(tx: Transaction, chat: str, turn: str) -> list[Entry]:
-    """The entries on the branch that ends at `turn` which none on it replaces, oldest first."""
+    """The entries on the branch that ends at `turn` that no entry on it replaces, oldest first."""
     rows = tx.all(
-        f"""{BRANCH} SELECT n.replaces, n.id, n.kind, n.text, n.basis, n.quote, n.ref
+        f"""{BRANCH} SELECT n.id, n.kind, n.text, n.basis, n.quote, n.ref, n.replaces
         FROM chat_notebook n JOIN chat_turns t ON t.id = n.turn {ON_BRANCH}
         WHERE n.chat = :chat ORDER BY t.depth, n.position, n.slot""",
         chat=chat,
         turn=turn,
     )
-    closed = {row[0] for row in rows}
-    return [Entry(*row[1:]) for row in rows if row[1] not in closed]
+    closed = {replaces for *_, replaces in rows}
+    entries = (Entry(id, kind, text, Basis(basis), quote, ref) for id, kind, text, basis, quote, ref, _ in rows)
+    return [entry for entry in entries if entry.id not in closed]

@@ -1,15 +1,14 @@
-"""The history: a tree of turns, each a person's message with its run and, perhaps, an answer."""
+"""A chat's history, which is a tree of turns. A turn is a person's message, its run and its answer, if any."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from orchestrator.extension import Transaction
+from orchestrator.extension import Transaction
 
-# The branch that ends at :turn, as the lines that it runs along. It takes a step for each fork, not for each turn.
+# A line is a series of turns, named after the first one, and each fork starts a new line. This finds the lines of the
+# branch that ends at :turn. So it recurses once for each fork, not for each turn.
 BRANCH = """
     WITH RECURSIVE branch (line, depth) AS (
         SELECT line, depth FROM chat_turns WHERE id = :turn
@@ -21,12 +20,11 @@ BRANCH = """
 """
 ON_BRANCH = "JOIN branch ON branch.line = t.line AND t.depth <= branch.depth"
 
-_COLUMNS = """t.id, t.chat, t.number, t.parent, t.line, t.depth, t.run, t.candidate, t.created_at, t.text,
-    t.answer_id, t.answer, t.asked, t.succeeded"""
+_SELECT = """SELECT t.id, t.chat, t.number, t.parent, t.line, t.depth, t.run, t.candidate, t.created_at, t.text,
+    t.answer_id, t.answer, t.asked, t.succeeded FROM chat_turns t"""
 
 
-@dataclass(frozen=True)
-class ChatRow:
+class ChatRow(NamedTuple):
     name: str
     head: str
     newest: str
@@ -34,8 +32,7 @@ class ChatRow:
     updated_at: float
 
 
-@dataclass(frozen=True)
-class Turn:
+class Turn(NamedTuple):
     id: str
     chat: str
     number: int
@@ -53,13 +50,11 @@ class Turn:
 
 
 def chat(tx: Transaction, name: str) -> ChatRow | None:
-    row = tx.one("SELECT name, head, newest, turns, updated_at FROM chats WHERE name = :name", name=name)
-    return None if row is None else ChatRow(*row)
+    return tx.row(ChatRow, "SELECT name, head, newest, turns, updated_at FROM chats WHERE name = :name", name=name)
 
 
 def chats(tx: Transaction) -> list[ChatRow]:
-    rows = tx.all("SELECT name, head, newest, turns, updated_at FROM chats ORDER BY updated_at DESC, name")
-    return [ChatRow(*row) for row in rows]
+    return tx.rows(ChatRow, "SELECT name, head, newest, turns, updated_at FROM chats ORDER BY updated_at DESC, name")
 
 
 def append(
@@ -73,7 +68,7 @@ def append(
     text: str,
     candidate: str | None,
 ) -> bool:
-    """Adds a turn as the chat's head, unless the chat has moved on from `seen`."""
+    """Adds a turn as the chat's head, unless the chat has changed since `seen` was read."""
     tx.lock(f"chat:{name}")
     if chat(tx, name) != seen:
         return False
@@ -127,38 +122,36 @@ def move_head(tx: Transaction, name: str, turn: str) -> None:
 
 
 def get(tx: Transaction, id: str) -> Turn:
-    (turn,) = _turns(tx.all(f"SELECT {_COLUMNS} FROM chat_turns t WHERE t.id = :id", id=id))
-    return turn
+    return tx.rows(Turn, f"{_SELECT} WHERE t.id = :id", id=id)[0]
 
 
 def of_run(tx: Transaction, run: str) -> Turn | None:
-    return next(iter(_turns(tx.all(f"SELECT {_COLUMNS} FROM chat_turns t WHERE t.run = :run", run=run))), None)
+    return tx.row(Turn, f"{_SELECT} WHERE t.run = :run", run=run)
 
 
 def of_chat(tx: Transaction, name: str) -> list[Turn]:
     """Every turn on every branch, oldest first."""
-    return _turns(tx.all(f"SELECT {_COLUMNS} FROM chat_turns t WHERE t.chat = :name ORDER BY t.number", name=name))
+    return tx.rows(Turn, f"{_SELECT} WHERE t.chat = :name ORDER BY t.number", name=name)
 
 
 def by_message(tx: Transaction, name: str, prefix: str) -> list[Turn]:
     """The turns whose request or answer has an id that begins with `prefix`."""
-    sql = f"""SELECT {_COLUMNS} FROM chat_turns t WHERE t.chat = :name
-        AND :prefix IN (substr(t.id, 1, :length), substr(t.answer_id, 1, :length))"""
-    return _turns(tx.all(sql, name=name, prefix=prefix, length=len(prefix)))
+    sql = f"{_SELECT} WHERE t.chat = :name AND :prefix IN (substr(t.id, 1, :length), substr(t.answer_id, 1, :length))"
+    return tx.rows(Turn, sql, name=name, prefix=prefix, length=len(prefix))
 
 
-def unmarked(tx: Transaction, name: str) -> list[Turn]:
+def not_succeeded(tx: Transaction, name: str) -> list[Turn]:
     """The chat's turns that are not known to have succeeded, oldest first."""
-    sql = f"SELECT {_COLUMNS} FROM chat_turns t WHERE t.chat = :name AND NOT succeeded"
-    return sorted(_turns(tx.all(sql, name=name)), key=lambda turn: turn.number)
+    sql = f"{_SELECT} WHERE t.chat = :name AND NOT succeeded"
+    return sorted(tx.rows(Turn, sql, name=name), key=lambda turn: turn.number)
 
 
-def unmarked_runs(tx: Transaction) -> list[str]:
+def runs_not_succeeded(tx: Transaction) -> list[str]:
     return [run for (run,) in tx.all("SELECT run FROM chat_turns WHERE NOT succeeded")]
 
 
 def recovered_by(tx: Transaction, turn: Turn) -> str | None:
-    """The run of the first request that took this one's material, and succeeded."""
+    """The run of the first request that recovered this one's work and succeeded."""
     sql = """SELECT t.run FROM chat_turns t JOIN chat_calls c ON c.turn = t.id
         WHERE t.chat = :chat AND t.candidate = :run AND t.succeeded AND c.identity = 'chat_recovery' AND c.ok
         ORDER BY t.number LIMIT 1"""
@@ -166,8 +159,8 @@ def recovered_by(tx: Transaction, turn: Turn) -> str | None:
     return run
 
 
-def passed_runs(tx: Transaction) -> list[str]:
-    """Those of the unfinished requests after which their chat has had an answer."""
+def superseded_runs(tx: Transaction) -> list[str]:
+    """The runs of unfinished requests whose chat has had an answer since."""
     sql = """SELECT run FROM chat_turns t WHERE NOT succeeded AND EXISTS (
         SELECT 1 FROM chat_turns l WHERE l.chat = t.chat AND l.number > t.number AND l.succeeded AND NOT l.asked)"""
     return [run for (run,) in tx.all(sql)]
@@ -175,9 +168,8 @@ def passed_runs(tx: Transaction) -> list[str]:
 
 def on_branch(tx: Transaction, turn: str, depths: range) -> list[Turn]:
     """The turns at `depths` on the branch that ends at `turn`, newest first."""
-    sql = f"""{BRANCH} SELECT {_COLUMNS} FROM chat_turns t {ON_BRANCH}
-        WHERE t.depth >= :start AND t.depth < :stop ORDER BY t.depth DESC"""
-    return _turns(tx.all(sql, turn=turn, start=depths.start, stop=depths.stop))
+    sql = f"{BRANCH} {_SELECT} {ON_BRANCH} WHERE t.depth >= :start AND t.depth < :stop ORDER BY t.depth DESC"
+    return tx.rows(Turn, sql, turn=turn, start=depths.start, stop=depths.stop)
 
 
 def person_wrote(tx: Transaction, turn: str, quote: str) -> bool:
@@ -191,8 +183,8 @@ def has_message(tx: Transaction, turn: str, id: str) -> bool:
     return tx.one(sql, turn=turn, id=id) is not None
 
 
-def faults(tx: Transaction) -> Iterable[str]:
-    """What the schema's constraints cannot rule out."""
+def problems(tx: Transaction) -> Iterable[str]:
+    """Finds the inconsistencies that the schema's constraints cannot prevent."""
     for (name,) in tx.all(
         """SELECT c.name FROM chats c
         WHERE NOT EXISTS (SELECT 1 FROM chat_turns t WHERE t.id = c.head AND t.chat = c.name)
@@ -209,11 +201,3 @@ def faults(tx: Transaction) -> Iterable[str]:
         WHERE t.succeeded AND c.ok IS NULL"""
     ):
         yield f"The request {id} succeeded with a tool call that has no result"
-
-
-def _turns(rows: Iterable[tuple[Any, ...]]) -> list[Turn]:
-    found = []
-    for *fields, asked, succeeded in rows:
-        fields += [bool(asked), bool(succeeded)]  # SQLite gives numbers.
-        found.append(Turn(*fields))
-    return found

@@ -1,8 +1,7 @@
-"""Running a job once for each point at which its worker can die."""
+"""Runs a job once for each point at which its worker can die."""
 
 from __future__ import annotations
 
-import collections
 import json
 import os
 import signal
@@ -10,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,15 +51,15 @@ def crash_at_every_point(
     skip_time: bool = True,
     timeout: Duration = 120,
 ) -> list[str]:
-    """Runs `job` once undisturbed, then once for each crash point of each attempt that it made.
+    """Runs `job` once without a crash, then once for each crash point of each attempt that it made.
 
     Each run has a new ledger and an empty working folder, which `prepare` may fill. A real worker process is killed
-    at the point, a second one recovers, and `check` asserts on the run and its destination; what it raises names the
-    point. `signals` are sent beforehand. Returns the points at which a worker was killed.
+    at the point, a second one recovers, and `check` asserts on the run and its destination. An error from it names
+    the point. `signals` are sent beforehand. Returns the points at which a worker was killed.
     """
     if not isinstance(job, Job) or isinstance(args, str | bytes):
         raise InvalidInput(f"cannot run {job!r} with {args!r}", "Give a job, and a list of its arguments.")
-    order = {**_whereabouts(job), "path": [os.path.abspath(each) for each in sys.path], "skip_time": skip_time}
+    settings = {**_app_location(job), "path": [os.path.abspath(each) for each in sys.path], "skip_time": skip_time}
     limit = seconds(timeout, "timeout")
     points: list[str | None] = [None]
     reached = []
@@ -69,7 +69,7 @@ def crash_at_every_point(
             folder.mkdir()
             app = App(binding_of(job).name, home, home / "ledger.db")
             binding_of(app).warns = False
-            workers = _Workers(order, home, folder, limit)
+            workers = _Workers(settings, home, folder, limit)
             try:
                 if prepare is not None:
                     prepare(folder)
@@ -78,7 +78,9 @@ def crash_at_every_point(
                     run.signal(name, value)
                 if point is not None:
                     if not workers.work(run, point):
-                        warnings.warn(f"{job.name} took another course, and never reached {point}", stacklevel=2)
+                        warnings.warn(
+                            f"{job.name} behaved differently this time, and never reached {point}", stacklevel=2
+                        )
                         continue
                     reached.append(point)
                 workers.work(run, None)
@@ -106,14 +108,14 @@ def _attempts(app: App, run: Run[Any]) -> Iterator[str]:
 
 
 def _points(app: App, run: Run[Any]) -> Iterator[str]:
-    seen: collections.Counter[str] = collections.Counter()
+    seen = Counter[str]()
     for name in _attempts(app, run):
         seen[name] += 1
         yield from (f"{point}:{name}@{seen[name]}" for point in POINTS)
 
 
-def _whereabouts(job: Job[..., Any]) -> dict[str, str]:
-    """Where another process finds the job's app: best in the job's own module, which defines the job too."""
+def _app_location(job: Job[..., Any]) -> dict[str, str]:
+    """Where another process can import the job's app. The job's own module is best, since it also defines the job."""
     for name in (job.__module__, *list(sys.modules)):
         names = getattr(sys.modules.get(name), "__dict__", {})
         for attribute, value in list(names.items()):
@@ -121,26 +123,25 @@ def _whereabouts(job: Job[..., Any]) -> dict[str, str]:
                 if "<locals>" in getattr(job, "__qualname__", "") and not any(job is x for x in names.values()):
                     continue
                 return {"module": name, "file": os.path.abspath(names["__file__"]), "attribute": attribute}
-    raise InvalidInput(
-        f"another process could not import {job.name}", "Define it, and its app, at the top level of a module."
-    )
+    hint = "Define it, and its app, at the top level of a module."
+    raise InvalidInput(f"another process could not import {job.name}", hint)
 
 
 @dataclass(frozen=True)
 class _Workers:
-    order: Mapping[str, Any]
+    settings: Mapping[str, Any]
     home: Path
     folder: Path
     timeout: float
 
     def work(self, run: Run[Any], point: str | None) -> bool:
-        """Whether the worker was killed at `point`."""
-        order = json.dumps({**self.order, "home": str(self.home), "run": run.id})
+        """Runs one worker process. Returns whether it was killed at `point`."""
+        settings = json.dumps({**self.settings, "home": str(self.home), "run": run.id})
         ledger = {"ORCHESTRATOR_HOME": str(self.home), "ORCHESTRATOR_DATABASE": str(self.home / "ledger.db")}
         with (self.home / "printed").open("ab") as printed:
             try:
                 code = subprocess.run(
-                    [sys.executable, "-P", "-u", "-m", "orchestrator.testing.subject", order],
+                    [sys.executable, "-P", "-u", "-m", "orchestrator.testing.crash_worker", settings],
                     cwd=self.folder,
                     env={**os.environ, **ledger, VARIABLE: point or ""},
                     stdin=subprocess.DEVNULL,
@@ -150,7 +151,7 @@ class _Workers:
                     check=False,
                 ).returncode
             except subprocess.TimeoutExpired:
-                raise Stalled(f"the worker was still at work after {self.timeout:g} s", "Raise `timeout`.") from None
+                raise Stalled(f"the worker was still running after {self.timeout:g} s", "Raise `timeout`.") from None
         if code != 0 and (point is None or code != -signal.SIGKILL):
             raise AssertionError(f"the worker ended unexpectedly, with status {code}")
         return code != 0

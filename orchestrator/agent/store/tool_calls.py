@@ -1,30 +1,33 @@
-"""What happened inside a turn: the model's replies, and their tool calls. Writing a row twice changes nothing."""
+"""The model's replies inside a turn, and their tool calls. Writing a row twice changes nothing."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from enum import StrEnum, auto
+from typing import Any
 
-from orchestrator.agent.messages import Replied, dump_reply, load_reply
+from orchestrator.agent.messages import ModelMessage, dump_reply, load_reply
 from orchestrator.agent.store.turns import BRANCH, ON_BRANCH
+from orchestrator.extension import Transaction
 
-if TYPE_CHECKING:
-    from orchestrator.extension import Transaction
-
-# A source reads the world, an effect changes it, and the agent's own tools do neither.
-Nature = Literal["source", "effect", "own"]
-
-_COLUMNS = """c.turn, c.position, c.slot, c.call_id, c.tool, c.identity, c.nature, c.recoverable, c.target,
-    c.repeats, c.ok, c.finished_at, c.passages"""
+_SELECT = """SELECT c.turn, c.position, c.slot, c.call_id, c.tool, c.identity, c.nature, c.recoverable, c.target,
+    c.repeats, c.ok, c.finished_at, c.passages FROM chat_calls c"""
+_WITH_TURNS = f"{_SELECT} JOIN chat_turns t ON t.id = c.turn"
 _AT = "turn = :turn AND position = :position AND slot = :slot"
 _BETWEEN = f"{ON_BRANCH} WHERE t.succeeded AND t.depth >= :start AND t.depth < :stop"
 
 
+class ToolKind(StrEnum):
+    SOURCE = auto()  # It reads the outside world.
+    EFFECT = auto()  # It changes the outside world.
+    OWN = auto()  # It uses only the agent's own data.
+
+
 @dataclass(frozen=True)
 class Place:
-    """Where a call stands: which reply of which turn, and which call of that reply."""
+    """Identifies a call: which reply of which turn, and which call of that reply."""
 
     turn: str
     position: int
@@ -51,7 +54,7 @@ class ToolCall:
     call_id: str
     tool: str
     identity: str
-    nature: Nature
+    kind: ToolKind
     recoverable: bool
     target: str | None = None
     repeats: str | None = None
@@ -64,15 +67,13 @@ class ToolCall:
         return "\n\n".join(passage.text for passage in self.passages if passage.text)
 
 
-@dataclass(frozen=True)
-class Usage:
-    model_calls: int
-    input_tokens: int
-    output_tokens: int
-
-
 def add_reply(
-    tx: Transaction, turn: str, position: int, reply: Replied | None, calls: Sequence[ToolCall], tokens: tuple[int, int]
+    tx: Transaction,
+    turn: str,
+    position: int,
+    reply: ModelMessage | None,
+    calls: Sequence[ToolCall],
+    tokens: tuple[int, int],
 ) -> None:
     tx.execute(
         """INSERT INTO chat_replies (turn, position, message, input_tokens, output_tokens)
@@ -92,14 +93,14 @@ def add_reply(
             call_id=call.call_id,
             tool=call.tool,
             identity=call.identity,
-            nature=call.nature,
+            nature=call.kind,
             recoverable=call.recoverable,
         )
         if call.ok is not None:
             finish(tx, call.place, call.passages, ok=call.ok)
 
 
-def aim(tx: Transaction, place: Place, target: str, repeats: str | None = None) -> None:
+def set_target(tx: Transaction, place: Place, target: str, repeats: str | None = None) -> None:
     sql = f"UPDATE chat_calls SET target = :target, repeats = :repeats WHERE {_AT}"
     tx.execute(sql, **vars(place), target=target, repeats=repeats)
 
@@ -123,55 +124,44 @@ def has_reply(tx: Transaction, turn: str, position: int) -> bool:
     return tx.one(sql, turn=turn, position=position) is not None
 
 
-def reply(tx: Transaction, turn: str, position: int) -> Replied:
+def reply(tx: Transaction, turn: str, position: int) -> ModelMessage:
     sql = "SELECT message FROM chat_replies WHERE turn = :turn AND position = :position"
     return load_reply(tx.value(sql, turn=turn, position=position))
 
 
-def replies(tx: Transaction, turn: str) -> dict[int, Replied]:
+def replies(tx: Transaction, turn: str) -> dict[int, ModelMessage]:
     """The replies that called tools, by position."""
     sql = "SELECT position, message FROM chat_replies WHERE turn = :turn AND message IS NOT NULL ORDER BY position"
     return {position: load_reply(message) for position, message in tx.all(sql, turn=turn)}
 
 
-def call(tx: Transaction, place: Place) -> ToolCall:
-    (found,) = _calls(tx.all(f"SELECT {_COLUMNS} FROM chat_calls c WHERE {_AT}", **vars(place)))
-    return found
+def get(tx: Transaction, place: Place) -> ToolCall:
+    return _select(tx, f"{_SELECT} WHERE {_AT}", **vars(place))[0]
 
 
-def calls(tx: Transaction, turn: str) -> list[ToolCall]:
-    sql = f"SELECT {_COLUMNS} FROM chat_calls c WHERE turn = :turn ORDER BY position, slot"
-    return _calls(tx.all(sql, turn=turn))
+def of_turn(tx: Transaction, turn: str) -> list[ToolCall]:
+    return _select(tx, f"{_SELECT} WHERE turn = :turn ORDER BY position, slot", turn=turn)
 
 
-def aimed(tx: Transaction, turn: str) -> list[ToolCall]:
-    """The turn's calls of effects that got past the guard."""
-    sql = f"""SELECT {_COLUMNS} FROM chat_calls c WHERE turn = :turn AND target IS NOT NULL AND repeats IS NULL
-        ORDER BY position, slot"""
-    return _calls(tx.all(sql, turn=turn))
+def effects(tx: Transaction, turn: str) -> list[ToolCall]:
+    """The turn's calls of effects that the duplicate guard allowed."""
+    sql = f"{_SELECT} WHERE turn = :turn AND target IS NOT NULL AND repeats IS NULL ORDER BY position, slot"
+    return _select(tx, sql, turn=turn)
 
 
-def history(tx: Transaction, turn: str, depths: range) -> tuple[list[tuple[str, int, Replied]], list[ToolCall]]:
+def on_branch(tx: Transaction, turn: str, depths: range) -> tuple[list[tuple[str, int, ModelMessage]], list[ToolCall]]:
     """The replies and calls of the turns that succeeded at `depths` on a branch, each turn's in order."""
     bounds = {"turn": turn, "start": depths.start, "stop": depths.stop}
-    said = tx.all(
-        f"""{BRANCH} SELECT r.turn, r.position, r.message FROM chat_turns t JOIN chat_replies r ON r.turn = t.id
-        {_BETWEEN} AND r.message IS NOT NULL ORDER BY r.position""",
-        **bounds,
-    )
-    done = tx.all(
-        f"""{BRANCH} SELECT {_COLUMNS} FROM chat_turns t JOIN chat_calls c ON c.turn = t.id
-        {_BETWEEN} ORDER BY c.position, c.slot""",
-        **bounds,
-    )
-    return [(of, position, load_reply(message)) for of, position, message in said], _calls(done)
+    sql = f"""{BRANCH} SELECT r.turn, r.position, r.message FROM chat_turns t JOIN chat_replies r ON r.turn = t.id
+        {_BETWEEN} AND r.message IS NOT NULL ORDER BY r.position"""
+    said = [(of, position, load_reply(message)) for of, position, message in tx.all(sql, **bounds)]
+    return said, _select(tx, f"{BRANCH} {_WITH_TURNS} {_BETWEEN} ORDER BY c.position, c.slot", **bounds)
 
 
 def by_id(tx: Transaction, turn: str, call_id: str) -> list[ToolCall]:
     """The calls on the branch that have this id, newest first: some servers reuse ids."""
-    sql = f"""{BRANCH} SELECT {_COLUMNS} FROM chat_calls c JOIN chat_turns t ON t.id = c.turn {ON_BRANCH}
-        WHERE c.call_id = :call_id ORDER BY t.depth DESC, c.position DESC"""
-    return _calls(tx.all(sql, turn=turn, call_id=call_id))
+    sql = f"{BRANCH} {_WITH_TURNS} {ON_BRANCH} WHERE c.call_id = :call_id ORDER BY t.depth DESC, c.position DESC"
+    return _select(tx, sql, turn=turn, call_id=call_id)
 
 
 def whole(tx: Transaction, place: Place) -> str | None:
@@ -180,7 +170,7 @@ def whole(tx: Transaction, place: Place) -> str | None:
 
 
 def acknowledged(tx: Transaction, operation: str) -> bool:
-    """Whether a request that was told that this operation had already done its work went on to succeed."""
+    """Whether a request was told that this operation had already happened, and then succeeded."""
     sql = """SELECT 1 FROM chat_calls c JOIN chat_turns t ON t.id = c.turn
         WHERE c.repeats = :operation AND t.succeeded LIMIT 1"""
     return tx.one(sql, operation=operation) is not None
@@ -188,26 +178,24 @@ def acknowledged(tx: Transaction, operation: str) -> bool:
 
 def recoveries(tx: Transaction, chat: str) -> list[ToolCall]:
     """The chat's calls of `chat_recovery` that returned."""
-    sql = f"""SELECT {_COLUMNS} FROM chat_turns t JOIN chat_calls c ON c.turn = t.id
-        WHERE t.chat = :chat AND t.candidate IS NOT NULL AND c.identity = 'chat_recovery' AND c.ok
-        ORDER BY t.number, c.position, c.slot"""
-    return _calls(tx.all(sql, chat=chat))
+    sql = f"""{_WITH_TURNS} WHERE t.chat = :chat AND t.candidate IS NOT NULL
+        AND c.identity = 'chat_recovery' AND c.ok ORDER BY t.number, c.position, c.slot"""
+    return _select(tx, sql, chat=chat)
 
 
-def usage(tx: Transaction, turn: str) -> Usage:
+def usage(tx: Transaction, turn: str) -> dict[str, int]:
     # Position 0 is the recovery that a person asked for, which no model wrote.
     rows = tx.all("SELECT input_tokens, output_tokens FROM chat_replies WHERE turn = :turn AND position > 0", turn=turn)
-    return Usage(len(rows), sum(row[0] for row in rows), sum(row[1] for row in rows))
+    inputs, outputs = sum(tokens for tokens, _ in rows), sum(tokens for _, tokens in rows)
+    return {"model_calls": len(rows), "input_tokens": inputs, "output_tokens": outputs}
 
 
-def _calls(rows: Iterable[tuple[Any, ...]]) -> list[ToolCall]:
-    return [_call(*row) for row in rows]
+def _select(tx: Transaction, sql: str, /, **params: Any) -> list[ToolCall]:
+    return [_from_row(*row) for row in tx.all(sql, **params)]
 
 
-def _call(turn: str, position: int, slot: int, *fields: Any) -> ToolCall:
-    call_id, tool, identity, nature, recoverable, target, repeats, ok, finished_at, stored = fields
+def _from_row(turn: str, position: int, slot: int, call_id: str, tool: str, identity: str, *rest: Any) -> ToolCall:
+    kind, recoverable, target, repeats, ok, finished_at, stored = rest
     passages = tuple(Passage(*passage) for passage in json.loads(stored or "[]"))
-    outcome = (None if ok is None else bool(ok), finished_at, passages)
-    return ToolCall(
-        Place(turn, position, slot), call_id, tool, identity, nature, bool(recoverable), target, repeats, *outcome
-    )
+    place, outcome = Place(turn, position, slot), (None if ok is None else bool(ok), finished_at, passages)
+    return ToolCall(place, call_id, tool, identity, ToolKind(kind), bool(recoverable), target, repeats, *outcome)

@@ -1,4 +1,4 @@
-"""Servers that speak OpenAI's chat completions, more or less."""
+"""A model for servers that implement most, but not all, of OpenAI's chat completions API."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pydantic_ai.models.openai import LenientChatCompletion, OpenAIChatModel
 
 
 class CompatibleModel(OpenAIChatModel):
-    """Fills in the fields that small servers leave out, and that say nothing about the reply."""
+    """Fills in the fields that small servers leave out, if those do not affect the reply's meaning."""
 
     def validate_completion(self, response: ChatCompletion) -> LenientChatCompletion:
         payload = response.model_dump(warnings=False)

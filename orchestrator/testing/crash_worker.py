@@ -1,4 +1,4 @@
-"""The worker process that `crash_at_every_point` starts: it imports the user's app and works one run."""
+"""The worker process that `crash_at_every_point` starts. It imports the user's app and executes one run."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from typing import Any
 
 from orchestrator.app.internals import binding_of
 from orchestrator.app.run import is_at_rest
-from orchestrator.testing.time_skipping import HurriedWorker
+from orchestrator.testing.time_skipping import TimeSkippingWorker
 
 
 def _import(name: str, file: str) -> ModuleType:
@@ -32,29 +32,29 @@ def _import(name: str, file: str) -> ModuleType:
     return module
 
 
-def work(order: dict[str, Any]) -> None:
-    sys.path[:] = order["path"]
-    home = Path(order["home"])
-    app = getattr(_import(order["module"], order["file"]), order["attribute"])
+def work(settings: dict[str, Any]) -> None:
+    sys.path[:] = settings["path"]
+    home = Path(settings["home"])
+    app = getattr(_import(settings["module"], settings["file"]), settings["attribute"])
     binding = binding_of(app)
     binding.home, binding.database = str(home), str(home / "ledger.db")
     ledger, skipped = binding.ledger(), home / "skipped"
     ledger.skew = float(skipped.read_text()) if skipped.exists() else 0.0
 
-    class Remembering(HurriedWorker):
+    class SkewSavingWorker(TimeSkippingWorker):
         def jump(self, seconds: float) -> None:
-            if not order["skip_time"]:
+            if not settings["skip_time"]:
                 time.sleep(min(seconds, 0.1))
                 return
-            # So that the clock does not go back for the next process.
+            # Save the skew first, so that the clock does not go back in the next process.
             draft = skipped.with_suffix(".new")
             draft.write_text(repr(ledger.skew + seconds))
             draft.replace(skipped)
             super().jump(seconds)
 
-    # One thread, so that the Nth call is the same one each time, and no other is in flight at the kill.
-    worker = Remembering(ledger, binding.definitions(), threads=1, timeout=math.inf)
-    run = app.get_run(order["run"])
+    # With one thread, the Nth call is the same one each time, and no other call is running at the kill.
+    worker = SkewSavingWorker(ledger, binding.definitions(), threads=1, timeout=math.inf)
+    run = app.get_run(settings["run"])
     worker.worker.start()
     try:
         worker.work(math.inf, lambda: is_at_rest(run.status()))

@@ -1,4 +1,4 @@
-"""A request as a run: each model call and each tool call is a step."""
+"""The workflow of one request, in which each model call and each tool call is a step."""
 
 from __future__ import annotations
 
@@ -10,30 +10,22 @@ from typing import Any
 
 from tenacity import wait_exponential
 
-from orchestrator import (
-    Call,
-    Fail,
-    InvalidInput,
-    Retry,
-    RunFailed,
-    StepFailed,
-    current_step,
-)
-from orchestrator.agent import guard, recovery, replies, tools
+from orchestrator import Call, Fail, InvalidInput, Retry, RunFailed, StepFailed, current_step
+from orchestrator.agent import built_in_tools, duplicate_guard, recovery, replies
 from orchestrator.agent.documents import digest
 from orchestrator.agent.effects import ask_server, create_note, jobs, mcp_effect
 from orchestrator.agent.grants import ToolError
 from orchestrator.agent.replies import Plan
 from orchestrator.agent.session import Event, Session, session_of
-from orchestrator.agent.store import traffic
-from orchestrator.agent.store.traffic import Passage, Place
+from orchestrator.agent.store import tool_calls
+from orchestrator.agent.store.tool_calls import Passage, Place, ToolKind
 from orchestrator.agent.text import clean, shorten, size
-from orchestrator.agent.toolbox import Arguments, Offer, as_text
+from orchestrator.agent.tools import Arguments, OfferedTool, as_text
 from orchestrator.extension import Transaction, commit
 from orchestrator.system import host_name
 
 _MODEL_RETRIES = 4
-_LONGEST_RETRY_AFTER = 300
+_MAX_RETRY_AFTER = 300
 
 
 class TooManySteps(Exception):
@@ -63,33 +55,33 @@ async def _call(session: Session, place: Place, tool: str) -> None:
     if offer.identity in _built_in:
         await _built_in[tool](*at).named(place.label)
         return
-    admitted = await prepare(*at)
-    if admitted is None:
+    arguments = await prepare(*at)
+    if arguments is None:
         return
     try:
-        text, ok = as_text(await _start(offer, place, admitted).named(place.label)), True
+        text, ok = as_text(await _start(offer, place, arguments).named(place.label)), True
     except (StepFailed, InvalidInput) as failure:
         text, ok = clean(failure.message or type(failure).__name__), False
     await record(*at, text, ok)
 
 
-def _start(offer: Offer, place: Place, arguments: Arguments) -> Call[Any]:
+def _start(offer: OfferedTool, place: Place, arguments: Arguments) -> Call[Any]:
     if offer.step is not None:
         return offer.step(**offer.parse(arguments))
     if offer.served_by is not None:
-        return (mcp_effect if offer.nature == "effect" else mcp_read)(place.turn, offer.spec.name, arguments)
+        return (mcp_effect if offer.kind == ToolKind.EFFECT else mcp_read)(place.turn, offer.spec.name, arguments)
     return create_note(**arguments)
 
 
 async def _index(session: Session) -> None:
-    """Brings the granted folders' inventories up to date. A replay leaves the session as it was."""
+    """Brings the granted folders' inventories up to date. A replay fills the session with the same values."""
     from orchestrator.inventory import Rules, scan
 
-    # Hidden files are where keys are kept, and what is interpreted is stored.
+    # Hidden files often hold keys, and the text of every scanned file is stored.
     rules = Rules(exclude=(".*",))
     host = host_name() if session.ledger.shared else ""
     for folder in session.grants.readable:
-        # An inventory of the agent's own, so that a search adds no revision to one that a person keeps.
+        # The agent has its own inventory, so that a search adds no revision to one of the person's.
         name = f"agent-{digest(os.fsencode(f'{host}:{folder}'))[:12]}"
         try:
             report = await scan(folder, name=name, rules=rules, verify="stat", interpret="text", allow_empty=True)
@@ -105,7 +97,7 @@ def model(turn: str, position: int) -> Plan:
 
     session = session_of(turn)
     with session.ledger.read() as tx:
-        if traffic.has_reply(tx, turn, position):
+        if tool_calls.has_reply(tx, turn, position):
             return replies.plan(tx, turn, position)
     session.notify(Event("thinking", "Thinking"))
     try:
@@ -114,7 +106,7 @@ def model(turn: str, position: int) -> Plan:
         raise Fail(str(refusal)) from None
     except ModelUnavailable as error:
         after = error.retry_after
-        if after is not None and after > _LONGEST_RETRY_AFTER:
+        if after is not None and after > _MAX_RETRY_AFTER:
             raise Fail(f"{error} (it asks for a wait of {after:.0f} s)") from None
         if current_step().attempt > _MODEL_RETRIES:
             raise
@@ -124,7 +116,7 @@ def model(turn: str, position: int) -> Plan:
         raise Retry(after=max(after, 0)) from error
     commit(partial(replies.store, session=session, position=position, completion=completion))
     with session.ledger.read() as tx:
-        for call in traffic.calls(tx, turn):
+        for call in tool_calls.of_turn(tx, turn):
             if call.place.position == position and call.ok is False:
                 session.notify(Event("remark", f"{call.tool}: {call.text}"))
         return replies.plan(tx, turn, position)
@@ -135,44 +127,44 @@ def _step_for(name: str) -> Callable[[str, int, int], Call[bool]]:
         session, place = session_of(turn), Place(turn, position, slot)
         offer, arguments = _announce(session, place)
         try:
-            passages = tools.STEPS[name](session, place, **offer.parse(arguments))
+            passages = built_in_tools.STEPS[name](session, place, **offer.parse(arguments))
         except ToolError as error:
             _refuse(session, place, name, str(error))
             return False
-        commit(lambda tx: traffic.finish(tx, place, passages, ok=True))
+        commit(lambda tx: tool_calls.finish(tx, place, passages, ok=True))
         return True
 
     return jobs.step(name=f"agent.{name}")(call)
 
 
-_built_in = {name: _step_for(name) for name in tools.STEPS}
+_built_in = {name: _step_for(name) for name in built_in_tools.STEPS}
 
 
 @jobs.step(name="agent.prepare")
 def prepare(turn: str, position: int, slot: int) -> Arguments | None:
-    """The arguments for an effect or a user's tool, with its target stored; or None if it has been answered instead."""
+    """Stores an effect's target and returns the tool's arguments. Returns None if the call must not run."""
     session, place = session_of(turn), Place(turn, position, slot)
     offer, arguments = _announce(session, place)
-    if offer.nature != "effect":
+    if offer.kind != ToolKind.EFFECT:
         return arguments
     try:
-        earlier = guard.earlier_calls(session, offer.identity)
+        earlier = duplicate_guard.earlier_calls(session, offer.identity)
         if offer.identity == "create_note":
-            target, arguments = tools.create_note(session, place, **offer.parse(arguments))
+            target, arguments = built_in_tools.create_note(session, place, **offer.parse(arguments))
         else:
             target = as_text(offer.target(offer.parse(arguments)) if offer.target else arguments)
     except ToolError as error:
         _refuse(session, place, offer.spec.name, str(error))
         return None
-    done = guard.already_done(session, earlier, target)
+    done = duplicate_guard.already_done(session, earlier, target)
     if done is None:
-        commit(lambda tx: traffic.aim(tx, place, target))
+        commit(lambda tx: tool_calls.set_target(tx, place, target))
         return arguments
     told = Passage(f"already done; nothing was written now. An earlier attempt did it: {done.operation.id}.")
 
     def answer(tx: Transaction) -> None:
-        traffic.aim(tx, place, target, repeats=done.operation.id)
-        traffic.finish(tx, place, [told], ok=True)
+        tool_calls.set_target(tx, place, target, repeats=done.operation.id)
+        tool_calls.finish(tx, place, [told], ok=True)
 
     commit(answer)
     session.notify(Event("remark", f"{offer.spec.name}: {told.text}"))
@@ -181,18 +173,18 @@ def prepare(turn: str, position: int, slot: int) -> Arguments | None:
 
 @jobs.step(name="agent.record")
 def record(turn: str, position: int, slot: int, text: str, ok: bool) -> None:
-    """Puts the outcome of an effect or a user's tool where the model's context is read from."""
+    """Copies the outcome of an effect or a user's tool to the chat's tables, from which the prompt is built."""
     session, place = session_of(turn), Place(turn, position, slot)
     with session.ledger.read() as tx:
-        call = traffic.call(tx, place)
+        call = tool_calls.get(tx, place)
     if not ok:
         _refuse(session, place, call.tool, text)
     elif call.identity == "create_note":
-        commit(lambda tx: traffic.finish(tx, place, [Passage(f"The note was created: {text}")], ok=True))
+        commit(lambda tx: tool_calls.finish(tx, place, [Passage(f"The note was created: {text}")], ok=True))
     else:
         first = recovery.from_tool(call.identity, text, session.budget.page)
         whole = text if size(text) > session.budget.page else None
-        commit(lambda tx: traffic.finish(tx, place, [first], ok=True, whole=whole))
+        commit(lambda tx: tool_calls.finish(tx, place, [first], ok=True, whole=whole))
 
 
 @jobs.step(name="agent.mcp_read")
@@ -200,9 +192,9 @@ def mcp_read(turn: str, tool: str, arguments: Arguments) -> str:
     return ask_server(turn, tool, arguments)
 
 
-def _announce(session: Session, place: Place) -> tuple[Offer, Arguments]:
+def _announce(session: Session, place: Place) -> tuple[OfferedTool, Arguments]:
     with session.ledger.read() as tx:
-        part = traffic.reply(tx, place.turn, place.position).calls[place.slot]
+        part = tool_calls.reply(tx, place.turn, place.position).calls[place.slot]
     shown_arguments = (f"{k}={shorten(json.dumps(v, ensure_ascii=False), 60)}" for k, v in part.arguments.items())
     session.notify(Event("tool", f"{part.tool}({', '.join(shown_arguments)})"))
     return session.tools[part.tool], part.arguments
@@ -210,5 +202,5 @@ def _announce(session: Session, place: Place) -> tuple[Offer, Arguments]:
 
 def _refuse(session: Session, place: Place, tool: str, why: str) -> None:
     why = shorten(clean(why), session.budget.page)
-    commit(lambda tx: traffic.finish(tx, place, [Passage(why)], ok=False))
+    commit(lambda tx: tool_calls.finish(tx, place, [Passage(why)], ok=False))
     session.notify(Event("remark", f"{tool}: {why}"))

@@ -1,0 +1,33 @@
+"""Stops a request from repeating an effect of an unfinished attempt, whatever the model asks for."""
+
+from __future__ import annotations
+
+from orchestrator.agent import attempts
+from orchestrator.agent.attempts import ToolOperation
+from orchestrator.agent.grants import ToolError
+from orchestrator.agent.session import Session
+from orchestrator.agent.store import tool_calls
+from orchestrator.extension import OperationState
+
+
+def earlier_calls(session: Session, identity: str) -> list[ToolOperation]:
+    """The operations of this effect in unfinished attempts. Raises `ToolError` if one of them is still open."""
+    turn = session.turn
+    earlier = [a for a in attempts.unfinished(session.app, turn.chat, before=turn) if a.call.identity == identity]
+    for action in earlier:
+        if action.is_open:
+            raise ToolError(
+                f"Refused; nothing was written now. It is uncertain whether an earlier {action.call.tool} happened "
+                f"({action.operation.id}). Tell the person, who can resolve that."
+            )
+    return earlier
+
+
+def already_done(session: Session, earlier: list[ToolOperation], target: str) -> ToolOperation | None:
+    """The confirmed operation with this target, unless a request that was told about it has succeeded since."""
+    with session.ledger.read() as tx:
+        for action in earlier:
+            done = action.operation.state == OperationState.CONFIRMED and action.call.target == target
+            if done and not tool_calls.acknowledged(tx, action.operation.id):
+                return action
+    return None
