@@ -18,7 +18,7 @@ from orchestrator.agent.messages import ToolSpec
 from orchestrator.agent.session import Session
 from orchestrator.agent.store import notebook as entries
 from orchestrator.agent.store import tool_calls, turns
-from orchestrator.agent.store.notebook import Basis, Entry, Kind
+from orchestrator.agent.store.notebook import Entry, Kind
 from orchestrator.agent.store.tool_calls import Passage, Place, ToolKind
 from orchestrator.agent.text import clean, page, shorten, size
 from orchestrator.agent.tools import Arguments, OfferedTool, Parameters
@@ -116,7 +116,7 @@ def notebook_write(
     entry = Entry(id, kind, text, basis, quote or None, ref or None)
     commit(lambda tx: entries.add(tx, turn.chat, place, entry, replaces if closes else None))
     said = f"Kept as {id}, with basis: {basis}."
-    if basis == Basis.HYPOTHESIS:
+    if basis == "hypothesis":
         said = f"Kept as {id}, but only as a hypothesis: {notebook.NEEDS.get(kind, 'it has no valid quote or ref')}."
     if replaces and not closes:
         said += f" No open entry is called {replaces}, so none was closed."

@@ -20,18 +20,18 @@ def basis_of(
 ) -> Basis:
     """`confirmed` holds the effects of unfinished attempts that the ledger knows to have happened."""
     if kind != "result" and quote and any(map(str.isalnum, quote)) and turns.person_wrote(tx, turn, quote):
-        return Basis.PERSON
+        return "person"
     if kind != "decision" and ref:
         if turns.has_message(tx, turn, ref):
-            return Basis.MESSAGE
+            return "message"
         for call in tool_calls.by_id(tx, turn, ref)[:1]:
             if call.kind != ToolKind.OWN and (call.ok or call.place in confirmed):
-                return Basis.TOOL
-    return Basis.HYPOTHESIS
+                return "tool"
+    return "hypothesis"
 
 
 def line(entry: Entry) -> str:
     """An entry as the model sees it."""
-    support = {Basis.PERSON: f'the person wrote "{entry.quote}"', Basis.HYPOTHESIS: "hypothesis"}.get(entry.basis)
-    support = support or f"{entry.basis} {entry.ref}"
+    special = {"person": f'the person wrote "{entry.quote}"', "hypothesis": "hypothesis"}
+    support = special.get(entry.basis, f"{entry.basis} {entry.ref}")
     return " ".join(f"[{entry.id}] {entry.kind} ({support}): {entry.text}".split())

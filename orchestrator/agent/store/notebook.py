@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import StrEnum, auto
 from typing import Literal
 
 from orchestrator.agent.store.tool_calls import Place
 from orchestrator.agent.store.turns import BRANCH, ON_BRANCH
 from orchestrator.extension import Transaction
 
+# These are not enums, because `Entry` is public and may hold only public types.
 Kind = Literal["goal", "constraint", "decision", "result", "question", "next_step", "reference"]
-
-
-class Basis(StrEnum):
-    PERSON = auto()
-    MESSAGE = auto()
-    TOOL = auto()
-    HYPOTHESIS = auto()
+Basis = Literal["person", "message", "tool", "hypothesis"]
 
 
 @dataclass(frozen=True)
@@ -54,5 +48,4 @@ def open_entries(tx: Transaction, chat: str, turn: str) -> list[Entry]:
         turn=turn,
     )
     closed = {replaces for *_, replaces in rows}
-    entries = (Entry(id, kind, text, Basis(basis), quote, ref) for id, kind, text, basis, quote, ref, _ in rows)
-    return [entry for entry in entries if entry.id not in closed]
+    return [Entry(id, *fields) for id, *fields, _ in rows if id not in closed]
