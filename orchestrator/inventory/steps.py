@@ -63,7 +63,7 @@ def verify(folder: Target | None, inventory: str | None, revision: int | None, m
 
 
 def _open_tree(attempt: ScanAttempt) -> Tree:
-    advice = f"When it is back, go on with: orchestrator inventory scan {attempt.inventory.id} [--root DIR]"
+    advice = f"When it is back, continue with: orchestrator inventory scan {attempt.inventory.id} [--root DIR]"
     return Tree(attempt.inventory.root, attempt.scan.rules, attempt.ledger, advice)
 
 

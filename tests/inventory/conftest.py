@@ -14,8 +14,8 @@ from orchestrator.inventory.scanner.attempt import ScanAttempt
 from orchestrator.inventory.scanner.recorder import Recorder
 
 
-class Desk:
-    """A ledger, a folder to fill, and `orchestrator inventory ...` run in this process, which is much quicker."""
+class InventoryEnv:
+    """A ledger and a folder to scan. It runs `orchestrator inventory ...` in this process, which is much quicker."""
 
     def __init__(self, site, capture, monkeypatch):
         self.site, self.ledger, self.app = site, site.ledger, site.app("orchestrator")
@@ -51,19 +51,19 @@ class Desk:
 
 
 @pytest.fixture
-def here(site, capfdbinary, monkeypatch):
-    return Desk(site, capfdbinary, monkeypatch)
+def env(site, capfdbinary, monkeypatch):
+    return InventoryEnv(site, capfdbinary, monkeypatch)
 
 
 @pytest.fixture
-def anywhere(any_site, capfdbinary, monkeypatch):
-    """The same test on each database."""
-    return Desk(any_site, capfdbinary, monkeypatch)
+def any_env(any_site, capfdbinary, monkeypatch):
+    """Runs the test on each database."""
+    return InventoryEnv(any_site, capfdbinary, monkeypatch)
 
 
 @pytest.fixture
 def hold_at(monkeypatch):
-    """Stops a scan in this process once so many files are done and committed, or in place of its nth checkpoint."""
+    """Holds a scan in this process after `files_done` files are committed, or before checkpoint number `commit`."""
 
     @contextlib.contextmanager
     def holding(files_done=None, commit=None):

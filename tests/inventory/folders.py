@@ -7,6 +7,7 @@ import os
 import subprocess
 
 from orchestrator.inventory import Inventories
+from tests.jobs import kill
 from tests.support import until
 
 LONG_AGO = 1_700_000_000
@@ -14,7 +15,7 @@ CORES = os.cpu_count() or 1
 
 
 def write(root, files):
-    """Backdated, since metadata is not trusted for a file that was written just before it was read."""
+    """Writes files with an old mtime, since a scan does not trust the metadata of a file that was just written."""
     for name, content in files.items():
         path = root / os.fsdecode(name)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -34,7 +35,7 @@ def hashes(root):
 
 
 def digest(root):
-    """Of the sums of a folder whose names need no escapes."""
+    """Returns the digest that the folder's revision must have. Its names must need no escapes."""
     return hashlib.sha256(b"".join(b"%s  %s\n" % (h.encode(), path) for path, h in hashes(root).items())).hexdigest()
 
 
@@ -48,7 +49,7 @@ def differences(document):
 
 @contextlib.contextmanager
 def obstacle(root, name="zz"):
-    """Sparse files that take minutes to hash, one for each hasher: nothing that sorts after them is read."""
+    """Adds a huge sparse file for each hasher, so that a scan does not reach the files that sort after them."""
     paths = [root / f"{name}.{core}" for core in range(CORES)]
     for path in paths:
         with path.open("wb") as file:
@@ -61,7 +62,7 @@ def obstacle(root, name="zz"):
 
 
 def clear(paths):
-    """Lets a running scan past an obstacle, whose files are then empty."""
+    """Empties an obstacle's files, so that a running scan gets past them."""
     for path in paths:
         os.truncate(path, 0)
 
@@ -78,13 +79,13 @@ def spawn(site, root, *flags):
 
 
 def outcome(process):
-    """Its JSON, and what it said."""
+    """Waits for the process, and returns its JSON and its stderr."""
     out, err = process.communicate(timeout=90)
     return json.loads(out), err
 
 
 def stalled(site, root, files, *flags):
-    """A scan in a process of its own, once a checkpoint of that process covers so many files."""
+    """Starts a scan in a new process, and returns that process when its checkpoint covers `files` files."""
     known = {one.id for one in checkpoints(site, root)}
     process = spawn(site, root, *flags)
 
@@ -97,13 +98,8 @@ def stalled(site, root, files, *flags):
     return process
 
 
-def kill(process):
-    process.kill()
-    process.wait()
-
-
 def interrupt(site, root, files, *flags, at="zz"):
-    """Leaves an unfinished scan that has hashed so many files, and returns its last checkpoint."""
+    """Leaves an unfinished scan that has hashed `files` files, and returns its last checkpoint."""
     with obstacle(root, at):
         kill(stalled(site, root, files, *flags))
     return checkpoints(site, root)[-1]

@@ -1,8 +1,6 @@
-"""Inventories from Python."""
+"""The Python API of inventories."""
 
 import os
-import pty
-import re
 import subprocess
 import sys
 from itertools import islice
@@ -12,93 +10,92 @@ import pytest
 
 import orchestrator.inventory
 from orchestrator import InvalidInput, RunFailed, gather
-from orchestrator.cli.commands.inventory.output import counts_bytes
-from orchestrator.cli.progress import Pace
 from orchestrator.inventory import FolderTotal, Rules
-from tests.inventory.folders import clear, digest, interrupt, kill, obstacle, stalled, write
+from tests.inventory.folders import clear, digest, interrupt, obstacle, stalled, write
+from tests.jobs import kill
 from tests.support import until
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "changed_files.py"
 
 
-def test_a_submitted_scan_means_the_submitters_folder(anywhere, monkeypatch):
-    root = write(anywhere.root, {"a": "1", "b.tmp": "2"})
-    scan = anywhere.app.include(orchestrator.inventory.scan)
+def test_a_submitted_scan_means_the_submitters_folder(any_env, monkeypatch):
+    root = write(any_env.root, {"a": "1", "b.tmp": "2"})
+    scan = any_env.app.include(orchestrator.inventory.scan)
     monkeypatch.chdir(root.parent)
     run = scan.submit(root.name, rules=Rules(exclude=["*.tmp"]))
     monkeypatch.chdir("/")
-    with anywhere.app.worker():
+    with any_env.app.worker():
         report = run.result(timeout=60)
     assert (report.root, report.revision, report.files) == (str(root), 1, 1)
-    assert anywhere.inventories.revision(root).rules == Rules(exclude=("*.tmp",))
+    assert any_env.inventories.revision(root).rules == Rules(exclude=("*.tmp",))
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS refuses a name that is not UTF-8")
-def test_a_root_and_paths_that_are_not_utf8_can_be_opened_again(anywhere):
-    root = write(anywhere.root / os.fsdecode(b"r\xe9"), {b"d\xff/caf\xe9": "1"})
-    report = anywhere.app.include(orchestrator.inventory.scan).run(root)
-    [added] = anywhere.inventories.differences(report.inventory)
+def test_a_root_and_paths_that_are_not_utf8_can_be_opened_again(any_env):
+    root = write(any_env.root / os.fsdecode(b"r\xe9"), {b"d\xff/caf\xe9": "1"})
+    report = any_env.app.include(orchestrator.inventory.scan).run(root)
+    [added] = any_env.inventories.differences(report.inventory)
     assert Path(report.root, added.path).read_text() == "1"
-    assert anywhere.app.include(orchestrator.inventory.verify).run(root).intact
-    assert anywhere.json("list")[0]["root"].endswith("r\\xe9")
+    assert any_env.app.include(orchestrator.inventory.verify).run(root).intact
+    assert any_env.json("list")[0]["root"].endswith("r\\xe9")
 
 
-def test_bad_arguments_are_refused_and_a_missing_folder_fails_the_run(here):
-    scan = here.app.include(orchestrator.inventory.scan)
+def test_bad_arguments_are_refused_and_a_missing_folder_fails_the_run(env):
+    scan = env.app.include(orchestrator.inventory.scan)
     for arguments in ({"folder": 5}, {"folder": ""}, {"folder": ".", "verify": "never"}):
         with pytest.raises(InvalidInput):
             scan.submit(**arguments)
     with pytest.raises(InvalidInput, match="list of patterns"):
         Rules(exclude="*.tmp")
-    assert here.app.runs() == []
+    assert env.app.runs() == []
     with pytest.raises(RunFailed, match="there is no folder"):
-        scan.run(here.root)
-    assert here.inventories.all() == []
+        scan.run(env.root)
+    assert env.inventories.all() == []
 
 
-def test_a_workflow_goes_on_with_a_scan_that_the_command_line_left(anywhere):
-    root = write(anywhere.root, {"a": "1"})
-    scan = anywhere.app.include(orchestrator.inventory.scan)
-    stop = interrupt(anywhere.site, root, 1)
+def test_a_workflow_goes_on_with_a_scan_that_the_command_line_left(any_env):
+    root = write(any_env.root, {"a": "1"})
+    scan = any_env.app.include(orchestrator.inventory.scan)
+    stop = interrupt(any_env.site, root, 1)
 
-    @anywhere.app.workflow
+    @any_env.app.workflow
     async def mine(folder: Path) -> tuple[int, str | None]:
         report = await scan(folder)
         return report.revision, report.resumed_from
 
     assert mine.run(root) == (1, stop.id)
-    with anywhere.app.worker():
-        until(lambda: all(run.state == "succeeded" for run in anywhere.app.runs()))
-    assert len(anywhere.inventories.revisions(root)) == 1
+    with any_env.app.worker():
+        until(lambda: all(run.state == "succeeded" for run in any_env.app.runs()))
+    assert len(any_env.inventories.revisions(root)) == 1
 
 
 @pytest.mark.parametrize("leader", ["finishes", "is killed"])
-def test_runs_that_want_a_scan_under_way_follow_it_and_take_over_if_need_be(anywhere, leader):
-    root = write(anywhere.root, {"a": "1"})
-    scan = anywhere.app.include(orchestrator.inventory.scan)
+def test_runs_that_want_a_scan_under_way_follow_it_and_take_over_if_need_be(any_env, leader):
+    root = write(any_env.root, {"a": "1"})
+    scan = any_env.app.include(orchestrator.inventory.scan)
 
-    @anywhere.app.workflow
+    @any_env.app.workflow
     async def twice(folder: Path) -> list[str]:
         return [report.digest for report in await gather(scan(folder), scan(folder))]
 
     def following():
-        progress = [run.status().progress for run in anywhere.app.runs()]
+        progress = [run.status().progress for run in any_env.app.runs()]
         return sum(bool(one and one.message and "following" in one.message) for one in progress)
 
     with obstacle(root) as blocking:
-        process = stalled(anywhere.site, root, 1)
+        process = stalled(any_env.site, root, 1)
         with twice.foreground(root) as run:
             until(lambda: following() >= 2)
             if leader == "is killed":
                 kill(process)
             clear(blocking)
             assert run.result(timeout=60) == [digest(root)] * 2
-    assert len(anywhere.inventories.revisions(root)) == 1
+    assert len(any_env.inventories.revisions(root)) == 1
 
 
-def test_pages_follow_each_other_and_totals_are_stored(anywhere):
-    root = write(anywhere.root, {"a.txt": "1", "a/b": "22", "a/c/d": "333", "a0": "", "big/e": "4" * 10})
-    scan, inventories = anywhere.app.include(orchestrator.inventory.scan), anywhere.inventories
+def test_pages_follow_each_other_and_totals_are_stored(any_env):
+    root = write(any_env.root, {"a.txt": "1", "a/b": "22", "a/c/d": "333", "a0": "", "big/e": "4" * 10})
+    scan, inventories = any_env.app.include(orchestrator.inventory.scan), any_env.inventories
     scan.run(root)
     write(root, {"a/b": "xx", "a/c/new": "y", "z": "zz"})
     scan.run(root)
@@ -115,11 +112,11 @@ def test_pages_follow_each_other_and_totals_are_stored(anywhere):
     assert inventories.revision(root, 1).sealed_at <= last.read_from <= last.sealed_at
 
 
-def test_the_example_runs_its_step_over_the_changed_files_only(here):
-    root = write(here.root, {"same": "1\n", "edited": "1\n", "moves": "1\n2\n3\n4\n"})
+def test_the_example_runs_its_step_over_the_changed_files_only(env):
+    root = write(env.root, {"same": "1\n", "edited": "1\n", "moves": "1\n2\n3\n4\n"})
 
     def run():
-        done = subprocess.run([sys.executable, EXAMPLE, root], env=here.site.env, capture_output=True, check=True)
+        done = subprocess.run([sys.executable, EXAMPLE, root], env=env.site.env, capture_output=True, check=True)
         return done.stdout.decode().split()
 
     assert run() == ["1", "'edited'", "4", "'moves'", "1", "'same'"]
@@ -133,27 +130,3 @@ def test_importing_the_jobs_leaves_the_scanner_and_the_parsers_unloaded():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     ours = {name for name in loaded if name.startswith("orchestrator.inventory.")}
     assert ours == {"orchestrator.inventory.jobs", "orchestrator.inventory.model"}
-
-
-def test_the_pace_gives_a_rate_and_the_time_left():
-    pace = Pace(counts_bytes)
-    assert pace.describe(0, 0, None, "0 files") == "0 files"
-    assert pace.describe(2, 2**21, 62 * 2**20, "7 files") == "7 files  2.0 MiB of 62.0 MiB  1.0 MiB/s  0:01:00 left"
-    assert pace.describe(3, 5, 10, "files interpreted") == "files interpreted  5 of 10"
-
-
-def test_a_terminal_gets_a_progress_bar(here):
-    root = write(here.root, {"a": "1"})
-    ours, theirs = pty.openpty()
-    command = [sys.executable, "-m", "orchestrator", "inventory", "scan", root]
-    environment = {**here.site.env, "TERM": "xterm", "COLUMNS": "120"}
-    with obstacle(root), subprocess.Popen(command, env=environment, stderr=theirs) as process:
-        os.close(theirs)
-        try:
-            seen = b""
-            while not re.search(rb"iB of .*iB/s .*\d:\d\d:\d\d left", seen):
-                seen += (more := os.read(ours, 4096))
-                assert more, seen
-        finally:
-            process.kill()
-            os.close(ours)

@@ -6,16 +6,17 @@ import signal
 from orchestrator.inventory import words
 from orchestrator.inventory.interpreters import Interpreter
 from orchestrator.inventory.scanner import interpretation
-from tests.inventory.folders import kill, write
+from tests.inventory.folders import write
 from tests.inventory.interpreters import samples
+from tests.jobs import kill
 from tests.support import until
 
 
-def states(anywhere, root):
-    return {file["path"]: file["interpretation"] for file in anywhere.json("files", root)}
+def states(any_env, root):
+    return {file["path"]: file["interpretation"] for file in any_env.json("files", root)}
 
 
-def test_each_format_is_interpreted_once_for_its_content(anywhere):
+def test_each_format_is_interpreted_once_for_its_content(any_env):
     files = {
         "plain.txt": "the walrus sleeps".encode("utf-16"),
         "page.html": "<html><script>hidden</script><p>a walrus swims</p></html>",
@@ -24,30 +25,30 @@ def test_each_format_is_interpreted_once_for_its_content(anywhere):
         "photo.png": b"\x89PNG\r\n\x1a\n" + bytes(range(256)),
         "torn.pdf": b"%PDF-1.7\nnothing more",
     }
-    root = write(anywhere.root, {**files, "twin.txt": files["plain.txt"]})
-    anywhere.json("scan", root)
-    said = anywhere.run("search", root, "walrus", "--json")
+    root = write(any_env.root, {**files, "twin.txt": files["plain.txt"]})
+    any_env.json("scan", root)
+    said = any_env.run("search", root, "walrus", "--json")
     assert said.out.strip() == "[]" and "7 files not interpreted" in said.err
-    scanned = anywhere.json("scan", root, "--interpret", "text")
+    scanned = any_env.json("scan", root, "--interpret", "text")
     assert (scanned["interpreted"], scanned["interpreted_now"]) == (5, 4)
     readable = ["letter.docx", "page.html", "paper.pdf", "plain.txt", "twin.txt"]
-    assert states(anywhere, root) == {
+    assert states(any_env, root) == {
         **dict.fromkeys(readable, "done"),
         "photo.png": "unsupported",
         "torn.pdf": "failed",
     }
-    assert [hit["path"] for hit in anywhere.json("search", root, "walrus")] == readable
-    [hit] = anywhere.json("search", root, "swims", "WALRUS")
+    assert [hit["path"] for hit in any_env.json("search", root, "walrus")] == readable
+    [hit] = any_env.json("search", root, "swims", "WALRUS")
     assert (hit["path"], hit["excerpt"], len(hit["hash"])) == ("page.html", "a walrus swims", 64)
     (root / "paper.pdf").rename(root / "moved.pdf")
     write(root, {"page.html": "a seal now"})
-    again = anywhere.json("scan", root, "--interpret", "text")
+    again = any_env.json("scan", root, "--interpret", "text")
     assert (again["interpreted"], again["interpreted_now"]) == (5, 1)
-    assert anywhere.json("search", root, "swims") == []
-    assert len(anywhere.json("search", root, "swims", "--revision", "2")) == 1
+    assert any_env.json("search", root, "swims") == []
+    assert len(any_env.json("search", root, "swims", "--revision", "2")) == 1
 
 
-def test_words_are_literal_and_all_must_match(anywhere):
+def test_words_are_literal_and_all_must_match(any_env):
     texts = {
         "code": "C++ is not C, and jo@example.org isn\u2019t NEAR here. 100% snake_case",
         "plain": "c or d, example org, jo",
@@ -56,8 +57,8 @@ def test_words_are_literal_and_all_must_match(anywhere):
         "hindi": "हिन्दी भाषा",
         "long": "opening " + "filler " * 200_000 + "x" * 20_000 + " closing example example example",
     }
-    root = write(anywhere.root, texts)
-    anywhere.json("scan", root, "--interpret", "text")
+    root = write(any_env.root, texts)
+    any_env.json("scan", root, "--interpret", "text")
     expected = {
         "c++": ["code"],
         "C": ["code", "plain"],
@@ -81,12 +82,10 @@ def test_words_are_literal_and_all_must_match(anywhere):
         "example": ["long", "code", "plain"],
         "example absent": [],
     }
-    assert {
-        query: [hit.path for hit in anywhere.inventories.search(root, query).hits] for query in expected
-    } == expected
-    [hit] = anywhere.inventories.search(root, "closing", limit=1).hits
+    assert {query: [hit.path for hit in any_env.inventories.search(root, query).hits] for query in expected} == expected
+    [hit] = any_env.inventories.search(root, "closing", limit=1).hits
     assert "closing" in hit.excerpt and len(hit.excerpt) < 300
-    assert "no words" in anywhere.refusal("search", root, " ")
+    assert "no words" in any_env.refusal("search", root, " ")
 
 
 def test_passages_lose_no_word():
@@ -95,16 +94,16 @@ def test_passages_lose_no_word():
     assert len(pieces) > 5 and [word for piece in pieces for word in piece.split()] == text.split()
 
 
-def test_a_scan_that_is_killed_while_interpreting_goes_on_with_only_the_pending_files(anywhere):
-    root = write(anywhere.root, {"a": "first", "b.pdf": samples.slow_pdf(), "c": "third"})
-    process = anywhere.site.spawn("inventory", "scan", str(root), "--interpret", "text")
-    until(lambda: any(one.revision for one in anywhere.inventories.all()))
-    until(lambda: anywhere.inventories.revision(root).interpretation["done"])
+def test_a_scan_that_is_killed_while_interpreting_goes_on_with_only_the_pending_files(any_env):
+    root = write(any_env.root, {"a": "first", "b.pdf": samples.slow_pdf(), "c": "third"})
+    process = any_env.site.spawn("inventory", "scan", str(root), "--interpret", "text")
+    until(lambda: any(one.revision for one in any_env.inventories.all()))
+    until(lambda: any_env.inventories.revision(root).interpretation["done"])
     kill(process)
     assert process.returncode == -signal.SIGKILL
-    assert states(anywhere, root) == {"a": "done", "b.pdf": "pending", "c": "pending"}
+    assert states(any_env, root) == {"a": "done", "b.pdf": "pending", "c": "pending"}
     write(root, {"b.pdf": "no longer what was hashed"})
-    resumed = anywhere.json("scan", root)
+    resumed = any_env.json("scan", root)
     assert (resumed["revision"], resumed["bytes_read"], resumed["interpreted"], resumed["interpreted_now"]) == (
         1,
         0,
@@ -112,26 +111,26 @@ def test_a_scan_that_is_killed_while_interpreting_goes_on_with_only_the_pending_
         1,
     )
     assert resumed["resumed_from"] and any("changed" in note for note in resumed["notes"])
-    assert states(anywhere, root) == {"a": "done", "b.pdf": "pending", "c": "done"}
+    assert states(any_env, root) == {"a": "done", "b.pdf": "pending", "c": "done"}
 
 
-def test_a_parser_that_hangs_fails_its_own_file_alone(here, monkeypatch):
+def test_a_parser_that_hangs_fails_its_own_file_alone(env, monkeypatch):
     class Impatient(Interpreter):
         def extract(self, data):
             self._time_limit = 0.3 if data.startswith(b"%PDF") else 60
             return super().extract(data)
 
     monkeypatch.setattr(interpretation, "Interpreter", Impatient)
-    root = write(here.root, {"a": "first", "b.pdf": samples.slow_pdf(), "c": "third", "huge": ""})
+    root = write(env.root, {"a": "first", "b.pdf": samples.slow_pdf(), "c": "third", "huge": ""})
     os.truncate(root / "huge", interpretation.MAX_BYTES + 1)
-    here.json("scan", root, "--interpret", "text")
-    assert states(here, root) == {"a": "done", "b.pdf": "failed", "c": "done", "huge": "unsupported"}
+    env.json("scan", root, "--interpret", "text")
+    assert states(env, root) == {"a": "done", "b.pdf": "failed", "c": "done", "huge": "unsupported"}
 
 
-def test_a_missing_extra_leaves_files_pending_and_says_what_to_install(here, monkeypatch, tmp_path):
-    root = write(here.root, {"paper.pdf": samples.pdf(b"walrus"), "plain": "text"})
+def test_a_missing_extra_leaves_files_pending_and_says_what_to_install(env, monkeypatch, tmp_path):
+    root = write(env.root, {"paper.pdf": samples.pdf(b"walrus"), "plain": "text"})
     with monkeypatch.context() as patch:
         patch.syspath_prepend(write(tmp_path / "without", {"pypdf.py": "raise ImportError"}))
-        assert "pip install" in here.run("scan", root, "--interpret", "text").err
-    assert states(here, root) == {"paper.pdf": "pending", "plain": "done"}
-    assert here.json("scan", root, "--interpret", "text")["interpreted_now"] == 1
+        assert "pip install" in env.run("scan", root, "--interpret", "text").err
+    assert states(env, root) == {"paper.pdf": "pending", "plain": "done"}
+    assert env.json("scan", root, "--interpret", "text")["interpreted_now"] == 1

@@ -13,7 +13,7 @@ from orchestrator.maintenance import invariants
 from orchestrator.shell import launches
 from tests.support import until
 
-# It notes each start, then runs until the test says with which status to exit.
+# This script records each start, then runs until the test says with which status to exit.
 GATED = """echo $ORCHESTRATOR_OP_KEY >> starts; echo early; echo $$ > pid.new; mv pid.new pid
 until [ -s gate ] || [ ! -d "$PWD" ]; do sleep 0.02; done; echo late; exit $(cat gate)"""
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -194,7 +194,7 @@ def test_the_output_of_each_attempt_is_set_apart(site):
     ]
 
 
-def test_an_earlier_trys_status_does_not_speak_for_a_later_one(site):
+def test_an_earlier_attempts_status_is_not_taken_for_a_later_ones(site):
     site.write("gate", "1")
     words = ["exec", "--retries=1", "--", "sh", "-c", GATED]
     site.cli(*words, env={"ORCHESTRATOR_CRASH_AT": "before_call@2"}, code=-9)

@@ -26,7 +26,6 @@ class Recorder:
         self._verified_mark = mark(attempt.inventory.readings, verified=True)
         # A verification reads each file to check an earlier hash, so its first reading already counts as verified.
         self._new_mark = mark(attempt.inventory.readings, verified=attempt.inventory.purpose == Purpose.VERIFICATION)
-        self._files, self._bytes = attempt.files, attempt.bytes  # these include the batch that is not yet committed
         self._commit_due = self._root_check_due = 0.0
         self._advanced = False
         self.done_files = self.done_bytes = self.trusted = 0
@@ -54,8 +53,8 @@ class Recorder:
                 self.remove(old)
         added = self._batch.new_file_count - before
         self._attempt.reads += added
-        self._files += added
-        self._bytes += new_bytes
+        self._attempt.files += added
+        self._attempt.bytes += new_bytes
 
     def _update_file(self, old: Entry, outcome: tuple[int, bytes, bytes | None]) -> None:
         size, stamp, digest = outcome
@@ -73,8 +72,8 @@ class Recorder:
         else:
             self._batch.replace_file(old, size, stamp, digest, new_mark)
         self._attempt.reads += 1
-        self._files += not counted
-        self._bytes += size - (old.size if counted else 0)
+        self._attempt.files += not counted
+        self._attempt.bytes += size - (old.size if counted else 0)
 
     def record(
         self,
@@ -97,8 +96,8 @@ class Recorder:
     def remove(self, old: Entry) -> None:
         self._batch.end(old)
         if old.mark is not None and old.mark >= self.first_mark:
-            self._files -= 1
-            self._bytes -= old.size
+            self._attempt.files -= 1
+            self._attempt.bytes -= old.size
 
     def commit_if_due(self) -> None:
         now = time.monotonic()
@@ -114,7 +113,6 @@ class Recorder:
             return
         # When a drive is unplugged, its files look deleted. That must not be recorded.
         self._tree.require_present()
-        attempt.files, attempt.bytes = self._files, self._bytes
         attempt.checkpoint(lambda tx: batch.write(tx, self._new_mark))
         self._batch = Batch(attempt.inventory.key, attempt.scan.revision)
         self._commit_due, self._advanced = time.monotonic() + CHECKPOINT_EVERY, False

@@ -12,14 +12,14 @@ from tests.jobs import assert_sound, freeze_outside_a_write
 from tests.support import until
 
 
-def test_a_frozen_worker_that_lost_its_step_writes_nothing_when_it_wakes(anywhere):
-    site, root = anywhere.site, write(anywhere.root, {"a": "1"})
+def test_a_frozen_worker_that_lost_its_step_writes_nothing_when_it_wakes(any_env):
+    site, root = any_env.site, write(any_env.root, {"a": "1"})
 
     def checkpoint_with(files):
         return next((each for each in checkpoints(site, root) if each.files >= files), None)
 
     with obstacle(root, "m") as first_obstacle, obstacle(root, "z") as second_obstacle:
-        run = anywhere.app.get_run(anywhere.json("scan", root, "--detach")["run"])
+        run = any_env.app.get_run(any_env.json("scan", root, "--detach")["run"])
         frozen = site.spawn("worker", "--lease", 2)
         lost = until(lambda: checkpoint_with(1)).generation
         freeze_outside_a_write(site, frozen)
@@ -36,16 +36,16 @@ def test_a_frozen_worker_that_lost_its_step_writes_nothing_when_it_wakes(anywher
 
 
 @pytest.mark.parametrize("change", [{"run": "run_other"}, {"state": scans.ScanState.GIVEN_UP}], ids=["run", "state"])
-def test_an_attempt_cannot_write_once_the_scan_has_another_owner_or_was_given_up(anywhere, monkeypatch, change):
-    root, checkpoint, written = write(anywhere.root, {"a": "1"}), ScanAttempt.checkpoint, []
+def test_an_attempt_cannot_write_once_the_scan_has_another_owner_or_was_given_up(any_env, monkeypatch, change):
+    root, checkpoint, written = write(any_env.root, {"a": "1"}), ScanAttempt.checkpoint, []
 
     def change_and_checkpoint(self, work):
         monkeypatch.setattr(ScanAttempt, "checkpoint", checkpoint)
-        anywhere.ledger.write(lambda tx: scans.update_scan(tx, self.scan.id, **change))
+        any_env.ledger.write(lambda tx: scans.update_scan(tx, self.scan.id, **change))
         checkpoint(self, written.append)
 
     monkeypatch.setattr(ScanAttempt, "checkpoint", change_and_checkpoint)
-    scan = anywhere.app.include(orchestrator.inventory.scan)
+    scan = any_env.app.include(orchestrator.inventory.scan)
     if "run" in change:
         assert scan.run(root).digest == digest(root)  # the other run is not running, so this one takes the scan back
     else:

@@ -68,12 +68,12 @@ def test_mixed_line_endings_end_lines_but_the_mac_icon_file_can_be_named(tmp_pat
 @pytest.mark.parametrize(
     "line", [b"a[bc", b"build\\", b"!", b"/", b"../x", b"a//b", b"[[:vowel:]]", b"caf\xe9", b"a\0"]
 )
-def test_a_line_that_makes_no_sense_is_named_by_its_number(tmp_path, line):
+def test_an_invalid_line_is_named_by_its_number(tmp_path, line):
     with pytest.raises(InvalidInput, match="rules, line 3: "):
         read_pattern_file(written(tmp_path, b"# r\xe8gles, in Latin-1\r\n*.tmp\r\n" + line + b"\r\n"))
 
 
-def test_a_senseless_pattern_given_directly_is_quoted():
+def test_an_invalid_pattern_given_directly_is_quoted():
     with pytest.raises(InvalidInput, match=r"'a\[b' has a \[ that is never closed"):
         Patterns(["a[b"])
 

@@ -76,14 +76,14 @@ def expected_differences(old, new):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("INVENTORY_SEEDS", 3))))
-def test_whatever_is_edited_and_interrupted_the_revision_is_that_of_a_fresh_scan(anywhere, monkeypatch, hold_at, seed):
+def test_whatever_is_edited_and_interrupted_the_revision_is_that_of_a_fresh_scan(any_env, monkeypatch, hold_at, seed):
     for module in (entries, acquisition):
         monkeypatch.setattr(module, "PAGE", 3)
     monkeypatch.setattr(walker, "PAGE", 3)
     monkeypatch.setattr(acquisition, "TASK_FILES", 2)
     monkeypatch.setattr(recorder, "_BATCH_ROWS", 2)
-    chance, root = random.Random(seed), write(anywhere.root, {"always": "here"})
-    scan, inventories = anywhere.app.include(orchestrator.inventory.scan), anywhere.inventories
+    chance, root = random.Random(seed), write(any_env.root, {"always": "here"})
+    scan, inventories = any_env.app.include(orchestrator.inventory.scan), any_env.inventories
     history = [{}]
     for number in (1, 2, 3):
         for stop in (*chance.choices(range(1, 12), k=3), None):
@@ -105,8 +105,6 @@ def test_whatever_is_edited_and_interrupted_the_revision_is_that_of_a_fresh_scan
         assert found == expected_differences(history[old], history[new])
     assert inventories.forget(root, keep=2) == [1]
     for number in (2, 3):
-        assert stored_hashes(anywhere.site, root, number) == {
-            p: h for p, h in history[number].items() if type(h) is str
-        }
-    with anywhere.ledger.read() as tx:
+        assert stored_hashes(any_env.site, root, number) == {p: h for p, h in history[number].items() if type(h) is str}
+    with any_env.ledger.read() as tx:
         assert list(invariants.problems(tx)) == []
