@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, delete, exists, func, or_, select, union_all
+from sqlalchemy import Double, Integer, Select, bindparam, delete, exists, func, or_, select, union_all
 
 from orchestrator import system
 from orchestrator.ledger.generations import living
@@ -23,7 +24,7 @@ from orchestrator.ledger.states import OperationState, TaskState
 from orchestrator.maintenance.hooks import Hooks
 from orchestrator.storage import expressions, schema
 from orchestrator.storage.database import Ledger, Transaction
-from orchestrator.storage.schema import generations, large_values, operations, receipts, runs, tasks
+from orchestrator.storage.schema import evidence, generations, large_values, operations, receipts, runs, tasks
 
 _RUNS_AT_ONCE = 200
 _CALLS_AT_ONCE = 2000
@@ -31,7 +32,33 @@ _VALUES_AT_ONCE = 20
 _GENERATIONS_AT_ONCE = 2000
 _RECEIPT_LIFE = 30 * 86400.0  # a client that was cut off during a commit may still ask for its receipt
 
+# These statements run for every batch. Their parameter `runs` is a JSON list of the numbers of runs.
+_LISTED = select(func.NUMBERS(bindparam("runs", "[]")).table_valued("value").c.value)
+_AFTER, _CUTOFF = bindparam("after", 0, Integer), bindparam("cutoff", 0.0, Double[float]())
 _ROOT = func.coalesce(runs.c.root, runs.c.n)
+_member = runs.alias("member")
+_TREES = union_all(*(select(_member.c.n).where(column.in_(_LISTED)) for column in (_member.c.n, _member.c.root)))
+# Children come first, so that no run is ever left without its parent.
+_MEMBERS = select(runs.c.n, runs.c.id, runs.c.calls).where(runs.c.n.in_(_TREES)).order_by(runs.c.n.desc())
+_OPERATION_KEYS = select(operations.c.key).where(operations.c.run.in_(_TREES))
+_IS_OPEN = operations.c.state.in_([OperationState.PREPARED, OperationState.UNCERTAIN])
+_IS_ACTIVE = or_(
+    runs.c.ended_at.is_(None),
+    runs.c.ended_at >= _CUTOFF,
+    exists().where(tasks.c.run == runs.c.n),
+    exists().where(operations.c.run == runs.c.n, _IS_OPEN),
+)
+_ACTIVITY = select(_ROOT, runs.c.id, runs.c.owner, _IS_ACTIVE).where(runs.c.n.in_(_TREES))
+_TRY_LOCK = select(runs.c.n).where(runs.c.n.in_(_LISTED)).with_for_update(skip_locked=True)
+_ROOTS = select(_ROOT).where(runs.c.n.in_(_LISTED)).correlate(None)
+_LOCK_ROOTS = select(runs.c.n).where(runs.c.n.in_(_ROOTS)).order_by(runs.c.n).with_for_update()
+_OPERATION_IDS = select(operations.c.id).where(operations.c.run.in_(_LISTED), operations.c.position > _AFTER)
+_DELETE_CALLS = [delete(evidence).where(evidence.c.operation.in_(_OPERATION_IDS))] + [
+    delete(table).where(table.c.run.in_(_LISTED), table.c.position > _AFTER)
+    for table in (operations, schema.attempts, schema.logs, schema.waits, schema.steps)
+]
+_DELETE_OTHERS = [delete(table).where(table.c.run.in_(_LISTED)) for table in (schema.signals, schema.large_value_uses)]
+_DELETE_RUNS = delete(runs).where(runs.c.n.in_(_LISTED)).returning(runs.c.id)
 _VALUE_IS_UNUSED = ~exists().where(schema.large_value_uses.c.hash == large_values.c.hash)
 
 
@@ -67,10 +94,8 @@ def prune(ledger: Ledger, older_than: float, dry_run: bool = False, *, hooks: Se
         else:
             roots = ledger.write(functools.partial(_abandon, ledger=ledger, roots=old, cutoff=cutoff, hooks=hooks))
         with ledger.read() as tx:
-            # Children come first, so that no run is ever left without its parent.
-            query = select(runs.c.n, runs.c.id, runs.c.calls).where(_in_trees(runs.c.n, roots))
-            members = expressions.rows(tx, _Member, query.order_by(runs.c.n.desc()))
-            keys = expressions.values(tx, select(operations.c.key).where(_in_trees(operations.c.run, roots)))
+            members = expressions.rows(tx, _Member, _MEMBERS, runs=json.dumps(roots))
+            keys = expressions.values(tx, _OPERATION_KEYS, runs=json.dumps(roots))
         pruned.kept += len(old) - len(roots)
         pruned.runs += len(members)
         pruned.calls += sum(member.calls for member in members)
@@ -84,12 +109,6 @@ def prune(ledger: Ledger, older_than: float, dry_run: bool = False, *, hooks: Se
         while ledger.write(functools.partial(_delete_generations, cutoff=cutoff)):
             pass
     return pruned
-
-
-def _in_trees(run: ColumnElement[int], roots: list[int]) -> ColumnElement[bool]:
-    """Returns the condition that `run` is one of the roots, or a descendant of one."""
-    member = runs.alias("member")
-    return run.in_(union_all(*(select(member.c.n).where(column.in_(roots)) for column in (member.c.n, member.c.root))))
 
 
 def _old_roots(ledger: Ledger, cutoff: float) -> Iterator[list[int]]:
@@ -109,15 +128,7 @@ def _unneeded(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float, 
     """Returns the roots in whose tree no run is recent, unfinished, awaited by a live caller or kept by a hook."""
     kept = {run for each in hooks for run in each.keep(tx)}
     alive = living(tx, ledger)
-    is_open = operations.c.state.in_([OperationState.PREPARED, OperationState.UNCERTAIN])
-    is_active = or_(
-        runs.c.ended_at.is_(None),
-        runs.c.ended_at >= cutoff,
-        exists().where(tasks.c.run == runs.c.n),
-        exists().where(operations.c.run == runs.c.n, is_open),
-    )
-    query = select(_ROOT, runs.c.id, runs.c.owner, is_active).where(_in_trees(runs.c.n, roots))
-    members = expressions.stream(tx, query)
+    members = expressions.stream(tx, _ACTIVITY, runs=json.dumps(roots), cutoff=cutoff)
     needed = {root for root, id, owner, active in members if active or id in kept or owner in alive}
     return [root for root in roots if root not in needed]
 
@@ -125,7 +136,7 @@ def _unneeded(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float, 
 def _abandon(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float, hooks: Sequence[Hooks]) -> list[int]:
     """Makes sure that the unneeded trees cannot be resumed, and returns their roots."""
     # A tree that another transaction has locked is in use, perhaps by `resume`.
-    locked = expressions.values(tx, select(runs.c.n).where(runs.c.n.in_(roots)).with_for_update(skip_locked=True))
+    locked = expressions.values(tx, _TRY_LOCK, runs=json.dumps(roots))
     roots = _unneeded(tx, ledger, locked, cutoff, hooks)
     condemn(tx, roots)
     return roots
@@ -160,31 +171,29 @@ def _delete_in_batches(ledger: Ledger, members: list[_Member]) -> None:
 def _delete_calls(tx: Transaction, numbers: list[int], after: int) -> None:
     """Deletes the runs' calls whose position is greater than `after`."""
     # An effect that returns late, and another prune, take the same locks.
-    roots = select(_ROOT).where(runs.c.n.in_(numbers)).correlate(None)
-    expressions.values(tx, select(runs.c.n).where(runs.c.n.in_(roots)).order_by(runs.c.n).with_for_update())
-    ids = select(operations.c.id).where(operations.c.run.in_(numbers), operations.c.position > after)
-    expressions.execute(tx, delete(schema.evidence).where(schema.evidence.c.operation.in_(ids)))
-    for table in (operations, schema.attempts, schema.logs, schema.waits, schema.steps):
-        expressions.execute(tx, delete(table).where(table.c.run.in_(numbers), table.c.position > after))
+    expressions.values(tx, _LOCK_ROOTS, runs=json.dumps(numbers))
+    for statement in _DELETE_CALLS:
+        expressions.execute(tx, statement, runs=json.dumps(numbers), after=after)
     if after:
         truncate_calls(tx, numbers, after)
 
 
 def _delete_runs(tx: Transaction, numbers: list[int]) -> None:
     _delete_calls(tx, numbers, 0)
-    for table in (schema.signals, schema.large_value_uses):
-        expressions.execute(tx, delete(table).where(table.c.run.in_(numbers)))
-    ids = expressions.values(tx, delete(runs).where(runs.c.n.in_(numbers)).returning(runs.c.id))
+    for statement in _DELETE_OTHERS:
+        expressions.execute(tx, statement, runs=json.dumps(numbers))
+    ids = expressions.values(tx, _DELETE_RUNS, runs=json.dumps(numbers))
     # A step's checkpoints belong to "<run id>/<position>", and "0" is the character after "/".
     tx.execute_many("DELETE FROM checkpoints WHERE owner > ? AND owner < ?", [(f"{id}/", f"{id}0") for id in ids])
 
 
 def _delete_unused_values(ledger: Ledger) -> None:
-    unused = select(large_values.c.hash).where(_VALUE_IS_UNUSED).order_by(large_values.c.hash).limit(_VALUES_AT_ONCE)
+    unused = select(large_values.c.hash).where(_VALUE_IS_UNUSED, large_values.c.hash > bindparam("after", ""))
+    unused = unused.order_by(large_values.c.hash).limit(_VALUES_AT_ONCE)
     after = ""
     while True:
         with ledger.read() as tx:
-            page = expressions.values(tx, unused.where(large_values.c.hash > after))
+            page = expressions.values(tx, unused, after=after)
         if not page:
             return
         ledger.write(functools.partial(_delete_values, hashes=page))

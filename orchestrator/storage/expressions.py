@@ -2,10 +2,13 @@
 
 The statement is compiled to SQL text, which the transaction runs like any other. So rows come as the driver gives
 them, with none of SQLAlchemy's type conversions. The tables are in `storage/schema.py`.
+
+Compiling is slow, so build a statement that runs often only once, with `bindparam`. Pass its values as `params`.
 """
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,27 +27,28 @@ def inline(value: str) -> sa.ColumnElement[str]:
     return sa.literal(value, sa.Text, literal_execute=True)
 
 
-def _compile(tx: Transaction, statement: sa.ClauseElement) -> tuple[str, dict[str, Any]]:
-    compiled = statement.compile(dialect=DIALECTS[tx.dialect], compile_kwargs={"render_postcompile": True})
+@functools.lru_cache(maxsize=64)
+def _compile(dialect: str, statement: sa.ClauseElement) -> tuple[str, dict[str, Any]]:
+    compiled = statement.compile(dialect=DIALECTS[dialect], compile_kwargs={"render_postcompile": True})
     return str(compiled), dict(compiled.params or {})
 
 
-def execute(tx: Transaction, statement: sa.ClauseElement) -> int:
+def execute(tx: Transaction, statement: sa.ClauseElement, **params: Any) -> int:
     """Returns the number of rows that the statement changed."""
-    sql, params = _compile(tx, statement)
-    return tx.execute(sql, **params)
+    sql, bound = _compile(tx.dialect, statement)
+    return tx.execute(sql, **bound | params)
 
 
-def rows(tx: Transaction, row_type: type[R], statement: sa.ClauseElement) -> list[R]:
+def rows(tx: Transaction, row_type: type[R], statement: sa.ClauseElement, **params: Any) -> list[R]:
     """Returns the statement's rows as `row_type`, a `NamedTuple` with one field for each column."""
-    sql, params = _compile(tx, statement)
-    return tx.rows(row_type, sql, **params)
+    sql, bound = _compile(tx.dialect, statement)
+    return tx.rows(row_type, sql, **bound | params)
 
 
-def values(tx: Transaction, statement: sa.ClauseElement) -> list[Any]:
+def values(tx: Transaction, statement: sa.ClauseElement, **params: Any) -> list[Any]:
     """Returns the first column of each row."""
-    sql, params = _compile(tx, statement)
-    return tx.column(sql, **params)
+    sql, bound = _compile(tx.dialect, statement)
+    return tx.column(sql, **bound | params)
 
 
 def value(tx: Transaction, statement: sa.ClauseElement) -> Any:
@@ -57,7 +61,7 @@ def count(tx: Transaction, query: sa.Select[Any]) -> int:
     return int(value(tx, sa.select(sa.func.count()).select_from(query.subquery())))
 
 
-def stream(tx: Transaction, statement: sa.ClauseElement) -> Iterator[Row]:
+def stream(tx: Transaction, statement: sa.ClauseElement, **params: Any) -> Iterator[Row]:
     """Yields the statement's rows in bounded memory."""
-    sql, params = _compile(tx, statement)
-    return tx.stream(sql, **params)
+    sql, bound = _compile(tx.dialect, statement)
+    return tx.stream(sql, **bound | params)
