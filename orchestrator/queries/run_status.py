@@ -1,7 +1,5 @@
 """Derives the status of runs. An open run's state follows from its tasks and from which workers are alive."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 from collections.abc import Callable, Iterator
@@ -103,12 +101,6 @@ _CANDIDATES: dict[str | None, str] = {
 
 def error_info(text: str | None) -> ErrorInfo | None:
     return None if text is None else ErrorInfo(**json.loads(text))
-
-
-@contextlib.contextmanager
-def snapshot(ledger: Ledger, whole: bool = True) -> Iterator[StatusReader]:
-    with ledger.read() as tx:
-        yield StatusReader(tx, ledger, whole)
 
 
 class StatusReader:
@@ -273,6 +265,12 @@ class StatusReader:
             return f"child {child}"
         until, cause = min(((task.due, task.cause) for task in tasks if task.due is not None), default=(None, None))
         return None if until is None else f"timer ({cause}) until {moment(until).isoformat(timespec='seconds')}"
+
+
+@contextlib.contextmanager
+def snapshot(ledger: Ledger, whole: bool = True) -> Iterator[StatusReader]:
+    with ledger.read() as tx:
+        yield StatusReader(tx, ledger, whole)
 
 
 def _unblocking_actions(block: Block) -> list[NextAction]:
