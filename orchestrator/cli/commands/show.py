@@ -68,7 +68,7 @@ def _step_lines(steps: list[StepInfo]) -> Iterator[str]:
         yield f"{step.position:>4}  {called}  {coloured(step.state)}{result}{child}"
         for attempt in step.attempts:
             error = f": {plain(attempt.error.type)}: {plain(attempt.error.message)[:200]}" if attempt.error else ""
-            outcome = attempt.outcome or "running"
+            outcome = attempt.outcome or ReportedState.RUNNING
             yield f"        attempt {attempt.number}, generation {attempt.generation}: {outcome}{error}"
 
 
