@@ -205,7 +205,7 @@ class SqliteLedger(Ledger):
 
     def damage(self) -> list[str]:
         with self.read() as tx:
-            lines = [text for text in tx.column("PRAGMA integrity_check(20)") if text != "ok"]
+            lines = [text for (text,) in tx.all("PRAGMA integrity_check(20)") if text != "ok"]
             orphans = {(row[0], row[2]) for row in tx.stream("PRAGMA foreign_key_check")}
         found: list[str] = []
         for line in lines:
