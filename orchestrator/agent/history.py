@@ -104,9 +104,8 @@ def tree(app: App, chat: str) -> list[Message]:
     for turn in by_id.values():
         state = attempts.state_of(app, turn)
         shared = (turn.id in current, turn.run, state, moment(turn.created_at))
-        messages.append(
-            Message(turn.id, "user", turn.text, last_of.get(turn.parent), tuple(siblings[turn.parent]), *shared)
-        )
+        versions = tuple(siblings[turn.parent])
+        messages.append(Message(turn.id, "user", turn.text, last_of.get(turn.parent), versions, *shared))
         if state == ReportedState.SUCCEEDED and turn.answer_id and turn.answer is not None:
             messages.append(Message(turn.answer_id, "assistant", turn.answer, turn.id, (turn.answer_id,), *shared))
         last_of[turn.id] = messages[-1].id
@@ -130,16 +129,11 @@ def recoveries(app: App, chat: str) -> list[Recovery]:
     with ledger_of(app).read() as tx:
         _chat(tx, chat)
         calls = [(turns.get(tx, call.place.turn), call) for call in tool_calls.recoveries(tx, chat)]
-    return [
-        Recovery(
-            turn.id,
-            turn.run,
-            turn.candidate or "",
-            tuple(dict.fromkeys(shown(passage.source) for passage in call.passages if passage.source)),
-            call.text,
-        )
-        for turn, call in calls
-    ]
+    found = []
+    for turn, call in calls:
+        sources = tuple(dict.fromkeys(shown(passage.source) for passage in call.passages if passage.source))
+        found.append(Recovery(turn.id, turn.run, turn.candidate or "", sources, call.text))
+    return found
 
 
 def switch(app: App, chat: str, message: str) -> None:

@@ -20,7 +20,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 from pydantic_core import to_jsonable_python
 
-from orchestrator.agent.messages import Message, ModelMessage, Part, PartKind, Prompt, ToolResult, UserMessage
+from orchestrator.agent.messages import ModelMessage, Part, PartKind, Prompt, ToolResult, UserMessage
 from orchestrator.agent.text import clean, redact, shorten, wire_name
 
 T = TypeVar("T")
@@ -190,10 +190,9 @@ def _to_wire(prompt: Prompt) -> list[wire.ModelMessage]:
     ]
 
 
-def _request_part(message: Message) -> wire.ModelRequestPart:
+def _request_part(message: UserMessage | ToolResult) -> wire.ModelRequestPart:
     if isinstance(message, ToolResult):
         return wire.ToolReturnPart(message.tool, message.text, message.call_id)
-    assert isinstance(message, UserMessage)
     return wire.UserPromptPart(message.text)
 
 

@@ -81,11 +81,8 @@ class Definition:
             raise InvalidInput(f"{self.name} is a generator", "Return a value, such as a list.")
         if self.kind == JobKind.EFFECT:
             first = next(iter(signature_of(self.fn).parameters.values()), None)
-            if (
-                first is None
-                or first.kind > first.POSITIONAL_OR_KEYWORD
-                or first.annotation in (str, int, "str", "int")
-            ):
+            plain_types = (str, int, "str", "int")
+            if first is None or first.kind > first.POSITIONAL_OR_KEYWORD or first.annotation in plain_types:
                 raise InvalidInput(f"the effect {self.name} does not take its operation", "Put `op: Operation` first.")
 
     def _check_options(self) -> None:
@@ -176,14 +173,13 @@ def _signal_types(workflow: Callable[..., Any]) -> list[Any] | None:
         with contextlib.suppress(ValueError):  # a variable that has no value yet
             values.append(cell.cell_contents)
     values += [getattr(each, name, None) for each in values if inspect.ismodule(each) for name in names & {*vars(each)}]
+    return list(filter(_is_data_type, values))
+
+
+def _is_data_type(value: Any) -> object:
     marks = ("__pydantic_fields__", "__dataclass_fields__", "__required_keys__", "__members__")
-    return [
-        each
-        for each in values
-        if (
-            any(hasattr(each, mark) for mark in marks) if isinstance(each, type) else get_origin(each) or is_alias(each)
-        )
-    ]
+    is_class = isinstance(value, type)
+    return any(hasattr(value, mark) for mark in marks) if is_class else get_origin(value) or is_alias(value)
 
 
 def _enclosing_names(fn: Callable[..., Any]) -> dict[str, Any]:

@@ -49,9 +49,8 @@ def load_arguments(
         return loaded
     loaded = load(drop_parameters=_verdict(verdict_on, definition.key, loaded).waived)
     if isinstance(loaded, InvalidInput) and not isinstance(load(drop_parameters=True), Exception):
-        return InvalidInput(
-            loaded.message, f"{loaded.hint} To go on without it: orchestrator resume RUN --drop-unknown"
-        )
+        hint = f"{loaded.hint} To go on without it: orchestrator resume RUN --drop-unknown"
+        return InvalidInput(loaded.message, hint)
     return loaded
 
 
