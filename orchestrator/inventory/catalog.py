@@ -94,7 +94,7 @@ class Inventories:
         """Yields entries of every kind, in the byte order of their paths, starting after the path `after`."""
         inventory, sealed = self._sealed(target, revision)
         found = walk(self._ledger, inventory.key, sealed.number, version=VERSION, after=os.fsencode(after))
-        return (_file(path, row) for path, rows in found for row in rows)
+        return (_file(path, row) for path, rows in found for row in entries.typed(Entry, rows))
 
     def errors(self, target: Target, revision: int | None = None) -> dict[str, str]:
         """Returns the paths that could not be read, in order, each with the reason."""

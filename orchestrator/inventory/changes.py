@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from orchestrator.extension import Ledger, Transaction
-from orchestrator.inventory.comparison import UNREADABLE, Baseline, Item, SortedItems, compare, item_of, items_of
+from orchestrator.inventory.comparison import UNREADABLE, Baseline, SortedItems, compare, items_of
 from orchestrator.inventory.names import path_fields
 from orchestrator.inventory.store import differences, entries, scans
 from orchestrator.inventory.store.differences import PAGE, Finding
 from orchestrator.inventory.store.entries import EntryKind
 from orchestrator.inventory.store.scans import Purpose
-from orchestrator.inventory.walker import FolderPaths, walk
+from orchestrator.inventory.walker import Chunk, FolderPaths, walk
 
 _FINDINGS_SHOWN = 100
 
@@ -21,15 +21,14 @@ def between(ledger: Ledger, key: int, old: int, new: int, tick: Callable[[], Non
     """Compares only the rows that the two revisions do not share. Calls `tick` now and then."""
     paths = FolderPaths(key)
 
-    def items(tx: Transaction, number: int, other: int) -> Iterator[Item]:
-        for count, entry in enumerate(entries.not_shared(tx, key, number, other)):
+    def chunks(tx: Transaction, number: int, other: int) -> Iterator[Chunk]:
+        for count, (folder, entry) in enumerate(entries.not_shared(tx, key, number, other)):
             if not count & 1023:
                 tick()
-            if item := item_of(paths.of(tx, entry.folder), entry):
-                yield item
+            yield paths.of(tx, folder), [entry]
 
     with ledger.read() as tx:
-        before, after = SortedItems(items(tx, old, new)), SortedItems(items(tx, new, old))
+        before, after = SortedItems(items_of(chunks(tx, old, new))), SortedItems(items_of(chunks(tx, new, old)))
     return compare(before, after, Baseline(), tick)
 
 

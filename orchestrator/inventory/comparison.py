@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from orchestrator.inventory.model import Change
 from orchestrator.inventory.names import normalised
 from orchestrator.inventory.store.differences import Finding
-from orchestrator.inventory.store.entries import Entry, EntryKind
+from orchestrator.inventory.store.entries import EntryKind
 from orchestrator.inventory.walker import Chunk
 
 UNREADABLE = -1
@@ -30,14 +30,13 @@ class Item(NamedTuple):
     content: Any  # a file's digest in the form that the `Baseline` reads, or a link's target
 
 
-def item_of(path: bytes, entry: Entry) -> Item | None:
-    if entry.error is not None:
-        return Item(path + entry.name, UNREADABLE, None)
-    return None if entry.child is not None else Item(path + entry.name, entry.kind, entry.digest or entry.stamp)
-
-
 def items_of(chunks: Iterable[Chunk]) -> Iterator[Item]:
-    return (item for path, rows in chunks for row in rows if (item := item_of(path, row)))
+    for path, rows in chunks:
+        for name, kind, _, digest, stamp, child, error, _ in rows:
+            if error is not None:
+                yield Item(path + name, UNREADABLE, None)
+            elif child is None:
+                yield tuple.__new__(Item, (path + name, kind, digest or stamp))  # faster than `Item(...)`
 
 
 class SortedItems:

@@ -16,6 +16,7 @@ from orchestrator.inventory.manifests import STREAM_WRITERS, FileRecord
 from orchestrator.inventory.manifests.formats.bagit import write_bagit
 from orchestrator.inventory.model import KINDS, TextState
 from orchestrator.inventory.scanner.hasher import mtime_in, reason
+from orchestrator.inventory.store.entries import Entry, typed
 from orchestrator.inventory.targets import Target
 from orchestrator.inventory.walker import walk
 
@@ -58,7 +59,7 @@ def export(ledger: Ledger, target: Target, revision: int | None, format: str, ou
 
 def _records(ledger: Ledger, key: int, number: int, version: int | None) -> Iterator[FileRecord]:
     for path, rows in walk(ledger, key, number, version=version):
-        for row in rows:
+        for row in typed(Entry, rows):
             if row.digest is None:
                 yield FileRecord(path + row.name.rstrip(b"/"), KINDS[row.kind], None, None, None, None)
             else:

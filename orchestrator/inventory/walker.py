@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from orchestrator.errors import NotFound
 from orchestrator.extension import Ledger, Transaction
 from orchestrator.inventory.store import entries, scans
-from orchestrator.inventory.store.entries import PAGE, ROOT, Entry
+from orchestrator.inventory.store.entries import PAGE, ROOT, Entry, RawEntry
 
 # A folder's path, and some consecutive entries of that folder.
-Chunk = tuple[bytes, list[Entry]]
+Chunk = tuple[bytes, list[RawEntry]]
 
+_CHILD = Entry._fields.index("child")
 _CHUNKS_PER_READ = 200
 _PATH_CACHE_BYTES = 8 << 20
 
@@ -23,7 +24,7 @@ class _Level:
     path: bytes
     after: bytes = b""
     more: bool = True
-    rows: list[Entry] = field(default_factory=list)
+    rows: list[RawEntry] = field(default_factory=list)
     taken: int = 0
 
 
@@ -52,16 +53,16 @@ class Walker:
             level = self._levels[-1]
             rows, start = level.rows, level.taken
             if start < len(rows):
-                stop = next((i for i in range(start, len(rows)) if rows[i].child is not None), len(rows) - 1) + 1
+                stop = next((i for i in range(start, len(rows)) if rows[i][_CHILD] is not None), len(rows) - 1) + 1
                 chunks.append((level.path, rows[start:stop]))
                 count += stop - start
                 level.taken = stop
-                if (last := rows[stop - 1]).child is not None:
+                if (last := Entry._make(rows[stop - 1])).child is not None:
                     self._levels.append(_Level(last.child, level.path + last.name))
             elif level.more:
                 rows = entries.revision_page(tx, self._key, self._number, level.folder, level.after, self._version)
                 level.rows, level.taken, level.more = rows, 0, len(rows) == PAGE
-                level.after = rows[-1].name if rows else b""
+                level.after = Entry._make(rows[-1]).name if rows else b""
             else:
                 self._levels.pop()
         return chunks

@@ -17,7 +17,7 @@ from orchestrator.inventory.scanner.recorder import Recorder
 from orchestrator.inventory.scanner.size_estimate import SizeEstimate
 from orchestrator.inventory.scanner.tree import DIRECTORY_SUFFIX, OTHER_SUFFIX, Tree
 from orchestrator.inventory.store import entries, scans
-from orchestrator.inventory.store.entries import PAGE, ROOT, Entry, EntryKind
+from orchestrator.inventory.store.entries import PAGE, ROOT, CurrentEntry, EntryKind
 from orchestrator.inventory.walker import FolderPaths
 
 _PROGRESS_EVERY = 0.02
@@ -76,19 +76,20 @@ class Acquisition:
             self._attempt.note(f"Trusted the unchanged metadata of {trusted:,} files, without reading them.")
         self._recorder.commit()
 
-    def _visit(self, folder: int, path: bytes, names: Iterator[bytes], stored: Iterator[Entry]) -> Visit:
+    def _visit(self, folder: int, path: bytes, names: Iterator[bytes], stored: Iterator[CurrentEntry]) -> Visit:
         """Merges the sorted names on disk with the sorted rows in the ledger."""
         first_mark, revision, by_stat = self._recorder.first_mark, self._attempt.scan.revision, self._by_stat
         row = next(stored, None)
         for listed in names:
             is_file = listed[-1] not in _NOT_FILES
             name = listed if is_file else listed.removesuffix(OTHER_SUFFIX)
-            while row is not None and row.name < name:
-                yield self._remove(row)
-                row = next(stored, None)
             old = None
-            if row is not None and row.name == name:
-                old, row = row, next(stored, None)
+            while old is None and row is not None and (stored_name := row.name) <= name:
+                if stored_name == name:
+                    old = row
+                else:
+                    yield self._remove(folder, row)
+                row = next(stored, None)
             if not is_file:
                 if name.endswith(DIRECTORY_SUFFIX):
                     yield self._enter(folder, path, name, old)
@@ -107,10 +108,10 @@ class Acquisition:
             if len(self._task) >= TASK_FILES:
                 self._submit()
         while row is not None:
-            yield self._remove(row)
+            yield self._remove(folder, row)
             row = next(stored, None)
 
-    def _enter(self, folder: int, path: bytes, name: bytes, old: Entry | None) -> Visit:
+    def _enter(self, folder: int, path: bytes, name: bytes, old: CurrentEntry | None) -> Visit:
         self._tick()
         error = None
         try:
@@ -119,7 +120,7 @@ class Acquisition:
             names, error = (None, None) if is_gone(failure) else (iter(()), reason(failure))
         if names is None:
             if old:
-                yield self._remove(old)
+                yield self._remove(folder, old)
             return
         child = old.child if old else None
         if child is None:
@@ -127,14 +128,14 @@ class Acquisition:
         self._recorder.record(folder, name, old, EntryKind.DIRECTORY, child=child, error=error)
         yield self._visit(child, path + name, names, self._stored(child) if old else iter(()))
 
-    def _remove(self, old: Entry) -> Visit:
+    def _remove(self, folder: int, old: CurrentEntry) -> Visit:
         # Remove a folder's contents first. Otherwise an interruption could leave rows that no path leads to.
         if old.child is not None:
             yield self._visit(old.child, b"", iter(()), self._stored(old.child))
-        self._recorder.remove(old)
+        self._recorder.remove(folder, old)
         self._tick()
 
-    def _record_link_or_special(self, folder: int, path: bytes, name: bytes, old: Entry | None) -> None:
+    def _record_link_or_special(self, folder: int, path: bytes, name: bytes, old: CurrentEntry | None) -> None:
         try:
             fd = self._tree.folders.open(path)
             if stat.S_ISLNK(os.lstat(name, dir_fd=fd).st_mode):
@@ -145,37 +146,38 @@ class Acquisition:
             if not is_gone(error):
                 self._recorder.record(folder, name, old, EntryKind.SPECIAL, error=reason(error))
             elif old:
-                self._recorder.remove(old)
+                self._recorder.remove(folder, old)
         self._tick()
 
-    def _stored(self, folder: int) -> Iterator[Entry]:
-        after = None
+    def _stored(self, folder: int) -> Iterator[CurrentEntry]:
+        after = b""
         while True:
             with self._attempt.ledger.read() as tx:
                 rows = entries.current_page(tx, self._key, folder, after)
             yield from rows
             if len(rows) < PAGE:
                 return
-            after = rows[-1]
+            after = rows[-1].name
             self._tick()
 
-    def _marked(self, marks: range) -> Iterator[tuple[bytes, Entry]]:
-        """Yields the files whose mark is in `marks`, each with the path of its folder."""
-        paths, after = FolderPaths(self._key), None
+    def _marked(self, marks: range) -> Iterator[tuple[bytes, int, CurrentEntry]]:
+        """Yields the files whose mark is in `marks`, each after the path and the number of its folder."""
+        paths, after = FolderPaths(self._key), (ROOT, b"")
         while True:
             with self._attempt.ledger.read() as tx:
-                rows = entries.marked_page(tx, self._key, marks, after)
-                located = [(paths.of(tx, row.folder), row) for row in rows]
+                rows = entries.marked_page(tx, self._key, marks, *after)
+                located = [(paths.of(tx, folder), folder, row) for folder, row in rows]
             yield from located
             if len(rows) < PAGE:
                 return
-            after = rows[-1]
+            folder, last = rows[-1]
+            after = folder, last.name
 
     def _check_again(self, marks: range, *, by_stat: bool) -> None:
         # Commit first, so that the query does not find the rows that were just removed.
         self._recorder.commit()
-        for path, old in self._marked(marks):
-            self._task.append((path, old.name, old.size, old.stamp if by_stat else None, old.folder, old))
+        for path, folder, old in self._marked(marks):
+            self._task.append((path, old.name, old.size, old.stamp if by_stat else None, folder, old))
             if len(self._task) >= TASK_FILES:
                 self._submit()
 
@@ -201,7 +203,7 @@ class Acquisition:
         attempt = self._attempt
         if not attempt.scan.inodes_changed:
             changed = 0
-            for path, old in self._marked(range(entries.mark(0), 2**31)):
+            for path, _, old in self._marked(range(entries.mark(0), 2**31)):
                 attempt.step.check()
                 try:
                     inode = os.lstat(old.name, dir_fd=self._tree.folders.open(path)).st_ino

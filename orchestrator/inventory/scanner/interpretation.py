@@ -42,7 +42,7 @@ class Interpretation:
         with Interpreter(self._tick) as interpreter:
             for path, rows in walk(attempt.ledger, self._key, self._number, version=VERSION):
                 attempt.step.check()
-                for row in rows:
+                for row in entries.typed(entries.Entry, rows):
                     if row.digest is not None and row.text_state is None:
                         self._interpret(interpreter, path, row.name, row.size, row.digest)
                         done += 1

@@ -15,11 +15,11 @@ from importlib.util import find_spec
 
 from orchestrator.inventory.scanner import hasher
 from orchestrator.inventory.scanner.hasher import FINISHED, LARGE_FILE, LENGTH, Outcome
-from orchestrator.inventory.store.entries import Entry
+from orchestrator.inventory.store.entries import CurrentEntry
 
 # A hasher gets the first four: the folder's path, the name, and the size and stamp to trust. The last two are the
 # folder's number and the stored row. It is a plain tuple, because one is made for each file and `marshal` sends it.
-FileRequest = tuple[bytes, bytes, int | None, bytes | None, int, Entry | None]
+FileRequest = tuple[bytes, bytes, int | None, bytes | None, int, CurrentEntry | None]
 Receiver = Callable[[Sequence[FileRequest], Sequence[Outcome], int], None]
 
 TASK_FILES = 500
@@ -54,7 +54,8 @@ class _Process:
         self.on_large_file = False
 
     def enqueue(self, task: list[FileRequest]) -> None:
-        body = marshal.dumps((self.epoch, [request[:4] for request in task]))
+        # Version 2 is faster here, because it does not look for repeated objects.
+        body = marshal.dumps((self.epoch, [request[:4] for request in task]), 2)
         self.tasks.append(task)
         self.unsent += LENGTH.pack(len(body)) + body
 

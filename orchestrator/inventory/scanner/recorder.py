@@ -9,7 +9,7 @@ from orchestrator.inventory.scanner.attempt import CHECKPOINT_EVERY, ScanAttempt
 from orchestrator.inventory.scanner.hasher import LEFT_OUT, UNCHANGED, Outcome, same_mtime
 from orchestrator.inventory.scanner.pool import FileRequest
 from orchestrator.inventory.scanner.tree import Tree
-from orchestrator.inventory.store.entries import Batch, Entry, EntryKind, mark
+from orchestrator.inventory.store.entries import Batch, CurrentEntry, EntryKind, mark
 from orchestrator.inventory.store.scans import Purpose
 
 # Small enough that other writers never wait long for a commit.
@@ -43,34 +43,34 @@ class Recorder:
                     new_files += outcome
                     new_bytes += outcome[0]
                 else:
-                    self._update_file(old, outcome)
+                    self._update_file(folder, old, outcome)
             elif outcome is UNCHANGED:
                 self.trusted += 1
                 self.done_bytes += trusted_size or 0
             elif outcome is not LEFT_OUT:
                 self.record(folder, name, old, EntryKind.FILE, error=str(outcome))
             elif old:
-                self.remove(old)
+                self.remove(folder, old)
         added = self._batch.new_file_count - before
         self._attempt.reads += added
         self._attempt.files += added
         self._attempt.bytes += new_bytes
 
-    def _update_file(self, old: Entry, outcome: tuple[int, bytes, bytes | None]) -> None:
+    def _update_file(self, folder: int, old: CurrentEntry, outcome: tuple[int, bytes, bytes | None]) -> None:
         size, stamp, digest = outcome
         if digest is None:
             self.trusted += 1
             self.done_bytes += size
-            self._batch.mark_file(old, stamp, old.mark)
+            self._batch.mark_file(folder, old, stamp, old.mark)
             return
         counted = old.mark is not None and old.mark >= self.first_mark
         same_content = digest == old.digest
         new_mark = self._verified_mark if counted or same_content else self._new_mark
         # A revision shows each file's mtime, so a new mtime needs a new row.
         if same_content and same_mtime(stamp, old.stamp):
-            self._batch.mark_file(old, stamp, new_mark)
+            self._batch.mark_file(folder, old, stamp, new_mark)
         else:
-            self._batch.replace_file(old, size, stamp, digest, new_mark)
+            self._batch.replace_file(folder, old, size, stamp, digest, new_mark)
         self._attempt.reads += 1
         self._attempt.files += not counted
         self._attempt.bytes += size - (old.size if counted else 0)
@@ -79,7 +79,7 @@ class Recorder:
         self,
         folder: int,
         name: bytes,
-        old: Entry | None,
+        old: CurrentEntry | None,
         kind: EntryKind,
         *,
         target: bytes | None = None,
@@ -90,11 +90,11 @@ class Recorder:
         if old:
             if (old.kind, old.stamp, old.error) == (kind, target, error):
                 return
-            self.remove(old)
+            self.remove(folder, old)
         self._batch.add(folder, name, kind, target, child, error)
 
-    def remove(self, old: Entry) -> None:
-        self._batch.end(old)
+    def remove(self, folder: int, old: CurrentEntry) -> None:
+        self._batch.end(folder, old)
         if old.mark is not None and old.mark >= self.first_mark:
             self._attempt.files -= 1
             self._attempt.bytes -= old.size

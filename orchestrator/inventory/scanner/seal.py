@@ -15,11 +15,12 @@ from orchestrator.inventory.model import CHANGES, FolderTotal, Revision, TextSta
 from orchestrator.inventory.scanner.attempt import ScanAttempt
 from orchestrator.inventory.scanner.tree import Tree
 from orchestrator.inventory.store import scans, texts
-from orchestrator.inventory.store.entries import Entry, EntryKind
+from orchestrator.inventory.store.entries import Entry, EntryKind, RawEntry, typed
 from orchestrator.inventory.store.scans import ScanState
 from orchestrator.inventory.walker import walk
 
 _LARGEST_FOLDERS = 100
+_DIGEST = Entry._fields.index("digest")
 
 
 class Totals:
@@ -31,19 +32,20 @@ class Totals:
         self.interpretation: Counter[str] = Counter(dict.fromkeys(TextState, 0))
         self._folders: dict[bytes, tuple[int, int]] = {}  # the files and bytes under each top-level folder
 
-    def add(self, path: bytes, rows: list[Entry]) -> None:
-        hashed = [row for row in rows if row.digest is not None]
+    def add(self, path: bytes, rows: list[RawEntry]) -> None:
+        hashed = [row for row in rows if row[_DIGEST] is not None]
         if len(hashed) < len(rows):
-            others = [row for row in rows if row.digest is None]
+            others = typed(Entry, [row for row in rows if row[_DIGEST] is None])
             self.unreadable += sum(row.error is not None for row in others)
             self.links_and_specials += sum(row.error is None and row.kind != EntryKind.DIRECTORY for row in others)
         if not hashed:
             return
-        self.sums.update(sums_lines(path, [row.name for row in hashed], [row.digest for row in rows if row.digest]))
-        states = [row.text_state for row in hashed if row.text_state]
+        names, _, sizes, digests, _, _, _, text_states = zip(*hashed, strict=True)
+        self.sums.update(sums_lines(path, names, digests))
+        states = list(filter(None, text_states))
         self.interpretation.update(states)
         self.interpretation[TextState.PENDING] += len(hashed) - len(states)
-        size = sum([row.size for row in hashed])
+        size = sum(sizes)
         self.files += len(hashed)
         self.bytes += size
         top = path.partition(b"/")[0] or b"."

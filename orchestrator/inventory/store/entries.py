@@ -6,10 +6,10 @@ row serves several revisions.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from orchestrator.extension import Transaction
 from orchestrator.inventory.model import TextState
@@ -25,26 +25,42 @@ class EntryKind(IntEnum):
     SPECIAL = 3
 
 
+# Each column costs time on millions of rows, so readers and scans each get only the columns that they use. For the
+# same reason, `kind` and `text_state` are not converted to their enums.
 class Entry(NamedTuple):
-    """One row. To save time on millions of rows, `kind` and `text_state` are not converted to their enums."""
+    """A row of a revision."""
 
-    folder: int
     name: bytes  # a directory's name ends in "/"
-    since: int  # the first revision that has this row
     kind: int  # an `EntryKind`
     size: Any  # an int if the file was hashed, and otherwise None
-    digest: bytes | None
+    digest: Any  # bytes if the file was hashed, and otherwise None
     stamp: Any  # bytes: a hashed file's packed metadata, or a link's target; otherwise None
-    mark: int | None  # for a hashed file, what the function `mark` gave
     child: int | None  # for a directory, its number as a folder
     error: str | None
     text_state: str | None  # a `TextState`, if the query asked for it and the content has been interpreted
 
 
-_SELECT = f"SELECT {', '.join(Entry._fields[:-1])}, {{}} FROM inventory_entries e WHERE inventory = :key"
-_ENTRIES = _SELECT.format("NULL")
-_WITH_TEXT = _SELECT.format("(SELECT state FROM inventory_texts t WHERE t.digest = e.digest AND t.version = :version)")
-_FROM = "FROM inventory_entries WHERE inventory = :key"
+class CurrentEntry(NamedTuple):
+    """A row that has not ended, which the open scan compares with the disk."""
+
+    name: bytes
+    kind: int
+    size: Any
+    digest: Any
+    stamp: Any
+    child: int | None
+    error: str | None
+    since: int  # the first revision that has this row
+    mark: int | None  # for a hashed file, what the function `mark` gave
+
+
+R = TypeVar("R", Entry, CurrentEntry)
+# The fields of an `Entry` as a plain tuple. Sealing and comparing unpack these, which makes a scan 5% cheaper.
+RawEntry = tuple[bytes, int, Any, Any, Any, int | None, str | None, str | None]
+
+_COLUMNS = "name, kind, size, digest, stamp, child, error"
+_TEXT_STATE = "(SELECT state FROM inventory_texts t WHERE t.digest = e.digest AND t.version = :version)"
+_FROM = "FROM inventory_entries e WHERE inventory = :key"
 _IN_REVISION = "since <= :number AND (until IS NULL OR until > :number)"
 
 # Marks start here so that they all take four bytes, and marking a row again never makes it grow.
@@ -67,13 +83,16 @@ def marks(first: int, stop: int, *, verified: bool) -> range:
 
 
 class Batch:
-    """Changes to the rows of one inventory, which an open scan collects and then writes together."""
+    """Changes to the rows of one inventory, which an open scan collects and then writes together.
+
+    It passes most bytes as `bytearray`, because sqlite3 looks for an adapter for each `bytes` that it binds.
+    """
 
     def __init__(self, key: int, revision: int) -> None:
         self._key, self._revision = int(key), int(revision)
-        self._ended: list[Entry] = []
+        self._ended: list[tuple[int, bytes, int]] = []
         self._added: list[tuple[Any, ...]] = []
-        self._marked: list[tuple[bytes, int | None, int, bytes, int]] = []
+        self._marked: list[tuple[bytearray, int | None, int, bytearray, int]] = []
         # Most rows are new files. For speed, the caller extends this flat list: folder, name, size, stamp, digest.
         self.new_files: list[Any] = []
 
@@ -90,16 +109,16 @@ class Batch:
         """Adds an entry that has no hash."""
         self._added.append((folder, name, None, target, None, int(kind), None, child, error))
 
-    def replace_file(self, old: Entry, size: int, stamp: bytes, digest: bytes, mark: int) -> None:
-        self.end(old)
-        self._added.append((old.folder, old.name, size, stamp, digest, int(EntryKind.FILE), mark, None, None))
+    def replace_file(self, folder: int, old: CurrentEntry, size: int, stamp: bytes, digest: bytes, mark: int) -> None:
+        self.end(folder, old)
+        self._added.append((folder, old.name, size, stamp, digest, int(EntryKind.FILE), mark, None, None))
 
-    def mark_file(self, old: Entry, stamp: bytes, mark: int | None) -> None:
-        self._marked.append((stamp, mark, old.folder, old.name, old.since))
+    def mark_file(self, folder: int, old: CurrentEntry, stamp: bytes, mark: int | None) -> None:
+        self._marked.append((bytearray(stamp), mark, folder, bytearray(old.name), old.since))
 
-    def end(self, old: Entry) -> None:
+    def end(self, folder: int, old: CurrentEntry) -> None:
         """Leaves the row out of this revision and later ones."""
-        self._ended.append(old)
+        self._ended.append((folder, old.name, old.since))
 
     def write(self, tx: Transaction, new_file_mark: int) -> None:
         # Constants are written into the SQL, because binding values is most of what a row costs.
@@ -109,12 +128,11 @@ class Batch:
         one_file = f"({key}, {revision}, ?, ?, ?, ?, ?, {EntryKind.FILE}, {int(new_file_mark)})"
         values = self.new_files[:]
         for column in (1, 3, 4):
-            # sqlite3 looks for an adapter for each `bytes` that it binds, but not for a `bytearray`.
             values[column::_FILE_VALUES] = map(bytearray, values[column::_FILE_VALUES])
         width = _FILE_VALUES * _FILES_PER_STATEMENT
         in_bulk = len(values) - len(values) % width
-        never_sealed = [(old.folder, old.name, old.since) for old in self._ended if old.since == revision]
-        sealed = [(old.folder, old.name, old.since) for old in self._ended if old.since != revision]
+        never_sealed = [(folder, name, since) for folder, name, since in self._ended if since == revision]
+        sealed = [(folder, name, since) for folder, name, since in self._ended if since != revision]
         statements: list[tuple[str, Sequence[tuple[Any, ...]]]] = [
             (f"DELETE FROM inventory_entries {one_row}", never_sealed),
             (f"UPDATE inventory_entries SET until = {revision} {one_row}", sealed),
@@ -132,9 +150,9 @@ def _grouped(values: list[Any], width: int) -> list[tuple[Any, ...]]:
     return [tuple(values[start : start + width]) for start in range(0, len(values), width)]
 
 
-def _entries(rows: Iterable[tuple[Any, ...]]) -> Iterator[Entry]:
-    # Unlike `Entry._make`, this runs no Python code for each row.
-    return map(tuple.__new__, repeat(Entry), rows)
+def typed(row_type: type[R], rows: Sequence[tuple[Any, ...]]) -> list[R]:
+    # Unlike `tx.rows`, this runs no Python code for each row.
+    return list(map(tuple.__new__, repeat(row_type), rows))
 
 
 def _marked(marks: range) -> str:
@@ -142,26 +160,26 @@ def _marked(marks: range) -> str:
     return f"until IS NULL AND mark >= {start} AND mark < {stop} AND (mark - {start}) % {step} = 0"
 
 
-def current_page(tx: Transaction, key: int, folder: int, after: Entry | None) -> list[Entry]:
+def current_page(tx: Transaction, key: int, folder: int, after: bytes) -> list[CurrentEntry]:
     """Returns a page of one folder, as the open scan has it so far."""
-    sql = f"{_ENTRIES} AND folder = :folder AND name > :after AND until IS NULL ORDER BY name LIMIT {PAGE}"
-    return list(_entries(tx.all(sql, key=key, folder=folder, after=after.name if after else b"")))
+    sql = f"SELECT {_COLUMNS}, since, mark {_FROM} AND folder = :folder AND name > :after AND until IS NULL"
+    return typed(CurrentEntry, tx.all(f"{sql} ORDER BY name LIMIT {PAGE}", key=key, folder=folder, after=after))
 
 
-def marked_page(tx: Transaction, key: int, marks: range, after: Entry | None) -> list[Entry]:
-    """Returns a page of the hashed files, in any folder, whose mark is in `marks`."""
-    folder, name = (after.folder, after.name) if after else (ROOT, b"")
-    sql = f"{_ENTRIES} AND (folder, name) > (:folder, :name) AND {_marked(marks)} ORDER BY folder, name LIMIT {PAGE}"
-    return list(_entries(tx.all(sql, key=key, folder=folder, name=name)))
+def marked_page(tx: Transaction, key: int, marks: range, folder: int, name: bytes) -> list[tuple[int, CurrentEntry]]:
+    """Returns the next hashed files after that folder and name whose mark is in `marks`, each with its folder."""
+    sql = f"SELECT folder, {_COLUMNS}, since, mark {_FROM} AND (folder, name) > (:folder, :name) AND {_marked(marks)}"
+    rows = tx.all(f"{sql} ORDER BY folder, name LIMIT {PAGE}", key=key, folder=folder, name=name)
+    return list(zip([row[0] for row in rows], typed(CurrentEntry, [row[1:] for row in rows]), strict=True))
 
 
 def revision_page(
     tx: Transaction, key: int, number: int, folder: int, after: bytes, version: int | None
-) -> list[Entry]:
+) -> list[RawEntry]:
     """Returns a page of one folder in a revision. `text_state` is looked up only for an interpreter's `version`."""
-    select = _ENTRIES if version is None else _WITH_TEXT
+    select = f"SELECT {_COLUMNS}, {'NULL' if version is None else _TEXT_STATE} {_FROM}"
     sql = f"{select} AND folder = :folder AND name > :after AND {_IN_REVISION} ORDER BY name LIMIT {PAGE}"
-    return list(_entries(tx.all(sql, key=key, number=number, folder=folder, after=after, version=version)))
+    return tx.all(sql, key=key, number=number, folder=folder, after=after, version=version)
 
 
 def has_entries(tx: Transaction, key: int, number: int) -> bool:
@@ -193,10 +211,11 @@ def subfolder(tx: Transaction, key: int, number: int, folder: int, name: bytes) 
     return child
 
 
-def not_shared(tx: Transaction, key: int, number: int, other: int) -> Iterator[Entry]:
-    """Yields the rows of revision `number` that revision `other` lacks, and all of its unreadable ones."""
-    sql = f"{_ENTRIES} AND (since > :other OR until <= :other OR error IS NOT NULL) AND {_IN_REVISION}"
-    return _entries(tx.stream(sql, key=key, number=number, other=other))
+def not_shared(tx: Transaction, key: int, number: int, other: int) -> Iterator[tuple[int, RawEntry]]:
+    """Yields the folder and row of each entry in revision `number` that is unreadable, or is not in `other`."""
+    sql = f"SELECT folder, {_COLUMNS}, NULL {_FROM} AND (since > :other OR until <= :other OR error IS NOT NULL)"
+    rows = tx.stream(f"{sql} AND {_IN_REVISION}", key=key, number=number, other=other)
+    return ((row[0], row[1:]) for row in rows)
 
 
 def unreadable(tx: Transaction, key: int, number: int) -> Iterator[tuple[int, bytes, str]]:
@@ -240,7 +259,7 @@ def delete_page(tx: Transaction, key: int, after: tuple[int, bytes], ended_by: i
 
     Returns the folder and the name at which the page ends, or None after the last page.
     """
-    rest = f"{_FROM} AND (folder, name) > (:folder, :name)"
+    rest = "FROM inventory_entries WHERE inventory = :key AND (folder, name) > (:folder, :name)"
     params = {"key": key, "folder": after[0], "name": after[1], "ended_by": ended_by}
     last = tx.one(f"SELECT folder, name {rest} ORDER BY folder, name LIMIT 1 OFFSET {5 * PAGE}", **params)
     if last:
