@@ -115,17 +115,17 @@ def variant(job: J, label: str, **options: Any) -> J:
     return type(job)(job._binding, definition)
 
 
-def operation_course(key: str) -> operations.Course:
+def operation_summary(key: str) -> operations.Summary:
     """Tells an effect or its reconciler which attempts are known not to have succeeded, and whether it is cancelled."""
     with step_ledger().read() as tx:
-        return operations.course(tx, context.current_run().id, key)
+        return operations.summary(tx, context.current_run().id, key)
 
 
-def keep_output(course: operations.Course, attempt: int, stream: str, start: int, lines: list[str]) -> None:
+def keep_output(summary: operations.Summary, attempt: int, stream: str, start: int, lines: list[str]) -> None:
     """Adds lines, numbered from `start`, to an attempt's log. It needs no claim, since each number is stored once."""
 
     def add(tx: Transaction) -> None:
-        runs.lock(tx, course.run)
-        reports.complete(tx, course.run, course.position, attempt, stream, start, lines)
+        runs.lock(tx, summary.run)
+        reports.complete(tx, summary.run, summary.position, attempt, stream, start, lines)
 
     step_ledger().write(add)

@@ -61,7 +61,7 @@ def _of_arguments(
 ) -> tuple[str, str] | None:
     for position, definition in history.open_steps(tx, run.n):
         if definition in definitions:
-            loaded = load_arguments(definitions[definition], source.arguments(position), source.verdict_on)
+            loaded = load_arguments(definitions[definition], source.arguments(position), source.shape_status)
             if isinstance(loaded, Exception):
                 return "would_fail", reason(loaded)
     return None

@@ -166,9 +166,9 @@ class History:
         sql = "SELECT arguments FROM steps WHERE run = :run AND position = :position"
         return self._read(lambda tx: large_values.whole(tx, tx.value(sql, run=self._run, position=position)))
 
-    def verdict_on(self, definition: str) -> shapes.Verdict:
+    def shape_status(self, definition: str) -> shapes.ShapeStatus:
         """Returns what to do with a value of this definition that the worker cannot read whole."""
-        return self._read(lambda tx: shapes.verdict(tx, self._run, definition, self._own_shapes.get(definition)))
+        return self._read(lambda tx: shapes.status(tx, self._run, definition, self._own_shapes.get(definition)))
 
 
 def caller_is_alive(tx: Transaction, task: int) -> bool:

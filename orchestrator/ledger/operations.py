@@ -51,10 +51,10 @@ class Evidence(NamedTuple):
     asked_at: float | None = None
 
 
-class Course(NamedTuple):
+class Summary(NamedTuple):
     run: int
     position: int
-    settled: int  # the latest attempt that is known to have failed or not to have happened, or 0
+    ruled_out: int  # the latest attempt that is known to have failed or not to have happened, or 0
     cancelled: bool
 
 
@@ -119,7 +119,7 @@ def definition_of(tx: Transaction, operation: OperationRow) -> str:
     return steps.at(tx, operation.run, operation.position).definition
 
 
-def course(tx: Transaction, run_id: str, key: str) -> Course:
+def summary(tx: Transaction, run_id: str, key: str) -> Summary:
     row = tx.one(
         """SELECT o.run, o.position, (SELECT MAX(attempt) FROM evidence WHERE operation = o.id AND settled IS NOT NULL),
             (SELECT cancelled FROM tasks t WHERE t.run = o.run AND t.position = o.position)
@@ -129,7 +129,7 @@ def course(tx: Transaction, run_id: str, key: str) -> Course:
     )
     if row is None:
         raise NotFound(f"{run_id} has no operation with the key {key}", code="operation_not_found")
-    return Course(row[0], row[1], row[2] or 0, bool(row[3]))
+    return Summary(row[0], row[1], row[2] or 0, bool(row[3]))
 
 
 def lock_path(home: Path, key: str) -> Path:

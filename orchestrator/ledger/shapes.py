@@ -21,8 +21,8 @@ class Shapes(NamedTuple):
     earlier: frozenset[int]  # older shapes of the same definitions; it takes the tasks that those could not read
 
 
-class Verdict(NamedTuple):
-    """What to do with a value that a worker cannot read whole."""
+class ShapeStatus(NamedTuple):
+    """How a worker's shape stands for one run. It decides what happens to a value that the worker cannot read whole."""
 
     outdated: int | None  # the worker's shape, if the value must be left to a worker with a later one
     waived: bool  # a person has said that unknown fields and parameters may be dropped
@@ -63,7 +63,7 @@ def register(tx: Transaction, digests: Mapping[str, str]) -> Shapes:
     return Shapes(own, frozenset(id for id, definition, _ in _seen(tx, digests) if id < own[definition]))
 
 
-def verdict(tx: Transaction, run: int, definition: str, own: int | None) -> Verdict:
+def status(tx: Transaction, run: int, definition: str, own: int | None) -> ShapeStatus:
     """Once a run has been left to newer code, it waits for code that can read it, even if this code is the newest.
 
     Otherwise a patch to the older code, after a rollback, would look like a version that has dropped the field.
@@ -76,4 +76,4 @@ def verdict(tx: Transaction, run: int, definition: str, own: int | None) -> Verd
         definition=definition,
     ) or [(None, False, 0)]
     is_outdated = own is not None and (was_left or latest > max(own, waived or 0))
-    return Verdict(own if is_outdated else None, waived is not None)
+    return ShapeStatus(own if is_outdated else None, waived is not None)

@@ -173,39 +173,31 @@ class GenerationState(StrEnum):
 
 ENDED = (ReportedState.SUCCEEDED, ReportedState.FAILED, ReportedState.CANCELLED)
 
-# For each state, the states that may follow it. The key None has the states in which a row may begin.
-RUN_TRANSITIONS = {
-    None: {RunState.OPEN},
-    RunState.OPEN: {RunState.SUCCEEDED, RunState.FAILED, RunState.CANCELLED},
-    RunState.FAILED: {RunState.OPEN},
-}
-STEP_TRANSITIONS = {
-    None: {StepState.OPEN},
-    StepState.OPEN: {StepState.SUCCEEDED, StepState.FAILED, StepState.CANCELLED, StepState.DROPPED},
-    StepState.FAILED: {StepState.OPEN},
-    StepState.SUCCEEDED: {StepState.OPEN},  # only if a person gave it a result that no workflow could read
-}
-_UNCLAIMED = set(TaskState) - {TaskState.CLAIMED}
-TASK_TRANSITIONS = {
-    None: {TaskState.READY, TaskState.DELAYED, TaskState.HELD},
-    TaskState.READY: _UNCLAIMED | {TaskState.CLAIMED},
-    TaskState.SUSPECT: _UNCLAIMED | {TaskState.CLAIMED},
-    TaskState.PARKED: _UNCLAIMED | {TaskState.CLAIMED},
-    TaskState.DELAYED: _UNCLAIMED,
-    TaskState.HELD: _UNCLAIMED,
-    TaskState.CLAIMED: _UNCLAIMED,
-}
 _DECIDED = {OperationState.CONFIRMED, OperationState.NOT_APPLIED, OperationState.FAILED}
-OPERATION_TRANSITIONS = {
-    None: {OperationState.PREPARED},
-    OperationState.PREPARED: _DECIDED | {OperationState.UNCERTAIN},
-    OperationState.UNCERTAIN: _DECIDED | {OperationState.PREPARED},
-    OperationState.NOT_APPLIED: {OperationState.PREPARED},
-    OperationState.FAILED: {OperationState.PREPARED},
-}
+# For each table and each state, the states that may follow it. The key None has the states in which a row may begin.
 TRANSITIONS = {
-    "runs": RUN_TRANSITIONS,
-    "steps": STEP_TRANSITIONS,
-    "tasks": TASK_TRANSITIONS,
-    "operations": OPERATION_TRANSITIONS,
+    "runs": {
+        None: {RunState.OPEN},
+        RunState.OPEN: {RunState.SUCCEEDED, RunState.FAILED, RunState.CANCELLED},
+        RunState.FAILED: {RunState.OPEN},
+    },
+    "steps": {
+        None: {StepState.OPEN},
+        StepState.OPEN: {StepState.SUCCEEDED, StepState.FAILED, StepState.CANCELLED, StepState.DROPPED},
+        StepState.FAILED: {StepState.OPEN},
+        StepState.SUCCEEDED: {StepState.OPEN},  # only if a person gave it a result that no workflow could read
+    },
+    "tasks": {
+        None: {TaskState.READY, TaskState.DELAYED, TaskState.HELD},
+        **{state: set(TaskState) for state in (TaskState.READY, TaskState.SUSPECT, TaskState.PARKED)},
+        **{state: set(TaskState) - {TaskState.CLAIMED} for state in (TaskState.DELAYED, TaskState.HELD)},
+        TaskState.CLAIMED: set(TaskState),
+    },
+    "operations": {
+        None: {OperationState.PREPARED},
+        OperationState.PREPARED: _DECIDED | {OperationState.UNCERTAIN},
+        OperationState.UNCERTAIN: _DECIDED | {OperationState.PREPARED},
+        OperationState.NOT_APPLIED: {OperationState.PREPARED},
+        OperationState.FAILED: {OperationState.PREPARED},
+    },
 }

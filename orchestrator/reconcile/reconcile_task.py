@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from orchestrator.ledger import Ledger, Transaction, attempts, operations
+from orchestrator.ledger import Ledger, attempts, operations
 from orchestrator.ledger.history import History
 from orchestrator.ledger.operations import OperationRow
 from orchestrator.ledger.states import Observation
@@ -18,7 +18,6 @@ from orchestrator.ledger.tasks import Claim
 from orchestrator.reconcile import findings
 from orchestrator.reconcile.answers import Absent, Failed, Found, Unknown
 from orchestrator.reconcile.findings import Finding, Question
-from orchestrator.storage.database import T
 from orchestrator.tasks import context
 from orchestrator.tasks.attempt import ledger_in_use
 from orchestrator.tasks.dispatcher import Dispatcher, WorkerSlot
@@ -76,10 +75,6 @@ class ReconcileTask:
             return None
         return self._ledger.write(functools.partial(findings.apply, asked=question, finding=finding))
 
-    def _read(self, look: Callable[[Transaction], T]) -> T:
-        with self._ledger.read() as tx:
-            return look(tx)
-
     def ask(self, question: Question) -> Finding:
         effect = self._definitions[question.definition]
         is_running = operations.has_live_process(self._ledger.home, question.operation)
@@ -88,8 +83,8 @@ class ReconcileTask:
         if effect.reconciler is None:
             return Finding(Observation.NO_RECONCILER, has_live_process=is_running)
         # If a field were left out, the reconciler could look in the wrong place and say that nothing happened.
-        judge = History(self._read, question.operation.run, self.shapes).verdict_on
-        arguments = load_arguments(effect, question.arguments, judge, reconciler=True)
+        shape_status = History(self._ledger.query, question.operation.run, self.shapes).shape_status
+        arguments = load_arguments(effect, question.arguments, shape_status, reconciler=True)
         return self._within_timeout(effect, question, arguments)._replace(has_live_process=is_running)
 
     def _within_timeout(self, effect: Definition, question: Question, arguments: Arguments | Exception) -> Finding:

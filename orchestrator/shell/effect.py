@@ -53,7 +53,7 @@ def _execute(op: Operation, command: Command) -> Any:
     lock = _retry_while_busy(lambda: launches.take_lock(home, op.key))
     try:
         # An idempotent effect is retried without asking its reconciler, but the earlier launch may have ended since.
-        if earlier := launches.latest(home, op.key, after=extension.operation_course(op.key).settled):
+        if earlier := launches.latest(home, op.key, after=extension.operation_summary(op.key).ruled_out):
             OutputCopier(earlier).copy(finished=True)
             if (status := earlier.status()) is not None and status.is_outcome:
                 lock.path.unlink(missing_ok=True)
@@ -113,11 +113,11 @@ def _watch(launch: Launch, monitor: subprocess.Popen[bytes]) -> Status:
 
 
 def _reconcile(op: Operation, command: Command) -> Found[Any] | extension.Failed | Absent | Unknown:
-    ledger, course = extension.step_ledger(), extension.operation_course(op.key)
+    ledger, summary = extension.step_ledger(), extension.operation_summary(op.key)
     if ledger.shared and command.host != system.host_name():
         return Unknown(f"only {command.host}, where the command ran, can tell")
-    launch = launches.latest(ledger.home, op.key, after=course.settled)
-    if launch and course.cancelled and launch.is_running():
+    launch = launches.latest(ledger.home, op.key, after=summary.ruled_out)
+    if launch and summary.cancelled and launch.is_running():
         launch.stop(StopReason.CANCELLED, _STOP_WAIT[StopReason.CANCELLED])
     # Check the lock before the status, because the monitor writes the status before it frees the lock.
     running = launches.is_running(ledger.home, op.key)

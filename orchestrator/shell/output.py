@@ -16,7 +16,7 @@ class OutputCopier:
     """The lines and their numbers depend only on the files, so another process can repeat or continue the copy."""
 
     def __init__(self, launch: Launch) -> None:
-        self._launch, self._course = launch, extension.operation_course(launch.key)
+        self._launch, self._summary = launch, extension.operation_summary(launch.key)
         self._copied = {"stdout": (0, 0), "stderr": (0, 0)}  # bytes and lines
 
     def copy(self, *, finished: bool) -> None:
@@ -40,7 +40,7 @@ class OutputCopier:
                 lines += _tail(file.fileno(), offset, bytes(path))
         if lines:
             texts = [line.removesuffix(b"\r").decode(errors="backslashreplace") for line in lines]
-            extension.keep_output(self._course, self._launch.attempt, stream, count, texts)
+            extension.keep_output(self._summary, self._launch.attempt, stream, count, texts)
         self._copied[stream] = offset, count + len(lines)
 
 

@@ -154,6 +154,10 @@ class Ledger(ABC):
     def read(self) -> AbstractContextManager[Transaction]:
         """Opens a snapshot. It delays no writer."""
 
+    def query(self, look: Callable[[Transaction], T]) -> T:
+        with self.read() as tx:
+            return look(tx)
+
     @abstractmethod
     def write(self, work: Callable[[Transaction], T]) -> T:
         """Runs `work` in a transaction that is durable when this returns.

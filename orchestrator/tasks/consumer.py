@@ -33,31 +33,23 @@ Handler = Callable[[WorkerSlot, Claim], BaseException | None]
 _THREAD = "orchestrator-task"
 
 
-class TaskConsumer:
-    """One worker's threads. Huey's own consumer is not used, because it takes over the host program's signals."""
+class TaskThread:
+    """One Huey worker and its slot. It is also the receipt of each task that it takes.
+
+    Huey's own consumer is not used to start these, because it takes over the host program's signals.
+    """
 
     def __init__(
         self, dispatcher: Dispatcher, handlers: Mapping[TaskKind, Handler], on_error: Callable[[LedgerError], None]
     ) -> None:
-        self.dispatcher = dispatcher
-        self.handlers = handlers
-        self.on_error = on_error
-
-    def add_thread(self) -> None:
-        thread = _TaskThread(self, self.dispatcher.add_slot())
-        threading.Thread(target=thread.run, name=_THREAD, daemon=True).start()
-
-
-class _TaskThread:
-    """One Huey worker and its slot. It is also the receipt of each task that it takes."""
-
-    def __init__(self, consumer: TaskConsumer, slot: WorkerSlot) -> None:
-        self._consumer = consumer
-        self._dispatcher = consumer.dispatcher
-        self._slot = slot
+        self._dispatcher = dispatcher
+        self._handlers = handlers
+        self._on_error = on_error
+        self._slot = dispatcher.add_slot()
         self._dismissed = threading.Event()
+        threading.Thread(target=self._run, name=_THREAD, daemon=True).start()
 
-    def run(self) -> None:
+    def _run(self) -> None:
         _current.thread, self._slot.thread = self, threading.get_ident()
         worker = Worker(huey, self._dismissed, default_delay=0.1, max_delay=1, backoff=2)
         worker.initialize()
@@ -71,7 +63,7 @@ class _TaskThread:
             if (claim := self._dispatcher.take(self._slot)) is not None:
                 return claim
         except LedgerError as error:
-            self._consumer.on_error(error)
+            self._on_error(error)
         self._dismissed.set()
         return None
 
@@ -79,9 +71,9 @@ class _TaskThread:
         claim = self._slot.claim
         assert claim is not None
         try:
-            return self._consumer.handlers[claim.kind](self._slot, claim)
+            return self._handlers[claim.kind](self._slot, claim)
         except LedgerError as error:
-            self._consumer.on_error(error)
+            self._on_error(error)
             return error
         except BaseException as error:
             logger.exception("the worker failed in a task of %s", claim.run_id)
@@ -94,7 +86,7 @@ class _TaskThread:
             try:
                 self._dispatcher.write(functools.partial(attempts.crash, claim=claim))
             except LedgerError as error:
-                self._consumer.on_error(error)
+                self._on_error(error)
 
 
 _current = threading.local()
@@ -103,10 +95,10 @@ _current = threading.local()
 class _LedgerStorage(BaseStorage):
     blocking = True  # `reserve` waits to be woken, so Huey does not poll
 
-    def reserve(self) -> tuple[Claim | None, _TaskThread]:
+    def reserve(self) -> tuple[Claim | None, TaskThread]:
         return _current.thread.take(), _current.thread
 
-    def ack(self, receipt: _TaskThread) -> None:
+    def ack(self, receipt: TaskThread) -> None:
         receipt.acknowledge()
 
 

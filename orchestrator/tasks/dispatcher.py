@@ -149,11 +149,7 @@ class Dispatcher:
         return self.retrying(lambda: self.ledger.write(work))
 
     def read(self, look: Callable[[Transaction], T]) -> T:
-        def once() -> T:
-            with self.ledger.read() as tx:
-                return look(tx)
-
-        return self.retrying(once)
+        return self.retrying(lambda: self.ledger.query(look))
 
     def history(self, run: int) -> History:
         return History(self.read, run, self.claimer.shapes.own)

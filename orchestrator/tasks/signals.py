@@ -23,7 +23,7 @@ def pair(read: Read, driver: Driver, decision: Decision, listening: Mapping[str,
                 break
             codec = driver.signal_codec(positions[-1])
             try:
-                load_result("/signal", codec, signal.value, driver.verdict_on)
+                load_result("/signal", codec, signal.value, driver.shape_status)
             except NeedsNewerCode as error:
                 decision.newer = error.newer
                 return

@@ -61,7 +61,7 @@ class StepTask:
             self._end(slot, attempt, refusal)
             return StepStopped("incompatible checkpoint")
         try:
-            arguments = load_arguments(step, claim.arguments, dispatcher.history(claim.run).verdict_on)
+            arguments = load_arguments(step, claim.arguments, dispatcher.history(claim.run).shape_status)
         except NeedsNewerCode as error:
             self._end(slot, attempt, functools.partial(attempts.leave_to_newer_code, claim=claim, newer=error.newer))
             return StepStopped("needs newer code")

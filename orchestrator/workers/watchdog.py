@@ -25,7 +25,7 @@ _STUCK_AFTER = 5.0  # for a workflow's code to come to its next await
 
 
 class Watchdog:
-    def __init__(self, dispatcher: Dispatcher, advancer: AdvanceTask, add_thread: Callable[[], None]) -> None:
+    def __init__(self, dispatcher: Dispatcher, advancer: AdvanceTask, add_thread: Callable[[], object]) -> None:
         self._advancer = advancer
         self._turns: dict[tuple[Driver, int], float] = {}  # when each workflow was first seen at work on an outcome
         self._dispatcher = dispatcher

@@ -19,7 +19,7 @@ from orchestrator.reconcile.reconcile_task import ReconcileTask
 from orchestrator.tasks import crash_points
 from orchestrator.tasks.advance_task import AdvanceTask
 from orchestrator.tasks.attempt import StopReason, capture_logs
-from orchestrator.tasks.consumer import Handler, TaskConsumer
+from orchestrator.tasks.consumer import Handler, TaskThread
 from orchestrator.tasks.dispatcher import Dispatcher
 from orchestrator.tasks.event_loop import EventLoop
 from orchestrator.tasks.step_task import StepTask
@@ -105,8 +105,8 @@ class Worker:
             TaskKind.ADVANCE: self._advancer.advance,
             TaskKind.RECONCILE: functools.partial(self.reconciler.run_task, dispatcher),
         }
-        consumer = TaskConsumer(dispatcher, handlers, self._fail)
-        self._watchdog = Watchdog(dispatcher, self._advancer, consumer.add_thread)
+        add_thread = functools.partial(TaskThread, dispatcher, handlers, self._fail)
+        self._watchdog = Watchdog(dispatcher, self._advancer, add_thread)
         self._shutdown = Shutdown(dispatcher, self._waketbeat, self._watchdog, self._stop_polling, self._unload)
         self._suspects = Suspects(dispatcher)
         capture_logs()
@@ -114,7 +114,7 @@ class Worker:
         if not self._foreground:
             self.ledger.write(lambda tx: tasks.promote_uncertain(tx, dispatcher.claimer.lanes_json))
         for _ in range(self._threads):
-            consumer.add_thread()
+            add_thread()
         self._waketbeat.start()
         threading.Thread(target=self._poll_until_halted, name="orchestrator-poll", daemon=True).start()
 

@@ -13,7 +13,7 @@ from typing import Any
 from orchestrator.errors import Cancelled, InvalidInput
 from orchestrator.ledger.history import Conflict, Decision, Ending, History, NewCall, Outcome, Recorded, Unseen
 from orchestrator.ledger.runs import RunRow, short_name
-from orchestrator.ledger.shapes import NewerShape, Verdict
+from orchestrator.ledger.shapes import NewerShape, ShapeStatus
 from orchestrator.ledger.states import CallKind, RunState, StepState
 from orchestrator.values import Codec
 from orchestrator.workflows import calls, failures, stored_values
@@ -67,7 +67,7 @@ class Driver:
         self._cancelled = False
         self._to_cancel: list[Branch] = []  # these get `Cancelled` once the calls in `_in_flight` have outcomes
         self._in_flight: set[int] = set()
-        self._verdicts: dict[str, Verdict] = {}
+        self._shape_statuses: dict[str, ShapeStatus] = {}
         self._newer: NewerShape | None = None
         self._unreadable: Conflict | None = None
         self._ending: Ending | None = None
@@ -97,16 +97,16 @@ class Driver:
     def signal_codec(self, position: int) -> Codec:
         return self._waiting[position][1].codec
 
-    def verdict_on(self, definition: str) -> Verdict:
+    def shape_status(self, definition: str) -> ShapeStatus:
         if definition[0] == "/":  # a signal
             definition = self._workflow.signals_key
-        if definition not in self._verdicts:
-            self._verdicts[definition] = self._history.verdict_on(definition)
-        return self._verdicts[definition]
+        if definition not in self._shape_statuses:
+            self._shape_statuses[definition] = self._history.shape_status(definition)
+        return self._shape_statuses[definition]
 
     def catch_up(self, unseen: Unseen) -> None:
         """Feeds the events that it has not seen yet. The first time, that must be the whole history."""
-        self._verdicts.clear()  # newer code may have appeared since
+        self._shape_statuses.clear()  # newer code may have appeared since
         try:
             self._context.run(self._catch_up, unseen)
         except NeedsNewerCode as error:
@@ -117,7 +117,7 @@ class Driver:
     def speculate(self, position: int, result: str) -> None:
         """Feeds a success that is not recorded yet, as the next event."""
         self.version += 1
-        self._verdicts.clear()
+        self._shape_statuses.clear()
         try:
             self._context.run(self._feed, Outcome(self.version, position, _SUCCEEDED, result))
         except NeedsNewerCode as error:
@@ -176,7 +176,7 @@ class Driver:
     def _catch_up(self, unseen: Unseen) -> None:
         if unseen.arguments is not None:
             self._resumed_after = unseen.resumed_after
-            arguments = stored_values.load_arguments(self._workflow, unseen.arguments, self.verdict_on)
+            arguments = stored_values.load_arguments(self._workflow, unseen.arguments, self.shape_status)
             self._runner.root.coroutine = self._main(arguments)
             self._runner.ready.append((self._runner.root, None, None))
         for row in unseen.calls:
@@ -266,7 +266,7 @@ class Driver:
         if text is None:
             self._raise_in(branch, Cancelled())
         elif outcome.state == _SUCCEEDED:
-            loaded = stored_values.load_result(call.definition, call.codec, text, self.verdict_on)
+            loaded = stored_values.load_result(call.definition, call.codec, text, self.shape_status)
             if isinstance(loaded, Exception):
                 # Do not raise this in the workflow. Its code could catch it, and take a path that it never took before.
                 why = stored_values.reason(loaded)
@@ -336,7 +336,7 @@ class Driver:
         if row is None or row.labelled:
             return key
         stored = self._history.arguments(row.position)
-        earlier = stored_values.recorded_fingerprint(call.job, stored, call.fingerprint, self.verdict_on)
+        earlier = stored_values.recorded_fingerprint(call.job, stored, call.fingerprint, self.shape_status)
         return row.key if earlier is not None and key_of(call, branch, earlier) == row.key else key
 
     def _refuse(self, branch: Branch, call: Call[Any], why: str, hint: str) -> None:

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger.shapes import NewerShape, Verdict
+from orchestrator.ledger.shapes import NewerShape, ShapeStatus
 from orchestrator.values import Codec, fingerprint, split_arguments
 from orchestrator.workflows.definitions import Definition
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
-VerdictOn = Callable[[str], Verdict]  # takes a definition's key
+ShapeLookup = Callable[[str], ShapeStatus]  # takes a definition's key
 
 
 class NeedsNewerCode(Exception):
@@ -24,15 +24,15 @@ def reason(error: BaseException) -> str:
     return error.message if isinstance(error, InvalidInput) else repr(error)
 
 
-def _verdict(verdict_on: VerdictOn, definition: str, error: Exception) -> Verdict:
-    verdict = verdict_on(definition)
-    if verdict.outdated is not None:
-        raise NeedsNewerCode(NewerShape(verdict.outdated, reason(error)))
-    return verdict
+def _refuse_if_outdated(shape_status: ShapeLookup, definition: str, error: Exception) -> ShapeStatus:
+    status = shape_status(definition)
+    if status.outdated is not None:
+        raise NeedsNewerCode(NewerShape(status.outdated, reason(error)))
+    return status
 
 
 def load_arguments(
-    definition: Definition, text: str, verdict_on: VerdictOn, reconciler: bool = False
+    definition: Definition, text: str, shape_status: ShapeLookup, reconciler: bool = False
 ) -> Arguments | Exception:
     """Loads the arguments for the function or its reconciler. If no code will ever read them, returns the error."""
 
@@ -47,19 +47,19 @@ def load_arguments(
     loaded = load(forbid_extra=True)
     if not isinstance(loaded, Exception):
         return loaded
-    loaded = load(drop_parameters=_verdict(verdict_on, definition.key, loaded).waived)
+    loaded = load(drop_parameters=_refuse_if_outdated(shape_status, definition.key, loaded).waived)
     if isinstance(loaded, InvalidInput) and not isinstance(load(drop_parameters=True), Exception):
         hint = f"{loaded.hint} To go on without it: orchestrator resume RUN --drop-unknown"
         return InvalidInput(loaded.message, hint)
     return loaded
 
 
-def recorded_fingerprint(definition: Definition, text: str, now: str, verdict_on: VerdictOn) -> str | None:
+def recorded_fingerprint(definition: Definition, text: str, now: str, shape_status: ShapeLookup) -> str | None:
     """The fingerprint of the stored arguments, if this code loads them as arguments whose fingerprint is `now`.
 
     The two differ when a field with a default has been added to a model, or a field has been removed.
     """
-    loaded = load_arguments(definition, text, verdict_on)
+    loaded = load_arguments(definition, text, shape_status)
     if isinstance(loaded, Exception):
         return None
     try:
@@ -69,12 +69,12 @@ def recorded_fingerprint(definition: Definition, text: str, now: str, verdict_on
     return fingerprint(split_arguments(text)) if same else None
 
 
-def load_result(definition: str, codec: Codec, text: str, verdict_on: VerdictOn) -> tuple[Any] | Exception:
+def load_result(definition: str, codec: Codec, text: str, shape_status: ShapeLookup) -> tuple[Any] | Exception:
     """Returns the result in a tuple, since it may itself be an exception. If no code can read it, returns the error."""
     try:
         return (codec.load(text, forbid_extra=True),)
     except Exception as error:
-        _verdict(verdict_on, definition, error)
+        _refuse_if_outdated(shape_status, definition, error)
     try:
         return (codec.load(text),)
     except Exception as error:

@@ -146,7 +146,7 @@ class Simulation:
                 if hasattr(module, name):
                     patch.setattr(module, name, value)
         patch.setattr(generation, "FileLock", owned_lock)
-        patch.setattr(worker, "TaskConsumer", functools.partial(Consumer, self))
+        patch.setattr(worker, "TaskThread", functools.partial(TaskThread, self))
 
 
 class Lock:
@@ -212,16 +212,13 @@ class Starter:
         self._simulation.wait(lambda: self._thread.dead, timeout)
 
 
-class Consumer:
+class TaskThread:
     """In place of Huey's, which would swallow a handler's error: here one fails the test."""
 
     def __init__(self, simulation, dispatcher, handlers, on_error):
-        self._simulation = simulation
         self._dispatcher = dispatcher
         self._handlers = handlers
-
-    def add_thread(self):
-        self._simulation.spawn(getcurrent().process, functools.partial(self._work, self._dispatcher.add_slot()))
+        simulation.spawn(getcurrent().process, functools.partial(self._work, self._dispatcher.add_slot()))
 
     def _work(self, slot):
         while (claim := self._dispatcher.take(slot)) is not None:

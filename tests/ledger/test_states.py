@@ -19,7 +19,8 @@ def test_the_diagram_of_a_table_shows_exactly_its_declared_transitions(table):
         for old in groups.get(start, [start])
         for new in groups.get(end, [end])
     }
-    assert drawn == {(old, new) for old, following in states.TRANSITIONS[table].items() for new in following}
+    declared = {(old, new) for old, following in states.TRANSITIONS[table].items() for new in following}
+    assert drawn == declared
 
 
 def test_the_page_explains_every_state_that_is_reported_for_an_open_run():
