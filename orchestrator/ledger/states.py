@@ -7,6 +7,7 @@ with the diagrams in docs/states.md. SQL spells a state out, because a partial i
 from __future__ import annotations
 
 from enum import StrEnum, auto
+from typing import Any
 
 
 class JobKind(StrEnum):
@@ -175,7 +176,7 @@ ENDED = (ReportedState.SUCCEEDED, ReportedState.FAILED, ReportedState.CANCELLED)
 
 _DECIDED = {OperationState.CONFIRMED, OperationState.NOT_APPLIED, OperationState.FAILED}
 # For each table and each state, the states that may follow it. The key None has the states in which a row may begin.
-TRANSITIONS = {
+TRANSITIONS: dict[str, dict[Any, set[Any]]] = {
     "runs": {
         None: {RunState.OPEN},
         RunState.OPEN: {RunState.SUCCEEDED, RunState.FAILED, RunState.CANCELLED},
