@@ -96,7 +96,7 @@ class Worker:
         sweep(self.ledger)
         generation = Generation(self.ledger, self._lease, self._policies, self._foreground, boot)
         self.has_booted, self.reconciler.shapes = True, self._shapes.own
-        self._waketbeat = Heartbeat(self.ledger, self._lease, generation, self._next_generation, self._fail)
+        self._heartbeat = Heartbeat(self.ledger, self._lease, generation, self._next_generation, self._fail)
         self._leases = Leases()
         dispatcher = self._dispatcher = Dispatcher(self.ledger, self._claimer(generation.id))
         self._advancer = AdvanceTask(dispatcher, self._definitions, self._is_served)
@@ -107,7 +107,7 @@ class Worker:
         }
         add_thread = functools.partial(TaskThread, dispatcher, handlers, self._fail)
         self._watchdog = Watchdog(dispatcher, self._advancer, add_thread)
-        self._shutdown = Shutdown(dispatcher, self._waketbeat, self._watchdog, self._stop_polling, self._unload)
+        self._shutdown = Shutdown(dispatcher, self._heartbeat, self._watchdog, self._stop_polling, self._unload)
         self._suspects = Suspects(dispatcher)
         capture_logs()
         self._resources.enter_context(self.ledger.listen(self._wake))
@@ -115,12 +115,12 @@ class Worker:
             self.ledger.write(lambda tx: tasks.promote_uncertain(tx, dispatcher.claimer.lanes_json))
         for _ in range(self._threads):
             add_thread()
-        self._waketbeat.start()
+        self._heartbeat.start()
         threading.Thread(target=self._poll_until_halted, name="orchestrator-poll", daemon=True).start()
 
     @property
     def generation(self) -> int:
-        return self._waketbeat.generation.id
+        return self._heartbeat.generation.id
 
     def _next_generation(self) -> Generation:
         generation = Generation(self.ledger, self._lease, self._policies, self._foreground)
@@ -200,7 +200,7 @@ class Worker:
 
     def _sweep(self) -> None:
         sweep(self.ledger, self._leases, self.generation)
-        self._waketbeat.generation.keep_lock()
+        self._heartbeat.generation.keep_lock()
         self._shutdown.sign_off_fenced()
         self._watchdog.look_at_workflows()
         if self.each_sweep is not None and not self._dispatcher.closed:
@@ -229,7 +229,7 @@ class Worker:
         """`offset` is the wall clock minus the steady clock. At boot, the wall clock may have jumped at any time."""
         if self._clock_offset is None or abs(offset - self._clock_offset) > _CLOCK_STEP:
             if self._clock_offset is not None:
-                self._waketbeat.hurry()  # the machine may have slept, and other hosts would show this worker as silent
+                self._heartbeat.hurry()  # the machine may have slept, and other hosts would show this worker as silent
             if has_timers and (self._clock_offset is not None or not self._foreground):
                 self.ledger.write(tasks.shorten_overlong_pauses)
             self._clock_offset = offset
