@@ -97,7 +97,7 @@ def alongside(job: J, work: Callable[[Transaction, str], object]) -> J:
 
 def known_by(job: J, identity: str) -> J:
     """Returns a copy of `job` whose `run` takes up an earlier run with this `identity`, even with other arguments."""
-    return job._with(known_by=identity)
+    return job._with(identity=identity)
 
 
 def retry_after_fail(job: Job[..., Any], retries: Callable[[Fail], int]) -> None:
@@ -117,8 +117,7 @@ def variant(job: J, label: str, **options: Any) -> J:
 
 def operation_summary(key: str) -> operations.Summary:
     """Tells an effect or its reconciler which attempts are known not to have succeeded, and whether it is cancelled."""
-    with step_ledger().read() as tx:
-        return operations.summary(tx, context.current_run().id, key)
+    return step_ledger().query(operations.summary, context.current_run().id, key)
 
 
 def keep_output(summary: operations.Summary, attempt: int, stream: str, start: int, lines: list[str]) -> None:

@@ -176,8 +176,7 @@ class App:
     def get_run(self, id: str) -> Run[Any]:
         """Returns the run whose id is, or begins with, `id`. Raises `RunNotFound`."""
         ledger = self._binding.ledger()
-        with ledger.read() as tx:
-            return Run(self._binding, ledger, runs.find(tx, id))
+        return Run(self._binding, ledger, ledger.query(runs.find, id))
 
     def runs(
         self, state: str | None = None, name: str | None = None, key: str | None = None, limit: int | None = None
@@ -217,11 +216,8 @@ class App:
 
         Returns those operations as they are afterwards. With `wait`, it waits out settle times and asks again.
         """
-        ledger = self._binding.ledger()
         wanted = None if runs is None else [(self.get_run(run) if isinstance(run, str) else run)._n for run in runs]
-        with ledger.read() as tx:
-            open_operations = operations.all_open(tx, wanted)
-        answered = self._binding.ask_reconcilers(open_operations, wait)
+        answered = self._binding.ask_reconcilers(self._binding.ledger().query(operations.all_open, wanted), wait)
         if runs is not None:
             return answered
         names = {each.name for each in self._binding.definitions().values()}
@@ -239,8 +235,7 @@ class App:
             whole_number(attempt, "attempt", 1)
         ledger = self._binding.ledger()
         sweep(ledger)
-        with ledger.read() as tx:
-            effect = self._binding.definitions().get(operations.definition_of(tx, operations.find(tx, operation)))
+        effect = self._binding.definitions().get(ledger.query(operations.definition_of, operation))
         stored = None if result is ... else _stored_result(effect, result)
         id = ledger.write(lambda tx: findings.resolve(tx, ledger.home, operation, applied, stored, why, attempt))
         with ledger.read() as tx:

@@ -94,8 +94,7 @@ class Binding:
     def warn_if_unserved(self, ledger: Ledger, definition: Definition, local: bool) -> None:
         if not self.warns or self._served_until.get(definition.key, 0) > time.monotonic():
             return
-        with ledger.read() as tx:
-            served = generations.can_serve(tx, ledger, definition.key, local)
+        served = ledger.query(generations.can_serve, ledger, definition.key, local)
         self._served_until[definition.key] = time.monotonic() + 5 if served else float("inf")
         if not served:
             logger.warning(

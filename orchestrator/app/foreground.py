@@ -40,14 +40,14 @@ class Foreground:
         takeup = None
         if new.key is None and new.on_interrupt != InterruptPolicy.ABANDON:
             with contextlib.suppress(FileNotFoundError):
-                arguments = options.known_by or new.fingerprint
+                arguments = options.identity or new.fingerprint
                 call = f"{new.app}\n{new.definition}\n{arguments}\n{new.host}\n".encode() + os.getcwdb()
                 takeup = hashlib.sha256(call).hexdigest()
 
         def choose(tx: Transaction, generation: int) -> RunRow:
             run = submission.with_key(tx, new) if takeup is None else ownership.left_behind(tx, takeup, options.fresh)
             if run is not None:
-                return self._take_up(tx, run.n, generation, (HoldReason.CTRL_C, HoldReason.STEP))
+                return self._take_up(tx, run.n, generation, holds.RELEASED_BY_TAKEUP)
             self._age = None
             run = submission.create(tx, dataclasses.replace(new, owner=generation, takeup=takeup))
             if options.alongside is not None:
@@ -96,13 +96,11 @@ class Foreground:
 
     def _adopt_if_free(self, n: int, generation: int) -> None:
         """Takes over a run that another process has let go, or that this one lost while it was silent."""
-        with self._ledger.read() as tx:
-            run = runs.get(tx, n)
+        run = self._ledger.query(runs.get, n)
         if run.owner is None and run.state == RunState.OPEN and not run.held:
             self._ledger.write(lambda tx: ownership.adopt(tx, n, generation))
 
     def _ask_again(self, n: int) -> None:
         """Asks before the caller looks at the run. Otherwise the caller would report a doubt that is out of date."""
-        with self._ledger.read() as tx:
-            uncertain = [each for each in operations.all_open(tx, [n]) if each.state == OperationState.UNCERTAIN]
+        uncertain = [op for op in self._ledger.query(operations.all_open, [n]) if op.state == OperationState.UNCERTAIN]
         self._worker.reconciler.ask_now(uncertain, wait=True)

@@ -17,4 +17,4 @@ class Options:
     threads: int = 8
     any_host: bool = False
     alongside: Callable[[Transaction, str], None] | None = None  # runs in the commit that stores a new run
-    known_by: str | None = None  # what makes two foreground calls equal, if not all of their arguments
+    identity: str | None = None  # what makes two foreground calls equal, in place of all their arguments

@@ -15,8 +15,7 @@ class Answers(NamedTuple):
 
 def has_effect(app: App, operation: str) -> bool:
     """Whether the app has the code of this operation's effect."""
-    with app._binding.ledger().read() as tx:
-        return operations.definition_of(tx, operations.find(tx, operation)) in app._binding.definitions()
+    return app._binding.ledger().query(operations.definition_of, operation) in app._binding.definitions()
 
 
 def ask(app: App, operation: str | None, wait: bool) -> Answers:

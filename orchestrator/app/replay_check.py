@@ -7,13 +7,12 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from orchestrator import checkpoints
 from orchestrator.app.binding import Binding
 from orchestrator.errors import IncompatibleCheckpoint
 from orchestrator.ledger import Transaction, history, mismatches, runs, shapes
 from orchestrator.ledger.history import History
 from orchestrator.ledger.states import JobKind, RunState
-from orchestrator.tasks.attempt import checkpoint_header
+from orchestrator.tasks.attempt import latest_compatible
 from orchestrator.workflows.definitions import Definition, shapes_of
 from orchestrator.workflows.driver import Driver
 from orchestrator.workflows.replay import replay
@@ -38,61 +37,36 @@ def obstacles(binding: Binding) -> Iterator[Obstacle]:
     for n in unfinished:
         with ledger.read() as tx, contextlib.suppress(LookupError):  # it may have ended and been pruned meanwhile
             run = runs.get(tx, n)
-            if run.state == RunState.OPEN and (found := _of_run(tx, run, definitions, own)) is not None:
+            if run.state == RunState.OPEN and (found := _first_obstacle(tx, run, definitions, own)) is not None:
                 yield Obstacle(run.id, runs.short_name(run.definition), *found)
 
 
-def _of_run(
+def _first_obstacle(
     tx: Transaction, run: runs.RunRow, definitions: Mapping[str, Definition], own: Mapping[str, int]
 ) -> tuple[str, str] | None:
+    if run.definition not in definitions:
+        return "unknown_name", f"this code has no {runs.short_name(run.definition)}, so no worker would take it"
     source = History(lambda look: look(tx), run.n, own)
     try:
-        return (
-            _of_steps(tx, run, definitions)
-            or _of_arguments(tx, run, definitions, source)
-            or _of_replay(tx, run, definitions, source)
-        )
+        for position, definition in history.open_steps(tx, run.n, attempted=True):
+            if definition in definitions:
+                latest_compatible(tx, run.id, position, definitions[definition])
+        for position, definition in history.open_steps(tx, run.n):
+            if definition in definitions:
+                loaded = load_arguments(definitions[definition], source.arguments(position), source.shape_status)
+                if isinstance(loaded, Exception):
+                    return "would_fail", reason(loaded)
+        return _in_replay(tx, run, definitions[run.definition], source) if run.kind == JobKind.WORKFLOW else None
+    except IncompatibleCheckpoint as error:
+        return error.code, error.message
     except NeedsNewerCode as error:
         return "needs_newer_code", error.newer.why
 
 
-def _of_arguments(
-    tx: Transaction, run: runs.RunRow, definitions: Mapping[str, Definition], source: History
-) -> tuple[str, str] | None:
-    for position, definition in history.open_steps(tx, run.n):
-        if definition in definitions:
-            loaded = load_arguments(definitions[definition], source.arguments(position), source.shape_status)
-            if isinstance(loaded, Exception):
-                return "would_fail", reason(loaded)
-    return None
-
-
-def _unknown(definition: str) -> tuple[str, str]:
-    return "unknown_name", f"this code has no {runs.short_name(definition)}, so no worker would take it"
-
-
-def _of_steps(tx: Transaction, run: runs.RunRow, definitions: Mapping[str, Definition]) -> tuple[str, str] | None:
-    if run.definition not in definitions:
-        return _unknown(run.definition)
-    for position, definition in history.open_steps(tx, run.n, attempted=True):
-        if definition in definitions:
-            header = checkpoint_header(run.id, position, definitions[definition])
-            try:
-                if (saved := checkpoints.latest(tx, header["owner"])) is not None:
-                    checkpoints.require_compatible(saved, **header)
-            except IncompatibleCheckpoint as error:
-                return error.code, error.message
-    return None
-
-
-def _of_replay(
-    tx: Transaction, run: runs.RunRow, definitions: Mapping[str, Definition], source: History
-) -> tuple[str, str] | None:
-    if run.kind != JobKind.WORKFLOW:
-        return None
+def _in_replay(tx: Transaction, run: runs.RunRow, workflow: Definition, source: History) -> tuple[str, str] | None:
     drivers: list[Driver] = []
     try:
-        driver = replay(definitions[run.definition], source, source.since(), bool, drivers.append)
+        driver = replay(workflow, source, source.since(), bool, drivers.append)
         decision = driver.decide()
         conflicts = decision.conflicts or driver.uncalled_side_effects()
     finally:

@@ -7,10 +7,20 @@ from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.states import HoldReason, InterruptPolicy, RunState
 from orchestrator.storage.database import Transaction
 
+RELEASED_BY_TAKEUP = (HoldReason.CTRL_C, HoldReason.STEP)  # making the same foreground call again releases these
+
 
 def hold(tx: Transaction, run: RunRow, reason: HoldReason, because: str) -> None:
     for n in runs.hold_tree(tx, run.root, reason, because):
         tasks.hold(tx, n)
+
+
+def hold_unfinished(tx: Transaction, because: str) -> int:
+    """Holds every unfinished run after a backup or a copy, so that none goes on in two places. Returns their number."""
+    runs.clear_holds(tx, RELEASED_BY_TAKEUP)
+    for root in tx.column("SELECT DISTINCT COALESCE(root, n) FROM runs WHERE state = 'open'"):
+        hold(tx, runs.lock(tx, root), HoldReason.BACKUP, because)
+    return int(tx.value("SELECT COUNT(*) FROM runs WHERE state = 'open'"))
 
 
 def apply_policy(tx: Transaction, run: RunRow) -> None:

@@ -115,7 +115,8 @@ def awaits_answer(tx: Transaction, id: str) -> bool:
     )
 
 
-def definition_of(tx: Transaction, operation: OperationRow) -> str:
+def definition_of(tx: Transaction, prefix: str) -> str:
+    operation = find(tx, prefix)
     return steps.at(tx, operation.run, operation.position).definition
 
 

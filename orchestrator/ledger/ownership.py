@@ -1,4 +1,4 @@
-"""Runs that a foreground process works. While its generation owns a run, no other claims that run's tasks."""
+"""Runs that a foreground process executes. While its generation owns a run, no other claims that run's tasks."""
 
 from __future__ import annotations
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -139,7 +139,7 @@ def create(tx: Transaction, new: Submission, parent: RunRow | None, position: in
         root=parent and parent.root,
         parent=parent and parent.n,
         position=position,
-        calls=int(new.kind != JobKind.WORKFLOW),
+        calls=0 if new.kind == JobKind.WORKFLOW else 1,  # a step or an effect is its own run's only call
         held=parent and parent.held,
         on_interrupt=new.on_interrupt,
         owner=new.owner,
@@ -210,9 +210,9 @@ def release(tx: Transaction, n: int) -> None:
     tx.emit(events.RUN_RELEASED, n)
 
 
-def clear_weak_holds(tx: Transaction) -> None:
-    """Clears the holds that running the same call again would release, so that the caller can put stronger ones."""
-    tx.execute("UPDATE runs SET held = NULL WHERE held = 'ctrl_c' OR held = 'step'")
+def clear_holds(tx: Transaction, reasons: Iterable[HoldReason]) -> None:
+    """Clears these holds in every run, for a caller that holds the runs again with another reason."""
+    tx.execute_many("UPDATE runs SET held = NULL WHERE held = ?", [(reason,) for reason in reasons])
 
 
 def set_owner(tx: Transaction, n: int, owner: int | None) -> None:
@@ -226,8 +226,7 @@ def forbid_takeup(tx: Transaction, n: int) -> None:
 
 def next_order(tx: Transaction, n: int) -> int:
     """Raises the version, and returns it as the place of a new outcome or signal in the run's order."""
-    order: int = tx.value("UPDATE runs SET version = version + 1 WHERE n = :n RETURNING version", n=n)
-    return order
+    return int(tx.value("UPDATE runs SET version = version + 1 WHERE n = :n RETURNING version", n=n))
 
 
 def set_calls(tx: Transaction, n: int, calls: int) -> None:
@@ -269,7 +268,7 @@ def require_newer_shape(tx: Transaction, n: int, than: int) -> None:
 
 
 def waive_shapes(tx: Transaction, n: int) -> None:
-    """Lets older code take this run's values. That does not extend to shapes that the ledger has yet to see."""
+    """Lets older code take this run's values, until a shape appears that is newer than all present ones."""
     _set(
         tx, n, "waived_shape = (SELECT COALESCE(MAX(id), 0) FROM shapes), outdated_shape = NULL, version = version + 1"
     )

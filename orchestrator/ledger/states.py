@@ -1,7 +1,7 @@
 """Every state that the ledger stores, and the transitions that are allowed between them.
 
-The values are the stored spellings, so they never change. Tests compare this module with the schema's constraints and
-with the diagrams in docs/states.md. SQL spells a state out, because a partial index serves only a literal.
+These spellings are stored in ledgers and printed as JSON, so they never change. Tests compare this module with the
+schema's constraints and with docs/states.md. SQL spells a state out, because a partial index serves only a literal.
 """
 
 from __future__ import annotations
@@ -17,6 +17,8 @@ class JobKind(StrEnum):
 
 
 class RunState(StrEnum):
+    """Every state but the first is an end. To stop an open run for a while, give it a `HoldReason`."""
+
     OPEN = auto()
     SUCCEEDED = auto()
     FAILED = auto()
@@ -73,7 +75,7 @@ class StepState(StrEnum):
 
 
 class Matching(StrEnum):
-    """How a replay treats a recorded call, if not in the usual way. Only the first two are stored."""
+    """Exceptions to the rule that a replay must make each recorded call again. Only the first two are stored."""
 
     OPTIONAL = auto()  # it is no mismatch if the code does not make this call
     LOOSE = auto()  # it matches whatever its arguments are
@@ -156,13 +158,13 @@ class Observation(StrEnum):
     APPLIED = auto()  # from a person
     NOT_APPLIED = auto()  # from a person, or from an effect that raised `NotApplied`
     NO_RECONCILER = auto()  # the last two say why no reconciler was asked, and are never stored
-    REPEAT = auto()
+    REPEAT = auto()  # the effect is idempotent, so it is simply tried again
 
 
 class SignalState(StrEnum):
     PENDING = auto()
     DELIVERED = auto()
-    SET_ASIDE = auto()
+    SET_ASIDE = auto()  # its value does not fit the type that the workflow waits for
 
 
 class GenerationState(StrEnum):

@@ -13,9 +13,9 @@ from typing import NamedTuple
 from orchestrator import system
 from orchestrator.errors import LedgerError, Refused
 from orchestrator.ledger import generations
+from orchestrator.ledger.holds import hold_unfinished
 from orchestrator.ledger.ownership import ExitReason
 from orchestrator.ledger.states import GenerationState
-from orchestrator.maintenance.holds import hold_unfinished
 from orchestrator.storage.database import Ledger
 from orchestrator.storage.sqlite import SqliteLedger
 from orchestrator.storage.sqlite.transaction import SqliteTransaction

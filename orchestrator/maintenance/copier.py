@@ -12,8 +12,8 @@ from sqlalchemy.dialects.sqlite.base import SQLiteDialect
 from orchestrator import system
 from orchestrator.errors import LedgerError, Refused
 from orchestrator.ledger import generations, runs, tasks
+from orchestrator.ledger.holds import hold_unfinished
 from orchestrator.ledger.states import GenerationState
-from orchestrator.maintenance.holds import hold_unfinished
 from orchestrator.storage import expressions, schema
 from orchestrator.storage.database import Ledger, Transaction
 from orchestrator.storage.migrations import migrate_sqlite
@@ -67,7 +67,7 @@ def _fill(postgres: Transaction, sqlite: Transaction, location: str) -> Copied:
     _prepare(postgres, location)
     postgres.execute(f"LOCK TABLE {', '.join(table.name for table in _TABLES)} IN EXCLUSIVE MODE")
     for table in _TABLES:
-        if expressions.value(postgres, sa.select(sa.exists().select_from(table))):
+        if postgres.value(sa.select(sa.exists().select_from(table))):
             raise Refused(
                 f"{location} is not empty: it has {table.name.replace('_', ' ')}",
                 "Copy into a new database, before any worker has used it.",
@@ -91,16 +91,16 @@ def _fill(postgres: Transaction, sqlite: Transaction, location: str) -> Copied:
 
 def _load(postgres: PostgresTransaction, sqlite: Transaction, table: sa.Table) -> int:
     with postgres.cursor.copy(_copy_statement(table, "FROM STDIN")) as copy:
-        for row in expressions.stream(sqlite, sa.select(table)):
+        for row in sqlite.stream(sa.select(table)):
             copy.write_row(row)
     rows = postgres.cursor.rowcount
     if (serial := table.autoincrement_column) is not None:
         # SQLite may remember a higher number than any row has, if that row was pruned.
         highest = sqlite.value("SELECT seq FROM sqlite_sequence WHERE name = :name", name=table.name)
-        if highest := highest or expressions.value(sqlite, sa.select(sa.func.max(serial))):
-            expressions.execute(postgres, sa.select(sa.func.setval(_sequence(serial), highest)))
+        if highest := highest or sqlite.value(sa.select(sa.func.max(serial))):
+            postgres.execute(sa.select(sa.func.setval(_sequence(serial), highest)))
     if table in _WITH_HOSTS:
-        expressions.execute(postgres, sa.update(table).where(table.c.host == "").values(host=system.host_name()))
+        postgres.execute(sa.update(table).where(table.c.host == "").values(host=system.host_name()))
     if rows:
         postgres.execute(f"ANALYZE {table.name}")
     return rows
@@ -129,11 +129,11 @@ def _unload(postgres: PostgresTransaction, sqlite: Transaction, table: sa.Table)
         copy.set_types([column.type_code for column in columns])
         sqlite.execute_many(str(sa.insert(table).compile(dialect=SQLiteDialect(paramstyle="qmark"))), copy.rows())
     if (serial := table.autoincrement_column) is not None:
-        highest = postgres.value(f"SELECT last_value FROM {expressions.value(postgres, sa.select(_sequence(serial)))}")
+        highest = postgres.value(f"SELECT last_value FROM {postgres.value(sa.select(_sequence(serial)))}")
         sqlite.execute("UPDATE sqlite_sequence SET seq = :highest WHERE name = :name", name=table.name, highest=highest)
     if table in _WITH_HOSTS:
         of_this_host = sa.update(table).prefix_with("OR IGNORE").where(table.c.host == system.host_name())
-        expressions.execute(sqlite, of_this_host.values(host=""))
+        sqlite.execute(of_this_host.values(host=""))
 
 
 def _prepare(postgres: Transaction, location: str) -> None:
@@ -160,7 +160,7 @@ def _sequence(serial: sa.Column[int]) -> sa.ColumnElement[str]:
 
 def _require_same_counts(source: Transaction, copy: Transaction) -> None:
     for table in _TABLES:
-        expected, found = (expressions.count(tx, sa.select(table)) for tx in (source, copy))
+        expected, found = (tx.value(expressions.count(sa.select(table))) for tx in (source, copy))
         if found != expected:
             raise LedgerError(
                 f"the copy would have {found:,} of the {counted(expected, 'row')} of {table.name}",

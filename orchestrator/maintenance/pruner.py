@@ -49,6 +49,10 @@ _IS_ACTIVE = or_(
     exists().where(operations.c.run == runs.c.n, _IS_OPEN),
 )
 _ACTIVITY = select(_ROOT, runs.c.id, runs.c.owner, _IS_ACTIVE).where(runs.c.n.in_(_TREES))
+_ENDED = bindparam("ended", 0.0, Double[float]())
+_OLD_ROOTS = select(runs.c.ended_at, runs.c.n).where(runs.c.ended_at < _CUTOFF, runs.c.root.is_(None))
+_OLD_ROOTS = _OLD_ROOTS.where(runs.c.ended_at >= _ENDED, or_(runs.c.ended_at > _ENDED, runs.c.n > _AFTER))
+_OLD_ROOTS = _OLD_ROOTS.order_by(runs.c.ended_at, runs.c.n).limit(_RUNS_AT_ONCE)
 _TRY_LOCK = select(runs.c.n).where(runs.c.n.in_(_LISTED)).with_for_update(skip_locked=True)
 _ROOTS = select(_ROOT).where(runs.c.n.in_(_LISTED)).correlate(None)
 _LOCK_ROOTS = select(runs.c.n).where(runs.c.n.in_(_ROOTS)).order_by(runs.c.n).with_for_update()
@@ -71,11 +75,6 @@ class Pruned:
     kept: int = 0  # trees that are old enough, but still needed
 
 
-class _Root(NamedTuple):
-    n: int
-    ended_at: float
-
-
 class _Member(NamedTuple):
     n: int
     id: str
@@ -86,16 +85,15 @@ def prune(ledger: Ledger, older_than: float, dry_run: bool = False, *, hooks: Se
     """Deletes what ended more than `older_than` seconds ago, and counts it. A dry run only counts."""
     with ledger.read() as tx:
         cutoff = tx.now - older_than
-        pruned = Pruned(generations=expressions.count(tx, _old_generations(cutoff)))
+        pruned = Pruned(generations=tx.value(expressions.count(_old_generations(cutoff))))
     for old in _old_roots(ledger, cutoff):
         if dry_run:
-            with ledger.read() as tx:
-                roots = _unneeded(tx, ledger, old, cutoff, hooks)
+            roots = ledger.query(_unneeded, ledger, old, cutoff, hooks)
         else:
             roots = ledger.write(functools.partial(_abandon, ledger=ledger, roots=old, cutoff=cutoff, hooks=hooks))
         with ledger.read() as tx:
-            members = expressions.rows(tx, _Member, _MEMBERS, runs=json.dumps(roots))
-            keys = expressions.values(tx, _OPERATION_KEYS, runs=json.dumps(roots))
+            members = tx.rows(_Member, _MEMBERS, runs=json.dumps(roots))
+            keys = tx.column(_OPERATION_KEYS, runs=json.dumps(roots))
         pruned.kept += len(old) - len(roots)
         pruned.runs += len(members)
         pruned.calls += sum(member.calls for member in members)
@@ -112,23 +110,17 @@ def prune(ledger: Ledger, older_than: float, dry_run: bool = False, *, hooks: Se
 
 
 def _old_roots(ledger: Ledger, cutoff: float) -> Iterator[list[int]]:
-    last = _Root(0, 0.0)
-    old = select(runs.c.n, runs.c.ended_at).where(runs.c.ended_at < cutoff, runs.c.root.is_(None))
-    while True:
-        rest = old.where(runs.c.ended_at >= last.ended_at, or_(runs.c.ended_at > last.ended_at, runs.c.n > last.n))
-        with ledger.read() as tx:
-            page = expressions.rows(tx, _Root, rest.order_by(runs.c.ended_at, runs.c.n).limit(_RUNS_AT_ONCE))
-        if not page:
-            return
-        yield [root.n for root in page]
-        last = page[-1]
+    ended, n = 0.0, 0
+    while page := ledger.query(Transaction.all, _OLD_ROOTS, cutoff=cutoff, ended=ended, after=n):
+        yield [root for _, root in page]
+        ended, n = page[-1]
 
 
 def _unneeded(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float, hooks: Sequence[Hooks]) -> list[int]:
     """Returns the roots in whose tree no run is recent, unfinished, awaited by a live caller or kept by a hook."""
     kept = {run for each in hooks for run in each.keep(tx)}
     alive = living(tx, ledger)
-    members = expressions.stream(tx, _ACTIVITY, runs=json.dumps(roots), cutoff=cutoff)
+    members = tx.stream(_ACTIVITY, runs=json.dumps(roots), cutoff=cutoff)
     needed = {root for root, id, owner, active in members if active or id in kept or owner in alive}
     return [root for root in roots if root not in needed]
 
@@ -136,7 +128,7 @@ def _unneeded(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float, 
 def _abandon(tx: Transaction, ledger: Ledger, roots: list[int], cutoff: float, hooks: Sequence[Hooks]) -> list[int]:
     """Makes sure that the unneeded trees cannot be resumed, and returns their roots."""
     # A tree that another transaction has locked is in use, perhaps by `resume`.
-    locked = expressions.values(tx, _TRY_LOCK, runs=json.dumps(roots))
+    locked = tx.column(_TRY_LOCK, runs=json.dumps(roots))
     roots = _unneeded(tx, ledger, locked, cutoff, hooks)
     condemn(tx, roots)
     return roots
@@ -171,9 +163,9 @@ def _delete_in_batches(ledger: Ledger, members: list[_Member]) -> None:
 def _delete_calls(tx: Transaction, numbers: list[int], after: int) -> None:
     """Deletes the runs' calls whose position is greater than `after`."""
     # An effect that returns late, and another prune, take the same locks.
-    expressions.values(tx, _LOCK_ROOTS, runs=json.dumps(numbers))
+    tx.column(_LOCK_ROOTS, runs=json.dumps(numbers))
     for statement in _DELETE_CALLS:
-        expressions.execute(tx, statement, runs=json.dumps(numbers), after=after)
+        tx.execute(statement, runs=json.dumps(numbers), after=after)
     if after:
         truncate_calls(tx, numbers, after)
 
@@ -181,8 +173,8 @@ def _delete_calls(tx: Transaction, numbers: list[int], after: int) -> None:
 def _delete_runs(tx: Transaction, numbers: list[int]) -> None:
     _delete_calls(tx, numbers, 0)
     for statement in _DELETE_OTHERS:
-        expressions.execute(tx, statement, runs=json.dumps(numbers))
-    ids = expressions.values(tx, _DELETE_RUNS, runs=json.dumps(numbers))
+        tx.execute(statement, runs=json.dumps(numbers))
+    ids = tx.column(_DELETE_RUNS, runs=json.dumps(numbers))
     # A step's checkpoints belong to "<run id>/<position>", and "0" is the character after "/".
     tx.execute_many("DELETE FROM checkpoints WHERE owner > ? AND owner < ?", [(f"{id}/", f"{id}0") for id in ids])
 
@@ -191,11 +183,7 @@ def _delete_unused_values(ledger: Ledger) -> None:
     unused = select(large_values.c.hash).where(_VALUE_IS_UNUSED, large_values.c.hash > bindparam("after", ""))
     unused = unused.order_by(large_values.c.hash).limit(_VALUES_AT_ONCE)
     after = ""
-    while True:
-        with ledger.read() as tx:
-            page = expressions.values(tx, unused, after=after)
-        if not page:
-            return
+    while page := ledger.query(Transaction.column, unused, after=after):
         ledger.write(functools.partial(_delete_values, hashes=page))
         after = page[-1]
 
@@ -203,8 +191,8 @@ def _delete_unused_values(ledger: Ledger) -> None:
 def _delete_values(tx: Transaction, hashes: list[str]) -> None:
     # The lock is a separate statement. Only one that begins after it is sure to see a use that was just recorded.
     listed = select(large_values.c.hash).where(large_values.c.hash.in_(hashes))
-    locked = expressions.values(tx, listed.with_for_update(skip_locked=True))
-    expressions.execute(tx, delete(large_values).where(large_values.c.hash.in_(locked), _VALUE_IS_UNUSED))
+    locked = tx.column(listed.with_for_update(skip_locked=True))
+    tx.execute(delete(large_values).where(large_values.c.hash.in_(locked), _VALUE_IS_UNUSED))
 
 
 def _old_generations(cutoff: float) -> Select[Any]:
@@ -220,8 +208,8 @@ def _old_generations(cutoff: float) -> Select[Any]:
 def _delete_generations(tx: Transaction, cutoff: float) -> int:
     """Deletes one batch of old generations and receipts. Returns the number of rows."""
     old = _old_generations(cutoff).limit(_GENERATIONS_AT_ONCE)
-    deleted = expressions.execute(tx, delete(generations).where(generations.c.id.in_(old)))
+    deleted = tx.execute(delete(generations).where(generations.c.id.in_(old)))
     if tx.dialect == "postgresql":
         old = select(receipts.c.session).where(receipts.c.at < tx.now - _RECEIPT_LIFE).limit(_GENERATIONS_AT_ONCE)
-        deleted += expressions.execute(tx, delete(receipts).where(receipts.c.session.in_(old.correlate(None))))
+        deleted += tx.execute(delete(receipts).where(receipts.c.session.in_(old.correlate(None))))
     return deleted

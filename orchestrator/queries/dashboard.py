@@ -19,7 +19,7 @@ from orchestrator.ledger.states import BlockReason, CallKind, OperationState, Re
 from orchestrator.queries import run_details
 from orchestrator.queries.records import OperationInfo, RunStatus
 from orchestrator.queries.run_status import COLUMNS, NO_BOUND, StatusReader, StatusRow
-from orchestrator.storage import expressions, schema
+from orchestrator.storage import schema
 from orchestrator.storage.database import Ledger, Transaction
 from orchestrator.storage.expressions import inline
 from orchestrator.values import readable
@@ -94,7 +94,7 @@ def run_list(
         searched = _run.id + " " + _run.name + " " + sa.func.coalesce(_run.key, "")
         query = query.where(searched.icontains(text, autoescape=True))
     found = statuses.in_state(
-        state, limit, lambda n: expressions.rows(statuses.tx, StatusRow, query.where(_run.n < n)), before or NO_BOUND
+        state, limit, lambda n: statuses.tx.rows(StatusRow, query.where(_run.n < n)), before or NO_BOUND
     )
     return list(islice(found, limit))
 
@@ -112,7 +112,7 @@ def operation_list(
         query = query.where(_operation.state == inline(state))
     if before:
         query = query.where(sa.tuple_(run, _operation.position) < before)
-    return expressions.rows(tx, OperationKey, query.order_by(run.desc(), _operation.position.desc()).limit(limit))
+    return tx.rows(OperationKey, query.order_by(run.desc(), _operation.position.desc()).limit(limit))
 
 
 def log_tail(tx: Transaction, n: int, before: int | None, limit: int) -> list[LogLine]:
@@ -123,7 +123,7 @@ def log_tail(tx: Transaction, n: int, before: int | None, limit: int) -> list[Lo
     tail = ids.order_by((_log.id + 0).desc()).limit(limit).subquery()
     query = sa.select(_log.id, _run.id, _step.definition, _log.attempt, _log.at, _log.level, _log.message)
     query = query.select_from(schema.logs.join(schema.steps).join(schema.runs).join(tail, tail.c.id == _log.id))
-    lines = expressions.rows(tx, LogLine, query.order_by(_log.id))
+    lines = tx.rows(LogLine, query.order_by(_log.id))
     return [line._replace(step=runs.short_name(line.step)) for line in lines]
 
 
@@ -148,7 +148,7 @@ def needs(statuses: StatusReader, limit: int, superseded: Callable[[Transaction]
         uncertain=run_details.operations_by_id(statuses, uncertain)[::-1],
         blocked=[statuses.of(n) for n in sorted(blocked, reverse=True)[:limit]],
         held=[statuses.of(n) for n in sorted(held, reverse=True)[:limit]],
-        failed=[statuses.of(n) for n in expressions.values(tx, failed.order_by(_run.n.desc()).limit(limit))],
+        failed=[statuses.of(n) for n in tx.column(failed.order_by(_run.n.desc()).limit(limit))],
         totals={"uncertain": count, "blocked": len(blocked), "held": len(held)},
     )
 
@@ -158,7 +158,7 @@ def under_way(statuses: StatusReader, limit: int) -> list[RunStatus]:
     busy = "SELECT run + 0 FROM tasks WHERE state = 'claimed' UNION SELECT run FROM tasks WHERE cause = 'interrupted'"
     numbers = statuses.tx.column(f"{busy} ORDER BY 1 LIMIT :limit", limit=limit)
     newest = sa.select(_run.n).where(_run.state == inline(RunState.OPEN)).order_by(_run.n.desc()).limit(limit)
-    found = map(statuses.of, dict.fromkeys(numbers + expressions.values(statuses.tx, newest)))
+    found = map(statuses.of, dict.fromkeys(numbers + statuses.tx.column(newest)))
     return [run for run in found if run.state != ReportedState.BLOCKED and not run.held]
 
 
@@ -215,7 +215,7 @@ def current_position(tx: Transaction, run: runs.RunRow) -> int:
 def waits(tx: Transaction, n: int, first: int, last: int) -> list[Wait]:
     """Returns the run's sleeps and waits for signals, from position `first` to `last`."""
     query = sa.select(*_step[Wait._fields]).where(_step.run == n, _step.position.between(first, last))
-    return expressions.rows(tx, Wait, query.where(_step.kind.in_([CallKind.SLEEP.value, CallKind.SIGNAL.value])))
+    return tx.rows(Wait, query.where(_step.kind.in_([CallKind.SLEEP.value, CallKind.SIGNAL.value])))
 
 
 def awaited_signals(tx: Transaction, n: int) -> list[str]:

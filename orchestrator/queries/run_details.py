@@ -224,14 +224,9 @@ class LogReader:
     def __init__(self, ledger: Ledger, id: str) -> None:
         self._ledger = ledger
         self._after = 0
-        with ledger.read() as tx:
-            self._run = runs.find(tx, id).n
+        self._run = ledger.query(runs.find, id).n
 
     def new_lines(self) -> Iterator[reports.LogLine]:
-        while True:
-            with self._ledger.read() as tx:
-                lines = reports.log_lines(tx, self._run, self._after)
-            if not lines:
-                return
+        while lines := self._ledger.query(reports.log_lines, self._run, self._after):
             self._after = lines[-1].id
             yield from lines

@@ -75,7 +75,8 @@ class _Task(NamedTuple):
     generation: int | None
 
 
-COLUMNS = ", ".join(StatusRow._fields[:-2]) + ", COALESCE(root, n), (SELECT id FROM runs p WHERE p.n = runs.parent)"
+_COMPUTED = {"root": "COALESCE(root, n)", "parent_id": "(SELECT id FROM runs p WHERE p.n = runs.parent)"}
+COLUMNS = ", ".join(_COMPUTED.get(name, name) for name in StatusRow._fields)
 _TASKS = f"SELECT {', '.join(_Task._fields)} FROM tasks"
 _BLOCKS = """
     SELECT t.run, r.id, r.parent, t.blocked, t.detail, o.id, o.attempt, o.state

@@ -64,8 +64,7 @@ class ReconcileTask:
             self.ask_now(waiting, wait)
 
     def _ask_one(self, operation: OperationRow) -> float | None:
-        with self._ledger.read() as tx:
-            question = findings.question(tx, operation.run, operation.position)
+        question = self._ledger.query(findings.question, operation.run, operation.position)
         if question is None or question.definition not in self._definitions:
             return None
         try:

@@ -2,6 +2,7 @@
 
 A statement is written once, with `:name` parameters. Each database rewrites only `FOR UPDATE [SKIP LOCKED]`, and
 `TEXTS(:list)` or `NUMBERS(:list)`, which turn a JSON list into a table with the column `value`.
+A statement may also be built with SQLAlchemy Core, as `storage/expressions.py` describes.
 """
 
 from __future__ import annotations
@@ -14,14 +15,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
 from orchestrator.errors import LedgerError
-from orchestrator.storage import events
 from orchestrator.storage.events import Event, EventType
 from orchestrator.storage.rows import R, Row, converter
 
+if TYPE_CHECKING:
+    from sqlalchemy import ClauseElement
+
+P = ParamSpec("P")
 T = TypeVar("T")
+Query: TypeAlias = "str | ClauseElement"
 
 # The ledger's format version is the revision of its latest migration.
 FORMAT = 2
@@ -49,10 +54,20 @@ class Transaction(ABC):
     @abstractmethod
     def _execute(self, sql: str, params: dict[str, Any]) -> Any: ...
 
-    def execute(self, sql: str, /, **params: Any) -> int:
+    @abstractmethod
+    def _stream(self, sql: str, params: dict[str, Any]) -> Iterator[Row]: ...
+
+    def _as_text(self, sql: Query, params: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        if isinstance(sql, str):
+            return sql, params
+        from orchestrator.storage.expressions import compiled
+
+        text, bound = compiled(self.dialect, sql)
+        return text, bound | params
+
+    def execute(self, sql: Query, /, **params: Any) -> int:
         """Returns the number of rows that the statement changed."""
-        count: int = self._execute(sql, params).rowcount
-        return count
+        return int(self._execute(*self._as_text(sql, params)).rowcount)
 
     def execute_deferred(self, sql: str, /, **params: Any) -> None:
         """Runs a statement whose answer is not needed. It may be sent to the server together with a later one."""
@@ -63,41 +78,35 @@ class Transaction(ABC):
         if not self._execute(sql, params).rowcount:
             raise VersionConflict
 
-    def all(self, sql: str, /, **params: Any) -> list[Row]:
-        rows: list[Row] = self._execute(sql, params).fetchall()
+    def all(self, sql: Query, /, **params: Any) -> list[Row]:
+        rows: list[Row] = self._execute(*self._as_text(sql, params)).fetchall()
         return rows
 
-    def one(self, sql: str, /, **params: Any) -> Row | None:
-        rows = self._execute(sql, params).fetchall()
-        return rows[0] if rows else None
+    def one(self, sql: Query, /, **params: Any) -> Row | None:
+        return rows[0] if (rows := self.all(sql, **params)) else None
 
-    def exists(self, sql: str, /, **params: Any) -> bool:
-        return bool(self._execute(sql, params).fetchall())
+    def exists(self, sql: Query, /, **params: Any) -> bool:
+        return bool(self.all(sql, **params))
 
-    def column(self, sql: str, /, **params: Any) -> list[Any]:
-        return [row[0] for row in self._execute(sql, params).fetchall()]
+    def column(self, sql: Query, /, **params: Any) -> list[Any]:
+        return [row[0] for row in self.all(sql, **params)]
 
-    def value(self, sql: str, /, **params: Any) -> Any:
-        rows = self._execute(sql, params).fetchall()
-        return rows[0][0] if rows else None
+    def value(self, sql: Query, /, **params: Any) -> Any:
+        return rows[0][0] if (rows := self.all(sql, **params)) else None
 
-    def rows(self, row_type: type[R], sql: str, /, **params: Any) -> list[R]:
+    def rows(self, row_type: type[R], sql: Query, /, **params: Any) -> list[R]:
         """Returns the query's rows as `row_type`, a `NamedTuple` with one field for each column."""
-        return list(map(converter(row_type), self._execute(sql, params).fetchall()))
+        return list(map(converter(row_type), self.all(sql, **params)))
 
-    def row(self, row_type: type[R], sql: str, /, **params: Any) -> R | None:
-        rows = self._execute(sql, params).fetchall()
-        return converter(row_type)(rows[0]) if rows else None
+    def row(self, row_type: type[R], sql: Query, /, **params: Any) -> R | None:
+        return converter(row_type)(rows[0]) if (rows := self.all(sql, **params)) else None
+
+    def stream(self, sql: Query, /, **params: Any) -> Iterator[Row]:
+        """Yields the rows in bounded memory."""
+        return self._stream(*self._as_text(sql, params))
 
     def emit(self, type: EventType, subject: int, detail: Any = None) -> None:
         self.events.append((type, subject, detail))
-
-    def notification(self) -> bool | None:
-        return events.notification(self.events)
-
-    @abstractmethod
-    def stream(self, sql: str, /, **params: Any) -> Iterator[Row]:
-        """Yields the rows in bounded memory."""
 
     @abstractmethod
     def execute_many(self, sql: str, rows: Iterable[Row]) -> None:
@@ -154,9 +163,10 @@ class Ledger(ABC):
     def read(self) -> AbstractContextManager[Transaction]:
         """Opens a snapshot. It delays no writer."""
 
-    def query(self, look: Callable[[Transaction], T]) -> T:
+    def query(self, look: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Calls `look` with a snapshot and these arguments."""
         with self.read() as tx:
-            return look(tx)
+            return look(tx, *args, **kwargs)
 
     @abstractmethod
     def write(self, work: Callable[[Transaction], T]) -> T:

@@ -18,15 +18,16 @@ class EventType:
 Event = tuple[EventType, int, Any]  # the type, the number of its subject, and what else the type says that it carries
 
 
-def notification(events: Iterable[Event]) -> bool | None:
-    """Returns what `Ledger.listen` is told of these events: whether any is urgent, or None if nobody need wake.
-
-    Work that the same transaction made ready and then took wakes nobody.
-    """
+def wakes_workers(events: Iterable[Event]) -> bool:
+    """Work that the same transaction made ready and then took wakes nobody."""
     ready: dict[int, int] = {}
     for type, subject, _ in events:
         if type.urgent:
             return True
         if type.ready:
             ready[subject] = max(ready.get(subject, 0) + type.ready, 0)
-    return False if any(ready.values()) else None
+    return any(ready.values())
+
+
+def is_urgent(events: Iterable[Event]) -> bool:
+    return any(type.urgent for type, _, _ in events)

@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, cast
 
-from orchestrator.storage.database import Transaction
+from orchestrator.storage.database import T, Transaction
 
 # The next batch waits this long for each thread of the last one. It is about the time that an empty step takes.
 _LINGER = 0.00025
@@ -55,7 +55,7 @@ class GroupCommit:
         self._expected: set[_Writer] = set()  # the busy threads that the next batch waits for
         self._linger_until = 0.0
 
-    def write(self, work: Callable[[Transaction], Any]) -> Any:
+    def write(self, work: Callable[[Transaction], T]) -> T:
         write = Write(work)
         if threading.get_ident() == self._main_thread:
             # Ctrl-C can interrupt the main thread anywhere, so no other thread's write may depend on it.
@@ -64,7 +64,7 @@ class GroupCommit:
             self._join(write)
         if write.error is not None:
             raise write.error
-        return write.result
+        return cast(T, write.result)
 
     def _join(self, write: Write) -> None:
         writer: _Writer = vars(self._local).get("writer") or vars(self._local).setdefault("writer", _Writer())

@@ -3,13 +3,8 @@
 A change here needs a migration too, and then `make schema`. A test checks that the migrations arrive at this schema.
 A new column goes after the table's other columns, which is where a migration puts it.
 
-To build a statement from these tables and run it on either database, use `storage/expressions.py`:
-
-    statement = select(schema.runs.c.id, schema.runs.c.state).where(schema.runs.c.name == name)
-    with ledger.read() as tx:
-        found = expressions.rows(tx, RowType, statement)
-
-Both modules import SQLAlchemy, which is slow to load. Keep them off the path of a step and of `orchestrator runs`.
+A transaction runs a statement that is built from these tables, such as `tx.column(select(runs.c.id))`.
+SQLAlchemy is slow to load, so keep this module off the path of a step and of `orchestrator runs`.
 
 Times are seconds since 1970 by the ledger's clock. Users' values are tagged JSON.
 """
@@ -95,7 +90,7 @@ runs = _table(
     Column("parent", BigInteger),
     Column("parent_position", Integer),
     _required("state", Text),  # what an open run is doing is not stored: it follows from the run's tasks
-    _required("version", BigInteger, default=0),  # grows with every event
+    _required("version", BigInteger, default=0),  # grows with each change that the workflow must see
     _required("calls", Integer, default=0),
     _required("epoch", Integer, default=0),  # grows when `resume` rewrites history
     Column("cancel_order", BigInteger),

@@ -29,10 +29,18 @@ _STATE_FORMAT = 1
 ledger_in_use: ContextVar[Ledger | None] = ContextVar("orchestrator_ledger", default=None)
 
 
-def checkpoint_header(run_id: str, position: int, step: Definition) -> dict[str, Any]:
+def _checkpoint_header(run_id: str, position: int, step: Definition) -> dict[str, Any]:
     """Returns what a step's saved state is stored with. It is reused only while this stays the same."""
     rules = {"checkpoint_version": step.checkpoint_version}
     return {"owner": checkpoint_owner(run_id, position), "format": _STATE_FORMAT, "rules": rules}
+
+
+def latest_compatible(tx: Transaction, run_id: str, position: int, step: Definition) -> Checkpoint | None:
+    """Returns the step's last saved state. Raises `IncompatibleCheckpoint` if this code may not reuse it."""
+    header = _checkpoint_header(run_id, position, step)
+    if (checkpoint := checkpoints.latest(tx, header["owner"])) is not None:
+        checkpoints.require_compatible(checkpoint, **header)
+    return checkpoint
 
 
 class StopReason(StrEnum):
@@ -144,29 +152,20 @@ class Attempt(context.StepContext):
             self.claim.interruptions = 0
         return new
 
-    @property
-    def _header(self) -> dict[str, Any]:
-        return checkpoint_header(self.claim.run_id, self.claim.position, self.step)
-
     def save(self, state: Any) -> None:
         stored = {"saved": dump_untyped(state, f"the state saved by {self.step.name}")}
+        header = _checkpoint_header(self.claim.run_id, self.claim.position, self.step)
 
         def replace(tx: Transaction) -> None:
-            new = self.checkpoint(tx, **self._header, state=stored)
+            new = self.checkpoint(tx, **header, state=stored)
             checkpoints.drop(tx, new.owner, before=new.sequence)
 
         self.commit(replace)
         self.check()
 
     def saved(self) -> str | None:
-        """Returns the stored form of the last saved state. Raises `IncompatibleCheckpoint` if it may not be reused."""
-        header = self._header
-        with self.ledger.read() as tx:
-            checkpoint = checkpoints.latest(tx, header["owner"])
-        if checkpoint is None:
-            return None
-        checkpoints.require_compatible(checkpoint, **header)
-        return str(checkpoint.state["saved"])
+        checkpoint = self.ledger.query(latest_compatible, self.claim.run_id, self.claim.position, self.step)
+        return None if checkpoint is None else str(checkpoint.state["saved"])
 
     def restore(self, type: Any = Any) -> Any:
         text = self.saved()

@@ -14,6 +14,7 @@ from types import SimpleNamespace
 from greenlet import GreenletExit, getcurrent, greenlet
 
 from orchestrator.ledger import Transaction, attempts
+from orchestrator.storage.events import is_urgent, wakes_workers
 from orchestrator.workers import generation, worker
 
 ROOMS = ("orchestrator.workers.", "orchestrator.tasks.", "orchestrator.reconcile.")
@@ -110,9 +111,9 @@ class Simulation:
         def write_in_turn(work):
             self.sleep(0 if self.calm or self.chance.random() > 0.02 else self.chance.uniform(0, 3))
             tx, result = write(lambda tx: (tx, work(tx)))
-            if (news := tx.notification()) is not None:
+            if wakes_workers(tx.events):
                 for wake in [wake for process in self.processes for wake in process.listeners]:
-                    wake(news)
+                    wake(is_urgent(tx.events))
             return result
 
         def read_in_turn():

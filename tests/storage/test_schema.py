@@ -76,7 +76,7 @@ def test_an_enum_is_stored_as_its_value_by_every_way_to_run_a_statement(any_site
             execute(insert, hash=key, body=state)
         tx.execute_many(many, [(keys[3], state)])
         tx.execute_many(many, ((key, state) for key in keys[4:6]))
-        expressions.execute(tx, sa.insert(schema.large_values).values(hash=keys[6], body=state))
+        tx.execute(sa.insert(schema.large_values).values(hash=keys[6], body=state))
 
     any_site.ledger.write(store)
     with any_site.ledger.read() as tx:
@@ -98,6 +98,6 @@ def test_a_core_statement_runs_in_a_transaction_of_either_database(any_site):
         .limit(1)
     )
     with any_site.ledger.read() as tx:
-        (found,) = expressions.rows(tx, Found, statement)
+        (found,) = tx.rows(Found, statement)
     assert found.id == second.id and found.state is states.RunState.OPEN
-    assert any_site.ledger.write(lambda tx: expressions.execute(tx, sa.delete(schema.tasks))) == 3
+    assert any_site.ledger.write(lambda tx: tx.execute(sa.delete(schema.tasks))) == 3

@@ -18,6 +18,7 @@ from psycopg.pq import TransactionStatus
 
 from orchestrator.errors import LedgerError
 from orchestrator.storage.database import FORMAT, Ledger, T, Transaction, require_known_format
+from orchestrator.storage.events import is_urgent, wakes_workers
 from orchestrator.storage.group_commit import GroupCommit, Write
 from orchestrator.storage.migrations import Preflight, migrate_postgres
 from orchestrator.storage.postgres.notifier import Notifier
@@ -91,11 +92,8 @@ class PostgresLedger(Ledger):
 
     def _migrate(self, connection: Connection, format: int, preflight: Preflight) -> None:
         self._require_suitable(connection)
-        first = []
         try:
-            if format:
-                with self.read() as tx:
-                    first = preflight(tx, self)
+            first = self.query(preflight, self) if format else []
         finally:
             self.close()  # the pool's connections have statements that were prepared for the old tables
         self._choose_schema(connection)
@@ -212,22 +210,18 @@ class PostgresLedger(Ledger):
         finally:
             self._pool.release(session)
 
-    def write(self, work: Callable[[Transaction], T]) -> T:
-        return self._write(work, "write")
-
     def write_urgently(self, work: Callable[[Transaction], T]) -> T:
-        return self._write(work, "urgent")
+        return self.write(work, "urgent")
 
-    def _write(self, work: Callable[[Transaction], T], purpose: Purpose) -> T:
+    def write(self, work: Callable[[Transaction], T], purpose: Purpose = "write") -> T:
         result, tx = self._retry(lambda: self._try_write(work, purpose))
-        if (urgent := tx.notification()) is not None:
-            self._notifier.wake_listeners(urgent)
+        if wakes_workers(tx.events):
+            self._notifier.wake_listeners(is_urgent(tx.events))
         self._committed(tx)
         return result
 
     def group_commit(self, work: Callable[[Transaction], T]) -> T:
-        result: T = self._commits.write(work)
-        return result
+        return self._commits.write(work)
 
     def _commit_together(self, batch: list[Write]) -> None:
         def run_all(tx: Transaction) -> None:
@@ -281,9 +275,9 @@ class PostgresLedger(Ledger):
         session.commits += 1
         tx.execute_deferred(_RECEIPT, session=session.id, number=session.commits, now=tx.now)
         session.pipeline.pending.append(b"COMMIT")
-        if (urgent := tx.notification()) is not None:
+        if wakes_workers(tx.events):
             # This comes after the commit, because the server commits transactions that notify only one at a time.
-            session.pipeline.pending.append(self._notifier.statement(urgent).encode())
+            session.pipeline.pending.append(self._notifier.statement(is_urgent(tx.events)).encode())
         try:
             session.pipeline.send(interruptible=False)  # the clean-up after a Ctrl-C must not race with this commit
         except psycopg.Error as error:

@@ -87,7 +87,7 @@ class PostgresTransaction(Transaction):
         else:
             super().execute_guarded(sql, **params)
 
-    def stream(self, sql: str, /, **params: Any) -> Iterator[Row]:
+    def _stream(self, sql: str, params: dict[str, Any]) -> Iterator[Row]:
         text, names = _translate(sql)
         name = f"rows_{next(_cursor_numbers)}".encode()
         cursor = psycopg.RawCursor(self.cursor.connection)

@@ -17,6 +17,7 @@ from typing import cast
 
 from orchestrator.errors import LedgerError
 from orchestrator.storage.database import FORMAT, Ledger, T, Transaction, require_known_format, stored_format
+from orchestrator.storage.events import is_urgent, wakes_workers
 from orchestrator.storage.group_commit import GroupCommit, Write
 from orchestrator.storage.migrations import Preflight, migrate_sqlite
 from orchestrator.storage.sqlite.errors import error_code, not_a_ledger, require_supported, translate
@@ -85,10 +86,7 @@ class SqliteLedger(Ledger):
             format, in_wal_mode = self._stored_format()
             if format == FORMAT and in_wal_mode:
                 return
-            first = []
-            if format:
-                with self.read() as tx:
-                    first = preflight(tx, self)
+            first = self.query(preflight, self) if format else []
             if not self.path.exists():
                 self._files.create()
             connection = self._files.connect()
@@ -156,8 +154,7 @@ class SqliteLedger(Ledger):
             raise self._handle_error(error) from None
 
     def write(self, work: Callable[[Transaction], T]) -> T:
-        result: T = self._commits.write(work)
-        return result
+        return self._commits.write(work)
 
     def _commit(self, batch: list[Write]) -> None:
         try:
@@ -171,8 +168,8 @@ class SqliteLedger(Ledger):
             self._files.verify()  # a commit to a deleted file is not durable
         except (sqlite3.Error, OSError, LedgerError) as error:
             raise self._handle_error(error) from None
-        if (urgent := tx.notification()) is not None:
-            self._notifier.notify(urgent)
+        if wakes_workers(tx.events):
+            self._notifier.notify(is_urgent(tx.events))
         self._committed(tx)
 
     def _try_commit(self, cursor: sqlite3.Cursor, batch: list[Write]) -> Transaction | None:

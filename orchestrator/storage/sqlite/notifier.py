@@ -1,6 +1,6 @@
 """Notifies the workers of a SQLite ledger. Each listening process has a named pipe in one folder.
 
-A notification may be lost without harm, because workers also poll once a second.
+A notification may be lost without harm, because workers also poll.
 """
 
 from __future__ import annotations

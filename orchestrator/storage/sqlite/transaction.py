@@ -29,7 +29,7 @@ class SqliteTransaction(Transaction):
     def _execute(self, sql: str, params: dict[str, Any]) -> sqlite3.Cursor:
         return self._cursor.execute(_translate(sql), params)
 
-    def stream(self, sql: str, /, **params: Any) -> Iterator[Row]:
+    def _stream(self, sql: str, params: dict[str, Any]) -> Iterator[Row]:
         rows = self._cursor.connection.execute(_translate(sql), params)
         self._streams += (rows,)
         return rows
