@@ -24,7 +24,7 @@ def _private_default_home(tmp_path_factory):
 def postgres():
     if postgres_server.programs() is None:
         missing(postgres_server.HOW_TO_GET)
-    server = postgres_server.PostgresServer(fsync=False)  # no test cuts the power, and a killed server loses no write
+    server = postgres_server.PostgresServer()
     try:
         yield server.start()
     finally:

@@ -32,8 +32,7 @@ def free_port():
 class PostgresServer:
     PASSWORD = "swordfish-9d41"
 
-    def __init__(self, fsync=True):
-        self._fsync = fsync
+    def __init__(self):
         self.port = free_port()
         self._folder = Path(tempfile.mkdtemp(prefix="orchestrator-pg-"))
         self._names = itertools.count(1)
@@ -56,7 +55,6 @@ class PostgresServer:
         import psycopg
 
         settings = {"listen_addresses": "127.0.0.1", "unix_socket_directories": "", "max_connections": 200}
-        settings["fsync"] = "on" if self._fsync else "off"
         command = [programs() / "postgres", "-D", "data", "-p", str(self.port)]
         command += [f"--{name}={value}" for name, value in settings.items()]
         deadline = time.monotonic() + 90

@@ -4,8 +4,8 @@ import sys
 from tests.support import ROOT
 
 
-def output_of(site, script, *arguments):
-    command = [sys.executable, ROOT / "examples" / script, *arguments]
+def output_of(site, script):
+    command = [sys.executable, ROOT / "examples" / script]
     done = subprocess.run(command, cwd=site.folder, env=site.env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert not site.home.exists(), "an example must leave the user's own ledger alone"
@@ -20,8 +20,8 @@ def test_the_demo_finds_the_note_instead_of_writing_it_again(site):
     assert lines[-1] == "Attempts: read 1, read 1, create_note 1. Notes written: 1."
 
 
-def test_resuming_the_downloads_tries_only_the_failures(site):
-    assert output_of(site, "downloads.py", "1200") == [
-        "First pass: 1200 requests; run failed, with 1188 files and 12 failures",
-        "Resumed: 12 requests; run succeeded, with 1200 files and 0 failures",
+def test_resuming_5000_downloads_tries_only_the_failures(site):
+    assert output_of(site, "downloads.py") == [
+        "First pass: 5000 requests; run failed, with 4950 files and 50 failures",
+        "Resumed: 50 requests; run succeeded, with 5000 files and 0 failures",
     ]
