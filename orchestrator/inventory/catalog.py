@@ -55,13 +55,11 @@ class Inventories:
             return [_describe(tx, self._ledger, inventory) for inventory in scans.inventories(tx)]
 
     def get(self, target: Target) -> Inventory:
-        with self._ledger.read() as tx:
-            return _describe(tx, self._ledger, targets.require(tx, target))
+        return self._ledger.query(lambda tx: _describe(tx, self._ledger, targets.require(tx, target)))
 
     def revisions(self, target: Target, *, last: int | None = None) -> list[Revision]:
         """Returns all revisions or the `last` few, oldest first, with their stored totals."""
-        with self._ledger.read() as tx:
-            return scans.revisions(tx, targets.require(tx, target), last)
+        return self._ledger.query(lambda tx: scans.revisions(tx, targets.require(tx, target), last))
 
     def revision(self, target: Target, revision: int | None = None) -> Revision:
         return self._sealed(target, revision)[1]
@@ -131,11 +129,8 @@ class Inventories:
 
     def findings(self, verification: Verification) -> Iterator[Difference]:
         """Yields what a verification found, in path order. Findings are kept until their run is pruned."""
-        with self._ledger.read() as tx:
-            if scans.scan(tx, verification.id) is None:
-                raise NotFound(
-                    f"the findings of {verification.id} were deleted with its run", "Verify the folder again."
-                )
+        if self._ledger.query(lambda tx: scans.scan(tx, verification.id)) is None:
+            raise NotFound(f"the findings of {verification.id} were deleted with its run", "Verify the folder again.")
         return map(_difference, changes.stored(self._ledger, verification.id))
 
     def search(
@@ -169,8 +164,7 @@ class Inventories:
         return deleted
 
     def _sealed(self, target: Target, revision: int | None) -> tuple[InventoryRow, Revision]:
-        with self._ledger.read() as tx:
-            return targets.require_sealed(tx, target, revision)
+        return self._ledger.query(lambda tx: targets.require_sealed(tx, target, revision))
 
 
 def _describe(tx: Transaction, ledger: Ledger, inventory: InventoryRow) -> Inventory:

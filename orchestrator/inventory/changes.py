@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from orchestrator.extension import Ledger, Transaction
 from orchestrator.inventory.comparison import UNREADABLE, Baseline, SortedItems, compare, items_of
 from orchestrator.inventory.names import path_fields
 from orchestrator.inventory.store import differences, entries, scans
-from orchestrator.inventory.store.differences import PAGE, Finding
+from orchestrator.inventory.store.differences import Finding
 from orchestrator.inventory.store.entries import EntryKind
 from orchestrator.inventory.store.scans import Purpose
 from orchestrator.inventory.walker import Chunk, FolderPaths, walk
@@ -40,15 +41,10 @@ def from_empty(ledger: Ledger, key: int, number: int, after: bytes) -> Iterator[
 
 
 def stored(ledger: Ledger, scan: str, after: bytes = b"", offset: int = 0) -> Iterator[Finding]:
-    with ledger.read() as tx:
-        position = differences.position_after(tx, scan, after) + offset
-    while True:
-        with ledger.read() as tx:
-            page = differences.page(tx, scan, position)
+    position = ledger.query(lambda tx: differences.position_after(tx, scan, after)) + offset
+    while page := ledger.query(partial(differences.page, scan=scan, start=position)):
         yield from page
-        if len(page) < PAGE:
-            return
-        position += PAGE
+        position += len(page)
 
 
 def of_verification(tx: Transaction, run: str) -> dict[str, Any]:

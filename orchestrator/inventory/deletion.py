@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from functools import partial
 
-from orchestrator import checkpoints
 from orchestrator.errors import InvalidInput
 from orchestrator.extension import Ledger, ReportedState, Transaction, run_status
 from orchestrator.inventory import runs, targets
@@ -20,8 +19,7 @@ def forget(ledger: Ledger, target: targets.Target, keep: int | None) -> tuple[li
     """Returns the numbers of the deleted revisions, and the ids of the runs whose scan was given up."""
     if keep is not None and keep < 1:
         raise InvalidInput(f"cannot keep {keep} revisions", "Keep at least one, or leave --keep out to drop them all.")
-    with ledger.read() as tx:
-        inventory = targets.require(tx, target)
+    inventory = ledger.query(lambda tx: targets.require(tx, target))
     deleted, given_up = ledger.write(lambda tx: _hide(tx, ledger, inventory, keep))
     with ledger.read() as tx:
         oldest = scans.first_revision(tx, inventory.key)
@@ -35,8 +33,7 @@ def forget(ledger: Ledger, target: targets.Target, keep: int | None) -> tuple[li
     for scan in earlier:
         _delete_scan(ledger, scan)
     delete_old_verifications(ledger)
-    with ledger.read() as tx:
-        unused = texts.unused(tx, VERSION)
+    unused = ledger.query(lambda tx: texts.unused(tx, VERSION))
     for start in range(0, len(unused), _TEXTS_PER_COMMIT):
         ledger.write(partial(texts.delete, texts=unused[start : start + _TEXTS_PER_COMMIT]))
     return deleted, given_up
@@ -78,9 +75,7 @@ def delete_entries(ledger: Ledger, key: int, *, ended_by: int | None = None) -> 
 
 def _delete_inventory(ledger: Ledger, inventory: InventoryRow) -> None:
     delete_entries(ledger, inventory.key)
-    with ledger.read() as tx:
-        its_scans = scans.scans(tx, inventory.key)
-    for scan in its_scans:
+    for scan in ledger.query(lambda tx: scans.scans(tx, inventory.key)):
         _delete_scan(ledger, scan)
     ledger.write(partial(scans.delete_inventory, key=inventory.key))
 
@@ -88,9 +83,4 @@ def _delete_inventory(ledger: Ledger, inventory: InventoryRow) -> None:
 def _delete_scan(ledger: Ledger, scan: ScanRow) -> None:
     while ledger.write(partial(differences.delete_page, scan=scan.id)):
         pass
-
-    def delete(tx: Transaction) -> None:
-        checkpoints.drop(tx, scan.id)
-        scans.delete_scan(tx, scan.id)
-
-    ledger.write(delete)
+    ledger.write(partial(scans.delete_scan, scan_id=scan.id))

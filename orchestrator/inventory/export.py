@@ -25,8 +25,7 @@ def export(ledger: Ledger, target: Target, revision: int | None, format: str, ou
     """Returns the paths that the format cannot hold. An existing file is replaced only if the export succeeds."""
     if format != "bagit" and format not in STREAM_WRITERS:
         raise InvalidInput(f"there is no format {format!r}", f"Choose from: bagit, {', '.join(STREAM_WRITERS)}.")
-    with ledger.read() as tx:
-        inventory, sealed = targets.require_sealed(tx, target, revision)
+    inventory, sealed = ledger.query(lambda tx: targets.require_sealed(tx, target, revision))
     records = _records(ledger, inventory.key, sealed.number, VERSION if format in ("csv", "jsonl") else None)
     if not isinstance(output, str | os.PathLike):
         if format == "bagit":

@@ -51,8 +51,7 @@ def plan(
         expected = sum(1 for _ in listed.entries_under(found.path))
         made = Plan(found.path, "+".join(listed.algorithms) or "sha256", Rules(), None, None, os.fspath(manifest))
     elif target := inventory or (folder and Path(folder)):
-        with ledger.read() as tx:
-            owner, sealed = targets.require_sealed(tx, target, revision)
+        owner, sealed = ledger.query(lambda tx: targets.require_sealed(tx, target, revision))
         found, expected = Folder.inspect(ledger, targets.real_path(folder) if folder else owner.root), sealed.files
         made = Plan(found.path, owner.algorithm, sealed.rules, owner.id, sealed.number, None)
     else:

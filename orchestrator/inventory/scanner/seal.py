@@ -65,8 +65,7 @@ class Totals:
 def seal(attempt: ScanAttempt, tree: Tree, previous: Revision | None, *, populated: bool) -> None:
     """Stores the revision, and moves the scan to its next state. If `populated`, an empty root holds the run."""
     inventory, scan = attempt.inventory, attempt.scan
-    with attempt.ledger.read() as tx:
-        version = VERSION if texts.any_stored(tx, VERSION) else None
+    version = VERSION if attempt.ledger.query(lambda tx: texts.any_stored(tx, VERSION)) else None
     totals = Totals()
     for path, rows in walk(attempt.ledger, inventory.key, scan.revision, version=version, sealed=False):
         totals.add(path, rows)

@@ -185,7 +185,7 @@ def revision_page(
 def has_entries(tx: Transaction, key: int, number: int) -> bool:
     """Returns whether that revision, or the open scan after it, has anything in the root."""
     sql = f"SELECT 1 {_FROM} AND folder = {ROOT} AND (until IS NULL OR until > :number) LIMIT 1"
-    return tx.one(sql, key=key, number=number) is not None
+    return tx.exists(sql, key=key, number=number)
 
 
 def count_marked(tx: Transaction, key: int, marks: range) -> tuple[int, int]:

@@ -6,6 +6,7 @@ import json
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
+from orchestrator import checkpoints
 from orchestrator.extension import Transaction, moment, random_id
 from orchestrator.inventory.model import Check, FolderTotal, Revision, Rules
 
@@ -166,11 +167,10 @@ def scans(tx: Transaction, key: int) -> list[ScanRow]:
 
 
 def unfinished_runs(tx: Transaction) -> list[str]:
-    rows = tx.all(
+    return tx.column(
         "SELECT s.run FROM inventory_scans s JOIN inventories i ON i.key = s.inventory"
         " WHERE s.state IN ('open', 'interpreting') AND i.purpose = 'kept'"
     )
-    return [run for (run,) in rows]
 
 
 def update_scan(tx: Transaction, scan_id: str, **columns: Any) -> None:
@@ -184,6 +184,7 @@ def update_owned_scan(tx: Transaction, seen: ScanRow, **columns: Any) -> bool:
 
 
 def delete_scan(tx: Transaction, scan_id: str) -> None:
+    checkpoints.drop(tx, scan_id)
     tx.execute("DELETE FROM inventory_scans WHERE id = :id", id=scan_id)
 
 

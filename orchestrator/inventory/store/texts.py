@@ -48,11 +48,11 @@ def add(tx: Transaction, version: int, passages: Sequence[Passage], texts: Seque
 
 
 def any_stored(tx: Transaction, version: int) -> bool:
-    return tx.one("SELECT 1 FROM inventory_texts WHERE version = :version LIMIT 1", version=version) is not None
+    return tx.exists("SELECT 1 FROM inventory_texts WHERE version = :version LIMIT 1", version=version)
 
 
 def exists(tx: Transaction, digest: bytes, version: int) -> bool:
-    return bool(tx.one("SELECT 1 FROM inventory_texts WHERE digest = :d AND version = :v", d=digest, v=version))
+    return tx.exists("SELECT 1 FROM inventory_texts WHERE digest = :d AND version = :v", d=digest, v=version)
 
 
 def passages_with(
@@ -83,7 +83,7 @@ def body(tx: Transaction, digest: bytes, version: int, number: int) -> str:
 def unused(tx: Transaction, version: int) -> list[tuple[bytes, int]]:
     """Returns the digest and version of each text that no entry uses, or that an earlier interpreter made."""
     kept = "SELECT digest, version FROM inventory_texts UNION SELECT digest, version FROM inventory_passages"
-    if tx.one(f"SELECT 1 FROM ({kept.replace('UNION', 'UNION ALL')}) k LIMIT 1") is None:
+    if not tx.exists(f"SELECT 1 FROM ({kept.replace('UNION', 'UNION ALL')}) k LIMIT 1"):
         return []
     return tx.all(
         f"SELECT digest, version FROM ({kept}) k WHERE version <= :version"
