@@ -117,7 +117,10 @@ class Inventories:
         with ledger.read() as tx:
             inventory, sealed = targets.require_sealed(tx, target, new)
             new = sealed.number
-            old = targets.require_revision(tx, inventory, old).number if old else new - 1 if old is None else 0
+            if old is None:
+                old = new - 1
+            elif old:
+                targets.require_revision(tx, inventory, old)
             scan = scans.scan_of_revision(tx, inventory.key, new)
         if old and scan and old == new - 1:
             return map(_difference, changes.stored(ledger, scan, start, offset))
@@ -158,7 +161,7 @@ class Inventories:
     def forget(self, target: Target, *, keep: int | None = None) -> list[int]:
         """Deletes the inventory, or all but its last `keep` revisions. Returns the numbers of the deleted revisions."""
         deleted, given_up = deletion.forget(self._ledger, target, keep)
-        if self._app:  # otherwise each run fails when a worker finds that its scan is gone
+        if self._app:  # without an app, each run is left to fail when a worker finds that its scan is gone
             for run in given_up:
                 cancel_unless_child(self._app, run)
         return deleted

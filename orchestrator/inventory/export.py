@@ -36,20 +36,20 @@ def export(ledger: Ledger, target: Target, revision: int | None, format: str, ou
         if format == "bagit":
             return write_bagit(records, path, inventory.algorithm)
         # A device or a pipe is written to, and never replaced.
-        in_place = os.path.exists(output) and not path.is_file()
-        draft = Path(output) if in_place else path.with_name(f".orchestrator-{os.getpid()}.partial")
+        if os.path.exists(output) and not path.is_file():
+            with Path(output).open("wb") as out:
+                return STREAM_WRITERS[format](records, out, inventory.algorithm)
+        draft = path.with_name(f".orchestrator-{os.getpid()}.partial")
         try:
             with draft.open("wb") as out:
                 left_out = STREAM_WRITERS[format](records, out, inventory.algorithm)
-                if not in_place:
-                    out.flush()
-                    system.flush(out.fileno())
-                    draft.replace(path)
-                    system.sync_name(path)
+                out.flush()
+                system.flush(out.fileno())
+            draft.replace(path)
+            system.sync_name(path)
             return left_out
         finally:
-            if not in_place:
-                draft.unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 from orchestrator import App, Run, checkpoints, extension
@@ -85,24 +86,23 @@ class Launch:
     def started(self, *, detach: bool) -> Iterator[Launched]:
         """Executes the run in this process until the block ends. With `detach`, leaves it to a worker."""
         with ExitStack() as stack:
-            run = None
-            while run is None:
-                run = self._resume_run(stack, detach) or self._start_run(stack, detach)
+            # Another process may change the scan between two tries, so each way may be needed more than once.
+            for start in cycle((self._resume_run, self._start_run)):
+                with suppress(_WrongStart):
+                    run = start(stack, detach)
+                    break
             if self._given_up:
                 cancel_unless_child(self._app, self._given_up)
             yield self._launched(run)
 
-    def _resume_run(self, stack: ExitStack, detach: bool) -> Run[Any] | None:
-        try:
-            run = self._app.get_run(self._ledger.write(lambda tx: self._prepare(tx, None)))
-        except _WrongStart:
-            return None
+    def _resume_run(self, stack: ExitStack, detach: bool) -> Run[Any]:
+        run = self._app.get_run(self._ledger.write(lambda tx: self._prepare(tx, None)))
         status = run.status()
         if status.state == ReportedState.BLOCKED or (detach and status.held):
             run.resume()
         return run if detach else stack.enter_context(run.foreground())
 
-    def _start_run(self, stack: ExitStack, detach: bool) -> Run[Any] | None:
+    def _start_run(self, stack: ExitStack, detach: bool) -> Run[Any]:
         request = self._request
         scan = extension.alongside(self._scan.options(fresh=True, any_host=request.any_host), self._prepare)
         folder = os.fsdecode(self._folder.path)
@@ -114,10 +114,7 @@ class Launch:
             "allow_empty": request.allow_empty or None,
         }
         given = {name: value for name, value in arguments.items() if value is not None}
-        try:
-            return scan.submit(folder, **given) if detach else stack.enter_context(scan.foreground(folder, **given))
-        except _WrongStart:
-            return None
+        return scan.submit(folder, **given) if detach else stack.enter_context(scan.foreground(folder, **given))
 
     def _prepare(self, tx: Transaction, new_run: str | None) -> str:
         """Opens or joins the scan, and returns the id of the run that will work on it."""

@@ -32,7 +32,7 @@ class Status(NamedTuple):
 
     @property
     def is_outcome(self) -> bool:
-        """Whether this counts if no worker watched. A signal does not, as it may have killed the worker too."""
+        """Whether this ends the operation if no worker watched. A signal does not: it may have hit the worker too."""
         return self.stopped == StopReason.CANCELLED or (self.stopped is None and self.code >= 0)
 
     def __str__(self) -> str:
