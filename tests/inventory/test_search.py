@@ -116,9 +116,9 @@ def test_a_scan_that_is_killed_while_interpreting_goes_on_with_only_the_pending_
 
 def test_a_parser_that_hangs_fails_its_own_file_alone(env, monkeypatch):
     class Impatient(Interpreter):
-        def extract(self, data):
+        def extract(self, data, check):
             self._time_limit = 0.3 if data.startswith(b"%PDF") else 60
-            return super().extract(data)
+            return super().extract(data, check)
 
     monkeypatch.setattr(interpretation, "Interpreter", Impatient)
     root = write(env.root, {"a": "first", "b.pdf": samples.slow_pdf(), "c": "third", "huge": ""})

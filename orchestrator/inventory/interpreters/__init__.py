@@ -1,6 +1,6 @@
 """Extracts the text of plain text, Markdown, HTML, PDF and DOCX files."""
 
-from orchestrator.inventory.interpreters.extraction import MAX_BYTES, TIME_LIMIT, VERSION, Extraction, extract_text
+from orchestrator.inventory.interpreters.extraction import MAX_BYTES, VERSION, Extraction, extract_text
 from orchestrator.inventory.interpreters.isolation import Interpreter
 
-__all__ = ["MAX_BYTES", "TIME_LIMIT", "VERSION", "Extraction", "Interpreter", "extract_text"]
+__all__ = ["MAX_BYTES", "VERSION", "Extraction", "Interpreter", "extract_text"]

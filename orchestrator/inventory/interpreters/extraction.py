@@ -12,7 +12,6 @@ from orchestrator.inventory.interpreters import documents, html, plain_text
 VERSION = 1
 """Stored with each result. Increase it to have every file interpreted again."""
 MAX_BYTES = 64 * 2**20
-TIME_LIMIT = 60.0
 _MAX_CHARACTERS = 64 * 2**20
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")

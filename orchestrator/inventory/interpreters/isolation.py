@@ -16,13 +16,13 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import Self
 
 from orchestrator.errors import OrchestratorError
-from orchestrator.inventory.interpreters.extraction import MAX_BYTES, TIME_LIMIT, TOO_LARGE, Extraction, extract_text
+from orchestrator.inventory.interpreters.extraction import Extraction, extract_text
 
 _MEMORY_LIMIT = 2 * 2**30
 _START_LIMIT = 120.0
+_TIME_LIMIT = 60.0
 _POLL_SECONDS = 0.1
 _LENGTH = struct.Struct("!Q")
 # The child imports what its parent would, and nothing from the working folder, which may be the one being scanned.
@@ -33,19 +33,12 @@ _BOOTSTRAP = (
 Check = Callable[[], None]
 
 
-class Interpreter:
-    """Runs `extract_text` in a subprocess, which starts with the first file. It is not thread-safe.
+class Interpreter(contextlib.AbstractContextManager["Interpreter"]):
+    """Runs `extract_text` in a subprocess, which starts with the first file. It is not thread-safe."""
 
-    `check`, given here or to `extract`, is called several times a second while waiting. It may raise to cancel.
-    """
-
-    def __init__(self, check: Check | None = None, *, time_limit: float = TIME_LIMIT) -> None:
-        self._check = check
+    def __init__(self, *, time_limit: float = _TIME_LIMIT) -> None:
         self._time_limit = time_limit
         self._child: _Child | None = None
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -60,11 +53,11 @@ class Interpreter:
         if child:
             child.kill()
 
-    def extract(self, data: bytes, check: Check | None = None) -> Extraction:
-        """The file's text. A parser that crashes or passes the time limit gives "failed", and is replaced."""
-        if len(data) > MAX_BYTES:
-            return TOO_LARGE
-        check = check or self._check
+    def extract(self, data: bytes, check: Check = lambda: None) -> Extraction:
+        """The file's text. A parser that crashes or passes the time limit gives "failed", and is replaced.
+
+        `check` is called several times a second while waiting. It may raise to cancel.
+        """
         try:
             child = self._ready_child(check)
             deadline = _Deadline(self._time_limit, check)
@@ -85,7 +78,7 @@ class Interpreter:
             self.close()
             raise
 
-    def _ready_child(self, check: Check | None) -> _Child:
+    def _ready_child(self, check: Check) -> _Child:
         if self._child and self._child.process.poll() is None:
             return self._child
         self.close()
@@ -109,7 +102,7 @@ class _ChildExited(Exception):
 class _Deadline:
     """A time limit that does not count the time in which this process was stopped or the machine was asleep."""
 
-    def __init__(self, seconds: float, check: Check | None) -> None:
+    def __init__(self, seconds: float, check: Check) -> None:
         self._left = seconds
         self._check = check
         self._last = time.monotonic()
@@ -119,8 +112,7 @@ class _Deadline:
         return self._left <= 0
 
     def poll(self) -> None:
-        if self._check:
-            self._check()
+        self._check()
         now = time.monotonic()
         self._left -= min(now - self._last, 10 * _POLL_SECONDS)
         self._last = now

@@ -39,7 +39,7 @@ class Interpretation:
         attempt = self._attempt
         self._count()
         done, total = 0, self._counts[TextState.PENDING]
-        with Interpreter(self._tick) as interpreter:
+        with Interpreter() as interpreter:
             for path, rows in walk(attempt.ledger, self._key, self._number, version=VERSION):
                 attempt.step.check()
                 for row in entries.typed(entries.Entry, rows):
@@ -72,7 +72,7 @@ class Interpretation:
         if data is None or self._hash(data).digest() != digest:
             self._changed += 1
         else:
-            self._record(digest, interpreter.extract(data))
+            self._record(digest, interpreter.extract(data, self._tick))
 
     def _record(self, digest: bytes, extraction: Extraction) -> None:
         state, text, detail = TextState(extraction.state), extraction.text, extraction.detail

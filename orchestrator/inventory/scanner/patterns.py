@@ -12,8 +12,6 @@ from typing import NamedTuple
 
 from orchestrator.errors import InvalidInput
 
-__all__ = ["Patterns", "read_pattern_file"]
-
 _MAX_FILE_BYTES = 4 * 2**20
 _MAX_PATTERN_BYTES = 4096
 _SYNTAX_HINT = "Patterns are gitignore's. Write / between folders, and \\ before a literal [, *, ? or \\."

@@ -73,7 +73,7 @@ class _Process:
             self.popen.wait(0.2)
 
 
-class HasherPool:
+class HasherPool(contextlib.AbstractContextManager["HasherPool"]):
     """Hashes the files that it is given. `receive` gets outcomes and bytes read; `tick` is called while it waits."""
 
     def __init__(
@@ -94,9 +94,6 @@ class HasherPool:
         self._processes: list[_Process] = []
         self._selector = selectors.DefaultSelector()
         self._waiting: deque[list[FileRequest]] = deque()
-
-    def __enter__(self) -> HasherPool:
-        return self
 
     def __exit__(self, *error: object) -> None:
         self._selector.close()

@@ -7,6 +7,7 @@ import marshal
 import os
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from itertools import islice
 from typing import IO
 
@@ -31,13 +32,13 @@ def is_empty(folder: bytes) -> bool:
         return next(entries, None) is None
 
 
-class Tree:
+class Tree(AbstractContextManager["Tree"]):
     """An open root folder, filtered by a scan's rules. If the root is missing, it raises `Hold` with the `advice`."""
 
     def __init__(self, root: bytes, rules: Rules, ledger: Ledger, advice: str) -> None:
         self.root = root
         self._advice = advice
-        self._patterns = Patterns(list(rules.exclude))
+        self._patterns = Patterns(rules.exclude)
         self._one_file_system = rules.one_file_system
         self._home = os.stat(ledger.home)
         # Skip the SQLite file even outside the home. It keeps changing, and closing it here would drop SQLite's locks.
@@ -51,9 +52,6 @@ class Tree:
         self._status = os.fstat(self.fd)
         self.identity = f"{self._status.st_dev}:{self._status.st_ino}"
         self.folders = Folders(self.fd)
-
-    def __enter__(self) -> Tree:
-        return self
 
     def __exit__(self, *error: object) -> None:
         self.folders.close()
