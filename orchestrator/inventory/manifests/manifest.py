@@ -23,9 +23,7 @@ _OUTSIDE_HINT = "Verify the folder that holds every listed file, or make the man
 
 
 class Manifest(ABC):
-    """A manifest in which every line has been checked. A format sets `kind` and implements `entries`."""
-
-    kind: str
+    """A manifest in which every line has been checked. A format implements `entries`."""
 
     def __init__(self, lines: Lines) -> None:
         self.path = lines.path

@@ -6,7 +6,7 @@ import pytest
 
 from orchestrator.errors import InvalidInput, Refused
 from orchestrator.inventory.manifests import read_manifest
-from orchestrator.inventory.manifests.formats.bagit import write_bagit
+from orchestrator.inventory.manifests.formats.bagit import BagManifest, write_bagit
 from tests.inventory.manifests.samples import ORDINARY, digests, listed, records
 
 NAMES = [*ORDINARY, b"new\nline", b"mid\rdle", b"back\\slash"]
@@ -20,7 +20,7 @@ def test_we_read_the_bagit_package_s_bags_by_folder_or_tag_file(folder_of, given
     bag, names = folder_of([*NAMES, b"50%25"])
     bagit.make_bag(str(bag), checksums=["md5", "sha512"])
     manifest = read_manifest(bag / given)
-    assert (manifest.kind, manifest.algorithms) == ("bagit", (algorithm,))
+    assert (type(manifest), manifest.algorithms) == (BagManifest, (algorithm,))
     assert listed(bag / given, bag / "data") == digests(names, algorithm)
 
 

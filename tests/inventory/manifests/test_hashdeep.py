@@ -6,7 +6,7 @@ import pytest
 
 from orchestrator.errors import InvalidInput
 from orchestrator.inventory.manifests import read_manifest
-from orchestrator.inventory.manifests.formats.hashdeep import write_hashdeep
+from orchestrator.inventory.manifests.formats.hashdeep import HashdeepManifest, write_hashdeep
 from tests.inventory.manifests.samples import AWKWARD, ORDINARY, digests, listed, records, saved, tool
 
 LINE_BREAKS = [b"end\r", b"new\nline"]
@@ -25,7 +25,7 @@ def test_we_read_hashdeep_wherever_it_ran_and_wherever_the_folder_is_now(folder_
     if copied:
         folder = shutil.move(folder, tmp_path / "copy")
     manifest = read_manifest(path)
-    assert (manifest.kind, manifest.algorithms) == ("hashdeep", ("sha256",))
+    assert (type(manifest), manifest.algorithms) == (HashdeepManifest, ("sha256",))
     assert listed(path, folder) == digests(names)
     assert all(entry.size == len(entry.path) for entry in manifest.entries_under(folder))
 

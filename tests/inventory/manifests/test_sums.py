@@ -7,7 +7,7 @@ import pytest
 
 from orchestrator.errors import InvalidInput
 from orchestrator.inventory.manifests import read_manifest
-from orchestrator.inventory.manifests.formats.sums import write_sums
+from orchestrator.inventory.manifests.formats.sums import SumsManifest, write_sums
 from tests.inventory.manifests.samples import digests, listed, records, saved, tool
 
 HEX = hashlib.sha256(b"a").hexdigest()
@@ -19,7 +19,7 @@ DIGEST = bytes.fromhex(HEX)
 def test_we_read_what_the_gnu_tools_write(folder_of, tmp_path, algorithm, flags):
     folder, names = folder_of()
     path = saved(tmp_path, tool(f"{algorithm}sum", *flags, *[b"./" + name for name in names], cwd=folder))
-    assert (read_manifest(path).kind, read_manifest(path).algorithms) == ("sums", (algorithm,))
+    assert (type(read_manifest(path)), read_manifest(path).algorithms) == (SumsManifest, (algorithm,))
     assert listed(path, folder) == digests(names, algorithm)
 
 

@@ -40,8 +40,6 @@ class BagManifest(Manifest):
     then the paths lose `data/`.
     """
 
-    kind = "bagit"
-
     def __init__(self, manifest: Path) -> None:
         if not (algorithm := _algorithm_of(manifest.name)):
             raise InvalidInput(f"{manifest} is not named for a known hash", HASHES_HINT)

@@ -52,8 +52,6 @@ def _read_origin(lines: Lines) -> _Origin:
 
 
 class HashdeepManifest(Manifest):
-    kind = "hashdeep"
-
     def __init__(self, lines: Lines) -> None:
         self._origin = _read_origin(lines)
         super().__init__(lines)

@@ -28,8 +28,6 @@ _FORMS_HINT = "A manifest has lines of 'HASH  NAME' or 'SHA256 (NAME) = HASH', o
 
 
 class SumsManifest(Manifest):
-    kind = "sums"
-
     def __init__(self, lines: Lines) -> None:
         super().__init__(lines)
         if not self.algorithms:
