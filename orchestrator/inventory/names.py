@@ -8,14 +8,6 @@ import unicodedata
 from orchestrator.wording import shown
 
 
-def is_utf8(path: bytes) -> bool:
-    try:
-        path.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
 def path_fields(path: bytes) -> dict[str, str]:
     """Returns the JSON field `path`, and also `path_base64` if the path is not UTF-8."""
     try:

@@ -24,7 +24,6 @@ from orchestrator.inventory.manifests.entries import (
 )
 from orchestrator.inventory.manifests.lines import Lines
 from orchestrator.inventory.manifests.manifest import Folder, Manifest, PathMapper
-from orchestrator.inventory.names import is_utf8
 
 _AGENT = b"Bag-Software-Agent: durable-orchestrator\n"
 _PAYLOAD = b"data/"
@@ -148,11 +147,13 @@ def write_bagit(records: Iterable[FileRecord], folder: Path, algorithm: str) -> 
 def _write_payload_manifest(records: Iterable[FileRecord], out: BinaryIO) -> tuple[int, int, list[bytes]]:
     size, count, left_out = 0, 0, []
     for record, digest in hashed_files(records):
-        if not is_utf8(record.path):
+        try:
+            path = record.path.decode()
+        except UnicodeDecodeError:
             left_out.append(record.path)
             continue
-        path = record.path.replace(b"%", b"%25").replace(b"\n", b"%0A").replace(b"\r", b"%0D")
-        out.write(b"%s  data/%s\n" % (digest.hex().encode(), path))
+        escaped = path.replace("%", "%25").replace("\n", "%0A").replace("\r", "%0D")
+        out.write(f"{digest.hex()}  data/{escaped}\n".encode())
         size += record.size or 0
         count += 1
     return size, count, left_out
