@@ -125,16 +125,16 @@ class Launch:
             inventory = targets.require(tx, self._inventory.id)
         else:
             inventory = scan_requests.inventory_for(tx, folder.path, request.name)
+        scan = None
         if inventory:
             scans.lock(tx, inventory.key)
-        if inventory and (self._moves or request.any_host):
-            root = folder.path if self._moves else inventory.root
-            inventory = scan_requests.move(tx, self._ledger, inventory, root, any_host=request.any_host)
-        if inventory and self._only:
-            _require_unfinished(inventory, scans.scan(tx, self._only))
-        scan = scans.unfinished_scan(tx, inventory.key) if inventory else None
-        if inventory and scan and not request.fresh:
-            return self._join(tx, inventory, scan, new_run)
+            if self._moves or request.any_host:
+                root = folder.path if self._moves else inventory.root
+                inventory = scan_requests.move(tx, self._ledger, inventory, root, any_host=request.any_host)
+            if self._only:
+                _require_unfinished(inventory, scans.scan(tx, self._only))
+            if (scan := scans.unfinished_scan(tx, inventory.key)) and not request.fresh:
+                return self._join(tx, inventory, scan, new_run)
         if new_run is None:
             raise _WrongStart
         scan_id = scan_requests.begin(tx, self._ledger, inventory, folder, request, new_run)
