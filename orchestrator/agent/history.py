@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -90,18 +91,14 @@ def chats(app: App) -> list[ChatSummary]:
 def tree(app: App, chat: str) -> list[Message]:
     """The messages of every branch, oldest first."""
     with ledger_of(app).read() as tx:
-        at: str | None = _chat(tx, chat).head
-        by_id = {turn.id: turn for turn in turns.of_chat(tx, chat)}
-    current = set()
-    while at is not None:
-        current.add(at)
-        at = by_id[at].parent
+        head, stored = _chat(tx, chat).head, turns.of_chat(tx, chat)
+    current = set(path_to(head, {turn.id: turn.parent for turn in stored}))
     siblings = defaultdict(list)
-    for turn in by_id.values():
+    for turn in stored:
         siblings[turn.parent].append(turn.id)
     messages: list[Message] = []
     last_of: dict[str | None, str] = {}
-    for turn in by_id.values():
+    for turn in stored:
         state = attempts.state_of(app, turn)
         shared = (turn.id in current, turn.run, state, moment(turn.created_at))
         versions = tuple(siblings[turn.parent])
@@ -120,8 +117,8 @@ def messages(app: App, chat: str) -> list[Message]:
 def notebook(app: App, chat: str, at: str | None = None) -> list[Entry]:
     """The open entries on the current branch, or as the request of the message `at` left them. Oldest first."""
     with ledger_of(app).read() as tx:
-        head = _chat(tx, chat).head
-        return entries.open_entries(tx, chat, head if at is None else _turn_with(tx, chat, at).id)
+        turn = _chat(tx, chat).head if at is None else _turn_with(tx, chat, at).id
+        return entries.open_entries(tx, chat, turn)
 
 
 def recoveries(app: App, chat: str) -> list[Recovery]:
@@ -138,26 +135,36 @@ def recoveries(app: App, chat: str) -> list[Recovery]:
 
 def switch(app: App, chat: str, message: str) -> None:
     """Switches to the branch that ends at the message's newest descendant."""
+    chosen = ledger_of(app).query(lambda tx: _turn_with(tx, chat, message))
 
     def move(tx: Transaction) -> None:
         tx.lock(f"chat:{chat}")
-        newest = _turn_with(tx, chat, message).id
-        descendants = {newest}
-        for turn in turns.of_chat(tx, chat):
-            if turn.parent in descendants:
-                descendants.add(newest := turn.id)
-        turns.move_head(tx, chat, newest)
+        parents = {turn.id: turn.parent for turn in turns.of_chat(tx, chat)}
+        turns.move_head(tx, chat, newest_descendant(chosen.id, parents))
 
-    with ledger_of(app).read() as tx:
-        _chat(tx, chat)
     ledger_of(app).write(move)
+
+
+def newest_descendant(id: str, parents: Mapping[str, str | None]) -> str:
+    """`parents` holds the parent of each turn or message, oldest first. One without children is returned itself."""
+    family = {id}
+    for child, parent in parents.items():
+        if parent in family:
+            family.add(id := child)
+    return id
+
+
+def path_to(id: str, parents: Mapping[str, str | None]) -> list[str]:
+    """The ids on the branch that ends at `id`, oldest first."""
+    path = [id]
+    while parent := parents[path[-1]]:
+        path.append(parent)
+    return path[::-1]
 
 
 def request_named(app: App, chat: str, message: str) -> Turn:
     """The turn of one of the person's messages, given its id or a prefix of the id."""
-    with ledger_of(app).read() as tx:
-        _chat(tx, chat)
-        turn = _turn_with(tx, chat, message)
+    turn = ledger_of(app).query(lambda tx: _turn_with(tx, chat, message))
     if not turn.id.startswith(_with_prefix(message)):
         raise InvalidInput(f"{message} is an answer, and only a request can be edited", f"Its request is {turn.id}.")
     return turn
@@ -171,6 +178,7 @@ def _chat(tx: Transaction, name: str) -> ChatRow:
 
 
 def _turn_with(tx: Transaction, chat: str, message: str) -> Turn:
+    _chat(tx, chat)
     found = turns.by_message(tx, chat, _with_prefix(message)) if message.strip() and is_storable(message) else []
     if not found:
         raise NotFound(f"the chat {chat!r} has no message {message!r}", "See its ids with: orchestrator chats show")

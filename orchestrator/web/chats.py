@@ -50,11 +50,5 @@ def _branch_through(tree: Sequence[Message], id: str) -> list[Message]:
     by_id = {message.id: message for message in tree}
     if id not in by_id:
         raise NotFound(f"this chat has no message {id}", "Choose a branch from the chat's page.")
-    family = {id}
-    for message in tree:
-        if message.parent in family:
-            family.add(id := message.id)
-    branch = [by_id[id]]
-    while branch[-1].parent is not None:
-        branch.append(by_id[branch[-1].parent])
-    return branch[::-1]
+    parents = {message.id: message.parent for message in tree}
+    return [by_id[each] for each in history.path_to(history.newest_descendant(id, parents), parents)]
