@@ -46,6 +46,10 @@ class ToolOperation:
         return self.operation.state in OPEN_OPERATION
 
 
+def turn_of(app: App, id: str) -> Turn:
+    return ledger_of(app).query(partial(turns.get, id=id))
+
+
 def state_of(app: App, turn: Turn) -> str:
     """The state of the turn's run, even if the run has been pruned."""
     if turn.succeeded:
@@ -71,7 +75,7 @@ def is_in_progress(app: App, turn: Turn) -> bool:
 
 
 def copy_success(app: App, turn: Turn) -> Turn:
-    """Marks the turn if its run succeeded. If a process dies just before this, the next request does it."""
+    """Records in the turn that its run succeeded. If a process dies just before this, the next request does it."""
     if turn.succeeded or turn.answer is None or state_of(app, turn) != ReportedState.SUCCEEDED:
         return turn
     ledger_of(app).write(partial(turns.mark_succeeded, turn=turn.id))
@@ -87,10 +91,9 @@ def candidate(app: App, before: Turn | None) -> list[Attempt]:
             break
         if state != ReportedState.SUCCEEDED:
             series.append(Attempt(before, app.get_run(before.run).info()))
-        elif not (before.asked and before.candidate):  # A turn that ends in a question passes its candidate on.
+        elif not (before.asked and before.candidate):  # A turn that only asked a question does not end the series.
             break
-        with ledger_of(app).read() as tx:
-            before = turns.get(tx, before.parent) if before.parent else None
+        before = turn_of(app, before.parent) if before.parent else None
     return series[::-1]
 
 
@@ -110,6 +113,5 @@ def operations(app: App, of: Iterable[Turn]) -> list[ToolOperation]:
 
 def unfinished(app: App, chat: str, *, before: Turn | None = None) -> list[ToolOperation]:
     """The operations of the chat's attempts that did not succeed, on any branch."""
-    with ledger_of(app).read() as tx:
-        failed = turns.not_succeeded(tx, chat)
+    failed = ledger_of(app).query(lambda tx: turns.not_succeeded(tx, chat))
     return operations(app, (turn for turn in failed if before is None or turn.number < before.number))

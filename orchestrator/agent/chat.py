@@ -89,10 +89,6 @@ class Setup:
     instructions: str
 
 
-class _ChatChanged(Exception):
-    """Another request to the chat was stored first."""
-
-
 class Chat:
     """One conversation. Its requests run one at a time, even if several processes send them."""
 
@@ -127,28 +123,24 @@ class Chat:
                 seen = self._wait_for_turn(on_event)
                 self._reconcile(on_event)
                 before = edited.parent if edited else seen and seen.head
-                with ledger_of(self._app).read() as tx:
-                    parent = turns.get(tx, before) if before else None
+                parent = attempts.turn_of(self._app, before) if before else None
                 session = self._session(connections, parent, text, recover, on_event)
-                with suppress(_ChatChanged):
+                with suppress(turns.ChatChanged):
                     return self._work(session, seen, parent, text, recover)
 
     def _wait_for_turn(self, notify: Callable[[Event], None]) -> ChatRow | None:
         told = False
-        while True:
-            with ledger_of(self._app).read() as tx:
-                if (row := turns.chat(tx, self.name)) is None:
-                    return None
-                newest = turns.get(tx, row.newest)
+        while row := ledger_of(self._app).query(partial(turns.chat, name=self.name)):
+            newest = attempts.turn_of(self._app, row.newest)
             if not attempts.is_in_progress(self._app, newest):
-                with ledger_of(self._app).read() as tx:
-                    newest = turns.get(tx, row.newest)  # It may have been answered since it was read.
-                attempts.copy_success(self._app, newest)
-                return row
+                # Read the turn again, because it may have been answered in the meantime.
+                attempts.copy_success(self._app, attempts.turn_of(self._app, row.newest))
+                break
             if not told:
                 notify(Event("waiting", f"Waiting for the request that is under way in this chat ({newest.run})"))
                 told = True
             time.sleep(_POLL_INTERVAL)
+        return row
 
     def _reconcile(self, notify: Callable[[Event], None]) -> None:
         runs = {action.operation.run for action in attempts.unfinished(self._app, self.name) if action.is_open}
@@ -166,8 +158,7 @@ class Chat:
             raise Refused(f"the chat {self.name!r} has nothing to recover here", hint)
         memory = Memory(ledger.home)
         remembers = setup.memory and memory.enabled
-        with ledger.read() as tx:
-            entries = notebook.open_entries(tx, self.name, parent.id) if parent else []
+        entries = ledger.query(lambda tx: notebook.open_entries(tx, self.name, parent.id)) if parent else []
         served = tools.mcp_tools(
             connections.servers, [*built_in_tools.NAMES, *(offer.spec.name for offer in setup.offers)]
         )
@@ -212,20 +203,17 @@ class Chat:
 
     def _work(self, session: Session, seen: ChatRow | None, parent: Turn | None, text: str, recover: bool) -> Reply:
         candidate = session.candidate[-1].turn.run if session.candidate else None
-        append = partial(
-            turns.append, name=self.name, seen=seen, id=session.turn_id, parent=parent, text=text, candidate=candidate
-        )
+        id = session.turn_id
 
         def store(tx: Transaction, run: str) -> None:
-            if not append(tx, run=run):
-                raise _ChatChanged
+            turns.append(tx, name=self.name, seen=seen, id=id, parent=parent, run=run, text=text, candidate=candidate)
             if recover:
                 replies.store_recovery(tx, session)
 
         request = alongside(self._setup.request, store)
         with (
             registered(session),
-            request.foreground(session.turn_id, self._setup.max_steps, recover) as run,
+            request.foreground(id, self._setup.max_steps, recover) as run,
             suppress(RunFailed, RunBlocked, RunCancelled),
         ):
             run.result()

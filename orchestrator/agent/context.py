@@ -158,7 +158,7 @@ def _shrunk(rounds: Sequence[Round], room: int) -> tuple[Round, ...]:
     shortened = replace(last, text=head(last.text, size(last.text) - excess - size(_CUT)) + _CUT)
     only = replace(kept[0], results=(*others, shortened))
     if _cost(only.messages) > room:
-        elided = tuple(replace(part, arguments={}) for part in only.reply.parts if part.kind == PartKind.CALL)
+        elided = tuple(replace(part, arguments={}) for part in only.reply.calls)
         only = Round(replace(only.reply, parts=elided), tuple(map(_stub, kept[0].results)))
     return (only,) if _cost(only.messages) <= room else ()
 

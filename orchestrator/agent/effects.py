@@ -37,7 +37,6 @@ def ask_server(turn: str, tool: str, arguments: dict[str, Any]) -> str:
     from orchestrator.agent.session import session_of
 
     session = session_of(turn)
-    served_by = session.tools[tool].served_by
-    assert served_by is not None
-    server, name = served_by
-    return session.wait_for(partial(server.call, name, arguments))
+    call = session.tools[tool].call_server
+    assert call is not None
+    return session.wait_for(partial(call, arguments))

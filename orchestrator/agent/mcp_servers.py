@@ -27,7 +27,8 @@ from orchestrator.errors import Fail, InvalidInput
 
 _START_TIMEOUT = 60
 _MAX_EVENT_BYTES = 64 * 1024 * 1024
-# INVALID_REQUEST is left out. The client also gives it for a 202, a redirect, a web page or a running tool's request.
+# INVALID_REQUEST is left out, because the client also reports it when the tool may have run: after a 202, a redirect,
+# a web page, or a request that the running tool made.
 _REJECTED_BEFORE_RUNNING = (types.METHOD_NOT_FOUND, types.INVALID_PARAMS, types.HEADER_MISMATCH)
 # The official server libraries send these if a result breaks its schema, or any validation inside a handler fails.
 _MAY_HAVE_RUN = re.compile(r"(MCP error -\d+: )?(Output validation error|Invalid request parameters$)")
@@ -48,13 +49,15 @@ class Server:
         """Returns the tool's text. Raises `Fail` if the server rejects the call, or `NoAnswer` if it may have acted."""
         begun = False
         try:
-            # The client's own `call_tool` hides which round an error belongs to.
+            # A call may take several rounds. The client's own `call_tool` would hide whether the first one failed.
             result = await self.client.session.call_tool(
                 tool, arguments, self.config.call_timeout, allow_input_required=True
             )
             if isinstance(result, types.InputRequiredResult):
                 begun = True
-                result = await self._continue(tool, arguments, result)
+                if result.input_requests or (state := result.request_state) is None:
+                    raise NoAnswer("the tool stopped to ask for input, which the agent cannot give")
+                result = await self.client.call_tool(tool, arguments, self.config.call_timeout, request_state=state)
         except Exception as error:
             cause = f"The MCP server {self.name}: {_explain(error, self.config)}"
             failed = _was_rejected(error)
@@ -65,13 +68,6 @@ class Server:
             failed = not _MAY_HAVE_RUN.match(cause)
         # Raise outside the `except`, so that the original error, which may quote a secret, is not stored.
         raise Fail(cause) if failed and not begun else NoAnswer(cause)
-
-    async def _continue(
-        self, tool: str, arguments: dict[str, object], pause: types.InputRequiredResult
-    ) -> types.CallToolResult:
-        if pause.input_requests or pause.request_state is None:
-            raise NoAnswer("the tool stopped to ask for input, which the agent cannot give")
-        return await self.client.call_tool(tool, arguments, self.config.call_timeout, request_state=pause.request_state)
 
 
 def _was_rejected(error: Exception) -> bool:

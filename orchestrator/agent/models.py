@@ -61,8 +61,7 @@ class Completion:
     reply: ModelMessage
     broken: dict[str, str]
     cut_off: bool
-    input_tokens: int
-    output_tokens: int
+    tokens: tuple[int, int]  # Of the input, and of the output.
 
 
 @dataclass(frozen=True)
@@ -172,22 +171,16 @@ def _explain(error: Exception) -> str:
 
 
 def _to_wire(prompt: Prompt) -> list[wire.ModelMessage]:
-    groups: list[ModelMessage | list[wire.ModelRequestPart]] = []
+    sent: list[wire.ModelMessage] = []
     for message in prompt.messages:
         if isinstance(message, ModelMessage):
-            groups.append(message)
-        elif groups and isinstance(groups[-1], list):
-            groups[-1].append(_request_part(message))
+            parts = [_response_part(part) for part in message.parts]
+            sent.append(wire.ModelResponse(parts, provider_name=message.provider, model_name=message.model))
+        elif sent and isinstance(sent[-1], wire.ModelRequest):
+            sent[-1].parts = [*sent[-1].parts, _request_part(message)]
         else:
-            groups.append([_request_part(message)])
-    return [
-        wire.ModelRequest(group, instructions=prompt.instructions)
-        if isinstance(group, list)
-        else wire.ModelResponse(
-            [_response_part(part) for part in group.parts], provider_name=group.provider, model_name=group.model
-        )
-        for group in groups
-    ]
+            sent.append(wire.ModelRequest([_request_part(message)], instructions=prompt.instructions))
+    return sent
 
 
 def _request_part(message: UserMessage | ToolResult) -> wire.ModelRequestPart:
@@ -221,7 +214,8 @@ def _from_wire(response: wire.ModelResponse) -> Completion:
             parts.append(Part(PartKind.TEXT, clean(part.content), opaque=opaque))
         elif isinstance(part, wire.ThinkingPart):
             text = clean(part.content)
-            # Anthropic signs the text itself. Where there is an id, the signature is the reasoning, encrypted.
+            # Anthropic's signature covers the text, so it is invalid once the text changes. A part with an id keeps
+            # its signature, because that holds the encrypted reasoning.
             if text != part.content and not part.id:
                 opaque.pop("signature", None)
             parts.append(Part(PartKind.THINKING, text, opaque=opaque))
@@ -240,7 +234,7 @@ def _from_wire(response: wire.ModelResponse) -> Completion:
     reply = ModelMessage(tuple(parts), response.provider_name, clean(response.model_name or ""))
     if not reply.text and not reply.calls:
         raise ModelUnavailable("The model's reply was " + ("cut off before it said anything" if cut_off else "empty"))
-    return Completion(reply, broken, cut_off, response.usage.input_tokens, response.usage.output_tokens)
+    return Completion(reply, broken, cut_off, (response.usage.input_tokens, response.usage.output_tokens))
 
 
 def _arguments(part: wire.ToolCallPart) -> dict[str, Any] | None:

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
 from orchestrator.agent import documents
 from orchestrator.agent.attempts import Attempt
-from orchestrator.agent.grants import Grants
+from orchestrator.agent.session import Session
 from orchestrator.agent.store import tool_calls
 from orchestrator.agent.store.tool_calls import Passage, ToolCall
 from orchestrator.agent.text import page, stamp
 from orchestrator.agent.tools import as_text
-from orchestrator.extension import Ledger, StepState
+from orchestrator.extension import StepState
 from orchestrator.wording import shown
 
 _PREFACE = (
@@ -24,26 +24,23 @@ _NOTHING = "Nothing that this request may see was kept."
 _WITHHELD = "Some material is withheld: it came from a source that this request may not read."
 
 
-def recover(
-    ledger: Ledger, candidate: Sequence[Attempt], grants: Grants, tools: Collection[str], offset: int, room: int
-) -> list[Passage]:
-    """Returns a page of the material, then an empty passage for each source, so that a later recovery checks them.
-
-    `tools` holds the identities of this request's tools.
-    """
+def recover(session: Session, offset: int) -> list[Passage]:
+    """Returns a page of the material, then an empty passage for each source, so that a later recovery checks them."""
+    tools = {offer.identity for offer in session.tools.values()}
+    room = 2 * session.budget.page
 
     def readable(passage: Passage) -> bool:
         if passage.source is None:
             return True
-        return grants.allows(Path(passage.source)) if is_file(passage.source) else passage.source in tools
+        return session.grants.allows(Path(passage.source)) if is_file(passage.source) else passage.source in tools
 
     freshness = cache(documents.freshness)
     blocks: list[str] = []
     sources: dict[Passage, None] = {}
     given: set[Passage] = set()
     withheld = False
-    for attempt in candidate:
-        with ledger.read() as tx:
+    for attempt in session.candidate:
+        with session.ledger.read() as tx:
             calls, replies = tool_calls.of_turn(tx, attempt.turn.id), tool_calls.replies(tx, attempt.turn.id)
         for call, passage in _outcomes(attempt, calls, room):
             assert passage.source is not None and passage.hash is not None

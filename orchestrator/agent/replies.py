@@ -59,9 +59,8 @@ def ask(session: Session) -> Completion:
 
 def store(tx: Transaction, session: Session, position: int, completion: Completion) -> None:
     reply, turn = completion.reply, session.turn_id
-    tokens = (completion.input_tokens, completion.output_tokens)
     if not reply.calls:
-        tool_calls.add_reply(tx, turn, position, None, [], tokens)
+        tool_calls.add_reply(tx, turn, position, None, [], completion.tokens)
         answer = _ECHOED_ID.sub("", reply.text) + (_CUT_OFF if completion.cut_off else "")
         turns.answer(tx, turn, random_id("msg"), answer, asked=False)
         return
@@ -70,7 +69,7 @@ def store(tx: Transaction, session: Session, position: int, completion: Completi
         asked = any(call.tool == "ask_user" and call.ok is None for call in calls)
         problem = "Not run: your turn ended with ask_user." if asked else completion.broken.get(part.call_id)
         calls.append(_checked_call(session, Place(turn, position, slot), part, problem))
-    tool_calls.add_reply(tx, turn, position, reply, calls, tokens)
+    tool_calls.add_reply(tx, turn, position, reply, calls, completion.tokens)
 
 
 def store_recovery(tx: Transaction, session: Session) -> None:

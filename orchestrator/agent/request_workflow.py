@@ -68,7 +68,7 @@ async def _call(session: Session, place: Place, tool: str) -> None:
 def _start(offer: OfferedTool, place: Place, arguments: Arguments) -> Call[Any]:
     if offer.step is not None:
         return offer.step(**offer.parse(arguments))
-    if offer.served_by is not None:
+    if offer.call_server is not None:
         return (mcp_effect if offer.kind == ToolKind.EFFECT else mcp_read)(place.turn, offer.spec.name, arguments)
     return create_note(**arguments)
 
@@ -175,8 +175,7 @@ def prepare(turn: str, position: int, slot: int) -> Arguments | None:
 def record(turn: str, position: int, slot: int, text: str, ok: bool) -> None:
     """Copies the outcome of an effect or a user's tool to the chat's tables, from which the prompt is built."""
     session, place = session_of(turn), Place(turn, position, slot)
-    with session.ledger.read() as tx:
-        call = tool_calls.get(tx, place)
+    call = session.ledger.query(lambda tx: tool_calls.get(tx, place))
     if not ok:
         _refuse(session, place, call.tool, text)
     elif call.identity == "create_note":
@@ -193,8 +192,7 @@ def mcp_read(turn: str, tool: str, arguments: Arguments) -> str:
 
 
 def _announce(session: Session, place: Place) -> tuple[OfferedTool, Arguments]:
-    with session.ledger.read() as tx:
-        part = tool_calls.reply(tx, place.turn, place.position).calls[place.slot]
+    part = session.ledger.query(lambda tx: tool_calls.reply(tx, place.turn, place.position)).calls[place.slot]
     shown_arguments = (f"{k}={shorten(json.dumps(v, ensure_ascii=False), 60)}" for k, v in part.arguments.items())
     session.notify(Event("tool", f"{part.tool}({', '.join(shown_arguments)})"))
     return session.tools[part.tool], part.arguments

@@ -13,12 +13,11 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from orchestrator import App, Fail, current_step
-from orchestrator.agent.attempts import Attempt
+from orchestrator.agent.attempts import Attempt, turn_of
 from orchestrator.agent.connections import Connections
 from orchestrator.agent.context import Budget
 from orchestrator.agent.grants import Grants
 from orchestrator.agent.memory import Memory
-from orchestrator.agent.store import turns
 from orchestrator.agent.store.turns import Turn
 from orchestrator.agent.tools import OfferedTool
 from orchestrator.extension import Ledger, ledger_of
@@ -57,8 +56,7 @@ class Session:
 
     @property
     def turn(self) -> Turn:
-        with self.ledger.read() as tx:
-            return turns.get(tx, self.turn_id)
+        return turn_of(self.app, self.turn_id)
 
     def wait_for(self, function: Callable[[], Awaitable[T]]) -> T:
         """Runs `function` on the loop that owns the connections, and cancels it if the step must stop."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from orchestrator.agent import notebook
 from orchestrator.agent.attempts import Attempt, ToolOperation
 from orchestrator.agent.grants import Grants, listed
 from orchestrator.agent.memory import Remembered
@@ -49,7 +48,7 @@ def compose(
         instructions,
         _folders(grants),
         _section("How this person likes to work:", [" ".join(memory.text.split()) for memory in memories], room),
-        _section("The notebook, as this request began:", [notebook.line(entry) for entry in entries], room),
+        _section("The notebook, as this request began:", [_entry(entry) for entry in entries], room),
         _section("Unfinished work, just before this request:", [_attempt(a, room // 3) for a in candidate], room),
         _section("Operations of unfinished work, by the ledger:", operations, room),
         (_RECOVERY_REQUESTED if recover else _DECIDE_ON_RECOVERY) if candidate else "",
@@ -76,6 +75,12 @@ def _section(title: str, lines: Sequence[str], room: int) -> str:
         kept.append(rest.pop())
     gap = [f"- ({len(rest)} more, left out to save room)"] if rest else []
     return "\n".join([title, first, *gap, *reversed(kept)])
+
+
+def _entry(entry: Entry) -> str:
+    special = {"person": f'the person wrote "{entry.quote}"', "hypothesis": "hypothesis"}
+    support = special.get(entry.basis, f"{entry.basis} {entry.ref}")
+    return " ".join(f"[{entry.id}] {entry.kind} ({support}): {entry.text}".split())
 
 
 def _attempt(attempt: Attempt, room: int) -> str:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import inspect
 import json
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
@@ -37,7 +38,7 @@ class OfferedTool:
     recoverable: bool = False
     target: Callable[[Arguments], object] | None = None
     step: Callable[..., Call[Any]] | None = None  # A user's step or effect.
-    served_by: tuple[Server, str] | None = None  # An MCP server, and its name for the tool.
+    call_server: Callable[[Arguments], Awaitable[str]] | None = None  # Calls the tool on its MCP server.
 
 
 class Tool:
@@ -154,7 +155,7 @@ def mcp_tools(servers: Iterable[Server], taken: Iterable[str]) -> list[OfferedTo
         spec = ToolSpec(name, tool.description, {"properties": {}, **tool.parameters})
         kind = ToolKind.SOURCE if server.config.only_reads(tool.name) else ToolKind.EFFECT
         identity, recoverable = f"mcp:{server.name}/{tool.name}", server.config.may_recover(tool.name)
-        offers.append(OfferedTool(spec, identity, kind, dict, recoverable, served_by=(server, tool.name)))
+        offers.append(OfferedTool(spec, identity, kind, dict, recoverable, call_server=partial(server.call, tool.name)))
     return offers
 
 

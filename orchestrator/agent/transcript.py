@@ -31,17 +31,12 @@ def earlier(tx: Transaction, turn: Turn) -> Iterator[Exchange]:
     """The turns before `turn`, newest first, read only as far as they are asked for."""
     for stop in range(turn.depth, 0, -_TURNS_PER_READ):
         depths = range(max(stop - _TURNS_PER_READ, 0), stop)
-        replies: dict[str, dict[int, ModelMessage]] = defaultdict(dict)
-        calls: dict[str, list[ToolCall]] = defaultdict(list)
         said, done = tool_calls.on_branch(tx, turn.id, depths)
-        for of, position, reply in said:
-            replies[of][position] = reply
-        for call in done:
-            calls[call.place.turn].append(call)
         for past in turns.on_branch(tx, turn.id, depths):
             # Many local models insist that the person and the model take turns, so a missing answer gets a placeholder.
             answer = f"[{past.answer_id}] {past.answer}" if past.succeeded else _UNANSWERED
-            rounds = _rounds(replies[past.id], calls[past.id], remind=False)
+            replies = {position: reply for of, position, reply in said if of == past.id}
+            rounds = _rounds(replies, (call for call in done if call.place.turn == past.id), remind=False)
             yield Exchange(request(past.id, past.text), (*rounds, Round(ModelMessage((Part(PartKind.TEXT, answer),)))))
 
 

@@ -13,7 +13,7 @@ from orchestrator.agent.store.turns import BRANCH, ON_BRANCH
 from orchestrator.extension import Transaction
 
 _SELECT = """SELECT c.turn, c.position, c.slot, c.call_id, c.tool, c.identity, c.nature, c.recoverable, c.target,
-    c.repeats, c.ok, c.finished_at, c.passages FROM chat_calls c"""
+    c.ok, c.finished_at, c.passages FROM chat_calls c"""
 _WITH_TURNS = f"{_SELECT} JOIN chat_turns t ON t.id = c.turn"
 _AT = "turn = :turn AND position = :position AND slot = :slot"
 _BETWEEN = f"{ON_BRANCH} WHERE t.succeeded AND t.depth >= :start AND t.depth < :stop"
@@ -57,7 +57,6 @@ class ToolCall:
     kind: ToolKind
     recoverable: bool
     target: str | None = None
-    repeats: str | None = None
     ok: bool | None = None
     finished_at: float | None = None
     passages: tuple[Passage, ...] = ()
@@ -121,7 +120,7 @@ def finish(tx: Transaction, place: Place, passages: Sequence[Passage], *, ok: bo
 
 def has_reply(tx: Transaction, turn: str, position: int) -> bool:
     sql = "SELECT 1 FROM chat_replies WHERE turn = :turn AND position = :position"
-    return tx.one(sql, turn=turn, position=position) is not None
+    return tx.exists(sql, turn=turn, position=position)
 
 
 def reply(tx: Transaction, turn: str, position: int) -> ModelMessage:
@@ -173,7 +172,7 @@ def acknowledged(tx: Transaction, operation: str) -> bool:
     """Whether a request was told that this operation had already happened, and then succeeded."""
     sql = """SELECT 1 FROM chat_calls c JOIN chat_turns t ON t.id = c.turn
         WHERE c.repeats = :operation AND t.succeeded LIMIT 1"""
-    return tx.one(sql, operation=operation) is not None
+    return tx.exists(sql, operation=operation)
 
 
 def recoveries(tx: Transaction, chat: str) -> list[ToolCall]:
@@ -195,7 +194,7 @@ def _select(tx: Transaction, sql: str, /, **params: Any) -> list[ToolCall]:
 
 
 def _from_row(turn: str, position: int, slot: int, call_id: str, tool: str, identity: str, *rest: Any) -> ToolCall:
-    kind, recoverable, target, repeats, ok, finished_at, stored = rest
+    kind, recoverable, target, ok, finished_at, stored = rest
     passages = tuple(Passage(*passage) for passage in json.loads(stored or "[]"))
     place, outcome = Place(turn, position, slot), (None if ok is None else bool(ok), finished_at, passages)
-    return ToolCall(place, call_id, tool, identity, ToolKind(kind), bool(recoverable), target, repeats, *outcome)
+    return ToolCall(place, call_id, tool, identity, ToolKind(kind), bool(recoverable), target, *outcome)

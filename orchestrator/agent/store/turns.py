@@ -24,6 +24,10 @@ _SELECT = """SELECT t.id, t.chat, t.number, t.parent, t.line, t.depth, t.run, t.
     t.answer_id, t.answer, t.asked, t.succeeded FROM chat_turns t"""
 
 
+class ChatChanged(Exception):
+    """Another request to the chat was stored first."""
+
+
 class ChatRow(NamedTuple):
     name: str
     head: str
@@ -67,11 +71,11 @@ def append(
     run: str,
     text: str,
     candidate: str | None,
-) -> bool:
-    """Adds a turn as the chat's head, unless the chat has changed since `seen` was read."""
+) -> None:
+    """Adds a turn as the chat's head. Raises `ChatChanged` if the chat has changed since `seen` was read."""
     tx.lock(f"chat:{name}")
     if chat(tx, name) != seen:
-        return False
+        raise ChatChanged
     number = seen.turns + 1 if seen else 1
     tx.execute(
         """INSERT INTO chats (name, head, newest, turns, updated_at) VALUES (:name, :id, :id, :number, :now)
@@ -83,7 +87,7 @@ def append(
     )
     depth = parent.depth + 1 if parent else 0
     taken = "SELECT 1 FROM chat_turns WHERE line = :line AND depth = :depth"
-    line = parent.line if parent and not tx.one(taken, line=parent.line, depth=depth) else id
+    line = parent.line if parent and not tx.exists(taken, line=parent.line, depth=depth) else id
     tx.execute(
         """INSERT INTO chat_turns (id, chat, number, parent, line, depth, run, candidate, created_at, text, asked,
             succeeded)
@@ -99,7 +103,6 @@ def append(
         now=tx.now,
         text=text,
     )
-    return True
 
 
 def answer(tx: Transaction, turn: str, answer_id: str, text: str, *, asked: bool) -> None:
@@ -147,7 +150,7 @@ def not_succeeded(tx: Transaction, name: str) -> list[Turn]:
 
 
 def runs_not_succeeded(tx: Transaction) -> list[str]:
-    return [run for (run,) in tx.all("SELECT run FROM chat_turns WHERE NOT succeeded")]
+    return tx.column("SELECT run FROM chat_turns WHERE NOT succeeded")
 
 
 def recovered_by(tx: Transaction, turn: Turn) -> str | None:
@@ -163,7 +166,7 @@ def superseded_runs(tx: Transaction) -> list[str]:
     """The runs of unfinished requests whose chat has had an answer since."""
     sql = """SELECT run FROM chat_turns t WHERE NOT succeeded AND EXISTS (
         SELECT 1 FROM chat_turns l WHERE l.chat = t.chat AND l.number > t.number AND l.succeeded AND NOT l.asked)"""
-    return [run for (run,) in tx.all(sql)]
+    return tx.column(sql)
 
 
 def on_branch(tx: Transaction, turn: str, depths: range) -> list[Turn]:
@@ -175,28 +178,28 @@ def on_branch(tx: Transaction, turn: str, depths: range) -> list[Turn]:
 def person_wrote(tx: Transaction, turn: str, quote: str) -> bool:
     """Whether one of the person's messages on the branch holds exactly `quote`."""
     sql = f"{BRANCH} SELECT 1 FROM chat_turns t {ON_BRANCH} WHERE replace(t.text, :quote, '') <> t.text LIMIT 1"
-    return tx.one(sql, turn=turn, quote=quote) is not None
+    return tx.exists(sql, turn=turn, quote=quote)
 
 
 def has_message(tx: Transaction, turn: str, id: str) -> bool:
     sql = f"{BRANCH} SELECT 1 FROM chat_turns t {ON_BRANCH} WHERE t.id = :id OR (t.answer_id = :id AND t.succeeded)"
-    return tx.one(sql, turn=turn, id=id) is not None
+    return tx.exists(sql, turn=turn, id=id)
 
 
 def problems(tx: Transaction) -> Iterable[str]:
     """Finds the inconsistencies that the schema's constraints cannot prevent."""
-    for (name,) in tx.all(
+    for name in tx.column(
         """SELECT c.name FROM chats c
         WHERE NOT EXISTS (SELECT 1 FROM chat_turns t WHERE t.id = c.head AND t.chat = c.name)
             OR NOT EXISTS (SELECT 1 FROM chat_turns t WHERE t.id = c.newest AND t.number = c.turns)"""
     ):
         yield f"The chat {name!r} points at a message that it does not have"
-    for (id,) in tx.all(
+    for id in tx.column(
         """SELECT t.id FROM chat_turns t JOIN chat_turns parent ON parent.id = t.parent
         WHERE parent.chat <> t.chat OR parent.depth + 1 <> t.depth OR t.line NOT IN (t.id, parent.line)"""
     ):
         yield f"The message {id} does not follow from its parent"
-    for (id,) in tx.all(
+    for id in tx.column(
         """SELECT DISTINCT t.id FROM chat_turns t JOIN chat_calls c ON c.turn = t.id
         WHERE t.succeeded AND c.ok IS NULL"""
     ):
