@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Self
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
 
 from orchestrator.cli.terminal import plain
 
@@ -16,47 +17,41 @@ _STYLES = {"tool": ("  ", "cyan"), "remark": ("    ", "yellow"), "retry": ("", "
 _LONGEST_LINE = 300
 
 
-class Display:
-    def __init__(self) -> None:
-        self._status: Status | None = None
+def spinner() -> AbstractContextManager[Status | None]:
+    """Gives None if stderr is not a terminal."""
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from rich.console import Console
 
-    def __enter__(self) -> Self:
-        if sys.stderr.isatty():
-            from rich.console import Console
+    return Console(stderr=True, markup=False, highlight=False, emoji=False).status("Starting")
 
-            self._status = Console(stderr=True, markup=False, highlight=False, emoji=False).status("Starting")
-            self._status.start()
-        return self
 
-    def __exit__(self, *_: object) -> None:
-        if self._status is not None:
-            self._status.stop()
+def show_event(status: Status | None, event: Event) -> None:
+    if status is not None:
+        status.update({"thinking": "Thinking", "tool": "Working"}.get(event.kind, "Waiting"))
+    if event.kind == "thinking":
+        return
+    indent, style = _STYLES[event.kind]
+    line = indent + plain(event.text[:_LONGEST_LINE])
+    if status is None:
+        print(line, file=sys.stderr, flush=True)
+    else:
+        status.console.print(line, style=style)
 
-    def show(self, event: Event) -> None:
-        if self._status is not None:
-            self._status.update({"thinking": "Thinking", "tool": "Working"}.get(event.kind, "Waiting"))
-        if event.kind == "thinking":
-            return
-        indent, style = _STYLES[event.kind]
-        line = indent + plain(event.text[:_LONGEST_LINE])
-        if self._status is None:
-            print(line, file=sys.stderr, flush=True)
-        else:
-            self._status.console.print(line, style=style)
 
-    def answer(self, text: str) -> None:
-        """A terminal gets rendered Markdown. A pipe gets the model's text with only control characters escaped."""
-        text = plain(text.replace("\r\n", "\n"), lines=True)
-        if not sys.stdout.isatty():
-            print(text, flush=True)
-            return
-        from markdown_it import MarkdownIt
-        from rich.console import Console
-        from rich.markdown import Markdown
+def show_answer(text: str) -> None:
+    """A terminal gets rendered Markdown. A pipe gets the model's text with only control characters escaped."""
+    text = plain(text.replace("\r\n", "\n"), lines=True)
+    if not sys.stdout.isatty():
+        print(text, flush=True)
+        return
+    from markdown_it import MarkdownIt
+    from rich.console import Console
+    from rich.markdown import Markdown
 
-        # Show each link's address, and keep text that looks like an HTML tag, which rich would otherwise drop.
-        markdown = Markdown("", hyperlinks=False)
-        markdown.parsed = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(text)
-        for token in (inner for outer in markdown.parsed for inner in outer.children or ()):
-            token.content = plain(token.content, lines=True)  # the parser has decoded entities such as &#x202e;
-        Console().print(markdown)
+    # Show each link's address, and keep text that looks like an HTML tag, which rich would otherwise drop.
+    markdown = Markdown("", hyperlinks=False)
+    markdown.parsed = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(text)
+    for token in (inner for outer in markdown.parsed for inner in outer.children or ()):
+        token.content = plain(token.content, lines=True)  # the parser has decoded entities such as &#x202e;
+    Console().print(markdown)

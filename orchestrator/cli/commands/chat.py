@@ -4,11 +4,12 @@ import contextlib
 import shlex
 import sys
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from orchestrator.cli.chat_display import Display
+from orchestrator.cli.chat_display import show_answer, show_event, spinner
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.run_output import exit_code
 from orchestrator.cli.terminal import ignore_closed_pipe, plain
@@ -89,11 +90,11 @@ def _input_lines(call: Invocation, name: str) -> Iterator[str]:
 
 
 def _request(call: Invocation, conversation: Chat, text: str, edit: str | None, recover: bool) -> Reply:
-    with call.stdout_to_stderr(), Display() as display:
-        reply = conversation.send(text, edit=edit, recover=recover, on_event=display.show)
+    with call.stdout_to_stderr(), spinner() as status:
+        reply = conversation.send(text, edit=edit, recover=recover, on_event=partial(show_event, status))
     if reply.answer is not None and not call.json:
         with ignore_closed_pipe():
-            display.answer(reply.answer)
+            show_answer(reply.answer)
     for line in _warnings(reply):
         call.say(plain(line))
     return reply

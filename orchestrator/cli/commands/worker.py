@@ -64,7 +64,7 @@ def worker(call: Invocation, processes: int, **options: Any) -> int:
 
 def _work(engine: Worker, app: str, until_idle: bool, grace: float) -> int | None:
     """Runs the worker until it stops. Returns the signal that stopped it, if there was one."""
-    signals: queue.SimpleQueue[int] = queue.SimpleQueue()  # the only kind that is safe in a signal handler
+    signals: queue.SimpleQueue[int] = queue.SimpleQueue()  # the only kind of queue that is safe in a signal handler
     when_orphaned(lambda: signals.put(signal.SIGTERM))
 
     def leave(number: int) -> None:
