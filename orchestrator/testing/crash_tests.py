@@ -12,6 +12,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -69,21 +70,21 @@ def crash_at_every_point(
             folder.mkdir()
             app = App(binding_of(job).name, home, home / "ledger.db")
             binding_of(app).warns = False
-            workers = _Workers(settings, home, folder, limit)
             try:
                 if prepare is not None:
                     prepare(folder)
                 run = app.include(job).submit(*args, **(kwargs or {}))
                 for name, value in signals:
                     run.signal(name, value)
+                work = partial(_run_worker, {**settings, "home": str(home), "run": run.id}, folder, limit)
                 if point is not None:
-                    if not workers.work(run, point):
+                    if not work(point):
                         warnings.warn(
                             f"{job.name} behaved differently this time, and never reached {point}", stacklevel=2
                         )
                         continue
                     reached.append(point)
-                workers.work(run, None)
+                work(None)
                 if problems := invariants.problems(binding_of(app).ledger(), built_in.hooks()):
                     raise AssertionError("; ".join(problems))
                 if check(Trial(point, folder, run)) is False:
@@ -92,7 +93,7 @@ def crash_at_every_point(
                     points += _points(app, run)
             except BaseException as error:  # a test runner's own failures are not all `Exception`s
                 error.add_note(f"After a crash at {point}." if point else "In the run with no crash.")
-                if printed := workers.printed():
+                if printed := _printed(home):
                     error.add_note(f"Its workers printed:\n{printed}")
                 raise
             finally:
@@ -127,35 +128,28 @@ def _app_location(job: Job[..., Any]) -> dict[str, str]:
     raise InvalidInput(f"another process could not import {job.name}", hint)
 
 
-@dataclass(frozen=True)
-class _Workers:
-    settings: Mapping[str, Any]
-    home: Path
-    folder: Path
-    timeout: float
+def _run_worker(settings: Mapping[str, Any], folder: Path, timeout: float, point: str | None) -> bool:
+    """Runs one worker process. Returns whether it was killed at `point`."""
+    home = Path(settings["home"])
+    ledger = {"ORCHESTRATOR_HOME": str(home), "ORCHESTRATOR_DATABASE": str(home / "ledger.db")}
+    with (home / "printed").open("ab") as printed:
+        try:
+            code = subprocess.call(
+                [sys.executable, "-P", "-u", "-m", "orchestrator.testing.crash_worker", json.dumps(settings)],
+                cwd=folder,
+                env={**os.environ, **ledger, VARIABLE: point or ""},
+                stdin=subprocess.DEVNULL,
+                stdout=printed,
+                stderr=printed,
+                timeout=timeout,
+            )
+        except subprocess.TimeoutExpired:
+            raise Stalled(f"the worker was still running after {timeout:g} s", "Raise `timeout`.") from None
+    if code != 0 and (point is None or code != -signal.SIGKILL):
+        raise AssertionError(f"the worker ended unexpectedly, with status {code}")
+    return code != 0
 
-    def work(self, run: Run[Any], point: str | None) -> bool:
-        """Runs one worker process. Returns whether it was killed at `point`."""
-        settings = json.dumps({**self.settings, "home": str(self.home), "run": run.id})
-        ledger = {"ORCHESTRATOR_HOME": str(self.home), "ORCHESTRATOR_DATABASE": str(self.home / "ledger.db")}
-        with (self.home / "printed").open("ab") as printed:
-            try:
-                code = subprocess.run(
-                    [sys.executable, "-P", "-u", "-m", "orchestrator.testing.crash_worker", settings],
-                    cwd=self.folder,
-                    env={**os.environ, **ledger, VARIABLE: point or ""},
-                    stdin=subprocess.DEVNULL,
-                    stdout=printed,
-                    stderr=printed,
-                    timeout=self.timeout,
-                    check=False,
-                ).returncode
-            except subprocess.TimeoutExpired:
-                raise Stalled(f"the worker was still running after {self.timeout:g} s", "Raise `timeout`.") from None
-        if code != 0 and (point is None or code != -signal.SIGKILL):
-            raise AssertionError(f"the worker ended unexpectedly, with status {code}")
-        return code != 0
 
-    def printed(self) -> str:
-        path = self.home / "printed"
-        return path.read_text(errors="replace")[-4000:].strip() if path.exists() else ""
+def _printed(home: Path) -> str:
+    path = home / "printed"
+    return path.read_text(errors="replace")[-4000:].strip() if path.exists() else ""

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ParamSpec, Self, TypeVar
+from unittest.mock import patch
 
 from orchestrator.app import App, Job, Run
 from orchestrator.app.internals import binding_of, definition_of
@@ -44,7 +45,7 @@ class Harness:
         with contextlib.ExitStack() as undo:
             home = Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="orchestrator-test-")))
             undo.callback(close_ledgers, home)
-            _set(undo, binding, home=home, database=home / "ledger.db")
+            undo.enter_context(patch.multiple(binding, home=home, database=home / "ledger.db"))
             self._worker = TimeSkippingWorker(binding.ledger(), binding.definitions(), self._threads, self._timeout)
             self._worker.worker.start()
             self._undo = undo.pop_all()
@@ -96,8 +97,8 @@ class Harness:
             return await value if inspect.isawaitable(value) else value
 
         replacement.__dict__["__signature__"] = async_replacement.__dict__["__signature__"] = signature
-        is_workflow = definition.kind == JobKind.WORKFLOW
-        _set(self._undo, definition, fn=async_replacement if is_workflow else replacement, reconciler=reconciler)
+        stand_in = async_replacement if definition.kind == JobKind.WORKFLOW else replacement
+        self._undo.enter_context(patch.multiple(definition, fn=stand_in, reconciler=reconciler))
         return calls
 
     def start(self, job: Job[P, R], /, *args: P.args, **kwargs: P.kwargs) -> Run[R]:
@@ -132,9 +133,3 @@ class Harness:
     def run(self, job: Job[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         """`start`, then `finish`."""
         return self.finish(self.start(job, *args, **kwargs))
-
-
-def _set(undo: contextlib.ExitStack, target: object, **values: object) -> None:
-    for name, value in values.items():
-        undo.callback(setattr, target, name, getattr(target, name))
-        setattr(target, name, value)
