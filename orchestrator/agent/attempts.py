@@ -47,7 +47,7 @@ class ToolOperation:
 
 
 def turn_of(app: App, id: str) -> Turn:
-    return ledger_of(app).query(partial(turns.get, id=id))
+    return ledger_of(app).query(turns.get, id=id)
 
 
 def state_of(app: App, turn: Turn) -> str:
@@ -113,5 +113,5 @@ def operations(app: App, of: Iterable[Turn]) -> list[ToolOperation]:
 
 def unfinished(app: App, chat: str, *, before: Turn | None = None) -> list[ToolOperation]:
     """The operations of the chat's attempts that did not succeed, on any branch."""
-    failed = ledger_of(app).query(lambda tx: turns.not_succeeded(tx, chat))
+    failed = ledger_of(app).query(turns.not_succeeded, chat)
     return operations(app, (turn for turn in failed if before is None or turn.number < before.number))

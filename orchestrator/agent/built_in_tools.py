@@ -111,7 +111,7 @@ def notebook_write(
     turn = session.turn
     ref, replaces = ref.strip("[] "), replaces.strip("[] ")
     basis = _basis_of(session, turn, kind, quote, ref)
-    entries = session.ledger.query(lambda tx: notebook.open_entries(tx, turn.chat, turn.id))
+    entries = session.ledger.query(notebook.open_entries, turn.chat, turn.id)
     closes = any(entry.id == replaces for entry in entries)
     # The id is derived from the place, so that a step that runs twice writes only one entry.
     id = f"nb_{documents.digest(repr(place).encode())[:16]}"

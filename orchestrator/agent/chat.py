@@ -130,7 +130,7 @@ class Chat:
 
     def _wait_for_turn(self, notify: Callable[[Event], None]) -> ChatRow | None:
         told = False
-        while row := ledger_of(self._app).query(partial(turns.chat, name=self.name)):
+        while row := ledger_of(self._app).query(turns.chat, name=self.name):
             newest = attempts.turn_of(self._app, row.newest)
             if not attempts.is_in_progress(self._app, newest):
                 # Read the turn again, because it may have been answered in the meantime.
@@ -158,7 +158,7 @@ class Chat:
             raise Refused(f"the chat {self.name!r} has nothing to recover here", hint)
         memory = Memory(ledger.home)
         remembers = setup.memory and memory.enabled
-        entries = ledger.query(lambda tx: notebook.open_entries(tx, self.name, parent.id)) if parent else []
+        entries = ledger.query(notebook.open_entries, self.name, parent.id) if parent else []
         served = tools.mcp_tools(
             connections.servers, [*built_in_tools.NAMES, *(offer.spec.name for offer in setup.offers)]
         )

@@ -135,7 +135,7 @@ def recoveries(app: App, chat: str) -> list[Recovery]:
 
 def switch(app: App, chat: str, message: str) -> None:
     """Switches to the branch that ends at the message's newest descendant."""
-    chosen = ledger_of(app).query(lambda tx: _turn_with(tx, chat, message))
+    chosen = ledger_of(app).query(_turn_with, chat, message)
 
     def move(tx: Transaction) -> None:
         tx.lock(f"chat:{chat}")
@@ -164,7 +164,7 @@ def path_to(id: str, parents: Mapping[str, str | None]) -> list[str]:
 
 def request_named(app: App, chat: str, message: str) -> Turn:
     """The turn of one of the person's messages, given its id or a prefix of the id."""
-    turn = ledger_of(app).query(lambda tx: _turn_with(tx, chat, message))
+    turn = ledger_of(app).query(_turn_with, chat, message)
     if not turn.id.startswith(_with_prefix(message)):
         raise InvalidInput(f"{message} is an answer, and only a request can be edited", f"Its request is {turn.id}.")
     return turn

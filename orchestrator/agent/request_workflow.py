@@ -175,7 +175,7 @@ def prepare(turn: str, position: int, slot: int) -> Arguments | None:
 def record(turn: str, position: int, slot: int, text: str, ok: bool) -> None:
     """Copies the outcome of an effect or a user's tool to the chat's tables, from which the prompt is built."""
     session, place = session_of(turn), Place(turn, position, slot)
-    call = session.ledger.query(lambda tx: tool_calls.get(tx, place))
+    call = session.ledger.query(tool_calls.get, place)
     if not ok:
         _refuse(session, place, call.tool, text)
     elif call.identity == "create_note":
@@ -192,7 +192,7 @@ def mcp_read(turn: str, tool: str, arguments: Arguments) -> str:
 
 
 def _announce(session: Session, place: Place) -> tuple[OfferedTool, Arguments]:
-    part = session.ledger.query(lambda tx: tool_calls.reply(tx, place.turn, place.position)).calls[place.slot]
+    part = session.ledger.query(tool_calls.reply, place.turn, place.position).calls[place.slot]
     shown_arguments = (f"{k}={shorten(json.dumps(v, ensure_ascii=False), 60)}" for k, v in part.arguments.items())
     session.notify(Event("tool", f"{part.tool}({', '.join(shown_arguments)})"))
     return session.tools[part.tool], part.arguments

@@ -132,7 +132,7 @@ class Inventories:
 
     def findings(self, verification: Verification) -> Iterator[Difference]:
         """Yields what a verification found, in path order. Findings are kept until their run is pruned."""
-        if self._ledger.query(lambda tx: scans.scan(tx, verification.id)) is None:
+        if self._ledger.query(scans.scan, verification.id) is None:
             raise NotFound(f"the findings of {verification.id} were deleted with its run", "Verify the folder again.")
         return map(_difference, changes.stored(self._ledger, verification.id))
 
@@ -167,7 +167,7 @@ class Inventories:
         return deleted
 
     def _sealed(self, target: Target, revision: int | None) -> tuple[InventoryRow, Revision]:
-        return self._ledger.query(lambda tx: targets.require_sealed(tx, target, revision))
+        return self._ledger.query(targets.require_sealed, target, revision)
 
 
 def _describe(tx: Transaction, ledger: Ledger, inventory: InventoryRow) -> Inventory:

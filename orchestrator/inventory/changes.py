@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any
 
 from orchestrator.extension import Ledger, Transaction
@@ -41,8 +40,8 @@ def from_empty(ledger: Ledger, key: int, number: int, after: bytes) -> Iterator[
 
 
 def stored(ledger: Ledger, scan: str, after: bytes = b"", offset: int = 0) -> Iterator[Finding]:
-    position = ledger.query(lambda tx: differences.position_after(tx, scan, after)) + offset
-    while page := ledger.query(partial(differences.page, scan=scan, start=position)):
+    position = ledger.query(differences.position_after, scan, after) + offset
+    while page := ledger.query(differences.page, scan=scan, start=position):
         yield from page
         position += len(page)
 

@@ -19,7 +19,7 @@ def forget(ledger: Ledger, target: targets.Target, keep: int | None) -> tuple[li
     """Returns the numbers of the deleted revisions, and the ids of the runs whose scan was given up."""
     if keep is not None and keep < 1:
         raise InvalidInput(f"cannot keep {keep} revisions", "Keep at least one, or leave --keep out to drop them all.")
-    inventory = ledger.query(lambda tx: targets.require(tx, target))
+    inventory = ledger.query(targets.require, target)
     deleted, given_up = ledger.write(lambda tx: _hide(tx, ledger, inventory, keep))
     with ledger.read() as tx:
         oldest = scans.first_revision(tx, inventory.key)
@@ -33,7 +33,7 @@ def forget(ledger: Ledger, target: targets.Target, keep: int | None) -> tuple[li
     for scan in earlier:
         _delete_scan(ledger, scan)
     delete_old_verifications(ledger)
-    unused = ledger.query(lambda tx: texts.unused(tx, VERSION))
+    unused = ledger.query(texts.unused, VERSION)
     for start in range(0, len(unused), _TEXTS_PER_COMMIT):
         ledger.write(partial(texts.delete, texts=unused[start : start + _TEXTS_PER_COMMIT]))
     return deleted, given_up
@@ -75,7 +75,7 @@ def delete_entries(ledger: Ledger, key: int, *, ended_by: int | None = None) -> 
 
 def _delete_inventory(ledger: Ledger, inventory: InventoryRow) -> None:
     delete_entries(ledger, inventory.key)
-    for scan in ledger.query(lambda tx: scans.scans(tx, inventory.key)):
+    for scan in ledger.query(scans.scans, inventory.key):
         _delete_scan(ledger, scan)
     ledger.write(partial(scans.delete_inventory, key=inventory.key))
 

@@ -10,9 +10,9 @@ from typing import BinaryIO
 from orchestrator import system
 from orchestrator.errors import InvalidInput
 from orchestrator.extension import Ledger
-from orchestrator.inventory import targets
-from orchestrator.inventory.interpreters import VERSION
-from orchestrator.inventory.manifests import STREAM_WRITERS, FileRecord
+from orchestrator.inventory import interpreters, targets
+from orchestrator.inventory.manifests.entries import FileRecord
+from orchestrator.inventory.manifests.formats import EXPORT_FORMATS, STREAM_WRITERS
 from orchestrator.inventory.manifests.formats.bagit import write_bagit
 from orchestrator.inventory.model import KINDS, TextState
 from orchestrator.inventory.scanner.hasher import mtime_in, reason
@@ -23,10 +23,10 @@ from orchestrator.inventory.walker import walk
 
 def export(ledger: Ledger, target: Target, revision: int | None, format: str, output: Target | BinaryIO) -> list[bytes]:
     """Returns the paths that the format cannot hold. An existing file is replaced only if the export succeeds."""
-    if format != "bagit" and format not in STREAM_WRITERS:
-        raise InvalidInput(f"there is no format {format!r}", f"Choose from: bagit, {', '.join(STREAM_WRITERS)}.")
-    inventory, sealed = ledger.query(lambda tx: targets.require_sealed(tx, target, revision))
-    records = _records(ledger, inventory.key, sealed.number, VERSION if format in ("csv", "jsonl") else None)
+    if format not in EXPORT_FORMATS:
+        raise InvalidInput(f"there is no format {format!r}", f"Choose from: {', '.join(EXPORT_FORMATS)}.")
+    inventory, sealed = ledger.query(targets.require_sealed, target, revision)
+    records = _records(ledger, inventory.key, sealed.number, with_text_state=format in ("csv", "jsonl"))
     if not isinstance(output, str | os.PathLike):
         if format == "bagit":
             raise InvalidInput("a bag is a folder of several files", "Name that folder with --output.")
@@ -56,8 +56,8 @@ def export(ledger: Ledger, target: Target, revision: int | None, format: str, ou
         raise InvalidInput(f"cannot write {output}: {reason(error)}", "Give --output another path.") from None
 
 
-def _records(ledger: Ledger, key: int, number: int, version: int | None) -> Iterator[FileRecord]:
-    for path, rows in walk(ledger, key, number, version=version):
+def _records(ledger: Ledger, key: int, number: int, with_text_state: bool) -> Iterator[FileRecord]:
+    for path, rows in walk(ledger, key, number, version=interpreters.VERSION if with_text_state else None):
         for row in typed(Entry, rows):
             if row.digest is None:
                 yield FileRecord(path + row.name.rstrip(b"/"), KINDS[row.kind], None, None, None, None)

@@ -21,7 +21,7 @@ from orchestrator.inventory.targets import Target
 def open_scan(folder: Target, request: scan_requests.Request) -> str:
     ledger, run = extension.step_ledger(), current_run().id
     # The run has a scan already if the command line opened it, or if an earlier attempt of this step did.
-    if own := ledger.query(lambda tx: scans.scan_of_run(tx, run)):
+    if own := ledger.query(scans.scan_of_run, run):
         return own.id
     inspected = targets.Folder.inspect(ledger, targets.real_path(folder))
     return extension.commit(lambda tx: scan_requests.open_for_run(tx, ledger, inspected, request, run))
@@ -37,12 +37,12 @@ def acquire(scan_id: str) -> ScanReport | None:
 
 def interpret(scan_id: str) -> ScanReport:
     finish_stage(scan_id, ScanState.INTERPRETING, _interpret)
-    return extension.step_ledger().query(lambda tx: _report(tx, scan_id))
+    return extension.step_ledger().query(_report, scan_id)
 
 
 def verify(folder: Target | None, inventory: str | None, revision: int | None, manifest: Target | None) -> Verification:
     ledger, run = extension.step_ledger(), current_run().id
-    scan = ledger.query(lambda tx: scans.scan_of_run(tx, run))
+    scan = ledger.query(scans.scan_of_run, run)
     # The plan is saved, so that a revision sealed during an interruption does not become the baseline.
     plan = current_step().restore(verification.Plan)
     if plan is None:

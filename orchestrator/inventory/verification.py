@@ -13,7 +13,9 @@ from orchestrator.errors import Fail, InvalidInput, Refused
 from orchestrator.extension import Ledger, Transaction
 from orchestrator.inventory import targets
 from orchestrator.inventory.comparison import Baseline, Item, SortedItems, compare, items_of
-from orchestrator.inventory.manifests import DIGEST_BYTES, Manifest, read_manifest
+from orchestrator.inventory.manifests.entries import DIGEST_BYTES
+from orchestrator.inventory.manifests.formats import read_manifest
+from orchestrator.inventory.manifests.manifest import Manifest
 from orchestrator.inventory.model import Rules, Verification
 from orchestrator.inventory.scan_requests import require_installed
 from orchestrator.inventory.scanner.acquisition import Acquisition
@@ -51,7 +53,7 @@ def plan(
         expected = sum(1 for _ in listed.entries_under(found.path))
         made = Plan(found.path, "+".join(listed.algorithms) or "sha256", Rules(), None, None, os.fspath(manifest))
     elif target := inventory or (folder and Path(folder)):
-        owner, sealed = ledger.query(lambda tx: targets.require_sealed(tx, target, revision))
+        owner, sealed = ledger.query(targets.require_sealed, target, revision)
         found, expected = Folder.inspect(ledger, targets.real_path(folder) if folder else owner.root), sealed.files
         made = Plan(found.path, owner.algorithm, sealed.rules, owner.id, sealed.number, None)
     else:
@@ -76,8 +78,7 @@ def execute(attempt: ScanAttempt, plan: Plan) -> None:
     ledger, expected = attempt.ledger, None
     baseline, old = Baseline(), iter(list[Item]())
     if plan.inventory:
-        with ledger.read() as tx:
-            owner, sealed = targets.require_sealed(tx, plan.inventory, plan.revision)
+        owner, sealed = ledger.query(targets.require_sealed, plan.inventory, plan.revision)
         old, expected = items_of(walk(ledger, owner.key, sealed.number)), sealed.bytes
     with Tree(plan.root, plan.rules, ledger, "When it is back, run the same command again.") as tree:
         tree.require_present(populated=bool(expected))
@@ -105,7 +106,7 @@ def report(tx: Transaction, scan: scans.ScanRow) -> Verification:
 
 
 class _ManifestBaseline(Baseline):
-    """A manifest as the old side. A new digest is the joined digests of all the algorithms that the manifest uses."""
+    """A manifest as the old side. The new side has one digest for each of its algorithms, joined together."""
 
     lists_links = False
 

@@ -13,7 +13,7 @@ from orchestrator.ledger.history import Decision
 from orchestrator.ledger.states import CallKind
 from orchestrator.ledger.tasks import Claim
 from orchestrator.storage.database import VersionConflict
-from orchestrator.tasks import signals
+from orchestrator.tasks import signal_delivery
 from orchestrator.tasks.dispatcher import Dispatcher, WorkerSlot
 from orchestrator.tasks.driver_cache import CacheEntry, DriverCache
 from orchestrator.workflows.definitions import Definition
@@ -121,7 +121,7 @@ class AdvanceTask:
     def _decide(self, driver: Driver) -> Decision:
         decision = driver.decide()
         if decision.listening and not decision.conflicts:
-            signals.pair(self._dispatcher.read, driver, decision, decision.listening)
+            signal_delivery.pair(self._dispatcher.read, driver, decision, decision.listening)
         return decision
 
     def _keep_or_discard(

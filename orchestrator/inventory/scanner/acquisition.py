@@ -51,7 +51,7 @@ class Acquisition:
         self._estimate = SizeEstimate(tree, attempt.scan.rules.max_size)
         self._task: list[FileRequest] = []
         self._progress_due = 0.0
-        self._last_folder = attempt.ledger.query(lambda tx: entries.last_folder(tx, self._key))
+        self._last_folder = attempt.ledger.query(entries.last_folder, self._key)
         self._pool = HasherPool(
             tree.fd,
             attempt.inventory.algorithm,

@@ -60,7 +60,7 @@ class Interpretation:
             self._counts = Counter(entries.count_texts(tx, self._key, self._number, VERSION))
 
     def _interpret(self, interpreter: Interpreter, path: bytes, name: bytes, size: int, digest: bytes) -> None:
-        if digest in self._texts or self._attempt.ledger.query(lambda tx: texts.exists(tx, digest, VERSION)):
+        if digest in self._texts or self._attempt.ledger.query(texts.exists, digest, VERSION):
             return
         if size > MAX_BYTES:
             self._record(digest, TOO_LARGE)

@@ -65,7 +65,7 @@ class Totals:
 def seal(attempt: ScanAttempt, tree: Tree, previous: Revision | None, *, populated: bool) -> None:
     """Stores the revision, and moves the scan to its next state. If `populated`, an empty root holds the run."""
     inventory, scan = attempt.inventory, attempt.scan
-    version = VERSION if attempt.ledger.query(lambda tx: texts.any_stored(tx, VERSION)) else None
+    version = VERSION if attempt.ledger.query(texts.any_stored, VERSION) else None
     totals = Totals()
     for path, rows in walk(attempt.ledger, inventory.key, scan.revision, version=version, sealed=False):
         totals.add(path, rows)

@@ -1,7 +1,8 @@
 import hashlib
 import subprocess
 
-from orchestrator.inventory.manifests import FileRecord, read_manifest
+from orchestrator.inventory.manifests.entries import FileRecord
+from orchestrator.inventory.manifests.formats import read_manifest
 from tests.support import require_program
 
 ORDINARY = [b"a.txt", b"sub/b, (c) = d.txt", "sub/deep/жук.txt".encode(), b" lead", b"*star", b"#hash", b"-n"]

@@ -5,7 +5,7 @@ import blake3
 import pytest
 
 from orchestrator.errors import InvalidInput, Refused
-from orchestrator.inventory.manifests import read_manifest
+from orchestrator.inventory.manifests.formats import read_manifest
 from orchestrator.inventory.manifests.formats.bagit import BagManifest, write_bagit
 from tests.inventory.manifests.samples import ORDINARY, digests, listed, records
 

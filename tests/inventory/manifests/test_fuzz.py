@@ -5,7 +5,7 @@ import random
 import pytest
 
 from orchestrator.errors import InvalidInput
-from orchestrator.inventory.manifests import read_manifest
+from orchestrator.inventory.manifests.formats import read_manifest
 from orchestrator.inventory.manifests.formats.bagit import write_bagit
 from orchestrator.inventory.manifests.formats.hashdeep import write_hashdeep
 from orchestrator.inventory.manifests.formats.sums import write_sums

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from orchestrator.errors import InvalidInput
-from orchestrator.inventory.manifests import read_manifest
+from orchestrator.inventory.manifests.formats import read_manifest
 from orchestrator.inventory.manifests.formats.hashdeep import HashdeepManifest, write_hashdeep
 from tests.inventory.manifests.samples import AWKWARD, ORDINARY, digests, listed, records, saved, tool
 

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from orchestrator.errors import InvalidInput
-from orchestrator.inventory.manifests import read_manifest
+from orchestrator.inventory.manifests.formats import read_manifest
 from orchestrator.inventory.manifests.formats.sums import SumsManifest, write_sums
 from tests.inventory.manifests.samples import digests, listed, records, saved, tool
 

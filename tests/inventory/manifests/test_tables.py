@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from orchestrator.inventory.manifests import FileRecord
+from orchestrator.inventory.manifests.entries import FileRecord
 from orchestrator.inventory.manifests.formats.sums import write_sums
 from orchestrator.inventory.manifests.formats.tables import write_csv, write_jsonl
 from tests.inventory.manifests.samples import AWKWARD, ORDINARY, records

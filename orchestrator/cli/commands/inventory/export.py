@@ -9,12 +9,13 @@ from orchestrator.cli.commands.inventory import output
 from orchestrator.cli.commands.inventory.catalog import revision_option
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.terminal import plain
+from orchestrator.inventory.manifests.formats import EXPORT_FORMATS
 
 
 @command("export", example="orchestrator inventory export ~/Pictures --output SHA256SUMS")
 @click.argument("target")
 @revision_option
-@click.option("--format", type=click.Choice(["sums", "hashdeep", "bagit", "csv", "jsonl"]), default="sums")
+@click.option("--format", type=click.Choice(EXPORT_FORMATS), default="sums")
 @click.option("--output", "path", metavar="PATH", help="Write to this file in place of stdout. For bagit, a folder.")
 def export(call: Invocation, target: str, revision: int | None, format: str, path: str | None) -> int:
     """Write a revision for another tool, by default as sha256sum would. Exits 1 if it must leave files out."""

@@ -1,8 +1,8 @@
 """The list of manifest formats. To add a format, write a module in this folder and name it below.
 
 A format that `verify` reads has a subclass of `Manifest`, which `read_manifest` chooses. A format that `export` writes
-has a function in `STREAM_WRITERS`, and a choice in the command's `--format` option. A writer streams its records in
-order. It leaves out the paths that its format cannot hold, and returns them.
+has a function in `STREAM_WRITERS`. A writer streams its records in order. It leaves out the paths that its format
+cannot hold, and returns them.
 """
 
 from __future__ import annotations
@@ -15,13 +15,13 @@ from orchestrator.inventory.manifests.formats import bagit, hashdeep, sums, tabl
 from orchestrator.inventory.manifests.lines import Lines
 from orchestrator.inventory.manifests.manifest import Manifest
 
-# BagIt is not here, because a bag is a folder of several files.
 STREAM_WRITERS = {
     "sums": sums.write_sums,
     "hashdeep": hashdeep.write_hashdeep,
     "csv": tables.write_csv,
     "jsonl": tables.write_jsonl,
 }
+EXPORT_FORMATS = (*STREAM_WRITERS, "bagit")  # a bag is a folder of several files, so it is not a stream
 
 
 def read_manifest(path: Path) -> Manifest:
