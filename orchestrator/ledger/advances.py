@@ -7,7 +7,6 @@ from typing import NamedTuple
 from orchestrator.ledger import (
     claims,
     lanes,
-    large_values,
     mismatches,
     operations,
     outcomes,
@@ -173,7 +172,7 @@ def _hand_over(tx: Transaction, run: RunRow, claim: Claim, call: NewCall, claime
         call.position,
         call.definition,
     )
-    following.attempt, following.started_at, following.arguments = 1, tx.now, large_values.joined(call.arguments)
+    following.attempt, following.started_at, following.arguments = 1, tx.now, call.text
     tasks.hand_over(tx, following, lane)
     if policy.kind == JobKind.EFFECT:
         operations.prepare(tx, following, policy)

@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from orchestrator.ledger import lanes, large_values, limits, operations, runs, tasks
+from orchestrator.ledger import history, lanes, large_values, limits, operations, runs, tasks
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.shapes import Shapes
 from orchestrator.ledger.states import JobKind, TaskKind
@@ -34,7 +34,7 @@ _HEADS_BY_APP = f"""
     WHERE name < bound AND t.id = (SELECT id FROM tasks WHERE state = 'ready' AND lane = name {_FIRST})"""
 _CANDIDATE = """
     SELECT t.id, t.kind, t.run, r.id, t.position, t.definition, t.attempt, t.failures, t.interruptions,
-        s.arguments, t.vetted_by, r.kind
+        s.arguments, t.vetted_by, r.kind, r.calls
     FROM tasks t JOIN runs r ON r.n = t.run LEFT JOIN steps s ON s.run = t.run AND s.position = t.position
     WHERE t.id = (SELECT id FROM tasks WHERE {} FOR UPDATE SKIP LOCKED)"""
 _IN_LANE = _CANDIDATE.format(f"state = 'ready' AND lane = :lane {_FIRST}")
@@ -114,6 +114,7 @@ class _Candidate(NamedTuple):
     arguments: str
     vetted_by: int | None
     run_kind: JobKind
+    run_calls: int
 
 
 def _heads(tx: Transaction, claimer: Claimer) -> list[_Queued]:
@@ -157,6 +158,8 @@ def _claim(tx: Transaction, claimer: Claimer, task: _Candidate) -> Claim | None:
             claim.started_at = tx.now
     if not tasks.claim(tx, claim, task.attempt):
         return None
+    if task.kind == TaskKind.ADVANCE and not task.run_calls:
+        claim.history = history.of_new_run(tx, task.run)
     if is_step and policy.rate is not None:
         limits.count_start(tx, task.definition, policy.rate[0])
     if is_effect and claim.started_at is not None:

@@ -13,6 +13,7 @@ from orchestrator.ledger import older_generations
 from orchestrator.storage.database import Ledger
 
 Location = str | os.PathLike[str] | None
+_CONNECTION_STRING = re.compile(r"password=|dbname=|postgres(ql)?:")
 
 # A process has one `Ledger` for each database, so that all its threads share commits and wake each other.
 _opened: dict[tuple[Path, str], Ledger] = {}
@@ -39,12 +40,9 @@ def postgres_url(text: str) -> str | None:
 def anchored(location: Location) -> str | None:
     """Makes a path absolute, so that a later change of the working folder cannot select another ledger."""
     text = os.fspath(location or "")
-    is_path = "://" not in text and text != ":memory:" and not _is_connection_string(text)
-    return os.path.abspath(os.path.expanduser(text)) if text and is_path else text or None
-
-
-def _is_connection_string(text: str) -> bool:
-    return bool(re.search(r"password=|dbname=|postgres(ql)?:", text))
+    if not text or "://" in text or text == ":memory:" or _CONNECTION_STRING.search(text):
+        return text or None
+    return os.path.abspath(os.path.expanduser(text))
 
 
 def locate(home: Location = None, database: Location = None) -> tuple[Path, str]:
@@ -66,7 +64,7 @@ def _resolve(home: str, where: str) -> tuple[Path, str]:
     scheme, separator, rest = where.partition("://")
     if scheme == "sqlite" and rest.startswith("/"):
         where = rest[1:]
-    elif separator or _is_connection_string(where):
+    elif separator or _CONNECTION_STRING.search(where):
         # The text is left out of the message: it may hold a password.
         raise InvalidInput(
             "the database setting is neither SQLite nor a PostgreSQL URL",

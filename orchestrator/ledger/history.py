@@ -60,6 +60,7 @@ class NewCall:
     branch: str
     follows: int
     arguments: Mapping[str, str]
+    text: str  # the arguments as one JSON object
     fingerprint: str
     options: Mapping[str, Any]  # `seconds` and `signal` of a wait; `on_interrupt` and `local` of a child
 
@@ -169,6 +170,10 @@ class History:
     def shape_status(self, definition: str) -> shapes.ShapeStatus:
         """Returns what to do with a value of this definition that the worker cannot read whole."""
         return self._read(lambda tx: shapes.status(tx, self._run, definition, self._own_shapes.get(definition)))
+
+
+def of_new_run(tx: Transaction, run: int) -> Unseen:
+    return History(lambda look: look(tx), run, {}).since()
 
 
 def caller_is_alive(tx: Transaction, task: int) -> bool:

@@ -9,7 +9,7 @@ from json.encoder import encode_basestring_ascii as quoted
 
 from orchestrator.storage.database import Transaction
 
-_INLINE = 512
+INLINE = 512  # the longest value that is kept in its row
 # No value can look like this: a user's key `$` is stored under another tag, and quotes in text are escaped.
 REFERENCE = re.compile(r'\{"\$":"large","v":"([0-9a-f]{64})"\}')
 
@@ -21,7 +21,7 @@ def joined(arguments: Mapping[str, str]) -> str:
 
 def store(tx: Transaction, run: int, text: str) -> str:
     """Returns what to put in a row of `run`: the value itself if it is small, and otherwise a reference."""
-    if len(text) <= _INLINE:
+    if len(text) <= INLINE:
         return text
     digest = hashlib.sha256(text.encode()).hexdigest()
     # The row lock keeps a prune from taking the value before its use is recorded.
@@ -34,7 +34,7 @@ def store(tx: Transaction, run: int, text: str) -> str:
 
 
 def are_small(arguments: Mapping[str, str]) -> bool:
-    return all(len(text) <= _INLINE for text in arguments.values())
+    return all(len(text) <= INLINE for text in arguments.values())
 
 
 def store_arguments(tx: Transaction, run: int, arguments: Mapping[str, str]) -> str:

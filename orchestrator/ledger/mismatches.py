@@ -30,7 +30,7 @@ def describe(tx: Transaction, run: int, conflicts: Sequence[Conflict]) -> str:
     elif first.new is None:
         text = f"the ledger has {recorded} open, and the code no longer calls it"
     else:
-        new = _shown(first.new.definition, first.new.label, large_values.joined(first.new.arguments))
+        new = _shown(first.new.definition, first.new.label, first.new.text)
         text = f"the code calls {new}, where the ledger has {recorded}"
         if first.equal and new == recorded:
             text = f"the code calls {new}, and nothing shows whether the equal call of another branch is this one"

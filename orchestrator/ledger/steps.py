@@ -34,11 +34,10 @@ def at(tx: Transaction, run: int, position: int) -> StepRow:
 
 
 def record(tx: Transaction, run: int, calls: Sequence[NewCall]) -> None:
-    rows = [
-        (run, c.position, c.kind, c.definition, c.label, c.identity, c.branch, c.follows, tx.now, arguments)
-        for c in calls
-        for arguments in [large_values.store_arguments(tx, run, c.arguments)]
-    ]
+    rows = []
+    for c in calls:
+        text = c.text if len(c.text) <= large_values.INLINE else large_values.store_arguments(tx, run, c.arguments)
+        rows.append((run, c.position, c.kind, c.definition, c.label, c.identity, c.branch, c.follows, tx.now, text))
     tx.execute_many(_INSERT, rows)
     tx.emit(events.STEPS_RECORDED, run)
 

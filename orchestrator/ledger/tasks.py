@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from orchestrator.ledger import events, lanes, runs
+from orchestrator.ledger.history import Unseen
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.shapes import NewerShape
 from orchestrator.ledger.states import BlockReason, JobKind, TaskCause, TaskKind, TaskState
@@ -58,6 +59,7 @@ class Claim:
     started_at: float | None = None  # an effect has none until a replay has shown that the code still calls it
     arguments: str = ""
     key: str | None = None  # of the operation that was prepared with this claim
+    history: Unseen | None = None  # of a run that has made no call yet, so that its first advance needs no read
 
 
 class ClaimPolicy(NamedTuple):

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
-from typing import Any, cast
+from typing import Any
 
 from orchestrator.storage.database import T, Transaction
 
@@ -37,6 +36,11 @@ class _Writer:
         self.wakeups: SimpleQueue[None] = SimpleQueue()  # its write is done, or it has become the leader
 
 
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.writer = _Writer()
+
+
 class GroupCommit:
     """One thread, the leader, commits for all that are waiting.
 
@@ -48,7 +52,7 @@ class GroupCommit:
         self._commit = commit
         self._guard = threading.Lock()
         self._main_thread = threading.main_thread().ident
-        self._local = threading.local()
+        self._local = _PerThread()
         self._waiting: list[_Writer] = []
         self._leader: _Writer | None = None
         self._committing = False
@@ -64,10 +68,11 @@ class GroupCommit:
             self._join(write)
         if write.error is not None:
             raise write.error
-        return cast(T, write.result)
+        result: T = write.result
+        return result
 
     def _join(self, write: Write) -> None:
-        writer: _Writer = vars(self._local).get("writer") or vars(self._local).setdefault("writer", _Writer())
+        writer = self._local.writer
         writer.write, writer.busy = write, time.monotonic() < writer.busy_until
         with self._guard:
             self._waiting.append(writer)
@@ -84,8 +89,10 @@ class GroupCommit:
             if batch is not None:
                 self._lead(writer, batch)
             else:
-                with contextlib.suppress(Empty):
+                try:
                     writer.wakeups.get(timeout=linger if leading else None)
+                except Empty:
+                    continue
         writer.write, writer.busy_until = None, time.monotonic() + _BUSY_WINDOW
 
     def _lead(self, own: _Writer, batch: list[_Writer]) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from orchestrator.errors import LedgerError, RunNotFound
 from orchestrator.ledger import Transaction, advances, attempts, history, runs
 from orchestrator.ledger.advances import Advanced
-from orchestrator.ledger.history import Decision
+from orchestrator.ledger.history import Decision, Unseen
 from orchestrator.ledger.states import CallKind
 from orchestrator.ledger.tasks import Claim
 from orchestrator.storage.database import VersionConflict
@@ -38,7 +38,7 @@ class AdvanceTask:
 
     def advance(self, slot: WorkerSlot, claim: Claim) -> None:
         with self.drivers.entry(claim.run) as entry:
-            driver = self._catch_up(entry, claim.run)
+            driver = self._catch_up(entry, claim.run, claim.history)
             if driver is None:
                 return
             decision = self._decide(driver)
@@ -100,12 +100,12 @@ class AdvanceTask:
         policy = self._dispatcher.claimer.policies[claim.definition]
         return self._dispatcher.write(lambda tx: attempts.start_matched(tx, claim, policy))
 
-    def _catch_up(self, entry: CacheEntry, run: int) -> Driver | None:
+    def _catch_up(self, entry: CacheEntry, run: int, whole: Unseen | None = None) -> Driver | None:
         if entry.driver is not None and entry.driver.needs_newer_code:
             entry.discard()
         source, driver = self._dispatcher.history(run), entry.driver
         try:
-            unseen = source.since() if driver is None else source.since(driver.calls, driver.version, driver.run.epoch)
+            unseen = source.since(driver.calls, driver.version, driver.run.epoch) if driver else whole or source.since()
             if driver is not None and unseen.arguments is None:
                 driver.catch_up(unseen)
                 if not driver.has_unconfirmed_moves():

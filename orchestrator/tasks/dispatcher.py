@@ -12,6 +12,7 @@ from orchestrator.errors import LedgerUnavailable
 from orchestrator.ledger import Ledger, Transaction, claims, events, tasks
 from orchestrator.ledger.claims import Claimer
 from orchestrator.ledger.history import History
+from orchestrator.ledger.shapes import ShapeStatus
 from orchestrator.ledger.tasks import Claim
 from orchestrator.storage.database import T
 from orchestrator.storage.events import Event
@@ -153,6 +154,9 @@ class Dispatcher:
 
     def history(self, run: int) -> History:
         return History(self.read, run, self.claimer.shapes.own)
+
+    def shape_status(self, run: int, definition: str) -> ShapeStatus:
+        return self.history(run).shape_status(definition)
 
     def _claimer_for(self, slot: WorkerSlot) -> Claimer | None:
         return None if self.closed or self.paused or slot.lost else self.claimer

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import contextvars
 import functools
-import inspect
 import logging
 from collections.abc import Callable, Mapping
+from types import CoroutineType
 from typing import Any
 
 from orchestrator.errors import Fail, Hold, IncompatibleCheckpoint, NotApplied, StepStopped
@@ -61,7 +61,7 @@ class StepTask:
             self._end(slot, attempt, refusal)
             return StepStopped("incompatible checkpoint")
         try:
-            arguments = load_arguments(step, claim.arguments, dispatcher.history(claim.run).shape_status)
+            arguments = load_arguments(step, claim.arguments, lambda key: dispatcher.shape_status(claim.run, key))
         except NeedsNewerCode as error:
             self._end(slot, attempt, functools.partial(attempts.leave_to_newer_code, claim=claim, newer=error.newer))
             return StepStopped("needs newer code")
@@ -107,7 +107,7 @@ class StepTask:
             if claim.key is not None:
                 args = (context.Operation(claim.key), *args)
             value = step.fn(*args, **kwargs)
-            if inspect.iscoroutine(value):
+            if isinstance(value, CoroutineType):
                 value = self._loop.run(value, attempt.on_start, give_up, step.timeout)
         except BaseException as error:
             return None, error

@@ -59,6 +59,7 @@ class Signature:
         kinds = {name: parameter.kind for name, parameter in self.parameters.items()}
         self._all_by_name = set(kinds.values()) <= {Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY}
         self._positional = [name for name, kind in kinds.items() if kind is Parameter.POSITIONAL_OR_KEYWORD]
+        self._names = set(self.parameters)
         self._required = {n for n, p in self.parameters.items() if p.default is p.empty and p.kind not in _STARS}
 
     def _annotation(self, name: str) -> Any:
@@ -115,7 +116,7 @@ class Signature:
         if self._all_by_name:
             named = dict(zip(self._positional, args, strict=False))
             named.update(kwargs)
-            if len(named) == len(args) + len(kwargs) and self._required <= named.keys() <= self.parameters.keys():
+            if len(named) == len(args) + len(kwargs) and self._required <= named.keys() <= self._names:
                 return named
         try:
             return self._signature.bind(*args, **kwargs).arguments
@@ -133,8 +134,8 @@ class Signature:
         stored = tagged.loads(text)
         if drop_parameters:
             stored = {name: data for name, data in stored.items() if name in self.parameters}
-        self._refuse_unknown(stored)
-        if not self._required <= stored.keys():
+        if not self._required <= stored.keys() <= self._names:
+            self._refuse_unknown(stored)
             raise self._call_error(f"missing a required argument: {min(self._required - stored.keys())!r}")
         codecs = self.codecs
         return self._as_call(

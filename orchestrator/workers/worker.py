@@ -135,10 +135,9 @@ class Worker:
 
     def _is_served(self, key: str) -> bool:
         """A step of a known app may be another worker's to run, but a foreground run has no other worker."""
-        app = key.partition("/")[0]
-        return key in self._definitions or (
-            not self._foreground and any(d.app == app for d in self._definitions.values())
-        )
+        if key in self._definitions:
+            return True
+        return not self._foreground and any(key.startswith(f"{each.app}/") for each in self._definitions.values())
 
     def _fail(self, error: LedgerError) -> None:
         if self.failure is None and not self._dispatcher.halted:

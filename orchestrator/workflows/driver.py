@@ -12,6 +12,7 @@ from typing import Any
 
 from orchestrator.errors import Cancelled, InvalidInput
 from orchestrator.ledger.history import Conflict, Decision, Ending, History, NewCall, Outcome, Recorded, Unseen
+from orchestrator.ledger.large_values import joined
 from orchestrator.ledger.runs import RunRow, short_name
 from orchestrator.ledger.shapes import NewerShape, ShapeStatus
 from orchestrator.ledger.states import CallKind, RunState, StepState
@@ -150,7 +151,7 @@ class Driver:
 
     def has_unconfirmed_moves(self) -> bool:
         """Whether a recorded call may have gone to the wrong branch. If so, this driver must decide nothing."""
-        return self._newer is None and self._matcher.has_unconfirmed_moves()
+        return self._matcher.has_history and self._newer is None and self._matcher.has_unconfirmed_moves()
 
     def check_moves(self) -> dict[Move, MoveCheck]:
         """Starts the branches that limits hold back, to see which calls they make. Close the driver afterwards."""
@@ -221,6 +222,7 @@ class Driver:
             branch.path,
             follows,
             call.arguments,
+            joined(call.arguments),
             call.fingerprint,
             call.options,
         )
