@@ -210,10 +210,13 @@ class PostgresLedger(Ledger):
         finally:
             self._pool.release(session)
 
-    def write_urgently(self, work: Callable[[Transaction], T]) -> T:
-        return self.write(work, "urgent")
+    def write(self, work: Callable[[Transaction], T]) -> T:
+        return self._write(work, "write")
 
-    def write(self, work: Callable[[Transaction], T], purpose: Purpose = "write") -> T:
+    def write_urgently(self, work: Callable[[Transaction], T]) -> T:
+        return self._write(work, "urgent")
+
+    def _write(self, work: Callable[[Transaction], T], purpose: Purpose) -> T:
         result, tx = self._retry(lambda: self._try_write(work, purpose))
         if wakes_workers(tx.events):
             self._notifier.wake_listeners(is_urgent(tx.events))
