@@ -46,7 +46,7 @@ def _first_obstacle(
 ) -> tuple[str, str] | None:
     if run.definition not in definitions:
         return "unknown_name", f"this code has no {runs.short_name(run.definition)}, so no worker would take it"
-    source = History(lambda look: look(tx), run.n, own)
+    source = History.within(tx, run.n, own)
     try:
         for position, definition in history.open_steps(tx, run.n, attempted=True):
             if definition in definitions:

@@ -7,7 +7,8 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from orchestrator.ledger import history, lanes, large_values, limits, operations, runs, tasks
+from orchestrator.ledger import lanes, large_values, limits, operations, runs, tasks
+from orchestrator.ledger.history import History
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.shapes import Shapes
 from orchestrator.ledger.states import JobKind, TaskKind
@@ -159,7 +160,7 @@ def _claim(tx: Transaction, claimer: Claimer, task: _Candidate) -> Claim | None:
     if not tasks.claim(tx, claim, task.attempt):
         return None
     if task.kind == TaskKind.ADVANCE and not task.run_calls:
-        claim.history = history.of_new_run(tx, task.run)
+        claim.history = History.within(tx, task.run, {}).since()
     if is_step and policy.rate is not None:
         limits.count_start(tx, task.definition, policy.rate[0])
     if is_effect and claim.started_at is not None:

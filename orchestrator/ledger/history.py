@@ -130,6 +130,11 @@ class History:
         self._run = run
         self._own_shapes = own_shapes
 
+    @classmethod
+    def within(cls, tx: Transaction, run: int, own_shapes: Mapping[str, int]) -> History:
+        """Returns a reader that uses this transaction for every read."""
+        return cls(lambda look: look(tx), run, own_shapes)
+
     def since(self, calls: int = 0, version: int = 0, epoch: int | None = None) -> Unseen:
         """Returns the history after `calls` and `version`, or all of it if the run's epoch is not `epoch`."""
         return self._read(lambda tx: self._since(tx, calls, version, epoch))
@@ -170,10 +175,6 @@ class History:
     def shape_status(self, definition: str) -> shapes.ShapeStatus:
         """Returns what to do with a value of this definition that the worker cannot read whole."""
         return self._read(lambda tx: shapes.status(tx, self._run, definition, self._own_shapes.get(definition)))
-
-
-def of_new_run(tx: Transaction, run: int) -> Unseen:
-    return History(lambda look: look(tx), run, {}).since()
 
 
 def caller_is_alive(tx: Transaction, task: int) -> bool:

@@ -19,7 +19,7 @@ Event = tuple[EventType, int, Any]  # the type, the number of its subject, and w
 
 
 def wakes_workers(events: Iterable[Event]) -> bool:
-    """Work that the same transaction made ready and then took wakes nobody."""
+    """Returns whether workers must hear of these. Work that was made ready and then taken wakes nobody."""
     ready: dict[int, int] = {}
     for type, subject, _ in events:
         if type.urgent:

@@ -151,7 +151,7 @@ class Driver:
 
     def has_unconfirmed_moves(self) -> bool:
         """Whether a recorded call may have gone to the wrong branch. If so, this driver must decide nothing."""
-        return self._matcher.has_history and self._newer is None and self._matcher.has_unconfirmed_moves()
+        return self._newer is None and self._matcher.has_unconfirmed_moves()
 
     def check_moves(self) -> dict[Move, MoveCheck]:
         """Starts the branches that limits hold back, to see which calls they make. Close the driver afterwards."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -33,28 +32,28 @@ def _refuse_if_outdated(shape_status: ShapeLookup, definition: str, error: Excep
     return status
 
 
+def _load(definition: Definition, text: str, reconciler: bool, **options: bool) -> Arguments | Exception:
+    try:
+        if reconciler and definition.reconciler is not None:
+            return definition.signature.load_for(definition.reconciler, text, **options)
+        return definition.signature.load(text, **options)
+    except Exception as error:
+        return error
+
+
 def load_arguments(
     definition: Definition, text: str, shape_status: ShapeLookup, reconciler: bool = False
 ) -> Arguments | Exception:
     """Loads the arguments for the function or its reconciler. If no code will ever read them, returns the error."""
-
-    load = definition.signature.load
-    if reconciler and definition.reconciler is not None:
-        load = functools.partial(definition.signature.load_for, definition.reconciler)
-    try:
-        return load(text, forbid_extra=True)
-    except Exception as error:
-        status = _refuse_if_outdated(shape_status, definition.key, error)
-    try:
-        return load(text, drop_parameters=status.waived)
-    except InvalidInput as error:
-        with contextlib.suppress(Exception):
-            load(text, drop_parameters=True)
-            hint = f"{error.hint} To go on without it: orchestrator resume RUN --drop-unknown"
-            return InvalidInput(error.message, hint)
-        return error
-    except Exception as error:
-        return error
+    loaded = _load(definition, text, reconciler, forbid_extra=True)
+    if not isinstance(loaded, Exception):
+        return loaded
+    load = functools.partial(_load, definition, text, reconciler)
+    loaded = load(drop_parameters=_refuse_if_outdated(shape_status, definition.key, loaded).waived)
+    if isinstance(loaded, InvalidInput) and not isinstance(load(drop_parameters=True), Exception):
+        hint = f"{loaded.hint} To go on without it: orchestrator resume RUN --drop-unknown"
+        return InvalidInput(loaded.message, hint)
+    return loaded
 
 
 def recorded_fingerprint(definition: Definition, text: str, now: str, shape_status: ShapeLookup) -> str | None:
