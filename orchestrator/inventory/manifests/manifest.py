@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 
 from orchestrator.inventory.manifests.entries import (
@@ -53,6 +53,10 @@ class Manifest(ABC):
     def scope(self, root: Folder) -> bytes:
         """The prefix of the paths under `root` that the manifest covers. It is empty if all of them are covered."""
         return b""
+
+    def problems(self, root: Folder, differences: Mapping[str, int], tick: Callable[[], None]) -> list[str]:
+        """Returns the reasons why `root` is not a valid bag, given how many listed files differ in each way."""
+        return []
 
     def _sample(self) -> list[bytes]:
         return [entry.path for entry in islice(self.entries(), _SAMPLE_SIZE)]

@@ -8,6 +8,7 @@ An answer is `(kind, bytes read, [outcome, ...])`, with the outcomes in the task
 `LEFT_OUT`, an error's text, or `(size, stamp, digest)`. The digest is None if only the stamp is new.
 """
 
+import binascii
 import hashlib
 import marshal
 import os
@@ -123,6 +124,19 @@ class _MultiHash:
         return b"".join(one.digest() for one in self._hashes)
 
 
+class _Crc32:
+    """The checksum of SFV files, with the methods of a hash."""
+
+    def __init__(self, data: bytes = b"") -> None:
+        self._value = binascii.crc32(data)
+
+    def update(self, data: bytes) -> None:
+        self._value = binascii.crc32(data, self._value)
+
+    def digest(self) -> bytes:
+        return self._value.to_bytes(4)
+
+
 def constructor(algorithm: str) -> "Callable[..., Any]":
     """Returns the hash's constructor for a name such as "sha256" or "md5+sha256"."""
     if "+" in algorithm:
@@ -132,6 +146,8 @@ def constructor(algorithm: str) -> "Callable[..., Any]":
         from blake3 import blake3
 
         return blake3
+    if algorithm == "crc32":
+        return _Crc32
     if algorithm == "sha256":
         return hashlib.sha256
     return lambda data=b"": hashlib.new(algorithm, data, usedforsecurity=False)

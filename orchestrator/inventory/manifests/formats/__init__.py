@@ -24,7 +24,7 @@ STREAM_WRITERS = {
 EXPORT_FORMATS = (*STREAM_WRITERS, "bagit")  # a bag is a folder of several files, so it is not a stream
 
 
-def read_manifest(path: Path) -> Manifest:
+def read_manifest(path: Path, root: bytes | None = None, hash: str | None = None) -> Manifest:
     """Opens a manifest of any format and checks every line. `InvalidInput` gives the number of a bad line."""
     try:
         mode = path.stat().st_mode
