@@ -13,16 +13,21 @@ from orchestrator.extension import Ledger
 from orchestrator.inventory import interpreters, targets
 from orchestrator.inventory.manifests.entries import FileRecord
 from orchestrator.inventory.manifests.formats import EXPORT_FORMATS, STREAM_WRITERS
-from orchestrator.inventory.manifests.formats.bagit import write_bagit
-from orchestrator.inventory.model import KINDS, TextState
+from orchestrator.inventory.manifests.formats.bagit.writer import WHOLE_BAG, write_bagit
+from orchestrator.inventory.model import KINDS, Revision, Rules, TextState
 from orchestrator.inventory.scanner.hasher import mtime_in, reason
 from orchestrator.inventory.store.entries import Entry, typed
 from orchestrator.inventory.targets import Target
 from orchestrator.inventory.walker import walk
 
 
-def export(ledger: Ledger, target: Target, revision: int | None, format: str, output: Target | BinaryIO) -> list[bytes]:
-    """Returns the paths that the format cannot hold. An existing file is replaced only if the export succeeds."""
+def export(
+    ledger: Ledger, target: Target, revision: int | None, format: str, output: Target | BinaryIO
+) -> dict[bytes, str]:
+    """Returns the paths that the format cannot hold, or for which a bag would be rejected, each with the reason.
+
+    An existing file is replaced only if the export succeeds.
+    """
     if format not in EXPORT_FORMATS:
         raise InvalidInput(f"there is no format {format!r}", f"Choose from: {', '.join(EXPORT_FORMATS)}.")
     inventory, sealed = ledger.query(targets.require_sealed, target, revision)
@@ -30,19 +35,19 @@ def export(ledger: Ledger, target: Target, revision: int | None, format: str, ou
     if not isinstance(output, str | os.PathLike):
         if format == "bagit":
             raise InvalidInput("a bag is a folder of several files", "Name that folder with --output.")
-        return STREAM_WRITERS[format](records, output, inventory.algorithm)
+        return _write(format, records, output, inventory.algorithm)
     path = Path(os.fsdecode(targets.real_path(output)))
     try:
         if format == "bagit":
-            return write_bagit(records, path, inventory.algorithm)
+            return _not_scanned(ledger, inventory.root, sealed) | write_bagit(records, path, inventory.algorithm)
         # A device or a pipe is written to, and never replaced.
         if os.path.exists(output) and not path.is_file():
             with Path(output).open("wb") as out:
-                return STREAM_WRITERS[format](records, out, inventory.algorithm)
+                return _write(format, records, out, inventory.algorithm)
         draft = path.with_name(f".orchestrator-{os.getpid()}.partial")
         try:
             with draft.open("wb") as out:
-                left_out = STREAM_WRITERS[format](records, out, inventory.algorithm)
+                left_out = _write(format, records, out, inventory.algorithm)
                 out.flush()
                 system.flush(out.fileno())
             draft.replace(path)
@@ -54,6 +59,21 @@ def export(ledger: Ledger, target: Target, revision: int | None, format: str, ou
         raise
     except OSError as error:
         raise InvalidInput(f"cannot write {output}: {reason(error)}", "Give --output another path.") from None
+
+
+def _write(format: str, records: Iterator[FileRecord], out: BinaryIO, algorithm: str) -> dict[bytes, str]:
+    return dict.fromkeys(STREAM_WRITERS[format](records, out, algorithm), f"The {format} format cannot hold this name")
+
+
+def _not_scanned(ledger: Ledger, root: bytes, sealed: Revision) -> dict[bytes, str]:
+    """A bag must list every file. A revision does not record what its scan left out, so the folder is counted."""
+    if ledger.home.resolve().is_relative_to(os.fsdecode(root)):
+        cause = "The scan left out the ledger's home"
+    elif sealed.rules != Rules() and sum(len(names) for _, _, names in os.walk(root)) != sealed.files:
+        cause = "The scan's rules may have left out files"
+    else:
+        return {}
+    return {WHOLE_BAG: f"{cause}, and a bag must list every file. Copy only the listed files to the bag's data folder."}
 
 
 def _records(ledger: Ledger, key: int, number: int, with_text_state: bool) -> Iterator[FileRecord]:

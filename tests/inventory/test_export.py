@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import io
+import os
 import shutil
 import subprocess
 import sys
@@ -57,3 +58,21 @@ def test_hostile_names_stay_text_in_a_spreadsheet_and_in_a_terminal(any_env):
     table = any_env.bytes("export", root, "--format", "csv").decode("utf-8-sig")
     paths = {row["path"] for row in csv.DictReader(io.StringIO(table, newline=""))}
     assert paths == {"first", "'=cmd()", *names[1:]}
+
+
+def test_an_export_says_why_a_bag_of_a_folder_with_a_link_or_a_pipe_will_not_validate(env):
+    root, bag = write(env.root, {"a": "1"}), env.root.with_name("bag")
+    (root / "link").symlink_to("a")
+    os.mkfifo(root / "pipe")
+    env.json("scan", root)
+    said = env.run("export", root, "--format", "bagit", "--output", bag, code=1).err
+    assert "will not validate because of link: A bag cannot list a link" in said
+    assert env.inventories.export(root, bag, format="bagit") == ["link", "pipe"]
+
+
+def test_an_export_says_so_if_the_rules_kept_files_out_of_a_bag(env):
+    root, bag = write(env.root, {"a": "1", "b.tmp": "2"}), env.root.with_name("bag")
+    env.json("scan", root, "--exclude", "*.tmp")
+    assert "left out" in env.run("export", root, "--format", "bagit", "--output", bag, code=1).err
+    (root / "b.tmp").unlink()
+    env.run("export", root, "--format", "bagit", "--output", bag)

@@ -17,18 +17,20 @@ DIGEST_BYTES = {
     "sha3_256": 32,
     "sha512_256": 32,
     "blake3": 32,
+    "blake2s": 32,
     "sha224": 28,
     "sha3_224": 28,
     "sha512_224": 28,
     "sha1": 20,
     "md5": 16,
+    "crc32": 4,
 }
-HASHES_HINT = "The hashes that can be checked are MD5, SHA-1, SHA-2, SHA-3, BLAKE2b and BLAKE3."
-_SPELLINGS = {name.replace("_", ""): name for name in DIGEST_BYTES} | {"blake2b512": "blake2b"}
+HASHES_HINT = "The hashes that can be checked are MD5, SHA-1, SHA-2, SHA-3, BLAKE2b-512, BLAKE2s, BLAKE3 and CRC-32."
+_SPELLINGS = {name.replace("_", ""): name for name in DIGEST_BYTES} | {"blake2b512": "blake2b", "blake2s256": "blake2s"}
 
 
 class ManifestEntry(NamedTuple):
-    """One file, as a manifest lists it. `algorithm` is hashlib's name for the hash, or "blake3"."""
+    """One file, as a manifest lists it. `algorithm` is hashlib's name for the hash, "blake3" or "crc32"."""
 
     path: bytes
     algorithm: str
@@ -55,4 +57,4 @@ def hashed_files(records: Iterable[FileRecord]) -> Iterator[tuple[FileRecord, by
 
 def algorithm_named(spelling: str) -> str | None:
     """Our name for a hash that a tool calls SHA256, SHA2-256, sha-256 or SHA512/256."""
-    return _SPELLINGS.get(re.sub(r"[-_/]|(?<=sha512)t", "", spelling.lower().replace("sha2-", "sha")))
+    return _SPELLINGS.get(re.sub(r"[-_/ ]|(?<=sha512)t", "", spelling.lower().replace("sha2-", "sha")))

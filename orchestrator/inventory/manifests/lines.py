@@ -10,14 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from orchestrator.errors import InvalidInput
-from orchestrator.inventory.manifests.entries import (
-    DIGEST_BYTES,
-)
+from orchestrator.inventory.manifests.entries import DIGEST_BYTES
+from orchestrator.inventory.manifests.paths import cleaned
 from orchestrator.wording import shown
 
 _MAX_LINE_BYTES = 2**20
 _CHUNK_BYTES = 2**16
-_DRIVE = re.compile(rb"(?://\?/)?([A-Za-z]:)(?=/|\Z)")
 
 
 class Lines:
@@ -29,6 +27,8 @@ class Lines:
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
         self._encoding = encoding
+        self.is_wide = False
+        """Whether the file is in UTF-16 or UTF-32."""
         head = next(self._chunks(), b"")
         self.from_windows = head.partition(b"\n")[0].endswith(b"\r")
         self._end = b"\n"
@@ -39,22 +39,20 @@ class Lines:
             self._end = b"\r"
 
     def __iter__(self) -> Iterator[tuple[int, bytes]]:
-        number, rest = 0, b""
         padding = b"" if self._end == b"\0" else b"\r"
-        for chunk in self._chunks():
-            *lines, rest = (rest + chunk).split(self._end)
-            for line in lines:
-                number += 1
-                # Files that were concatenated have a byte-order mark in the middle.
-                yield number, line.removeprefix(codecs.BOM_UTF8).rstrip(padding)
-            if len(rest) > _MAX_LINE_BYTES:
-                raise self.error(number + 1, "is over the limit of 1 MiB for a line", "Check that this is a manifest.")
-        if rest := rest.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a").rstrip(padding):
-            yield number + 1, rest
+        for number, line in enumerate(self._split(), 1):
+            yield number, line.rstrip(padding)
+
+    def as_text(self) -> Iterator[str]:
+        """The lines with their endings, for a format in which a name may span lines."""
+        return ((line + self._end).decode(errors="surrogateescape") for line in self._split())
+
+    def first(self, comments: bytes = b"#") -> bytes:
+        """The first line that is not blank and does not begin with one of `comments`, without spaces around it."""
+        return next((bare for _, line in self if (bare := line.strip()) and bare[0] not in comments), b"")
 
     def error(self, number: int, problem: str, hint: str, quoting: bytes | None = None) -> InvalidInput:
-        quote = "" if quoting is None else f"{shown(quoting[:200])!r} "
-        return InvalidInput(f"{self.path}, line {number}: {quote}{problem}", hint)
+        return line_error(self.path, number, problem, hint, quoting)
 
     def digest(self, number: int, algorithm: str, text: bytes) -> bytes:
         try:
@@ -68,23 +66,34 @@ class Lines:
 
     def clean_path(self, number: int, written: bytes) -> bytes:
         """The path without `./` and doubled slashes. A path with `..` in it is refused."""
-        names = written.split(b"/")
-        if b".." in names:
+        if path := cleaned(written):
+            return path
+        if b".." in written.split(b"/"):
             hint = "Make the manifest from inside the folder, so that no path has '..' in it."
             raise self.error(number, "would leave the folder", hint, written)
-        if names[-1] in (b"", b".") or b"\0" in written:
-            raise self.error(number, "is not the name of a file", "Correct the line, or remove it.", written)
-        if b"." not in names and b"" not in names:
-            return written
-        return (b"" if names[0] else b"/") + b"/".join(name for name in names if name not in (b"", b"."))
+        raise self.error(number, "is not the name of a file", "Correct the line, or remove it.", written)
+
+    def _split(self) -> Iterator[bytes]:
+        count, rest = 0, b""
+        for chunk in self._chunks():
+            *lines, rest = (rest + chunk).split(self._end)
+            count += len(lines)
+            for line in lines:
+                # Files that were concatenated have a byte-order mark in the middle.
+                yield line.removeprefix(codecs.BOM_UTF8)
+            if len(rest) > _MAX_LINE_BYTES:
+                raise self.error(count + 1, "is over the limit of 1 MiB for a line", "Check that this is a manifest.")
+        if rest := rest.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a"):
+            yield rest
 
     def _chunks(self) -> Iterator[bytes]:
         try:
             with self.path.open("rb") as file:
                 chunk = file.read(_CHUNK_BYTES)
-                # Names are compared as bytes, so a code page is never guessed. JSON's rule finds only UTF encodings.
+                # Names are compared as bytes, so no code page is guessed here. JSON's rule finds only UTF encodings.
                 found = json.detect_encoding(chunk)
-                encoding = self._encoding if found.startswith("utf-8") else found
+                self.is_wide = not found.startswith("utf-8")
+                encoding = found if self.is_wide else self._encoding
                 decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
                 while chunk:
                     yield decoder.decode(chunk).encode() if decoder else chunk
@@ -99,8 +108,11 @@ class Lines:
             ) from None
 
 
-def from_windows(path: bytes) -> bytes:
-    """The path with slashes. `C:\\a` becomes `/C:/a`, so that it counts as absolute."""
-    path = path.replace(b"\\", b"/")
-    drive = _DRIVE.match(path)
-    return b"/" + drive[1].upper() + path[drive.end() :] if drive else path
+def line_error(path: Path, number: int, problem: str, hint: str, quoting: bytes | None = None) -> InvalidInput:
+    quote = "" if quoting is None else f"{quoted(quoting)} "
+    return InvalidInput(f"{path}, line {number}: {quote}{problem}", hint)
+
+
+def quoted(text: bytes) -> str:
+    """A name or a line for a message: short, in quotes, and safe to print."""
+    return repr(shown(text[:200]))

@@ -1,4 +1,5 @@
 import hashlib
+import os
 import subprocess
 
 from orchestrator.inventory.manifests.entries import FileRecord
@@ -17,8 +18,15 @@ def digests(names, algorithm="sha256"):
     return {name: hashlib.new(algorithm, name).digest() for name in names}
 
 
-def listed(manifest, root):
-    return {entry.path: entry.digest for entry in read_manifest(manifest).entries_under(root)}
+def listed(manifest, root, hash=None):
+    entries = read_manifest(manifest, os.fsencode(root), hash).entries_under(root)
+    return {entry.path: entry.digest for entry in entries}
+
+
+def reasons(bag, **differences):
+    """Why the bag is invalid, if its payload has these counts of differences."""
+    root = os.fsencode(bag)
+    return read_manifest(bag, root).problems(root, differences, lambda: None)
 
 
 def tool(program, *args, cwd):

@@ -6,22 +6,22 @@ import pytest
 
 from orchestrator.errors import InvalidInput, Refused
 from orchestrator.inventory.manifests.formats import read_manifest
-from orchestrator.inventory.manifests.formats.bagit import BagManifest, write_bagit
-from tests.inventory.manifests.samples import ORDINARY, digests, listed, records
+from orchestrator.inventory.manifests.formats.bagit.writer import write_bagit
+from tests.inventory.manifests.samples import ORDINARY, digests, listed, reasons, records
 
 NAMES = [*ORDINARY, b"new\nline", b"mid\rdle", b"back\\slash"]
 
 
-@pytest.mark.parametrize(
-    ("given", "algorithm"),
-    [(".", "sha512"), ("bagit.txt", "sha512"), ("tagmanifest-md5.txt", "sha512"), ("manifest-md5.txt", "md5")],
-)
-def test_we_read_the_bagit_package_s_bags_by_folder_or_tag_file(folder_of, given, algorithm):
+@pytest.mark.parametrize("given", [".", "bagit.txt", "tagmanifest-md5.txt", "manifest-md5.txt"])
+def test_we_read_the_bagit_package_s_bags_by_folder_or_tag_file(folder_of, given):
     bag, names = folder_of([*NAMES, b"50%25"])
     bagit.make_bag(str(bag), checksums=["md5", "sha512"])
+    algorithms = ("md5",) if given == "manifest-md5.txt" else ("sha512", "md5")
     manifest = read_manifest(bag / given)
-    assert (type(manifest), manifest.algorithms) == (BagManifest, (algorithm,))
-    assert listed(bag / given, bag / "data") == digests(names, algorithm)
+    assert manifest.algorithms == algorithms
+    found = {(entry.path, entry.digest) for entry in manifest.entries_under(bag / "data")}
+    assert found == {pair for algorithm in algorithms for pair in digests(names, algorithm).items()}
+    assert reasons(bag) == []
 
 
 @pytest.mark.parametrize("nested", [False, True])
@@ -37,24 +37,56 @@ def test_the_folder_verified_may_be_the_bag_or_the_payload_or_a_copy_of_either(f
         assert set(listed(bag, root)) == {path for path in payload if path.startswith(scope)}
 
 
-def test_the_bagit_package_validates_our_export(folder_of, tmp_path):
-    payload, names = folder_of(NAMES)
-    assert write_bagit(records(names), tmp_path / "bag", "sha256") == []
-    shutil.copytree(payload, tmp_path / "bag/data")
-    bagit.Bag(str(tmp_path / "bag")).validate()
-    (tmp_path / "bag/data/a.txt").write_bytes(b"A.txt")
-    assert not bagit.Bag(str(tmp_path / "bag")).is_valid()
+@pytest.fixture
+def exported(folder_of, tmp_path):
+    """Exports a folder of these names as a whole bag. Returns the bag, and the obstacles that the export named."""
+
+    def export(names):
+        payload, names = folder_of(names, at="bag/data")
+        payload.mkdir(parents=True, exist_ok=True)
+        return payload.parent, write_bagit(records(names), payload.parent, "sha256")
+
+    return export
 
 
-def test_percent_signs_are_encoded_as_the_rfc_says_and_other_bytes_are_reported(tmp_path):
-    assert write_bagit(records([b"100%0A\n", b"caf\xe9"]), tmp_path, "sha256") == [b"caf\xe9"]
+def accepted_by_bagit_py(bag):
+    try:
+        return bagit.Bag(str(bag)).is_valid()
+    except bagit.BagError:
+        return False
+
+
+@pytest.mark.parametrize(
+    "names", [NAMES, [], [b"100%", b"a%20b%25", b"%\n"], [b"end\n", b"a\r\nb\r\nc"], ["cafe\u0301".encode(), b"a /b"]]
+)
+def test_bagit_py_and_our_own_validation_accept_our_export(exported, names):
+    bag, obstacles = exported(names)
+    assert (obstacles, accepted_by_bagit_py(bag), reasons(bag)) == ({}, True, [])
+    assert listed(bag, bag / "data") == digests(names)
+
+
+@pytest.mark.parametrize("name", ["trail ", "trail\xa0", "a\u2028b", "a\fb", "a\nb\nc\nd", "100%0A"])
+def test_a_name_that_bagit_py_misreads_is_listed_as_the_rfc_says_and_reported(exported, name):
+    bag, obstacles = exported([b"plain", name.encode()])
+    assert (list(obstacles), accepted_by_bagit_py(bag), reasons(bag)) == ([name.encode()], False, [])
+    assert listed(bag, bag / "data") == digests([b"plain", name.encode()])
+
+
+def test_names_that_differ_only_in_normal_form_are_reported(tmp_path):
+    obstacles = write_bagit(records(["cafe\u0301".encode(), "caf\xe9".encode()]), tmp_path, "sha256")
+    assert list(obstacles) == ["caf\xe9".encode()]
+
+
+def test_percent_signs_are_encoded_as_the_rfc_says_and_other_bytes_are_left_out(tmp_path):
+    obstacles = write_bagit(records([b"100%0A\n", b"caf\xe9"]), tmp_path, "sha256")
+    assert "not UTF-8" in obstacles[b"caf\xe9"]
     assert (tmp_path / "manifest-sha256.txt").read_bytes().endswith(b"  data/100%250A%0A\n")
     assert "Payload-Oxum: 7.1\n" in (tmp_path / "bag-info.txt").read_text()
     assert listed(tmp_path, tmp_path / "data") == digests([b"100%0A\n"])
 
 
 def test_a_blake3_bag_has_a_blake3_tag_manifest(tmp_path):
-    write_bagit(records([b"a"]), tmp_path, "blake3")
+    assert "no BLAKE3" in write_bagit(records([b"a"]), tmp_path, "blake3")[b"."]
     expected = blake3.blake3((tmp_path / "manifest-blake3.txt").read_bytes()).hexdigest()
     assert f"{expected}  manifest-blake3.txt\n" in (tmp_path / "tagmanifest-blake3.txt").read_text()
     assert read_manifest(tmp_path).algorithms == ("blake3",)

@@ -1,4 +1,3 @@
-import hashlib
 import io
 import random
 
@@ -6,15 +5,21 @@ import pytest
 
 from orchestrator.errors import InvalidInput
 from orchestrator.inventory.manifests.formats import read_manifest
-from orchestrator.inventory.manifests.formats.bagit import write_bagit
+from orchestrator.inventory.manifests.formats.bagit.writer import write_bagit
 from orchestrator.inventory.manifests.formats.hashdeep import write_hashdeep
 from orchestrator.inventory.manifests.formats.sums import write_sums
+from orchestrator.inventory.manifests.formats.tables import write_csv, write_jsonl
+from orchestrator.inventory.manifests.paths import is_utf8
+from orchestrator.inventory.scanner.hasher import constructor
 from tests.inventory.manifests.samples import digests, listed, records, saved
 
 HEX = b"ab" * 32
 SAMPLES = {
     "sums": b"# note\n" + HEX + b"  a\n\\" + HEX + b" *b\\nc\nSHA256 (d/e) = " + HEX + b"\n",
     "hashdeep": b"%%%% HASHDEEP-1.0\n%%%% size,sha256,filename\n## Invoked from: /p\n## $ x .\n1," + HEX + b",/p/a/b\n",
+    "table.csv": b'path,kind,hash,algorithm,path_base64\r\n"a/b",file,' + HEX + b",sha256,YQ==\r\nc,directory,,,\r\n",
+    "table.jsonl": b'{"path": "a/b", "hash": "' + HEX + b'", "algorithm": "sha256"}\n',
+    "list.sfv": b"; note\na b 0123abcd\nc/d 0123ABCD\n",
     "manifest-sha256.txt": HEX + b"  data/a%25\n" + HEX + b" data/b/c\n",
     "bagit.txt": b"BagIt-Version: 1.0\nTag-File-Character-Encoding: cp1252\n",
 }
@@ -45,7 +50,7 @@ def test_a_damaged_manifest_gives_valid_entries_or_a_clear_error(tmp_path, name)
         outcomes.add("read")
         for entry in entries:
             assert not {b"", b".", b".."} & set(entry.path.split(b"/")) and b"\0" not in entry.path, data
-            assert len(entry.digest) == hashlib.new(entry.algorithm).digest_size, data
+            assert len(entry.digest) == len(constructor(entry.algorithm)().digest()), data
     assert outcomes == {"read", "refused"}
 
 
@@ -54,9 +59,9 @@ def test_any_name_is_read_back_as_written_or_is_reported(tmp_path):
     pieces = [b"a", b"n", b"0A", b"25", b"*", b"#", b"-", b"\t", b"\n", b"\r", b"\\", b",", b" ", b"%", b"\xe9", b"a/a"]
     for _ in range(150):
         names = sorted({b"".join(rng.choices(pieces, k=rng.randint(1, 3))) for _ in range(3)})
-        for writer in (write_sums, write_hashdeep):
+        for writer in (write_sums, write_hashdeep, write_csv, write_jsonl):
             out = io.BytesIO()
             left_out = writer(records(names), out, "sha256")
             assert listed(saved(tmp_path, out.getvalue()), tmp_path) == digests(set(names) - set(left_out)), names
-        left_out = write_bagit(records(names), tmp_path / "bag", "sha256")
-        assert listed(tmp_path / "bag", tmp_path) == digests(set(names) - set(left_out)), names
+        write_bagit(records(names), tmp_path / "bag", "sha256")
+        assert listed(tmp_path / "bag", tmp_path) == digests(filter(is_utf8, names)), names

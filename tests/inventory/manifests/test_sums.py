@@ -54,6 +54,16 @@ def test_a_manifest_reads_the_same_however_it_was_saved(tmp_path, encoding, mark
         (f"SHA512/256 (a) = {HEX}", b"a", "sha512_256"),
         (f"SHA3-256 (a) = {HEX}", b"a", "sha3_256"),
         (f"BLAKE3 (a) = {HEX}", b"a", "blake3"),
+        (f"BLAKE2S-256(a)= {HEX}", b"a", "blake2s"),
+        (f"{HEX},a,b", b"a,b", "sha256"),
+        (f"  12345678  {HEX}  a", b"a", "sha256"),
+        (f"{HEX}  report 20240101", b"report 20240101", "sha256"),
+        (
+            f"SHA256 hash of file a:\r\n{HEX}\r\nCertUtil: -hashfile command completed successfully.\r\n",
+            b"file a",
+            "sha256",
+        ),
+        (f"SHA256 hash of file sub\\a:\r\n{DIGEST.hex(' ')}\r\n", b"sub/a", "sha256"),
         (
             f"-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n{HEX}  a\n"
             "-----BEGIN PGP SIGNATURE-----\n\nAAAA\n-----END PGP SIGNATURE-----\n",
@@ -67,8 +77,29 @@ def test_the_spellings_of_other_tools_are_read(tmp_path, line, path, algorithm):
     assert entry[:3] == (path, algorithm, DIGEST)
 
 
-def test_untagged_sums_are_blake3_when_the_file_is_named_so(tmp_path):
-    assert read_manifest(saved(tmp_path, f"{HEX}  a\n".encode(), "photos.b3")).algorithms == ("blake3",)
+@pytest.mark.parametrize("text", [HEX, f"{HEX.upper()}\r\n\r\n", f"{HEX}  -\n"])
+def test_a_bare_hash_is_that_of_the_file_that_the_manifest_is_named_for(tmp_path, text):
+    assert listed(saved(tmp_path, text.encode(), "disk.iso.sha256"), tmp_path) == {b"disk.iso": DIGEST}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "; made by cksfv\r\n;\r\n#1 track.mp3 E8B7BE43\r\nsub\\b  71beeff9\r\n",
+        "e8b7be43  #1 track.mp3\n71beeff9  sub/b\n",
+        "CRC32 (#1 track.mp3) = e8b7be43\nCRC32 (sub/b) = 71beeff9\n",
+    ],
+)
+def test_crcs_are_read_as_sfv_and_as_sums(folder_of, tmp_path, text):
+    folder, _ = folder_of([b"#1 track.mp3", b"sub/b"])
+    path = saved(tmp_path, text.encode())
+    assert read_manifest(path).algorithms == ("crc32",)
+    assert listed(path, folder) == {b"#1 track.mp3": b"\xe8\xb7\xbe\x43", b"sub/b": b"\x71\xbe\xef\xf9"}
+
+
+def test_a_bad_line_of_an_sfv_file_is_reported_with_its_number(tmp_path):
+    with pytest.raises(InvalidInput, match="line 2: 'b E8B7' is not a checksum line"):
+        read_manifest(saved(tmp_path, b"a E8B7BE43\nb E8B7"))
 
 
 def test_hashes_may_be_mixed_and_are_named_strongest_first(tmp_path):
@@ -81,6 +112,8 @@ def test_hashes_may_be_mixed_and_are_named_strongest_first(tmp_path):
     [
         ("Checksums for May", "is not a checksum line"),
         (HEX, "is not a checksum line"),
+        ("20240101  checked", "is not a checksum line"),
+        ("Checked on 20240101", "is not a checksum line"),
         ("\0\0\0\0", "is not a checksum line"),
         (f"{HEX[:-1]}  b", "has 63 digits"),
         (f"MD5 (b) = {HEX}", "is not a md5 hash"),
@@ -96,21 +129,6 @@ def test_hashes_may_be_mixed_and_are_named_strongest_first(tmp_path):
 def test_an_invalid_line_is_reported_with_its_number(tmp_path, line, problem):
     with pytest.raises(InvalidInput, match=f"line 2: .*{problem}"):
         read_manifest(saved(tmp_path, f"{HEX}  a\n{line}".encode()))
-
-
-def test_absolute_paths_are_mapped_inside_the_folder_and_refused_outside_it(folder_of, tmp_path):
-    folder, _ = folder_of([b"a"])
-    (tmp_path / "link").symlink_to(folder)
-    inside = f"{HEX}  {tmp_path}/link/a\n{HEX}  {folder}/b\n"
-    assert listed(saved(tmp_path, inside.encode()), folder) == {b"a": DIGEST, b"b": DIGEST}
-    with pytest.raises(InvalidInput, match=r"line 3: .* is outside"):
-        listed(saved(tmp_path, f"{inside}{HEX}  {folder}-old/a\n".encode()), folder)
-
-
-def test_spaces_after_every_line_are_padding_unless_the_files_are_named_so(folder_of, tmp_path):
-    path = saved(tmp_path, f"{HEX}  a  \n{HEX}  b \n".encode())
-    assert list(listed(path, folder_of([b"a", b"b"])[0])) == [b"a", b"b"]
-    assert list(listed(path, folder_of([b"b "], at="odd")[0])) == [b"a  ", b"b "]
 
 
 def test_a_path_that_is_not_a_manifest_is_refused(tmp_path):

@@ -9,6 +9,7 @@ from orchestrator.cli.commands.inventory import output
 from orchestrator.cli.commands.inventory.catalog import revision_option
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.terminal import plain
+from orchestrator.inventory.export import export as write_export
 from orchestrator.inventory.manifests.formats import EXPORT_FORMATS
 
 
@@ -18,7 +19,10 @@ from orchestrator.inventory.manifests.formats import EXPORT_FORMATS
 @click.option("--format", type=click.Choice(EXPORT_FORMATS), default="sums")
 @click.option("--output", "path", metavar="PATH", help="Write to this file in place of stdout. For bagit, a folder.")
 def export(call: Invocation, target: str, revision: int | None, format: str, path: str | None) -> int:
-    """Write a revision for another tool, by default as sha256sum would. Exits 1 if it must leave files out."""
+    """Write a revision for another tool, by default as sha256sum would.
+
+    Exits 1 if it must leave files out, or if a bag would not validate.
+    """
     inventories, path = inventory.Inventories(call.app), None if path == "-" else path
     sealed = inventories.revision(target, revision)
     if path is None and format == "bagit":
@@ -26,9 +30,9 @@ def export(call: Invocation, target: str, revision: int | None, format: str, pat
     # With --json the export goes inside the one document, and for a terminal its names must be escaped first.
     buffer = io.BytesIO() if path is None and (call.json or sys.stdout.isatty()) else None
     destination = path if path is not None else buffer or sys.stdout.buffer
-    left_out = inventories.export(sealed.inventory, destination, format=format, revision=sealed.number)
+    obstacles = write_export(call.ledger, sealed.inventory, sealed.number, format, destination)
     errors = inventories.errors(sealed.inventory, sealed.number)
-    errors |= dict.fromkeys(left_out, f"The {format} format cannot hold this name")
+    errors |= {os.fsdecode(name): reason for name, reason in obstacles.items()}
     if call.json:
         document = {"inventory": sealed.inventory, "revision": sealed.number, "format": format, "output": path}
         content = output.bytes_fields("content", buffer.getvalue()) if buffer else {}
@@ -37,6 +41,7 @@ def export(call: Invocation, target: str, revision: int | None, format: str, pat
         buffer.seek(0)
         output.print_lines(plain(os.fsdecode(line.rstrip(b"\r\n"))) for line in buffer)
     sys.stdout.flush()
+    heading = "The bag will not validate because of" if format == "bagit" else "No hash for"
     for name, error in errors.items():
-        call.say(f"No hash for {plain(name)}: {error}")
+        call.say(f"{heading} {'the folder' if name == '.' else plain(name)}: {error}")
     return int(bool(errors))

@@ -16,8 +16,9 @@ from orchestrator.inventory.manifests.entries import (
     algorithm_named,
     hashed_files,
 )
-from orchestrator.inventory.manifests.lines import Lines, from_windows
-from orchestrator.inventory.manifests.manifest import Manifest, PathMapper, mapper_into, paths_to
+from orchestrator.inventory.manifests.lines import Lines
+from orchestrator.inventory.manifests.manifest import Manifest
+from orchestrator.inventory.manifests.paths import PathMapper, from_windows, mapper_into, paths_to
 
 _HEADER = b"%%%%"
 _INVOKED_FROM = b"## Invoked from: "
@@ -33,10 +34,7 @@ class _Origin(NamedTuple):
 
 
 def is_hashdeep(lines: Lines) -> bool:
-    for _, line in lines:
-        if line.strip() and not line.lstrip().startswith(b"#"):
-            return line.lstrip().startswith(_HEADER)
-    return False
+    return lines.first().startswith(_HEADER)
 
 
 def _read_origin(lines: Lines) -> _Origin:
@@ -53,8 +51,8 @@ def _read_origin(lines: Lines) -> _Origin:
 
 class HashdeepManifest(Manifest):
     def __init__(self, lines: Lines) -> None:
-        self._origin = _read_origin(lines)
-        super().__init__(lines)
+        self._lines, self._origin = lines, _read_origin(lines)
+        super().__init__(lines.path)
 
     def entries(self) -> Iterator[ManifestEntry]:
         lines = self._lines
@@ -86,7 +84,7 @@ class HashdeepManifest(Manifest):
         start = self._origin.folder
         if not start:
             return super()._path_mapper(root)
-        sample = [os.path.join(start, path) for path in self._sample()]
+        sample = [os.path.join(start, path) for path in self._paths.sample]
         inside = mapper_into(paths_to(root, sample))
         if not any(map(inside, sample)):  # Then `root` is a copy of the folder that was hashed.
             inside = mapper_into([_original_of(root, self._origin, sample)])

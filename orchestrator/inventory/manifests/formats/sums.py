@@ -1,13 +1,14 @@
-"""Reads and writes the checksum files of sha256sum, shasum, md5, b3sum and `openssl dgst`."""
+"""Reads and writes the checksum files of sha256sum, shasum, md5, b3sum, rhash, certutil and `openssl dgst`."""
 
 from __future__ import annotations
 
 import binascii
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import BinaryIO
 
-from orchestrator.errors import InvalidInput
 from orchestrator.inventory.manifests.entries import (
     HASHES_HINT,
     FileRecord,
@@ -15,33 +16,41 @@ from orchestrator.inventory.manifests.entries import (
     algorithm_named,
     hashed_files,
 )
-from orchestrator.inventory.manifests.lines import Lines, from_windows
-from orchestrator.inventory.manifests.manifest import Manifest
+from orchestrator.inventory.manifests.lines import Lines
+from orchestrator.inventory.manifests.paths import from_windows
+from orchestrator.inventory.manifests.untagged import UntaggedManifest, algorithm_in_name
 
-_PLAIN = re.compile(rb"[ \t]*(\\?)([0-9A-Fa-f]{32,})[ \t][ *]?(.+)", re.DOTALL)
+# md5deep puts the size first with -z, and a comma after the hash with -c.
+_PLAIN = re.compile(rb"[ \t]*(?:\d{1,18}  )?(\\?)([0-9A-Fa-f]{32,})(?:[ \t][ *]?|,)(.+)", re.DOTALL)
+_PLAIN_CRC = re.compile(rb"[ \t]*(\\?)([0-9A-Fa-f]{8}) [ *](.+)", re.DOTALL)
 _TAGGED = re.compile(rb"[ \t]*(\\?)([A-Za-z][\w/-]{1,20}) {0,3}\((.+)\) ?= ?(\w+)[ \t]*", re.DOTALL)
+_CERTUTIL = re.compile(rb"\s*(\w+) hash of (.+):\s*")
 _RUNS_ON = re.compile(rb"\r\\?(?:[0-9A-Fa-f]{32}|[A-Z][\w/-]{1,20} ?\()")
 _ESCAPES = {b"\\\\": b"\\", b"\\n": b"\n", b"\\r": b"\r"}
 _NEEDS_ESCAPE = re.compile(rb"[\\\n\r]").search
-_BY_LENGTH = {32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}
-_FORMS_HINT = "A manifest has lines of 'HASH  NAME' or 'SHA256 (NAME) = HASH', or is a hashdeep file or a BagIt bag."
+_FORMS_HINT = (
+    "A manifest has lines of 'HASH  NAME' or 'SHA256 (NAME) = HASH', or is a CSV file with the columns 'path' and "
+    "'hash', a JSON Lines, SFV or hashdeep file, or a BagIt bag."
+)
+
+NumberedLines = Iterable[tuple[int, bytes]]
 
 
-class SumsManifest(Manifest):
-    def __init__(self, lines: Lines) -> None:
-        super().__init__(lines)
-        if not self.algorithms:
-            raise InvalidInput(f"{self.path} lists no files", "Check that it is the right file.")
+def is_sums_line(line: bytes) -> bool:
+    return any(form.fullmatch(line) for form in (_PLAIN, _PLAIN_CRC, _TAGGED))
 
+
+class SumsManifest(UntaggedManifest):
     def entries(self) -> Iterator[ManifestEntry]:
         lines = self._lines
-        by_length = _BY_LENGTH | _algorithms_by_file_name(lines.path.name.lower())
-        for number, line in _without_signature(lines):
+        # Eight digits may well be a date, so they count as a CRC only in a file that begins with one.
+        first = lines.first(b"#;")
+        plain_form = _PLAIN_CRC if _PLAIN_CRC.fullmatch(first) and not _PLAIN.fullmatch(first) else _PLAIN
+        for number, line in _with_implied_name(lines) or _with_certutil_joined(_without_signature(lines)):
             algorithm: str | None
-            if plain := _PLAIN.fullmatch(line):
+            if plain := plain_form.fullmatch(line):
                 escaped, digits, name = plain.groups()
-                if not (algorithm := by_length.get(len(digits))):
-                    raise lines.error(number, f"has {len(digits)} digits, which no known hash has", HASHES_HINT, digits)
+                algorithm = self._algorithm_of(number, digits)
             elif tagged := _TAGGED.fullmatch(line):
                 escaped, tag, name, digits = tagged.groups()
                 if not (algorithm := algorithm_named(tag.decode())):
@@ -61,16 +70,31 @@ class SumsManifest(Manifest):
             yield ManifestEntry(lines.clean_path(number, name), algorithm, digest, None, number)
 
 
-def _algorithms_by_file_name(name: str) -> dict[int, str]:
-    """Untagged BLAKE sums look exactly like SHA-2 ones. Only the customary file names tell them apart."""
-    if name.endswith((".b3", ".blake3")) or name.startswith("b3sums"):
-        return {64: "blake3"}
-    if name.endswith((".b2", ".blake2", ".blake2b")) or name.startswith("b2sums"):
-        return {128: "blake2b"}
-    return {}
+def _with_implied_name(lines: Lines) -> NumberedLines | None:
+    """The full line for a file such as `disk.iso.sha256` that holds only a hash, and None for any other file."""
+    if not algorithm_in_name(lines.path.suffix):
+        return None
+    filled = list(islice(((number, line) for number, line in lines if line.strip()), 2))
+    # sha256sum gives the name "-" to what it read from a pipe.
+    if len(filled) == 1 and (bare := re.fullmatch(rb"\s*([0-9A-Fa-f]{32,})(?: [ *]-)?\s*", filled[0][1])):
+        return [(filled[0][0], bare[1] + b"  " + os.fsencode(lines.path.stem))]
+    return None
 
 
-def _without_signature(lines: Lines) -> Iterator[tuple[int, bytes]]:
+def _with_certutil_joined(lines: NumberedLines) -> NumberedLines:
+    """Turns the three lines that Windows' `certutil -hashfile` prints for each file into one tagged line."""
+    rest = iter(lines)
+    for number, line in rest:
+        if b" hash of " in line and (heading := _CERTUTIL.fullmatch(line)) and not is_sums_line(line):
+            pairs = next((following.split() for _, following in rest if following.strip()), [])
+            # Older releases put a space after each byte, and the word "file" before the name.
+            name = heading[2].removeprefix(b"file ") if len(pairs) > 1 else heading[2]
+            yield number, b"%s (%s) = %s" % (heading[1], name, b"".join(pairs))
+        elif not line.startswith(b"CertUtil: -hashfile command completed"):
+            yield number, line
+
+
+def _without_signature(lines: Lines) -> NumberedLines:
     """The lines without the OpenPGP header and signature that distributors often put around their sums."""
     skip_to, began = None, 0
     for number, line in lines:

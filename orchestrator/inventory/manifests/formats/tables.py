@@ -10,9 +10,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import BinaryIO
 
-from orchestrator.inventory.manifests.entries import (
-    FileRecord,
-)
+from orchestrator.inventory.manifests.entries import FileRecord
 from orchestrator.inventory.names import path_fields
 from orchestrator.wording import shown
 
@@ -62,6 +60,11 @@ def write_csv(records: Iterable[FileRecord], out: BinaryIO, algorithm: str) -> l
 
 def _as_text(cell: str) -> str:
     return "'" + cell if _NOT_KEPT_AS_TEXT(cell) else cell
+
+
+def without_guard(cell: str) -> str:
+    """The cell without the apostrophe that `write_csv` put before it, if a spreadsheet has not dropped that already."""
+    return cell[1:] if cell.startswith("'") and _NOT_KEPT_AS_TEXT(cell[1:]) else cell
 
 
 def _timestamp(nanoseconds: int | None) -> str:
