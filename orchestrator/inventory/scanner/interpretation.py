@@ -1,9 +1,11 @@
-"""The stage after sealing: it extracts the text of each content that has not been interpreted yet."""
+"""The stage after sealing: it extracts the text of each content that this version has not interpreted yet."""
 
 from __future__ import annotations
 
 import time
 from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
 
 from orchestrator.extension import Transaction
 from orchestrator.inventory import words
@@ -14,6 +16,7 @@ from orchestrator.inventory.scanner.attempt import CHECKPOINT_EVERY, ScanAttempt
 from orchestrator.inventory.scanner.hasher import constructor
 from orchestrator.inventory.scanner.tree import Tree
 from orchestrator.inventory.store import entries, scans, texts
+from orchestrator.inventory.store.entries import Entry
 from orchestrator.inventory.store.scans import ScanState
 from orchestrator.inventory.walker import walk
 
@@ -38,16 +41,17 @@ class Interpretation:
     def run(self) -> None:
         attempt = self._attempt
         self._count()
-        done, total = 0, self._counts[TextState.PENDING]
+        outdated = attempt.ledger.query(self._count_outdated)
+        total = self._counts[TextState.PENDING] + outdated
+        files = chain(
+            ((path, row) for path, row in self._files(VERSION) if row.text_state is None),
+            ((path, row) for path, row in self._files(VERSION - 1) if row.text_state) if outdated else (),
+        )
         with Interpreter() as interpreter:
-            for path, rows in walk(attempt.ledger, self._key, self._number, version=VERSION):
-                attempt.step.check()
-                for row in entries.typed(entries.Entry, rows):
-                    if row.digest is not None and row.text_state is None:
-                        self._interpret(interpreter, path, row.name, row.size, row.digest)
-                        done += 1
-                        attempt.step.progress(done, max(done, total), "files interpreted")
-                        self._tick()
+            for done, (path, row) in enumerate(files, 1):
+                self._interpret(interpreter, path, row)
+                attempt.step.progress(done, max(done, total), "files interpreted")
+                self._tick()
         self._commit()
         if self._changed:
             self._tree.require_present(populated=True)
@@ -59,36 +63,50 @@ class Interpretation:
         with self._attempt.ledger.read() as tx:
             self._counts = Counter(entries.count_texts(tx, self._key, self._number, VERSION))
 
-    def _interpret(self, interpreter: Interpreter, path: bytes, name: bytes, size: int, digest: bytes) -> None:
-        if digest in self._texts or self._attempt.ledger.query(texts.exists, digest, VERSION):
+    def _count_outdated(self, tx: Transaction) -> int:
+        """Counts the files that have a result from an earlier version of the interpreters."""
+        if not texts.any_stored(tx, VERSION - 1):
+            return 0
+        counts = entries.count_texts(tx, self._key, self._number, VERSION - 1)
+        return sum(counts.values()) - counts[TextState.PENDING]
+
+    def _files(self, version: int) -> Iterator[tuple[bytes, Entry]]:
+        """Yields each hashed file with its folder's path. Its `text_state` is the newest up to that version."""
+        for path, rows in walk(self._attempt.ledger, self._key, self._number, version=version):
+            self._attempt.step.check()
+            yield from ((path, row) for row in entries.typed(Entry, rows) if row.digest is not None)
+
+    def _interpret(self, interpreter: Interpreter, path: bytes, row: Entry) -> None:
+        if row.digest in self._texts or self._attempt.ledger.query(texts.exists, row.digest, VERSION):
             return
-        if size > MAX_BYTES:
-            self._record(digest, TOO_LARGE)
+        if row.size > MAX_BYTES:
+            self._record(row, TOO_LARGE)
             return
         try:
-            data = self._tree.folders.read(path, name, size + 1)
+            data = self._tree.folders.read(path, row.name, row.size + 1)
         except OSError:
             data = None
-        if data is None or self._hash(data).digest() != digest:
+        if data is None or self._hash(data).digest() != row.digest:
             self._changed += 1
         else:
-            self._record(digest, interpreter.extract(data, self._tick))
+            self._record(row, interpreter.extract(data, self._tick))
 
-    def _record(self, digest: bytes, extraction: Extraction) -> None:
+    def _record(self, row: Entry, extraction: Extraction) -> None:
         state, text, detail = TextState(extraction.state), extraction.text, extraction.detail
         if state == TextState.PENDING:
             self._attempt.note(f"Some files are still pending. {detail}")
             return
         for number, body in enumerate(words.passages(text) if text else ()):
-            self._passages.append(texts.Passage(digest, number, body, words.indexed(body)))
+            self._passages.append(texts.Passage(row.digest, number, body, words.indexed(body)))
             self._characters += len(body)
             if self._characters >= _BATCH_CHARACTERS:
                 self._commit()
                 self._attempt.step.check()
-        self._texts[digest] = texts.Text(digest, state, detail)
+        self._texts[row.digest] = texts.Text(row.digest, state, detail)
         self._attempt.reads += 1
         self._attempt.interpreted_now += state == TextState.DONE
-        self._counts.update({state: 1, TextState.PENDING: -1})
+        self._counts[row.text_state or TextState.PENDING] -= 1
+        self._counts[state] += 1
 
     def _tick(self) -> None:
         self._attempt.step.check()

@@ -59,7 +59,10 @@ R = TypeVar("R", Entry, CurrentEntry)
 RawEntry = tuple[bytes, int, Any, Any, Any, int | None, str | None, str | None]
 
 _COLUMNS = "name, kind, size, digest, stamp, child, error"
-_TEXT_STATE = "(SELECT state FROM inventory_texts t WHERE t.digest = e.digest AND t.version = :version)"
+_TEXT_STATE = (
+    "(SELECT state FROM inventory_texts t WHERE t.digest = e.digest AND t.version <= :version"
+    " ORDER BY t.version DESC LIMIT 1)"
+)
 _FROM = "FROM inventory_entries e WHERE inventory = :key"
 _IN_REVISION = "since <= :number AND (until IS NULL OR until > :number)"
 
@@ -236,11 +239,10 @@ def with_digests(
 
 
 def count_texts(tx: Transaction, key: int, number: int, version: int) -> dict[str, int]:
-    """Counts the hashed files of a revision by their `TextState`."""
+    """Counts the hashed files of a revision by their newest `TextState`, up to that version of the interpreters."""
     rows = tx.all(
-        "SELECT COALESCE(t.state, 'pending'), COUNT(*) FROM inventory_entries e"
-        " LEFT JOIN inventory_texts t ON t.digest = e.digest AND t.version = :version"
-        f" WHERE inventory = :key AND e.digest IS NOT NULL AND {_IN_REVISION} GROUP BY t.state",
+        f"SELECT COALESCE({_TEXT_STATE}, 'pending'), COUNT(*) {_FROM}"
+        f" AND e.digest IS NOT NULL AND {_IN_REVISION} GROUP BY 1",
         key=key,
         number=number,
         version=version,

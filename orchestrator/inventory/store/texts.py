@@ -1,4 +1,8 @@
-"""The tables of extracted text, which is stored once for each content, and their full-text index."""
+"""The tables of extracted text, which is stored once for each content, and their full-text index.
+
+Each result carries the version of the interpreters that made it. Readers take the newest one up to their own version,
+so an upgrade loses nothing, even for a drive that is never scanned again.
+"""
 
 from __future__ import annotations
 
@@ -27,10 +31,19 @@ _HAS_ALL_TOKENS = {
     "sqlite": ("p.key IN (SELECT rowid FROM inventory_words WHERE inventory_words MATCH :query)", '"{}"', " AND "),
     "postgresql": ("array_to_tsvector(string_to_array(p.words, ' ')) @@ CAST(:query AS tsquery)", "'{}'", " & "),
 }
+# A later version that fails on a content does not hide the words that an earlier one found.
+_IS_NEWEST_TEXT = (
+    "p.version = (SELECT MAX(t.version) FROM inventory_texts t"
+    " WHERE t.digest = p.digest AND t.version <= :version AND t.state = 'done')"
+)
+_TABLES = ("inventory_texts", "inventory_passages")
 
 
 def add(tx: Transaction, version: int, passages: Sequence[Passage], texts: Sequence[Text]) -> None:
-    """Searches ignore a passage until its text is stored, so a long text's passages may be added in earlier calls."""
+    """Searches ignore a passage until its text is stored, so a long text's passages may be added in earlier calls.
+
+    A text that is done replaces what earlier versions made of the same content.
+    """
     # Without this lock, two scans that store the same contents in different orders could deadlock.
     tx.lock("inventory texts")
     if passages:
@@ -45,10 +58,13 @@ def add(tx: Transaction, version: int, passages: Sequence[Passage], texts: Seque
             f" VALUES ({int(version)}, ?, ?, ?) ON CONFLICT DO NOTHING",
             texts,
         )
+    if replaced := [(text.digest,) for text in texts if text.state == TextState.DONE]:
+        for table in _TABLES:
+            tx.execute_many(f"DELETE FROM {table} WHERE digest = ? AND version < {int(version)}", replaced)
 
 
 def any_stored(tx: Transaction, version: int) -> bool:
-    return tx.exists("SELECT 1 FROM inventory_texts WHERE version = :version LIMIT 1", version=version)
+    return tx.exists("SELECT 1 FROM inventory_texts WHERE version <= :version LIMIT 1", version=version)
 
 
 def exists(tx: Transaction, digest: bytes, version: int) -> bool:
@@ -66,9 +82,8 @@ def passages_with(
     return tx.stream(
         "SELECT p.digest, p.number, (length(p.words) - length(replace(p.words, :first, ''))) / :length,"
         f" {'p.body' if bodies else 'NULL'} FROM inventory_passages p"
-        f" WHERE {condition if tokens else '1 = 1'} AND EXISTS"
-        " (SELECT 1 FROM inventory_texts t WHERE t.digest = p.digest AND t.version = p.version AND t.version = :v)",
-        v=version,
+        f" WHERE {condition if tokens else '1 = 1'} AND {_IS_NEWEST_TEXT}",
+        version=version,
         query=joiner.join(map(quoted.format, tokens)),
         first=f" {tokens[0]} " if tokens else "",
         length=len(tokens[0]) + 2 if tokens else 1,
@@ -76,23 +91,23 @@ def passages_with(
 
 
 def body(tx: Transaction, digest: bytes, version: int, number: int) -> str:
-    sql = "SELECT body FROM inventory_passages WHERE digest = :digest AND version = :version AND number = :number"
+    sql = f"SELECT body FROM inventory_passages p WHERE digest = :digest AND number = :number AND {_IS_NEWEST_TEXT}"
     return tx.value(sql, digest=digest, version=version, number=number) or ""
 
 
-def unused(tx: Transaction, version: int) -> list[tuple[bytes, int]]:
-    """Returns the digest and version of each text that no entry uses, or that an earlier interpreter made."""
+def unused(tx: Transaction, version: int) -> list[tuple[bytes]]:
+    """Returns the digest of each text that no entry uses."""
     kept = "SELECT digest, version FROM inventory_texts UNION SELECT digest, version FROM inventory_passages"
     if not tx.exists(f"SELECT 1 FROM ({kept.replace('UNION', 'UNION ALL')}) k LIMIT 1"):
         return []
     return tx.all(
-        f"SELECT digest, version FROM ({kept}) k WHERE version <= :version"
-        " EXCEPT SELECT digest, CAST(:version AS INTEGER) FROM inventory_entries WHERE digest IS NOT NULL",
+        f"SELECT digest FROM ({kept}) k WHERE version <= :version"
+        " EXCEPT SELECT digest FROM inventory_entries WHERE digest IS NOT NULL",
         version=version,
     )
 
 
-def delete(tx: Transaction, texts: Sequence[tuple[bytes, int]]) -> None:
+def delete(tx: Transaction, texts: Sequence[tuple[bytes]]) -> None:
     tx.lock("inventory texts")
-    for table in ("inventory_texts", "inventory_passages"):
-        tx.execute_many(f"DELETE FROM {table} WHERE digest = ? AND version = ?", texts)
+    for table in _TABLES:
+        tx.execute_many(f"DELETE FROM {table} WHERE digest = ?", texts)
