@@ -45,7 +45,7 @@ def list_files(session: Session, place: Place, path: str = ".", offset: Offset =
 
 
 def read_file(session: Session, place: Place, path: str, offset: Offset = 0) -> list[Passage]:
-    """Read a text, HTML, PDF or DOCX file, a page at a time."""
+    """Read a text, HTML, mail, PDF, office or EPUB file, a page at a time."""
     document = _open(session, path, session.grants.read)
     return [_page_of(document, offset, session.budget.page, "read_file")]
 

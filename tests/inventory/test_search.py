@@ -1,11 +1,13 @@
 """Interpretation as a stage of a scan, and searching its text."""
 
+import hashlib
 import os
 import signal
 
 from orchestrator.inventory import words
 from orchestrator.inventory.interpreters import Interpreter
 from orchestrator.inventory.scanner import interpretation
+from orchestrator.inventory.store import texts
 from tests.inventory.folders import write
 from tests.inventory.interpreters import samples
 from tests.jobs import kill
@@ -49,7 +51,7 @@ def test_each_format_is_interpreted_once_for_its_content(any_env):
 
 
 def test_words_are_literal_and_all_must_match(any_env):
-    texts = {
+    files = {
         "code": "C++ is not C, and jo@example.org isn\u2019t NEAR here. 100% snake_case",
         "plain": "c or d, example org, jo",
         "french": "Un Caf\xe9 dans la Stra\xdfe",
@@ -57,7 +59,7 @@ def test_words_are_literal_and_all_must_match(any_env):
         "hindi": "हिन्दी भाषा",
         "long": "opening " + "filler " * 200_000 + "x" * 20_000 + " closing example example example",
     }
-    root = write(any_env.root, texts)
+    root = write(any_env.root, files)
     any_env.json("scan", root, "--interpret", "text")
     expected = {
         "c++": ["code"],
@@ -134,3 +136,57 @@ def test_a_missing_extra_leaves_files_pending_and_says_what_to_install(env, monk
         assert "pip install" in env.run("scan", root, "--interpret", "text").err
     assert states(env, root) == {"paper.pdf": "pending", "plain": "done"}
     assert env.json("scan", root, "--interpret", "text")["interpreted_now"] == 1
+
+
+CLUB = rb"{\rtf1\ansi{\fonttbl{\f0 Arial;}}\f0 Der Sch\'fctzenverein tagt}"
+
+
+def scan_as_the_first_release(env, files):
+    """Takes each file's content and the text that the first release stored, or None if it was unsupported."""
+    root = write(env.root, {name: content for name, (content, _) in files.items()})
+    env.json("scan", root)
+    stored = {hashlib.sha256(content).digest(): text for content, text in files.values()}
+    passages = [texts.Passage(digest, 0, text, words.indexed(text)) for digest, text in stored.items() if text]
+    results = [texts.Text(digest, "done" if text else "unsupported", None) for digest, text in stored.items()]
+    env.ledger.write(lambda tx: texts.add(tx, 1, passages, results))
+    return root
+
+
+def found(env, *queries):
+    return [[hit["path"] for hit in env.json("search", env.root, query)] for query in queries]
+
+
+def stored_passages(env):
+    return env.ledger.query(lambda tx: tx.value("SELECT COUNT(*) FROM inventory_passages"))
+
+
+def test_text_from_an_earlier_release_is_found_without_the_drive_and_outlives_forget(any_env):
+    root = scan_as_the_first_release(any_env, {"kept": (b"walrus", "walrus"), "gone": (b"seal", "seal")})
+    (root / "gone").unlink()
+    assert any_env.json("scan", root)["interpreted"] == 1
+    root.rename(root.with_name("detached"))
+    any_env.json("forget", root, "--keep", "1")
+    result = any_env.inventories.search(root, "walrus")
+    assert ([(hit.path, hit.excerpt) for hit in result.hits], result.pending) == ([("kept", "walrus")], 0)
+    assert states(any_env, root) == {"kept": "done"}
+    assert stored_passages(any_env) == 1
+
+
+def test_the_next_scan_replaces_what_an_earlier_release_made(any_env):
+    sheet = samples.xlsx(f"<row>{samples.cell('walrus')}</row>")
+    root = scan_as_the_first_release(any_env, {"club.rtf": (CLUB, CLUB.decode()), "gifts.xlsx": (sheet, None)})
+    assert found(any_env, "fonttbl", "Schützenverein", "walrus") == [["club.rtf"], [], []]
+    scanned = any_env.json("scan", root, "--interpret", "text")
+    assert scanned["interpretation"] == {"done": 2, "pending": 0, "unsupported": 0, "failed": 0}
+    assert found(any_env, "fonttbl", "Schützenverein", "walrus") == [[], ["club.rtf"], ["gifts.xlsx"]]
+    assert stored_passages(any_env) == 2
+    assert any_env.json("scan", root, "--interpret", "text")["interpreted_now"] == 0
+
+
+def test_earlier_words_are_still_found_if_the_file_now_fails(any_env):
+    locked = b"MIME-Version: 1.0\nSubject: walrus\nContent-Type: application/pkcs7-mime\n\nAAAA\n"
+    root = scan_as_the_first_release(any_env, {"locked.eml": (locked, locked.decode())})
+    assert any_env.json("scan", root, "--interpret", "text")["interpretation"]["failed"] == 1
+    any_env.json("forget", root, "--keep", "1")
+    assert states(any_env, root) == {"locked.eml": "failed"}
+    assert found(any_env, "walrus") == [["locked.eml"]]

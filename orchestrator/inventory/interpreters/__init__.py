@@ -1,4 +1,4 @@
-"""Extracts the text of plain text, Markdown, HTML, PDF and DOCX files."""
+"""Extracts the text of plain text, HTML, mail, PDF, office documents and books."""
 
 from orchestrator.inventory.interpreters.extraction import MAX_BYTES, VERSION, Extraction, extract_text
 from orchestrator.inventory.interpreters.isolation import Interpreter

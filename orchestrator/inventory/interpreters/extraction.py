@@ -7,10 +7,11 @@ import unicodedata
 from typing import Literal, NamedTuple
 
 from orchestrator.errors import MissingExtra
-from orchestrator.inventory.interpreters import documents, html, plain_text
+from orchestrator.inventory.interpreters import documents, html, mail, pdf, plain_text
+from orchestrator.inventory.interpreters.errors import Unreadable, Unsupported
 
-VERSION = 1
-"""Stored with each result. Increase it to have every file interpreted again."""
+VERSION = 2
+"""Stored with each result. Increase it to have every file interpreted again. Until then, its earlier result is used."""
 MAX_BYTES = 64 * 2**20
 _MAX_CHARACTERS = 64 * 2**20
 
@@ -43,26 +44,39 @@ def extract_text(data: bytes) -> Extraction:
         text = _text_of(data)
     except ImportError:
         return Extraction("pending", "", str(MissingExtra("interpreting this file", "text")))
-    except documents.Unreadable as error:
+    except Unsupported as error:
+        return Extraction("unsupported", "", str(error))
+    except Unreadable as error:
         return Extraction("failed", "", str(error))
     except MemoryError:
         return Extraction("failed", "", "the parser ran out of memory")
     except Exception as error:  # A parser may raise any exception on a damaged file.
         return Extraction("failed", "", _cleaned(f"{type(error).__name__}: {error}"[:300]))
-    if text is None:
-        return Extraction("unsupported", "", "not text, HTML, PDF or DOCX")
     if len(text) > _MAX_CHARACTERS:
         return Extraction("failed", "", f"its text is over the limit of {_MAX_CHARACTERS:,} characters")
     return Extraction("done", _cleaned(text))
 
 
-def _text_of(data: bytes) -> str | None:
-    if documents.is_pdf(data):
-        return documents.pdf_text(data)
-    if data.startswith(b"PK\x03\x04"):
-        return documents.docx_text(data)
+def _text_of(data: bytes) -> str:
+    if pdf.is_pdf(data):
+        return pdf.pdf_text(data)
+    if documents.is_document(data):
+        return documents.document_text(data)
+    if mail.is_mail(data):
+        return mail.mail_text(data, _attachment_text)
     text = plain_text.decode_text(data)
-    return html.html_text(text) if text and html.is_html(text) else text
+    if text is None:
+        raise Unsupported("neither text nor a kind of document that can be read")
+    return html.html_text(text) if html.is_html(text) else text
+
+
+def _attachment_text(data: bytes) -> str:
+    try:
+        return _text_of(data)
+    except ImportError:
+        raise  # The mail stays pending, because a stored text is not made again when the extra is installed.
+    except Exception:  # The rest of the mail is still worth finding.
+        return ""
 
 
 def _cleaned(text: str) -> str:
