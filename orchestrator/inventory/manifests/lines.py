@@ -16,6 +16,7 @@ from orchestrator.wording import shown
 
 _MAX_LINE_BYTES = 2**20
 _CHUNK_BYTES = 2**16
+_BEGINS_AS_SUMS = re.compile(rb"[ \d]{0,20}[0-9A-Fa-f]{32}|[\w/-]+ *\(|%%%%").match
 
 
 class Lines:
@@ -33,7 +34,8 @@ class Lines:
         self.from_windows = head.partition(b"\n")[0].endswith(b"\r")
         self._end = b"\n"
         # `sha256sum -z` ends its lines with NUL. NULs after ordinary lines are damage, which must be reported.
-        if b"\0" in head and not re.search(rb"\n\\?[0-9A-Fa-f]{32}|\n\0", head[: head.index(b"\0") + 1]):
+        first = head[: head.find(b"\0") + 1]
+        if _BEGINS_AS_SUMS(first) and not re.search(rb"\n\\?[0-9A-Fa-f]{32}|\n\0", first):
             self._end = b"\0"
         elif b"\r" in head and b"\n" not in head:
             self._end = b"\r"

@@ -115,6 +115,7 @@ def test_of_several_columns_named_for_hashes_the_strongest_is_read(tmp_path):
         ("b,md5,1.23E+31", "is not a md5 hash"),
         ("b,md5,", "has no hash"),
         ("b", "has no hash"),
+        (f"b\0,md5,{'a' * 32}", "is not the name of a file"),
         (f"b,tiger,{'a' * 32}", "is not a known hash"),
         (f"b,c,md5,{'a' * 32}", "more cells than the header"),
         (f'"b,md5,{"a" * 32}', "is not valid CSV"),
