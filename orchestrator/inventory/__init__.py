@@ -5,8 +5,7 @@
     inventories = Inventories(app)                   # in a step: Inventories()
     inventories.search(report.inventory, "quarterly budget", limit=10).hits
 
-`scan(folder, *, name, rules, hash, verify, interpret, fresh, allow_empty)` and `verify(folder, *, inventory,
-revision, manifest)` are workflows. `Inventories` reads what they stored.
+`scan` and `verify` are workflows. `Inventories` reads what they stored.
 """
 
 from importlib import import_module
@@ -16,8 +15,12 @@ if TYPE_CHECKING:
     from orchestrator.inventory.catalog import Inventories
     from orchestrator.inventory.jobs import scan, verify
     from orchestrator.inventory.model import (
+        Copy,
+        Damage,
         Difference,
+        Duplicate,
         File,
+        FileEvent,
         FolderTotal,
         Hit,
         Inventory,
@@ -30,8 +33,12 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "Copy",
+    "Damage",
     "Difference",
+    "Duplicate",
     "File",
+    "FileEvent",
     "FolderTotal",
     "Hit",
     "Inventories",

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from itertools import islice
-from typing import BinaryIO, cast
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby, islice
+from operator import attrgetter
+from typing import BinaryIO, TypeVar, cast
 
 from orchestrator import App, checkpoints, extension
 from orchestrator.errors import InvalidInput, NotFound
 from orchestrator.extension import Ledger, ReportedState, Transaction, moment, run_status
-from orchestrator.inventory import changes, deletion, export, search, targets
+from orchestrator.inventory import changes, deletion, export, fixity, history, lookup, search, targets
+from orchestrator.inventory.findings_csv import write_findings
 from orchestrator.inventory.interpreters import VERSION
 from orchestrator.inventory.model import (
     KINDS,
+    Copy,
+    Damage,
     Difference,
+    Duplicate,
     File,
+    FileEvent,
     Interpretation,
     Inventory,
     Revision,
@@ -26,13 +32,19 @@ from orchestrator.inventory.model import (
     Verification,
 )
 from orchestrator.inventory.names import normalised
+from orchestrator.inventory.output_files import writing
 from orchestrator.inventory.runs import cancel_unless_child
+from orchestrator.inventory.scanner.part import relative
 from orchestrator.inventory.store import entries, scans
 from orchestrator.inventory.store.differences import Finding
 from orchestrator.inventory.store.entries import Entry
+from orchestrator.inventory.store.fixity import Record
 from orchestrator.inventory.store.scans import InventoryRow
 from orchestrator.inventory.targets import Target
+from orchestrator.inventory.versions import digest_of
 from orchestrator.inventory.walker import FolderPaths, walk
+
+T = TypeVar("T")
 
 
 class Inventories:
@@ -123,18 +135,55 @@ class Inventories:
                 targets.require_revision(tx, inventory, old)
             scan = scans.scan_of_revision(tx, inventory.key, new)
         if old and scan and old == new - 1:
-            return map(_difference, changes.stored(ledger, scan, start, offset))
-        if old:
-            found: Iterator[Finding] = (f for f in changes.between(ledger, inventory.key, old, new) if f.path > start)
+            found = changes.stored(ledger, scan, start, offset)
+        elif old:
+            found = islice((f for f in changes.between(ledger, inventory, old, new) if f.path > start), offset, None)
         else:
-            found = changes.from_empty(ledger, inventory.key, new, start)
-        return map(_difference, islice(found, offset, None))
+            found = islice(changes.from_empty(ledger, inventory.key, new, start), offset, None)
+        return map(_difference, fixity.with_suspects(ledger, inventory.key, found))
+
+    def compare(self, target: Target, against: Target) -> Iterator[Difference]:
+        """Yields the differences from the last revision of `against` to that of `target`, in path order."""
+        (inventory, new), (other, old) = self._sealed(target, None), self._sealed(against, None)
+        found = changes.across(self._ledger, other, old.number, inventory, new.number)
+        return map(_difference, fixity.with_suspects(self._ledger, inventory.key, found))
 
     def findings(self, verification: Verification) -> Iterator[Difference]:
         """Yields what a verification found, in path order. Findings are kept until their run is pruned."""
-        if self._ledger.query(scans.scan, verification.id) is None:
-            raise NotFound(f"the findings of {verification.id} were deleted with its run", "Verify the folder again.")
-        return map(_difference, changes.stored(self._ledger, verification.id))
+        return map(_difference, self._findings(verification))
+
+    def report(self, verification: Verification, output: Target | BinaryIO) -> None:
+        """Writes the findings as CSV, with both hashes, to a path or a binary file."""
+        findings = self._findings(verification)
+        with writing(output, "--report") as out:
+            write_findings(findings, verification.invalid, out)
+
+    def damage(self, target: Target) -> Iterator[Damage]:
+        """Yields, in path order, the suspects and whatever else has been found and is not yet put right."""
+        return map(_damage, fixity.standing(self._ledger, self._ledger.query(targets.require, target).key))
+
+    def accept(self, target: Target, *paths: Target, all: bool = False) -> list[Damage]:
+        """Takes what was found at these files, or inside these folders, as meant. Returns what it has accepted."""
+        if bool(paths) == all:
+            raise InvalidInput("it is not clear what to accept", "Give some paths, or else --all.")
+        inventory = self._ledger.query(targets.require, target)
+        wanted = [relative(inventory.root, path) for path in paths]
+        return list(map(_damage, fixity.accept(self._ledger, inventory.key, wanted)))
+
+    def history(self, target: Target, path: Target) -> list[FileEvent]:
+        """Returns what scans and verifications have found at a path, oldest first."""
+        inventory = self._ledger.query(targets.require, target)
+        fixity.examine(self._ledger, inventory.key)
+        return self._ledger.query(history.history, inventory, relative(inventory.root, path))
+
+    def find(self, pattern: str) -> Iterator[Copy]:
+        """Yields the files in every inventory's last revision that have this name, glob, hash or start of a hash."""
+        return lookup.find(self._ledger, pattern)
+
+    def duplicates(self, *among: Target) -> Iterator[Duplicate]:
+        """Yields each content that these inventories, or all, hold more than once, with the most wasted room first."""
+        groups = groupby(lookup.duplicates(self._ledger, among), attrgetter("hash", "size"))
+        return (Duplicate(hash, size, tuple(files)) for (hash, size), files in groups)
 
     def search(
         self, target: Target, words: str, *, revision: int | None = None, limit: int | None = None, recount: bool = True
@@ -166,6 +215,37 @@ class Inventories:
                 cancel_unless_child(self._app, run)
         return deleted
 
+    # These twins leave the event loop free. Each returns a list, so that iterating does not touch the ledger.
+
+    async def revisions_async(self, target: Target, *, last: int | None = None) -> list[Revision]:
+        return await _listed(lambda: self.revisions(target, last=last))
+
+    async def compare_async(self, target: Target, against: Target) -> list[Difference]:
+        return await _listed(lambda: self.compare(target, against))
+
+    async def findings_async(self, verification: Verification) -> list[Difference]:
+        return await _listed(lambda: self.findings(verification))
+
+    async def damage_async(self, target: Target) -> list[Damage]:
+        return await _listed(lambda: self.damage(target))
+
+    async def accept_async(self, target: Target, *paths: Target, all: bool = False) -> list[Damage]:
+        return await _listed(lambda: self.accept(target, *paths, all=all))
+
+    async def history_async(self, target: Target, path: Target) -> list[FileEvent]:
+        return await _listed(lambda: self.history(target, path))
+
+    async def find_async(self, pattern: str) -> list[Copy]:
+        return await _listed(lambda: self.find(pattern))
+
+    async def duplicates_async(self, *among: Target) -> list[Duplicate]:
+        return await _listed(lambda: self.duplicates(*among))
+
+    def _findings(self, verification: Verification) -> Iterator[Finding]:
+        if self._ledger.query(scans.scan, verification.id) is None:
+            raise NotFound(f"the findings of {verification.id} were deleted with its run", "Verify the folder again.")
+        return changes.stored(self._ledger, verification.id)
+
     def _sealed(self, target: Target, revision: int | None) -> tuple[InventoryRow, Revision]:
         return self._ledger.query(targets.require_sealed, target, revision)
 
@@ -196,11 +276,23 @@ def _file(path: bytes, row: Entry) -> File:
 
 
 def _difference(finding: Finding) -> Difference:
-    change, path, previous, digest = finding
-    return Difference(
-        change,
-        os.fsdecode(path),
-        None if previous is None else os.fsdecode(previous),
-        None if digest is None else digest.hex(),
-        previous is not None and normalised(previous) == normalised(path),
-    )
+    change, path, previous, digest, expected, suspect = finding
+    origin = None if previous is None else os.fsdecode(previous)
+    renormalised = previous is not None and normalised(previous) == normalised(path)
+    return Difference(change, os.fsdecode(path), origin, _hex(digest), renormalised, _hex(expected), suspect)
+
+
+def _damage(record: Record) -> Damage:
+    assert record.change
+    expected, found = _hex(digest_of(record.good)), _hex(digest_of(record.found))
+    return Damage(record.change, os.fsdecode(record.path), expected, found, record.suspect, moment(record.noticed_at))
+
+
+def _hex(digest: bytes | None) -> str | None:
+    return None if digest is None else digest.hex()
+
+
+async def _listed(call: Callable[[], Iterable[T]]) -> list[T]:
+    import asyncio
+
+    return await asyncio.to_thread(lambda: list(call()))

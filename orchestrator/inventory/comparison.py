@@ -1,154 +1,74 @@
-"""Compares two sorted lists of entries and detects moves, in bounded memory.
-
-Sorting and pairing use a temporary SQLite database, even if the ledger is on PostgreSQL.
-"""
+"""Compares two sorted lists of paths and detects moves, in bounded memory."""
 
 from __future__ import annotations
 
-import marshal
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from itertools import chain, groupby
-from operator import attrgetter
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any, TypeVar
 
+from orchestrator.inventory import scratch
 from orchestrator.inventory.model import Change
 from orchestrator.inventory.names import normalised
+from orchestrator.inventory.scanner.hasher import constructor
 from orchestrator.inventory.store.differences import Finding
 from orchestrator.inventory.store.entries import EntryKind
+from orchestrator.inventory.versions import UNREADABLE, Version, change_between, digest_of, version_of
 from orchestrator.inventory.walker import Chunk
 
-UNREADABLE = -1
+A = TypeVar("A", bound=tuple[Any, ...])
+B = TypeVar("B", bound=tuple[Any, ...])
 
-
-class Item(NamedTuple):
-    """What is compared of an entry. A directory is an item only if it is unreadable."""
-
-    path: bytes
-    kind: int  # an `EntryKind`, or UNREADABLE
-    content: Any  # a file's digest in the form that the `Baseline` reads, or a link's target
+# These are plain tuples, because one is made for each file. The `Any` is whatever the old side wants to have back.
+Item = tuple[bytes, Version | None, Any]  # a path and its version
+Pair = tuple[bytes, Version | None, Version | None, Any]  # a path, and its old and new versions
 
 
 def items_of(chunks: Iterable[Chunk]) -> Iterator[Item]:
     for path, rows in chunks:
-        for name, kind, _, digest, stamp, child, error, _ in rows:
-            if error is not None:
-                yield Item(path + name, UNREADABLE, None)
-            elif child is None:
-                yield tuple.__new__(Item, (path + name, kind, digest or stamp))  # faster than `Item(...)`
+        for row in rows:
+            if version := version_of(row):
+                yield path + row[0], version, None
 
 
-class SortedItems:
-    """Reads all the items at once. It can then be iterated once, in path order."""
-
-    def __init__(self, items: Iterable[Item]) -> None:
-        self._scratch = _scratch()
-        try:
-            self._scratch.execute("CREATE TABLE items (path, kind, content)")
-            rows = ((path, kind, marshal.dumps(content)) for path, kind, content in items)
-            self._scratch.executemany("INSERT INTO items (path, kind, content) VALUES (?, ?, ?)", rows)
-        except BaseException:
-            self._scratch.close()
-            raise
-
-    def __iter__(self) -> Iterator[Item]:
-        with closing(self._scratch):
-            for path, kind, content in self._scratch.execute("SELECT * FROM items ORDER BY path"):
-                yield Item(path, kind, marshal.loads(content))
-
-
-class Baseline:
-    """Says how to compare the old side's content with a new digest. This base class is for a revision."""
-
-    lists_links = True
-
-    def matches(self, old: Any, new: bytes) -> bool:
-        return bool(old == new)
-
-    def old_digest(self, old: Any) -> bytes | None:
-        """Returns the digest by which a moved file is recognised."""
-        return bytes(old)
-
-    def new_digest(self, new: bytes) -> bytes:
-        return new
-
-
-def compare(
-    old: Iterable[Item], new: Iterable[Item], baseline: Baseline, tick: Callable[[], None]
-) -> Iterator[Finding]:
-    """Yields the differences, in the order of their present paths."""
-    with closing(_scratch()) as scratch:
-        scratch.execute("CREATE TABLE found (path PRIMARY KEY, change, digest, composed, previous) WITHOUT ROWID")
-        scratch.executemany(
-            "INSERT INTO found (path, change, digest, composed) VALUES (?, ?, ?, ?)",
-            (
-                (path, change, digest, None if path.isascii() else normalised(path))
-                for change, path, digest in _unpaired(old, new, baseline, tick)
-            ),
-        )
-        for column in ("composed", "digest"):
-            _pair(scratch, column, tick)
-        sql = "SELECT change, path, previous, CASE WHEN change <> 'removed' THEN digest END FROM found ORDER BY path"
-        yield from map(Finding._make, scratch.execute(sql))
-
-
-def _scratch() -> sqlite3.Connection:
-    # A generator holds the connection, and any thread may close that generator.
-    connection = sqlite3.connect("", check_same_thread=False)
-    connection.execute("PRAGMA journal_mode = OFF")
-    return connection
-
-
-def _join(old: Iterable[Item], new: Iterable[Item]) -> Iterator[tuple[bytes, list[Item], Item | None]]:
-    """Yields each path with its old items and its new item. A manifest may list one path several times."""
-    rest = iter(new)
-    after = next(rest, None)
-    for path, befores in groupby(old, attrgetter("path")):
-        while after and after.path < path:
-            yield after.path, [], after
-            after = next(rest, None)
-        if after and after.path == path:
-            yield path, list(befores), after
-            after = next(rest, None)
+def joined(left: Iterable[A], right: Iterable[B]) -> Iterator[tuple[bytes, A | None, B | None]]:
+    """Merges two lists of tuples that begin with a path, and are sorted by it."""
+    rest = iter(right)
+    other = next(rest, None)
+    for one in left:
+        path = one[0]
+        while other and other[0] < path:
+            yield other[0], None, other
+            other = next(rest, None)
+        if other and other[0] == path:
+            yield path, one, other
+            other = next(rest, None)
         else:
-            yield path, list(befores), None
-    for item in chain([after], rest) if after else ():
-        yield item.path, [], item
+            yield path, one, None
+    for last in chain([other], rest) if other else ():
+        yield last[0], None, last
 
 
-def _unpaired(
-    old: Iterable[Item], new: Iterable[Item], baseline: Baseline, tick: Callable[[], None]
-) -> Iterator[tuple[Change, bytes, bytes | None]]:
-    """Yields the change, path and digest of each difference. A move is still a removal and an addition here."""
-    unread_folders: set[bytes] = set()
-    file = EntryKind.FILE
-    for count, (path, befores, after) in enumerate(_join(old, new)):
-        if not count & 1023:
-            tick()
-        digest = baseline.new_digest(after.content) if after and after.kind == file else None
-        if (after and after.kind == UNREADABLE) or (befores and befores[0].kind == UNREADABLE):
+def aligned(old: Iterable[Item], new: Iterable[Item], *, lists_links: bool = True) -> Iterator[Pair]:
+    """Pairs the two sides by path. What only one side has inside an unreadable folder is unreadable on the other."""
+    unread: set[bytes] = set()
+    for path, old_item, new_item in joined(old, new):
+        _, before, source = old_item or (path, None, None)
+        after = new_item[1] if new_item else None
+        if before == UNREADABLE or after == UNREADABLE:
             if path.endswith(b"/"):
-                unread_folders.add(path)
-            yield "unreadable", path, digest
-        elif after and after.kind != file and not baseline.lists_links:
-            # Other tools follow links. A scan does not, so it has not read what they listed at or behind this one.
-            unread_folders.add(path + b"/")
-            if befores:
-                yield "unreadable", path, None
-        elif after and befores:
-            if not all(each.kind == after.kind and baseline.matches(each.content, after.content) for each in befores):
-                yield "changed", path, digest
-        elif unread_folders and _inside(path, unread_folders):
-            yield "unreadable", path, digest
-        elif after:
-            yield "added", path, digest
-        else:
-            digests = (baseline.old_digest(each.content) for each in befores if each.kind == file)
-            yield "removed", path, next(filter(None, digests), None)
+                unread.add(path)
+        elif not lists_links and after and after.kind != EntryKind.FILE:
+            # Other tools follow links. We do not, so we have not read what they listed at or behind this one.
+            unread.add(path + b"/")
+            after = before and UNREADABLE
+        elif unread and (before is None) != (after is None) and _is_inside(path, unread):
+            before, after = before or UNREADABLE, after or UNREADABLE
+        yield path, before, after, source
 
 
-def _inside(path: bytes, folders: set[bytes]) -> bool:
+def _is_inside(path: bytes, folders: set[bytes]) -> bool:
     end = 0
     while end := path.find(b"/", end) + 1:
         if path[:end] in folders:
@@ -156,28 +76,63 @@ def _inside(path: bytes, folders: set[bytes]) -> bool:
     return False
 
 
-def _pair(scratch: sqlite3.Connection, column: str, tick: Callable[[], None]) -> None:
-    """Pairs, in path order, the removed and the added paths that have the same value in `column`."""
-    side = f"SELECT {column}, path, digest FROM found WHERE change = ? AND {column} IS NOT NULL ORDER BY 1, 2"
+def compare(old: Iterable[Item], new: Iterable[Item], algorithm: str, tick: Callable[[], None]) -> Iterator[Finding]:
+    """Yields the differences, in the order of their present paths."""
 
-    def pairs() -> Iterator[tuple[bytes, bytes, Change]]:
-        added = scratch.execute(side, ("added",))
+    def findings() -> Iterator[Finding]:
+        for count, (path, before, after, _) in enumerate(aligned(old, new)):
+            if not count & 1023:
+                tick()
+            if change := change_between(before, after):
+                yield Finding(change, path, None, digest_of(after), digest_of(before))
+
+    return with_moves(findings(), algorithm, tick)
+
+
+def with_moves(findings: Iterable[Finding], algorithm: str, tick: Callable[[], None]) -> Iterator[Finding]:
+    """Sorts the findings by path, and makes one of a removal and an addition that have the same name or content."""
+    empty = constructor(algorithm)().digest()
+
+    def row(finding: Finding) -> tuple[Any, ...]:
+        change, path, _, digest, expected, suspect = finding
+        content = digest or expected
+        if content == empty:  # all empty files are alike, so only the name can tell that one has moved
+            content = empty + path.rpartition(b"/")[2]
+        return path, change, digest, expected, suspect, None if path.isascii() else normalised(path), content
+
+    with closing(scratch.database()) as database:
+        columns = "change, digest, expected, suspect, composed, content"
+        database.execute(f"CREATE TABLE found (path PRIMARY KEY, {columns}, previous) WITHOUT ROWID")
+        database.executemany(f"REPLACE INTO found (path, {columns}) VALUES (?, ?, ?, ?, ?, ?, ?)", map(row, findings))
+        for column in ("composed", "content"):
+            _pair(database, column, tick)
+        for *fields, suspect in database.execute(f"SELECT {', '.join(Finding._fields)} FROM found ORDER BY path"):
+            yield Finding._make([*fields, bool(suspect)])
+
+
+def _pair(database: sqlite3.Connection, column: str, tick: Callable[[], None]) -> None:
+    """Pairs, in path order, the removed and the added paths that have the same value in `column`."""
+    side = f"""SELECT {column}, path, COALESCE(digest, expected) FROM found
+        WHERE change = ? AND {column} IS NOT NULL AND NOT suspect ORDER BY 1, 2"""
+
+    def pairs() -> Iterator[tuple[bytes, bytes, Change, bytes | None]]:
+        added = database.execute(side, ("added",))
         new = next(added, None)
-        for count, (key, path, digest) in enumerate(scratch.execute(side, ("removed",))):
+        for count, (key, path, digest) in enumerate(database.execute(side, ("removed",))):
             if not count & 1023:
                 tick()
             while new and new[0] < key:
                 new = next(added, None)
             if new and new[0] == key:
-                yield new[1], path, "moved" if new[2] == digest else "changed"
+                yield new[1], path, "moved" if new[2] == digest else "changed", digest
                 new = next(added, None)
         added.close()
 
-    scratch.execute("CREATE TABLE IF NOT EXISTS pairs (path, previous, change)")
-    scratch.executemany("INSERT INTO pairs (path, previous, change) VALUES (?, ?, ?)", pairs())
-    scratch.executemany(
-        "UPDATE found SET previous = ?, change = ? WHERE path = ?",
-        scratch.execute("SELECT previous, change, path FROM pairs"),
+    database.execute("CREATE TABLE IF NOT EXISTS pairs (path, previous, change, expected)")
+    database.executemany("INSERT INTO pairs (path, previous, change, expected) VALUES (?, ?, ?, ?)", pairs())
+    database.executemany(
+        "UPDATE found SET previous = ?, change = ?, expected = ? WHERE path = ?",
+        database.execute("SELECT previous, change, expected, path FROM pairs"),
     )
-    scratch.execute("DELETE FROM found WHERE path IN (SELECT previous FROM pairs)")
-    scratch.execute("DELETE FROM pairs")
+    database.execute("DELETE FROM found WHERE path IN (SELECT previous FROM pairs)")
+    database.execute("DELETE FROM pairs")

@@ -8,8 +8,9 @@ from functools import partial
 from orchestrator.errors import InvalidInput
 from orchestrator.extension import Ledger, ReportedState, Transaction, run_status
 from orchestrator.inventory import runs, targets
+from orchestrator.inventory.fixity import examine
 from orchestrator.inventory.interpreters import VERSION
-from orchestrator.inventory.store import differences, entries, scans, texts
+from orchestrator.inventory.store import differences, entries, fixity, readings, scans, stretches, texts
 from orchestrator.inventory.store.scans import InventoryRow, Purpose, ScanRow, ScanState
 
 _TEXTS_PER_COMMIT = 50
@@ -20,6 +21,8 @@ def forget(ledger: Ledger, target: targets.Target, keep: int | None) -> tuple[li
     if keep is not None and keep < 1:
         raise InvalidInput(f"cannot keep {keep} revisions", "Keep at least one, or leave --keep out to drop them all.")
     inventory = ledger.query(targets.require, target)
+    if keep is not None:
+        examine(ledger, inventory.key)  # the old revisions may hold the only good hash of a suspect
     deleted, given_up = ledger.write(lambda tx: _hide(tx, ledger, inventory, keep))
     with ledger.read() as tx:
         oldest = scans.first_revision(tx, inventory.key)
@@ -73,14 +76,23 @@ def delete_entries(ledger: Ledger, key: int, *, ended_by: int | None = None) -> 
         after = ledger.write(partial(entries.delete_page, key=key, after=after, ended_by=ended_by))
 
 
+def delete_stretches(ledger: Ledger, scan: str) -> None:
+    while ledger.write(partial(stretches.delete_page, scan=scan)):
+        pass
+
+
 def _delete_inventory(ledger: Ledger, inventory: InventoryRow) -> None:
     delete_entries(ledger, inventory.key)
     for scan in ledger.query(scans.scans, inventory.key):
         _delete_scan(ledger, scan)
+    while ledger.write(partial(fixity.delete_page, inventory=inventory.key)):
+        pass
+    ledger.write(partial(readings.delete, key=inventory.key))
     ledger.write(partial(scans.delete_inventory, key=inventory.key))
 
 
 def _delete_scan(ledger: Ledger, scan: ScanRow) -> None:
     while ledger.write(partial(differences.delete_page, scan=scan.id)):
         pass
+    delete_stretches(ledger, scan.id)
     ledger.write(partial(scans.delete_scan, scan_id=scan.id))

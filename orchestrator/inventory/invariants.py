@@ -16,7 +16,7 @@ from orchestrator.inventory.walker import Walker
 def problems(tx: Transaction) -> Iterator[str]:
     for inventory in scans.inventories(tx):
         for revision in scans.revisions(tx, inventory):
-            walker, totals = Walker(inventory.key, revision.number), Totals()
+            walker, totals = Walker(inventory.key, revision.number, entries.revision_page), Totals()
             while chunks := walker.next_chunks(tx):
                 for path, rows in chunks:
                     totals.add(path, rows)

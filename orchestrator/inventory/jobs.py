@@ -1,13 +1,14 @@
 """Defines the inventory jobs. Every worker imports this module, so it imports the steps' code only when they run."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal
 
 from orchestrator import App, extension
-from orchestrator.errors import InvalidInput
+from orchestrator.errors import Duration, InvalidInput, seconds
 from orchestrator.extension import Transaction
 from orchestrator.inventory.model import Algorithm, Check, Rules, ScanReport, Verification
+from orchestrator.inventory.options import Scope, Throttle
 
 jobs = App("orchestrator.inventory")
 
@@ -31,6 +32,14 @@ class _Absolute:
 AbsolutePath = Annotated[str | os.PathLike[str], _Absolute()]
 
 
+_UNTHROTTLED, _EVERYTHING = Throttle(), Scope()
+
+
+def _given(**options: Scope | Throttle) -> dict[str, Any]:
+    """Leaves out the defaults, so that a call still matches the one that format 1 recorded without them."""
+    return {name: value for name, value in options.items() if value not in (_UNTHROTTLED, _EVERYTHING)}
+
+
 def _is_transient(error: BaseException) -> bool:
     from orchestrator.inventory.scanner.pool import HasherLost
 
@@ -48,13 +57,16 @@ async def scan(
     interpret: Literal["text"] | None = None,
     fresh: bool = False,
     allow_empty: bool = False,
+    limit_rate: int | None = None,
+    readers: int | None = None,
 ) -> ScanReport:
     """Seals the next revision of the folder's inventory, or of the one called `name`, which is created if needed.
 
     It resumes an interrupted scan, unless `fresh`, and waits for one that is under way. With no `rules` or `hash`, it
     keeps the last ones. Files that cannot be read are counted in the report, and do not fail the run.
     """
-    scan_id = await _open(folder, name, rules, hash, verify, interpret is not None, fresh, allow_empty)
+    options = _given(throttle=Throttle(limit_rate, readers))
+    scan_id = await _open(folder, name, rules, hash, verify, interpret is not None, fresh, allow_empty, **options)
     return await _acquire(scan_id) or await _interpret(scan_id)
 
 
@@ -68,10 +80,12 @@ def _open(
     interpret: bool,
     fresh: bool,
     allow_empty: bool,
+    throttle: Throttle = _UNTHROTTLED,
 ) -> str:
     from orchestrator.inventory import scan_requests, steps
 
-    return steps.open_scan(folder, scan_requests.Request(name, rules, hash, verify, interpret, fresh, allow_empty))
+    request = scan_requests.Request(name, rules, hash, verify, interpret, fresh, allow_empty, throttle=throttle)
+    return steps.open_scan(folder, request)
 
 
 @jobs.step(name="inventory.acquire", retries=2, retry_on=_is_transient)
@@ -95,21 +109,38 @@ async def verify(
     inventory: str | None = None,
     revision: int | None = None,
     manifest: AbsolutePath | None = None,
+    duration: Duration | None = None,
+    paths: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    ignore_added: bool = False,
+    ignore_missing: bool = False,
+    hash: str | None = None,
+    limit_rate: int | None = None,
+    readers: int | None = None,
 ) -> Verification:
     """Reads every byte of a folder, and compares it with a revision or with another tool's manifest. Seals nothing.
 
     `inventory` is an id or a name, and defaults to the folder's inventory. `folder` defaults to the inventory's root.
+    With a `duration`, it reads the least recently verified files first, and stops after that long.
     """
-    return await _compare(folder, inventory, revision, manifest)
+    time = None if duration is None else seconds(duration, "the duration")
+    scope = Scope(time, tuple(paths), tuple(exclude), ignore_added, ignore_missing, hash)
+    options = _given(scope=scope, throttle=Throttle(limit_rate, readers))
+    return await _compare(folder, inventory, revision, manifest, **options)
 
 
 @jobs.step(name="inventory.compare", retries=2, retry_on=_is_transient)
 def _compare(
-    folder: AbsolutePath | None, inventory: str | None, revision: int | None, manifest: AbsolutePath | None
+    folder: AbsolutePath | None,
+    inventory: str | None,
+    revision: int | None,
+    manifest: AbsolutePath | None,
+    scope: Scope = _EVERYTHING,
+    throttle: Throttle = _UNTHROTTLED,
 ) -> Verification:
-    from orchestrator.inventory import steps
+    from orchestrator.inventory.verification import step
 
-    return steps.verify(folder, inventory, revision, manifest)
+    return step.verify(folder, inventory, revision, manifest, scope, throttle)
 
 
 def _problems(tx: Transaction) -> Iterable[str]:

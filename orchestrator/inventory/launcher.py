@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import cycle
 from typing import Any
@@ -17,7 +17,6 @@ from orchestrator import App, Run, checkpoints, extension
 from orchestrator.errors import NotFound, Refused
 from orchestrator.extension import ReportedState, Transaction
 from orchestrator.inventory import jobs, scan_requests, targets
-from orchestrator.inventory.model import Check
 from orchestrator.inventory.runs import can_be_resumed, cancel_unless_child, is_running
 from orchestrator.inventory.scan_requests import Request
 from orchestrator.inventory.scanner.attempt import require_compatible, this_process
@@ -71,7 +70,7 @@ class Launch:
         self._folder = Folder.inspect(self._ledger, path)
 
     @classmethod
-    def from_checkpoint(cls, app: App, checkpoint: str, root: str | None, verify: Check) -> Launch:
+    def from_checkpoint(cls, app: App, checkpoint: str, root: str | None, request: Request) -> Launch:
         with extension.ledger_of(app).read() as tx:
             found = checkpoints.find(tx, checkpoint)
             scan = scans.scan(tx, found.owner)
@@ -80,7 +79,7 @@ class Launch:
                 raise NotFound(f"no scan has the checkpoint {checkpoint}", hint)
             _require_unfinished(inventory, scan)
             require_compatible(found, inventory, scan)
-        return cls(app, inventory.id, root, Request(verify=verify), only=scan.id)
+        return cls(app, inventory.id, root, request, only=scan.id)
 
     @contextmanager
     def started(self, *, detach: bool) -> Iterator[Launched]:
@@ -112,6 +111,7 @@ class Launch:
             "verify": request.verify if request.verify != "bytes" else None,
             "interpret": "text" if request.interpret else None,
             "allow_empty": request.allow_empty or None,
+            **asdict(request.throttle),
         }
         given = {name: value for name, value in arguments.items() if value is not None}
         return scan.submit(folder, **given) if detach else stack.enter_context(scan.foreground(folder, **given))

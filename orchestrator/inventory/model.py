@@ -5,7 +5,7 @@ the name is not UTF-8. A directory's path ends in `/`.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum, auto
 from typing import Any, Literal, get_args
@@ -17,6 +17,7 @@ Check = Literal["bytes", "stat"]
 Kind = Literal["file", "directory", "symlink", "special"]
 Interpretation = Literal["pending", "done", "unsupported", "failed"]
 Change = Literal["added", "removed", "changed", "moved", "unreadable"]
+Event = Literal["added", "removed", "changed", "unreadable", "suspect", "verified", "restored", "accepted"]
 
 CHANGES: tuple[Change, ...] = get_args(Change)
 KINDS: tuple[Kind, ...] = get_args(Kind)  # in the order of the stored numbers, which `EntryKind` has
@@ -135,7 +136,7 @@ class Difference:
     """One path that differs. `hash` is that of its present content, if it is a file that could be read.
 
     `previous` is the path that a moved file had. It is also set when the two sides spell one name in different Unicode
-    normal forms, which `renormalised` then says.
+    normal forms, which `renormalised` then says. `expected` is the hash that the file had, or should have.
     """
 
     change: Change
@@ -143,6 +144,50 @@ class Difference:
     previous: str | None
     hash: str | None
     renormalised: bool
+    expected: str | None = field(default=None, compare=False)
+    suspect: bool = field(default=False, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Damage:
+    """A path that was not as it should be when it was last read. `expected` is its last good hash."""
+
+    change: Change
+    path: str
+    expected: str | None
+    found: str | None
+    suspect: bool
+    noticed_at: datetime
+
+
+@dataclass(frozen=True)
+class FileEvent:
+    """One line of a file's history. `revision` is set if the event is what that revision's scan found."""
+
+    at: datetime
+    event: Event
+    revision: int | None
+    size: int | None
+    hash: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """A file in the last revision of the inventory with this id."""
+
+    inventory: str
+    path: str
+    size: int
+    hash: str
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    """A content that several files have."""
+
+    hash: str
+    size: int
+    files: tuple[Copy, ...]
 
 
 @dataclass(frozen=True)
@@ -164,7 +209,10 @@ class SearchResult:
 
 @dataclass(frozen=True)
 class ScanReport:
-    """What a scan sealed. `bytes_read` and `interpreted_now` count the work since it was last resumed."""
+    """What a scan sealed. `bytes_read` and `interpreted_now` count the work since it was last resumed.
+
+    `suspect` counts the suspects that stand, which `Inventories.damage` lists.
+    """
 
     inventory: str
     root: str
@@ -180,11 +228,16 @@ class ScanReport:
     resumed_from: str | None
     generation: int | None
     notes: tuple[str, ...]
+    suspect: int = 0
 
 
 @dataclass(frozen=True)
 class Verification:
-    """What a verification read, and its differences by kind. `Inventories.findings` lists them."""
+    """What a verification read, and its differences by kind. `Inventories.findings` lists them.
+
+    `files_read` and `bytes_read` count the work since it was last resumed. `remaining` counts the files for which there
+    was no time. `invalid` holds the reasons why a bag is not valid.
+    """
 
     id: str
     root: str
@@ -193,8 +246,14 @@ class Verification:
     bytes_read: int
     resumed_from: str | None
     changes: dict[str, int]
+    matched: int = 0
+    suspect: int = 0
+    files_read: int = 0
+    remaining: int = 0
+    oldest_verified_at: datetime | None = None
+    invalid: tuple[str, ...] = ()
 
     @property
     def intact(self) -> bool:
-        """Whether everything could be read, and nothing differs."""
-        return not any(self.changes.values())
+        """Whether everything that it tried could be read, and nothing is wrong."""
+        return not any(self.changes.values()) and not self.invalid

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 
 from orchestrator import checkpoints
@@ -11,9 +11,11 @@ from orchestrator.errors import MissingExtra, Refused
 from orchestrator.extension import Ledger, Transaction
 from orchestrator.inventory import targets
 from orchestrator.inventory.model import Algorithm, Check, Rules
+from orchestrator.inventory.options import Throttle
 from orchestrator.inventory.runs import is_running, require_not_running
 from orchestrator.inventory.scanner.attempt import require_compatible
 from orchestrator.inventory.scanner.patterns import Patterns
+from orchestrator.inventory.scanner.tree import entered
 from orchestrator.inventory.store import entries, scans
 from orchestrator.inventory.store.scans import InventoryRow, Purpose, ScanRow, ScanState
 from orchestrator.inventory.targets import Folder
@@ -32,6 +34,7 @@ class Request:
     fresh: bool = False
     allow_empty: bool = False
     any_host: bool = False
+    throttle: Throttle = field(default_factory=Throttle)
 
     def __post_init__(self) -> None:
         if self.name is not None:
@@ -77,13 +80,11 @@ def join(
             "Leave the rules out to go on with it, or give it up with --fresh.",
         )
     require_compatible(checkpoints.latest(tx, scan.id), inventory, scan)
-    scans.update_scan(
-        tx,
-        scan.id,
-        verify=scan.verify if is_running(tx, ledger, scan.run) else request.verify,
-        interpret=int(scan.interpret or request.interpret),
-        allow_empty=int(scan.allow_empty or request.allow_empty),
-    )
+    interpret, allow_empty = scan.interpret or request.interpret, scan.allow_empty or request.allow_empty
+    scans.update_scan(tx, scan.id, interpret=int(interpret), allow_empty=int(allow_empty))
+    if not is_running(tx, ledger, scan.run):
+        scans.update_scan(tx, scan.id, verify=request.verify)
+        scans.set_throttle(tx, scan.id, request.throttle)
 
 
 def begin(
@@ -101,7 +102,7 @@ def begin(
         scans.update_scan(tx, last.id, state=ScanState.GIVEN_UP)
     elif last and last.unfinished and (request.fresh or not is_running(tx, ledger, last.run)):
         scans.update_scan(tx, last.id, state=ScanState.FINISHED)
-    return scans.add_scan(
+    scan_id = scans.add_scan(
         tx,
         inventory,
         run=run,
@@ -110,6 +111,8 @@ def begin(
         interpret=request.interpret,
         allow_empty=request.allow_empty,
     )
+    scans.set_throttle(tx, scan_id, request.throttle)
+    return scan_id
 
 
 def open_for_run(tx: Transaction, ledger: Ledger, folder: Folder, request: Request, run: str) -> str:
@@ -144,6 +147,12 @@ def _require_match(
             f"{shown(folder.path)} is empty, and it was not before: its drive may be unmounted",
             "Mount it, or give --root if it has moved. If everything was really deleted, give --allow-empty.",
         )
+    for mount in () if allow_empty else entered(folder.unmounted, request.rules or Rules()):
+        if mount in inventory.mounts:
+            raise Refused(
+                f"{shown(folder.path)} had another drive at {shown(mount)}, and that is not mounted",
+                "Mount it. If its files have really left the folder, give --allow-empty.",
+            )
 
 
 def was_populated(tx: Transaction, inventory: InventoryRow) -> bool:

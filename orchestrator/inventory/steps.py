@@ -1,19 +1,22 @@
-"""The code of the steps that `jobs.py` defines."""
+"""The code of the steps of a scan, which `jobs.py` defines."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
 from orchestrator import checkpoints, current_run, current_step, extension
 from orchestrator.errors import Fail
 from orchestrator.extension import Transaction
-from orchestrator.inventory import deletion, scan_requests, targets, verification
-from orchestrator.inventory.model import ScanReport, TextState, Verification
+from orchestrator.inventory import changes, fixity, scan_requests, targets
+from orchestrator.inventory.model import ScanReport, TextState
 from orchestrator.inventory.scanner.acquisition import Acquisition
 from orchestrator.inventory.scanner.attempt import ScanAttempt, finish_stage
 from orchestrator.inventory.scanner.seal import seal
 from orchestrator.inventory.scanner.tree import Tree
 from orchestrator.inventory.store import scans
+from orchestrator.inventory.store.differences import Finding
+from orchestrator.inventory.store.fixity import count_suspects
 from orchestrator.inventory.store.scans import ScanState
 from orchestrator.inventory.targets import Target
 
@@ -30,7 +33,10 @@ def open_scan(folder: Target, request: scan_requests.Request) -> str:
 def acquire(scan_id: str) -> ScanReport | None:
     """Hashes the folder and seals a revision. Returns None if interpretation is still to come."""
     finish_stage(scan_id, ScanState.OPEN, _acquire_and_seal)
-    with extension.step_ledger().read() as tx:
+    ledger = extension.step_ledger()
+    if sealed := ledger.query(scans.scan, scan_id):
+        fixity.examine(ledger, sealed.inventory, current_step().check)
+    with ledger.read() as tx:
         scan = scans.scan(tx, scan_id)
         return None if scan and scan.unfinished else _report(tx, scan_id)
 
@@ -40,28 +46,10 @@ def interpret(scan_id: str) -> ScanReport:
     return extension.step_ledger().query(_report, scan_id)
 
 
-def verify(folder: Target | None, inventory: str | None, revision: int | None, manifest: Target | None) -> Verification:
-    ledger, run = extension.step_ledger(), current_run().id
-    scan = ledger.query(scans.scan_of_run, run)
-    # The plan is saved, so that a revision sealed during an interruption does not become the baseline.
-    plan = current_step().restore(verification.Plan)
-    if plan is None:
-        plan = verification.plan(ledger, folder, inventory, revision, manifest)
-        current_step().save(plan)
-    deletion.delete_old_verifications(ledger)
-    scan_id = scan.id if scan else extension.commit(lambda tx: verification.begin(tx, plan, run))
-    finish_stage(scan_id, ScanState.OPEN, lambda attempt: verification.execute(attempt, plan))
-    with ledger.read() as tx:
-        scan = scans.scan(tx, scan_id)
-        assert scan
-        result = verification.report(tx, scan)
-    deletion.delete_entries(ledger, scan.inventory)
-    return result
-
-
 def _open_tree(attempt: ScanAttempt) -> Tree:
     advice = f"When it is back, continue with: orchestrator inventory scan {attempt.inventory.id} [--root DIR]"
-    return Tree(attempt.inventory.root, attempt.scan.rules, attempt.ledger, advice)
+    mounts = [] if attempt.scan.allow_empty else attempt.inventory.mounts
+    return Tree(attempt.inventory.root, attempt.scan.rules, attempt.ledger, advice, mounts)
 
 
 def _acquire_and_seal(attempt: ScanAttempt) -> None:
@@ -73,7 +61,13 @@ def _acquire_and_seal(attempt: ScanAttempt) -> None:
         tree.require_present(populated=populated)
         populated = not attempt.scan.allow_empty and (populated or not tree.is_empty())
         Acquisition(attempt, tree, previous.bytes if previous else None).run()
-        seal(attempt, tree, previous, populated=populated)
+        seal(attempt, tree, previous, _differences(attempt) if previous else (), populated=populated)
+
+
+def _differences(attempt: ScanAttempt) -> Iterable[Finding]:
+    ledger, inventory, number, tick = attempt.ledger, attempt.inventory, attempt.scan.revision, attempt.step.check
+    fixity.examine(ledger, inventory.key, tick)
+    return fixity.against_last_good(ledger, inventory.key, changes.between(ledger, inventory, number - 1, number, tick))
 
 
 def _interpret(attempt: ScanAttempt) -> None:
@@ -105,4 +99,5 @@ def _report(tx: Transaction, scan_id: str) -> ScanReport:
         resumed_from=scan.resumed_from,
         generation=scan.generation,
         notes=scan.notes,
+        suspect=count_suspects(tx, inventory.key),
     )

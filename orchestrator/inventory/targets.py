@@ -10,7 +10,7 @@ from orchestrator.errors import InvalidInput, NotFound
 from orchestrator.extension import Ledger, Transaction
 from orchestrator.inventory.model import Revision
 from orchestrator.inventory.scanner.hasher import reason
-from orchestrator.inventory.scanner.tree import is_empty
+from orchestrator.inventory.scanner.tree import is_empty, unmounted
 from orchestrator.inventory.store import scans
 from orchestrator.inventory.store.scans import InventoryRow
 from orchestrator.system import host_name
@@ -44,13 +44,15 @@ class Folder:
 
     path: bytes
     empty: bool
+    unmounted: tuple[bytes, ...]  # where one of its inventories last saw a drive that is absent now
 
     @classmethod
     def inspect(cls, ledger: Ledger, path: bytes) -> Folder:
         try:
             if os.path.samefile(path, ledger.home):
                 raise InvalidInput(f"{shown(path)} is the ledger's own home", "Scan another folder.")
-            return cls(path, is_empty(path))
+            mounts = {mount for inventory in ledger.query(at, path) for mount in inventory.mounts}
+            return cls(path, is_empty(path), tuple(unmounted(path, sorted(mounts))))
         except FileNotFoundError:
             hint = "Check the path, and that its drive is mounted. If an inventory's folder has moved, give --root."
             raise InvalidInput(f"there is no folder {shown(path)}", hint) from None

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 from orchestrator.errors import NotFound
 from orchestrator.extension import Ledger, Transaction
@@ -13,27 +15,30 @@ from orchestrator.inventory.store.entries import PAGE, ROOT, Entry, RawEntry
 # A folder's path, and some consecutive entries of that folder.
 Chunk = tuple[bytes, list[RawEntry]]
 
-_CHILD = Entry._fields.index("child")
+Row = TypeVar("Row", bound=tuple[Any, ...])  # it begins with the columns of an `Entry`
+
+_NAME, _CHILD = Entry._fields.index("name"), Entry._fields.index("child")
 _CHUNKS_PER_READ = 200
 _PATH_CACHE_BYTES = 8 << 20
 
 
 @dataclass
-class _Level:
+class _Level(Generic[Row]):
     folder: int
     path: bytes
     after: bytes = b""
     more: bool = True
-    rows: list[RawEntry] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
     taken: int = 0
 
 
-class Walker:
-    """A depth-first walk through a revision. `text_state` is looked up only for an interpreter's `version`."""
+class Walker(Generic[Row]):
+    """A depth-first walk through a revision. `page` gives the rows of a folder after a name."""
 
-    def __init__(self, key: int, number: int, version: int | None = None) -> None:
-        self._key, self._number, self._version = key, number, version
-        self._levels = [_Level(ROOT, b"")]
+    def __init__(self, key: int, number: int, page: Callable[[Transaction, int, int, int, bytes], list[Row]]) -> None:
+        self._key, self._number = key, number
+        self._page: Callable[[Transaction, int, int, int, bytes], list[Row]] = page
+        self._levels: list[_Level[Row]] = [_Level(ROOT, b"")]
 
     def skip_past(self, tx: Transaction, path: bytes) -> None:
         while path:
@@ -45,9 +50,9 @@ class Walker:
                 return
             self._levels.append(_Level(child, level.path + level.after))
 
-    def next_chunks(self, tx: Transaction) -> list[Chunk]:
+    def next_chunks(self, tx: Transaction) -> list[tuple[bytes, list[Row]]]:
         """Returns about a page of entries, or an empty list at the end."""
-        chunks: list[Chunk] = []
+        chunks: list[tuple[bytes, list[Row]]] = []
         count = 0
         while self._levels and count < PAGE and len(chunks) < _CHUNKS_PER_READ:
             level = self._levels[-1]
@@ -57,32 +62,37 @@ class Walker:
                 chunks.append((level.path, rows[start:stop]))
                 count += stop - start
                 level.taken = stop
-                if (last := Entry._make(rows[stop - 1])).child is not None:
-                    self._levels.append(_Level(last.child, level.path + last.name))
+                if (child := rows[stop - 1][_CHILD]) is not None:
+                    self._levels.append(_Level(child, level.path + rows[stop - 1][_NAME]))
             elif level.more:
-                rows = entries.revision_page(tx, self._key, self._number, level.folder, level.after, self._version)
+                rows = self._page(tx, self._key, self._number, level.folder, level.after)
                 level.rows, level.taken, level.more = rows, 0, len(rows) == PAGE
-                level.after = Entry._make(rows[-1]).name if rows else b""
+                level.after = rows[-1][_NAME] if rows else b""
             else:
                 self._levels.pop()
         return chunks
+
+    def chunks(self, ledger: Ledger, after: bytes = b"", sealed: bool = True) -> Iterator[tuple[bytes, list[Row]]]:
+        """Yields with no transaction open. Raises `NotFound` if a `sealed` revision is forgotten during the walk."""
+        while True:
+            with ledger.read() as tx:
+                self.skip_past(tx, after)
+                chunks = self.next_chunks(tx)
+                if sealed and scans.scan_of_revision(tx, self._key, self._number) is None:
+                    raise NotFound(
+                        f"revision {self._number} was forgotten while it was being read", "Choose a later one."
+                    )
+            if not chunks:
+                return
+            after = b""
+            yield from chunks
 
 
 def walk(
     ledger: Ledger, key: int, number: int, *, version: int | None = None, after: bytes = b"", sealed: bool = True
 ) -> Iterator[Chunk]:
-    """Yields with no transaction open. Raises `NotFound` if a `sealed` revision is forgotten during the walk."""
-    walker = Walker(key, number, version)
-    while True:
-        with ledger.read() as tx:
-            walker.skip_past(tx, after)
-            chunks = walker.next_chunks(tx)
-            if sealed and scans.scan_of_revision(tx, key, number) is None:
-                raise NotFound(f"revision {number} was forgotten while it was being read", "Choose a later one.")
-        if not chunks:
-            return
-        after = b""
-        yield from chunks
+    """Walks a revision. `text_state` is looked up only for an interpreter's `version`."""
+    return Walker(key, number, partial(entries.revision_page, version=version)).chunks(ledger, after, sealed)
 
 
 class FolderPaths:

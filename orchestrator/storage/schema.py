@@ -405,6 +405,10 @@ inventories = _table(
     _required("readings", BigInteger, default="0"),  # how many attempts have read the folder; it marks the entries
     Column("root_identity", Text),
     _required("created_at", Double),
+    Column("mounts", Text),  # a JSON list of the folders that were other file systems in the last revision
+    # Suspects have been looked for in every revision up to `examined`, and in this many differences of the next one.
+    _required("examined", BigInteger, default="0"),
+    _required("examined_differences", BigInteger, default="0"),
     _check("inventories_purpose", "purpose IN ('kept', 'verification', 'forgotten')"),
 )
 _index(
@@ -433,6 +437,8 @@ inventory_scans = _table(
     _required("interpreted_now", BigInteger, default="0"),
     _required("notes", Text, default="[]"),
     _required("started_at", Double),
+    Column("limit_rate", BigInteger),
+    Column("readers", Integer),
     sa.UniqueConstraint("inventory", "revision", "first_reading", name="inventory_scans_in_order"),
     _check("inventory_scans_state", "state IN ('open', 'interpreting', 'finished', 'given_up')"),
     _check("inventory_scans_verify", "verify IN ('bytes', 'stat')"),
@@ -467,7 +473,67 @@ inventory_differences = _table(
     _required("path", LargeBinary),
     Column("previous", LargeBinary),
     Column("digest", LargeBinary),
+    Column("expected", LargeBinary),
+    _required("suspect", Integer, default=0),
     sqlite_with_rowid=False,
+)
+
+# When each reading of a folder began. An entry's mark names a reading, so a file needs no time of its own.
+inventory_readings = _table(
+    "inventory_readings",
+    Column("inventory", BigInteger, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    _required("started_at", Double),
+    # These are set when a verification has read every file of a revision.
+    Column("revision", BigInteger),
+    Column("finished_at", Double),
+    sqlite_with_rowid=False,
+)
+
+# The paths of which the last revision does not say enough: their last good version is another, or a verification has
+# found them to differ. Each version has the columns of an entry. Its kind is NULL if absent, and -1 if unreadable.
+inventory_fixity = _table(
+    "inventory_fixity",
+    Column("inventory", BigInteger, primary_key=True),
+    Column("key", LargeBinary, primary_key=True),  # the path, shortened if it is too long for an index
+    _required("path", LargeBinary),
+    Column("change", Text),  # NULL if the path was intact when it was last read
+    _required("suspect", Integer),
+    _required("reading", BigInteger),
+    _required("noticed_at", Double),
+    *(
+        Column(f"{version}_{name}", type)
+        for version in ("good", "found")
+        for name, type in {"kind": Integer, "size": BigInteger, "digest": LargeBinary, "stamp": LargeBinary}.items()
+    ),
+    sqlite_with_rowid=False,
+)
+
+# What was found at a path, and when it was restored or accepted.
+inventory_events = _table(
+    "inventory_events",
+    Column("id", _SERIAL, primary_key=True),
+    _required("inventory", BigInteger),
+    _required("key", LargeBinary),
+    _required("event", Text),
+    Column("size", BigInteger),
+    Column("digest", LargeBinary),
+    _required("happened_at", Double),
+)
+_index(inventory_events, "inventory_events_by_path", "inventory", "key")
+
+# The progress of an unfinished verification. Each row covers consecutive paths, and holds their findings as JSON.
+inventory_stretches = _table(
+    "inventory_stretches",
+    Column("scan", Text, primary_key=True),
+    Column("position", BigInteger, primary_key=True),
+    _required("first_path", LargeBinary),
+    _required("paths", Integer),
+    _required("fingerprint", LargeBinary),  # of what was expected at those paths, and of the metadata that was found
+    _required("files", Integer),
+    _required("bytes", BigInteger),
+    _required("matched", Integer),
+    Column("findings", Text),
 )
 
 # One row serves every revision from `since` up to, but not including, `until`. The root is folder 0, and a

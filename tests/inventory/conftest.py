@@ -12,6 +12,7 @@ from orchestrator import Hold, cli
 from orchestrator.inventory import Inventories
 from orchestrator.inventory.scanner.attempt import ScanAttempt
 from orchestrator.inventory.scanner.recorder import Recorder
+from orchestrator.inventory.verification.progress import Progress
 
 
 class InventoryEnv:
@@ -63,7 +64,7 @@ def any_env(any_site, capfdbinary, monkeypatch):
 
 @pytest.fixture
 def hold_at(monkeypatch):
-    """Holds a scan in this process after `files_done` files are committed, or before checkpoint number `commit`."""
+    """Holds work in this process after `files_done` files are committed, or before checkpoint number `commit`."""
 
     @contextlib.contextmanager
     def holding(files_done=None, commit=None):
@@ -74,13 +75,20 @@ def hold_at(monkeypatch):
             if self.done_files == files_done:
                 raise Hold("the test stopped it")
 
-        def hold_or_checkpoint(self, work):
+        def verify_and_hold(self, commit=Progress.commit):
+            findings = commit(self)
+            if self.paths == files_done:
+                raise Hold("the test stopped it")
+            return findings
+
+        def hold_or_checkpoint(self, work, **more):
             if next(count) == commit:
                 raise Hold("the test stopped it")
-            checkpoint(self, work)
+            checkpoint(self, work, **more)
 
         with monkeypatch.context() as patch:
             patch.setattr(Recorder, "commit", record_and_hold)
+            patch.setattr(Progress, "commit", verify_and_hold)
             patch.setattr(ScanAttempt, "checkpoint", hold_or_checkpoint)
             yield
 

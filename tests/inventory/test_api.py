@@ -129,4 +129,4 @@ def test_importing_the_jobs_leaves_the_scanner_and_the_parsers_unloaded():
     code = "import sys; from orchestrator.inventory import scan; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     ours = {name for name in loaded if name.startswith("orchestrator.inventory.")}
-    assert ours == {"orchestrator.inventory.jobs", "orchestrator.inventory.model"}
+    assert ours == {"orchestrator.inventory.jobs", "orchestrator.inventory.model", "orchestrator.inventory.options"}

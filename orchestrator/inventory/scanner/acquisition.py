@@ -57,6 +57,7 @@ class Acquisition:
             attempt.inventory.algorithm,
             max_size=attempt.scan.rules.max_size,
             ignore_inodes=self._by_stat and self._inodes_changed(),
+            throttle=attempt.scan.throttle,
             receive=self._recorder.receive,
             tick=self._tick,
         )
@@ -159,8 +160,8 @@ class Acquisition:
             after = rows[-1].name
             self._tick()
 
-    def _marked(self, marks: range) -> Iterator[tuple[bytes, int, CurrentEntry]]:
-        """Yields the files whose mark is in `marks`, each after the path and the number of its folder."""
+    def _marked(self, marks: range | None) -> Iterator[tuple[bytes, int, CurrentEntry]]:
+        """Yields the hashed files, or those whose mark is in `marks`, each after its folder's path and number."""
         paths, after = FolderPaths(self._key), (ROOT, b"")
         while True:
             with self._attempt.ledger.read() as tx:
@@ -202,7 +203,7 @@ class Acquisition:
         attempt = self._attempt
         if not attempt.scan.inodes_changed:
             changed = 0
-            for path, _, old in self._marked(range(entries.mark(0), 2**31)):
+            for path, _, old in self._marked(None):
                 attempt.step.check()
                 try:
                     inode = os.lstat(old.name, dir_fd=self._tree.folders.open(path)).st_ino

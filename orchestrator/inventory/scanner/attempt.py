@@ -20,7 +20,7 @@ from orchestrator.errors import Fail, IncompatibleCheckpoint
 from orchestrator.extension import Transaction
 from orchestrator.inventory.model import CHANGES
 from orchestrator.inventory.runs import is_running
-from orchestrator.inventory.store import differences, scans
+from orchestrator.inventory.store import differences, readings, scans
 from orchestrator.inventory.store.scans import InventoryRow, ScanRow, ScanState
 
 T = TypeVar("T")
@@ -87,9 +87,9 @@ class ScanAttempt:
 
         return extension.commit(guarded)
 
-    def checkpoint(self, work: Callable[[Transaction], object]) -> None:
-        """Commits `work` together with a checkpoint that covers it."""
-        state = {"files": self.files, "bytes": self.bytes, "reads": self.reads}
+    def checkpoint(self, work: Callable[[Transaction], object], **more: Any) -> None:
+        """Commits `work` together with a checkpoint that covers it. `more` is stored beside the counts."""
+        state = {"files": self.files, "bytes": self.bytes, "reads": self.reads, **more}
 
         def with_checkpoint(tx: Transaction) -> None:
             work(tx)
@@ -155,10 +155,10 @@ def _take_ownership(
     require_compatible(last, inventory, scan)
     scans.update_scan(tx, scan.id, run=run, process=this_process(), generation=generation)
     if scan.state == ScanState.OPEN:
-        scans.update_inventory(tx, inventory.key, readings=inventory.readings + 1)
+        reading = readings.begin(tx, inventory.key)
         if last is None:
             # No checkpoint covers the rows that the scan may have written so far, so they are not trusted.
-            scans.update_scan(tx, scan.id, first_reading=inventory.readings + 1)
+            scans.update_scan(tx, scan.id, first_reading=reading)
     # The report counts the work since the last resume. Going straight from sealing to interpreting is not a resume.
     interpreted_before = attempt > 1 or scan.interpreted_now > 0
     if scan.state == ScanState.OPEN or interpreted_before or scan.process != this_process():

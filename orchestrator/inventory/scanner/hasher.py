@@ -52,6 +52,16 @@ def stamp_of(status: os.stat_result, too_recent: bool = False) -> bytes:
         return head + status.st_mtime_ns.to_bytes(16, "little", signed=True)
 
 
+def was_too_recent(stamp: bytes) -> bool:
+    """Returns whether the file was read so soon after a write that a later write may have kept its mtime."""
+    return stamp[0] == 1
+
+
+def distrusted(stamp: bytes) -> bytes:
+    """Returns a stamp with the same facts that never equals a new one, so that the next scan reads its file."""
+    return stamp if stamp[0] else b"\2" + stamp[1:]
+
+
 def inode_in(stamp: bytes) -> int:
     return int.from_bytes(stamp[1:9], "little")
 
@@ -154,12 +164,15 @@ def constructor(algorithm: str) -> "Callable[..., Any]":
 
 
 class _Hasher:
-    def __init__(self, root: int, algorithm: str, max_size: int, ignore_inodes: bool) -> None:
+    def __init__(self, root: int, algorithm: str, max_size: int, ignore_inodes: bool, rate: float) -> None:
         self._folders = Folders(root)
         self._new = constructor(algorithm)
         self._max_size = max_size
         self._ignore_inodes = ignore_inodes
-        self._block = memoryview(bytearray(_BLOCK))
+        self._rate, self._rested_at = rate, time.monotonic()
+        # Under a limit, a block takes no longer than the time between two reports.
+        self._block_size = min(_BLOCK, int(rate * _REPORT_EVERY) + 1) if rate else _BLOCK
+        self._block = memoryview(bytearray(self._block_size))
         self._epoch = 0
         self._outcomes: list[Outcome] = []
         self._unreported = 0
@@ -224,9 +237,11 @@ class _Hasher:
                 if self._budget < 0:
                     self._announce_large_file()
                 # One read is enough if it returns exactly the size that fstat gave.
-                if size < _BLOCK and len(data := os.read(fd, size + 1)) == size:
+                if size < self._block_size and len(data := os.read(fd, size + 1)) == size:
                     digest, length = self._new(data).digest(), size
                     self._unreported += size
+                    if self._rate:
+                        self._rest(size)
                 else:
                     digest, length = self._in_blocks(fd, size)
                 after = os.fstat(fd)
@@ -247,11 +262,20 @@ class _Hasher:
             state.update(block[:count])
             length += count
             self._unreported += count
+            if self._rate:
+                self._rest(count)
             if time.monotonic() > self._report_at:
                 self._answer(READING)
             if length > size and os.fstat(fd).st_size != size:
                 break  # It is growing, perhaps faster than it can be read.
         return state.digest(), length
+
+    def _rest(self, count: int) -> None:
+        """Sleeps until the rate allows these bytes. Time that was left unused earlier allows no burst."""
+        now = time.monotonic()
+        self._rested_at = max(self._rested_at, now - _REPORT_EVERY) + count / self._rate
+        if self._rested_at > now:
+            time.sleep(self._rested_at - now)
 
     def _announce_large_file(self) -> None:
         # This comes before the file is read, so that other hashers can take the remaining files meanwhile.
@@ -268,10 +292,10 @@ class _Hasher:
         self._report_at = time.monotonic() + _REPORT_EVERY
 
 
-def _main(root: str, algorithm: str, max_size: str, ignore_inodes: str, *import_paths: str) -> None:
+def _main(root: str, algorithm: str, max_size: str, ignore_inodes: str, rate: str, *import_paths: str) -> None:
     sys.path.extend(import_paths)
     try:
-        _Hasher(int(root), algorithm, int(max_size), ignore_inodes == "1").serve()
+        _Hasher(int(root), algorithm, int(max_size), ignore_inodes == "1", float(rate)).serve()
     except (BrokenPipeError, EOFError):
         sys.exit(1)
 

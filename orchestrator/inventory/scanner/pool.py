@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import heapq
+import itertools
 import marshal
 import os
 import selectors
@@ -12,15 +14,18 @@ import sys
 from collections import deque
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
+from typing import Any
 
+from orchestrator.inventory.options import Throttle
 from orchestrator.inventory.scanner import hasher
 from orchestrator.inventory.scanner.hasher import FINISHED, LARGE_FILE, LENGTH, Outcome
-from orchestrator.inventory.store.entries import CurrentEntry
 
-# A hasher gets the first four: the folder's path, the name, and the size and stamp to trust. The last two are the
-# folder's number and the stored row. It is a plain tuple, because one is made for each file and `marshal` sends it.
-FileRequest = tuple[bytes, bytes, int | None, bytes | None, int, CurrentEntry | None]
+# A hasher gets the first four: the folder's path, the name, and the size and stamp to trust. The last two come back
+# with the outcome. It is a plain tuple, because one is made for each file and `marshal` sends it.
+FileRequest = tuple[bytes, bytes, int | None, bytes | None, Any, Any]
 Receiver = Callable[[Sequence[FileRequest], Sequence[Outcome], int], None]
+# Tasks are numbered, and a part of a task keeps its number. So files are hashed in about the order of their submission.
+_Task = tuple[int, list[FileRequest]]
 
 TASK_FILES = 500
 # Enough tasks of small files to keep a hasher busy while the parent commits a batch.
@@ -47,15 +52,15 @@ class _Process:
             os.set_blocking(pipe.fileno(), False)
             with contextlib.suppress(AttributeError, OSError):
                 fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-        self.tasks: deque[list[FileRequest]] = deque()
+        self.tasks: deque[_Task] = deque()
         self.unsent = bytearray()
         self.received = bytearray()
         self.epoch = 0
         self.on_large_file = False
 
-    def enqueue(self, task: list[FileRequest]) -> None:
+    def enqueue(self, task: _Task) -> None:
         # Version 2 is faster here, because it does not look for repeated objects.
-        body = marshal.dumps((self.epoch, [request[:4] for request in task]), 2)
+        body = marshal.dumps((self.epoch, [request[:4] for request in task[1]]), 2)
         self.tasks.append(task)
         self.unsent += LENGTH.pack(len(body)) + body
 
@@ -83,17 +88,22 @@ class HasherPool(contextlib.AbstractContextManager["HasherPool"]):
         *,
         max_size: int | None,
         ignore_inodes: bool,
+        throttle: Throttle,
         receive: Receiver,
         tick: Callable[[], None],
     ) -> None:
         limit = sys.maxsize if max_size is None else max_size
-        arguments = [str(root), algorithm, str(limit), str(int(ignore_inodes)), *_import_paths(algorithm)]
+        # Under a limit one reader is enough, and a disk serves it with the fewest seeks.
+        self._most = throttle.readers or (1 if throttle.limit_rate else _cores())
+        self._most_on_small_files = throttle.readers or _SMALL_FILE_HASHERS
+        rate = (throttle.limit_rate or 0) / self._most
+        arguments = [str(root), algorithm, str(limit), str(int(ignore_inodes)), str(rate), *_import_paths(algorithm)]
         self._command = [sys.executable, "-I", "-S", hasher.__file__, *arguments]
         self._root, self._receive, self._tick = root, receive, tick
-        self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._processes: list[_Process] = []
         self._selector = selectors.DefaultSelector()
-        self._waiting: deque[list[FileRequest]] = deque()
+        self._waiting: list[_Task] = []  # a heap
+        self._numbers = itertools.count()
 
     def __exit__(self, *error: object) -> None:
         self._selector.close()
@@ -102,7 +112,7 @@ class HasherPool(contextlib.AbstractContextManager["HasherPool"]):
 
     def submit(self, task: list[FileRequest]) -> None:
         """Returns once a hasher has the task, so that the listing never gets far ahead of the hashing."""
-        self._waiting.append(task)
+        heapq.heappush(self._waiting, (next(self._numbers), task))
         self.collect()
         self._tick()
         while self._waiting:
@@ -124,7 +134,7 @@ class HasherPool(contextlib.AbstractContextManager["HasherPool"]):
 
     def _dispatch(self) -> None:
         while self._waiting and (process := self._least_busy()):
-            process.enqueue(self._waiting.popleft())
+            process.enqueue(heapq.heappop(self._waiting))
         for process in self._processes:
             if process.unsent:
                 process.send()
@@ -132,7 +142,8 @@ class HasherPool(contextlib.AbstractContextManager["HasherPool"]):
     def _least_busy(self) -> _Process | None:
         free = [process for process in self._processes if not process.on_large_file]
         best = min(free, key=lambda process: len(process.tasks), default=None)
-        if (best is None or best.tasks) and len(self._processes) < self._cores and len(free) < _SMALL_FILE_HASHERS:
+        may_add = len(self._processes) < self._most and len(free) < self._most_on_small_files
+        if may_add and (best is None or best.tasks):
             best = _Process(self._command, self._root)
             self._processes.append(best)
             self._selector.register(best.output, selectors.EVENT_READ, best)
@@ -147,18 +158,24 @@ class HasherPool(contextlib.AbstractContextManager["HasherPool"]):
         while len(received) >= LENGTH.size and len(received) >= (end := LENGTH.size + LENGTH.unpack_from(received)[0]):
             kind, bytes_read, outcomes = marshal.loads(received[LENGTH.size : end])
             del received[:end]
-            task = process.tasks.popleft()
+            number, task = process.tasks.popleft()
             self._receive(task[: len(outcomes)], outcomes, bytes_read)
             rest = task[len(outcomes) :]
             if kind == FINISHED:
                 process.on_large_file = False
             elif kind == LARGE_FILE:
-                self._waiting.extendleft(later for later in reversed([rest[1:], *process.tasks]) if later)
-                process.tasks = deque([rest[:1]])
+                for later in [(number, rest[1:]), *process.tasks]:
+                    if later[1]:
+                        heapq.heappush(self._waiting, later)
+                process.tasks = deque([(number, rest[:1])])
                 process.epoch += 1
                 process.on_large_file = True
             else:
-                process.tasks.appendleft(rest)
+                process.tasks.appendleft((number, rest))
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _import_paths(algorithm: str) -> list[str]:

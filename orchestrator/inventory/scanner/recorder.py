@@ -10,7 +10,6 @@ from orchestrator.inventory.scanner.hasher import LEFT_OUT, UNCHANGED, Outcome, 
 from orchestrator.inventory.scanner.pool import FileRequest
 from orchestrator.inventory.scanner.tree import Tree
 from orchestrator.inventory.store.entries import Batch, CurrentEntry, EntryKind, mark
-from orchestrator.inventory.store.scans import Purpose
 
 # Small enough that other writers never wait long for a commit.
 _BATCH_ROWS = 5_000
@@ -24,8 +23,7 @@ class Recorder:
         self._batch = Batch(attempt.inventory.key, attempt.scan.revision)
         self.first_mark = mark(attempt.scan.first_reading)
         self._verified_mark = mark(attempt.inventory.readings, verified=True)
-        # A verification reads each file to check an earlier hash, so its first reading already counts as verified.
-        self._new_mark = mark(attempt.inventory.readings, verified=attempt.inventory.purpose == Purpose.VERIFICATION)
+        self._new_mark = mark(attempt.inventory.readings)
         self._commit_due = self._root_check_due = 0.0
         self._advanced = False
         self.done_files = self.done_bytes = self.trusted = 0

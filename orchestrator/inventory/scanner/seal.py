@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import heapq
+import json
 import os
 from collections import Counter
+from collections.abc import Iterable
 
 from orchestrator.extension import Transaction, moment
-from orchestrator.inventory import changes
 from orchestrator.inventory.interpreters import VERSION
 from orchestrator.inventory.manifests.formats.sums import sums_lines
 from orchestrator.inventory.model import CHANGES, FolderTotal, Revision, TextState
 from orchestrator.inventory.scanner.attempt import ScanAttempt
+from orchestrator.inventory.scanner.emptied import warn_of_emptied
 from orchestrator.inventory.scanner.tree import Tree
 from orchestrator.inventory.store import scans, texts
+from orchestrator.inventory.store.differences import Finding
 from orchestrator.inventory.store.entries import Entry, EntryKind, RawEntry, typed
 from orchestrator.inventory.store.scans import ScanState
 from orchestrator.inventory.walker import walk
@@ -62,7 +65,9 @@ class Totals:
         return heapq.nlargest(_LARGEST_FOLDERS, self._folders.items(), key=lambda folder: folder[1][1])
 
 
-def seal(attempt: ScanAttempt, tree: Tree, previous: Revision | None, *, populated: bool) -> None:
+def seal(
+    attempt: ScanAttempt, tree: Tree, previous: Revision | None, differences: Iterable[Finding], *, populated: bool
+) -> None:
     """Stores the revision, and moves the scan to its next state. If `populated`, an empty root holds the run."""
     inventory, scan = attempt.inventory, attempt.scan
     version = VERSION if attempt.ledger.query(texts.any_stored, VERSION) else None
@@ -72,12 +77,12 @@ def seal(attempt: ScanAttempt, tree: Tree, previous: Revision | None, *, populat
         attempt.step.check()
     counts: dict[str, int] = dict.fromkeys(CHANGES, 0)
     if previous:
-        found = changes.between(attempt.ledger, inventory.key, previous.number, scan.revision, attempt.step.check)
-        counts = attempt.store_differences(found)
+        counts = attempt.store_differences(warn_of_emptied(tree.root, differences, attempt.note))
     else:
         counts.update(added=totals.files + totals.links_and_specials, unreadable=totals.unreadable)
     # A hash that was reused because of unchanged metadata is as old as the previous revision's hashes.
     read_from = previous.read_from if previous and scan.verify == "stat" else moment(scan.started_at)
+    mounts = json.dumps(sorted(map(os.fsdecode, tree.mounts)))
 
     def record(tx: Transaction) -> None:
         revision = Revision(
@@ -95,7 +100,7 @@ def seal(attempt: ScanAttempt, tree: Tree, previous: Revision | None, *, populat
             folders=totals.folders(),
         )
         scans.add_revision(tx, scan, revision)
-        scans.update_inventory(tx, inventory.key, root_identity=tree.identity)
+        scans.update_inventory(tx, inventory.key, root_identity=tree.identity, mounts=mounts)
         # Read the row again, because another run may have asked for interpretation since this attempt began.
         interpret = (current := scans.scan(tx, scan.id)) and current.interpret
         scans.update_scan(tx, scan.id, state=ScanState.INTERPRETING if interpret else ScanState.FINISHED)

@@ -6,7 +6,7 @@ import heapq
 import marshal
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from itertools import islice
 from typing import IO
@@ -14,7 +14,8 @@ from typing import IO
 from orchestrator.errors import Hold
 from orchestrator.extension import Ledger
 from orchestrator.inventory.model import Rules
-from orchestrator.inventory.scanner.hasher import Folders, reason
+from orchestrator.inventory.scanner.hasher import Folders, is_gone, reason
+from orchestrator.inventory.scanner.part import Part
 from orchestrator.inventory.scanner.patterns import Patterns
 from orchestrator.wording import shown
 
@@ -32,11 +33,32 @@ def is_empty(folder: bytes) -> bool:
         return next(entries, None) is None
 
 
-class Tree(AbstractContextManager["Tree"]):
-    """An open root folder, filtered by a scan's rules. If the root is missing, it raises `Hold` with the `advice`."""
+def unmounted(root: bytes, mounts: Iterable[bytes]) -> Iterator[bytes]:
+    """Yields those of these former mount points that are now gone, or are empty folders with nothing mounted."""
+    for mount in mounts:
+        folder = os.path.join(root, mount.rstrip(b"/"))
+        try:
+            if not os.path.ismount(folder) and is_empty(folder):
+                yield mount
+        except OSError as error:
+            if is_gone(error):
+                yield mount
 
-    def __init__(self, root: bytes, rules: Rules, ledger: Ledger, advice: str) -> None:
+
+def entered(mounts: Iterable[bytes], rules: Rules) -> list[bytes]:
+    """Returns the mount points that a scan with these rules enters."""
+    return [] if rules.one_file_system else list(filter(Part(exclude=rules.exclude).covers, mounts))
+
+
+class Tree(AbstractContextManager["Tree"]):
+    """An open root folder, filtered by a scan's rules. If the root is missing, it raises `Hold` with the `advice`.
+
+    It does so too if a drive is missing from one of the `mounts`, to which it adds those that it meets.
+    """
+
+    def __init__(self, root: bytes, rules: Rules, ledger: Ledger, advice: str, mounts: Iterable[bytes] = ()) -> None:
         self.root = root
+        self.mounts = set(entered(mounts, rules))
         self._advice = advice
         self._patterns = Patterns(rules.exclude)
         self._one_file_system = rules.one_file_system
@@ -66,6 +88,8 @@ class Tree(AbstractContextManager["Tree"]):
             raise self._hold(f"cannot be read ({reason(error)})") from None
         if populated and self.is_empty():
             raise self._hold("is empty, and may be unmounted (`scan --allow-empty` accepts that)")
+        for mount in unmounted(self.root, self.mounts):
+            raise self._hold(f"had another drive at {shown(mount)}, and that is not mounted")
 
     def is_empty(self) -> bool:
         try:
@@ -104,8 +128,11 @@ class Tree(AbstractContextManager["Tree"]):
         status = os.fstat(fd)
         if os.path.samestat(status, self._home):
             return None
-        if self._one_file_system and status.st_dev != self._status.st_dev:
-            return iter(())
+        if status.st_dev != self._status.st_dev:
+            if self._one_file_system:
+                return iter(())
+            if os.stat("..", dir_fd=fd).st_dev != status.st_dev and not is_empty(os.path.join(self.root, path)):
+                self.mounts.add(path)
         if self._database_folder and os.path.samestat(status, self._database_folder):
             return ([name for name in names if name not in self._database_names] for names in self._read(fd, path))
         return self._read(fd, path)

@@ -19,19 +19,22 @@ class Finding(NamedTuple):
     path: bytes
     previous: bytes | None  # the path that it had before
     digest: bytes | None  # of its present content
+    expected: bytes | None = None  # the digest that it had, or should have
+    suspect: bool = False
 
 
 def add(tx: Transaction, scan: str, start: int, findings: Sequence[Finding]) -> None:
     tx.execute_many(
-        "INSERT INTO inventory_differences (scan, position, change, path, previous, digest) VALUES (?, ?, ?, ?, ?, ?)",
-        [(scan, position, *finding) for position, finding in enumerate(findings, start)],
+        "INSERT INTO inventory_differences (scan, position, change, path, previous, digest, expected, suspect)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        [(scan, position, *finding[:-1], int(finding.suspect)) for position, finding in enumerate(findings, start)],
     )
 
 
-def page(tx: Transaction, scan: str, start: int) -> list[Finding]:
-    sql = """SELECT change, path, previous, digest FROM inventory_differences
+def page(tx: Transaction, scan: str, start: int, size: int = PAGE) -> list[Finding]:
+    sql = """SELECT change, path, previous, digest, expected, suspect FROM inventory_differences
         WHERE scan = :scan AND position >= :start AND position < :stop ORDER BY position"""
-    return tx.rows(Finding, sql, scan=scan, start=start, stop=start + PAGE)
+    return tx.rows(Finding, sql, scan=scan, start=start, stop=start + size)
 
 
 def count(tx: Transaction, scan: str) -> int:
@@ -41,6 +44,10 @@ def count(tx: Transaction, scan: str) -> int:
 def count_by_change(tx: Transaction, scan: str) -> dict[str, int]:
     rows = tx.all("SELECT change, COUNT(*) FROM inventory_differences WHERE scan = :scan GROUP BY change", scan=scan)
     return dict.fromkeys(CHANGES, 0) | dict(rows)
+
+
+def count_suspects(tx: Transaction, scan: str) -> int:
+    return int(tx.value("SELECT COUNT(*) FROM inventory_differences WHERE scan = :scan AND suspect = 1", scan=scan))
 
 
 def position_after(tx: Transaction, scan: str, path: bytes) -> int:

@@ -54,7 +54,26 @@ class CurrentEntry(NamedTuple):
     mark: int | None  # for a hashed file, what the function `mark` gave
 
 
-R = TypeVar("R", Entry, CurrentEntry)
+class StoredEntry(NamedTuple):
+    """A row with its place in the table and in time."""
+
+    name: bytes
+    kind: int
+    size: Any
+    digest: Any
+    stamp: Any
+    child: int | None
+    error: str | None
+    folder: int
+    since: int
+    until: int | None  # the first revision that does not have this row
+    mark: Any  # an int if the file was hashed, and otherwise None
+
+    def is_in(self, revision: int) -> bool:
+        return self.since <= revision and (self.until is None or self.until > revision)
+
+
+R = TypeVar("R", Entry, CurrentEntry, StoredEntry)
 # The fields of an `Entry` as a plain tuple. Sealing and comparing unpack these, which makes a scan 5% cheaper.
 RawEntry = tuple[bytes, int, Any, Any, Any, int | None, str | None, str | None]
 
@@ -64,6 +83,7 @@ _TEXT_STATE = (
     " ORDER BY t.version DESC LIMIT 1)"
 )
 _FROM = "FROM inventory_entries e WHERE inventory = :key"
+_STORED = f"SELECT {', '.join(StoredEntry._fields)} {_FROM}"
 _IN_REVISION = "since <= :number AND (until IS NULL OR until > :number)"
 
 # Marks start here so that they all take four bytes, and marking a row again never makes it grow.
@@ -78,6 +98,15 @@ def mark(reading: int, *, verified: bool = False) -> int:
     `verified` means that there was an earlier hash, which this reading confirmed or replaced.
     """
     return _FIRST_MARK + 2 * reading + verified
+
+
+def verification_mark(reading: int) -> int:
+    """This is negative, so that no scan takes it for its own work."""
+    return -mark(reading)
+
+
+def reading_in(mark: int) -> int:
+    return (abs(mark) - _FIRST_MARK) // 2
 
 
 def marks(first: int, stop: int, *, verified: bool) -> range:
@@ -158,7 +187,15 @@ def typed(row_type: type[R], rows: Sequence[tuple[Any, ...]]) -> list[R]:
     return list(map(tuple.__new__, repeat(row_type), rows))
 
 
-def _marked(marks: range) -> str:
+def listed(values: Sequence[Any]) -> tuple[str, dict[str, Any]]:
+    """Returns the text of a list for `IN`, and its parameters."""
+    named = {f"v{index}": value for index, value in enumerate(values)}
+    return ", ".join(f":{name}" for name in named), named
+
+
+def _marked(marks: range | None) -> str:
+    if marks is None:
+        return "until IS NULL AND mark IS NOT NULL"
     start, stop, step = marks.start, marks.stop, marks.step
     return f"until IS NULL AND mark >= {start} AND mark < {stop} AND (mark - {start}) % {step} = 0"
 
@@ -169,20 +206,50 @@ def current_page(tx: Transaction, key: int, folder: int, after: bytes) -> list[C
     return typed(CurrentEntry, tx.all(f"{sql} ORDER BY name LIMIT {PAGE}", key=key, folder=folder, after=after))
 
 
-def marked_page(tx: Transaction, key: int, marks: range, folder: int, name: bytes) -> list[tuple[int, CurrentEntry]]:
-    """Returns the next hashed files after that folder and name whose mark is in `marks`, each with its folder."""
+def marked_page(
+    tx: Transaction, key: int, marks: range | None, folder: int, name: bytes
+) -> list[tuple[int, CurrentEntry]]:
+    """Returns the next hashed files after that folder and name, each with its folder. `marks` limits them."""
     sql = f"SELECT folder, {_COLUMNS}, since, mark {_FROM} AND (folder, name) > (:folder, :name) AND {_marked(marks)}"
     rows = tx.all(f"{sql} ORDER BY folder, name LIMIT {PAGE}", key=key, folder=folder, name=name)
     return list(zip([row[0] for row in rows], typed(CurrentEntry, [row[1:] for row in rows]), strict=True))
 
 
 def revision_page(
-    tx: Transaction, key: int, number: int, folder: int, after: bytes, version: int | None
+    tx: Transaction, key: int, number: int, folder: int, after: bytes, version: int | None = None
 ) -> list[RawEntry]:
     """Returns a page of one folder in a revision. `text_state` is looked up only for an interpreter's `version`."""
     select = f"SELECT {_COLUMNS}, {'NULL' if version is None else _TEXT_STATE} {_FROM}"
     sql = f"{select} AND folder = :folder AND name > :after AND {_IN_REVISION} ORDER BY name LIMIT {PAGE}"
     return tx.all(sql, key=key, number=number, folder=folder, after=after, version=version)
+
+
+def stored_page(tx: Transaction, key: int, number: int, folder: int, after: bytes) -> list[StoredEntry]:
+    """Returns the same page as `revision_page` does."""
+    sql = f"{_STORED} AND folder = :folder AND name > :after AND {_IN_REVISION} ORDER BY name LIMIT {PAGE}"
+    return typed(StoredEntry, tx.all(sql, key=key, number=number, folder=folder, after=after))
+
+
+def named(tx: Transaction, key: int, folder: int, names: Sequence[bytes]) -> list[StoredEntry]:
+    """Returns the rows with these names, in any revision or open scan."""
+    wanted, values = listed(names)
+    sql = f"{_STORED} AND folder = :folder AND name IN ({wanted})"
+    return typed(StoredEntry, tx.all(sql, key=key, folder=folder, **values))
+
+
+def mark_verified(tx: Transaction, key: int, reading: int, rows: Sequence[tuple[StoredEntry, bytes]]) -> None:
+    """Marks each row as read by this verification, and gives it the stamp beside it."""
+    tx.execute_many(
+        f"UPDATE inventory_entries SET mark = {verification_mark(reading)}, stamp = ?"
+        f" WHERE inventory = {int(key)} AND folder = ? AND name = ? AND since = ?",
+        [(bytearray(stamp), row.folder, bytearray(row.name), row.since) for row, stamp in rows],
+    )
+
+
+def oldest_reading(tx: Transaction, key: int, number: int) -> int | None:
+    """Returns the reading that last read the least recently read file of a revision."""
+    oldest = tx.value(f"SELECT MIN(ABS(mark)) {_FROM} AND {_IN_REVISION}", key=key, number=number)
+    return None if oldest is None else reading_in(oldest)
 
 
 def has_entries(tx: Transaction, key: int, number: int) -> bool:
@@ -232,10 +299,10 @@ def with_digests(
     tx: Transaction, key: int, number: int, digests: Sequence[bytes]
 ) -> Iterator[tuple[int, bytes, bytes]]:
     """Yields the folder, name and digest of the files with these digests, or of all files if the digests are many."""
-    few = {f"d{index}": digest for index, digest in enumerate(digests)} if len(digests) <= 200 else {}
-    wanted = f"IN ({', '.join(f':{name}' for name in few)})" if few else "IS NOT NULL"
+    few, values = listed(digests if len(digests) <= 200 else ())
+    wanted = f"IN ({few})" if few else "IS NOT NULL"
     sql = f"SELECT folder, name, digest {_FROM} AND digest {wanted} AND {_IN_REVISION}"
-    return tx.stream(sql, key=key, number=number, **few)
+    return tx.stream(sql, key=key, number=number, **values)
 
 
 def count_texts(tx: Transaction, key: int, number: int, version: int) -> dict[str, int]:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import json
+import os
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
 from orchestrator import checkpoints
 from orchestrator.extension import Transaction, moment, random_id
 from orchestrator.inventory.model import Check, FolderTotal, Revision, Rules
+from orchestrator.inventory.options import Throttle
+from orchestrator.inventory.store import readings
 
 
 class Purpose(StrEnum):
     KEPT = auto()  # an ordinary inventory
-    VERIFICATION = auto()  # hidden: it holds what one verification read
+    VERIFICATION = auto()  # hidden: it owns the scan of one verification
     FORGOTTEN = auto()  # hidden: its rows are being deleted
 
 
@@ -32,8 +35,16 @@ class InventoryRow(NamedTuple):
     host: str  # empty if `root` is the same folder on every host
     algorithm: str
     purpose: Purpose
-    readings: int  # grows each time that a scan is opened or an attempt starts to read the folder
+    readings: int  # the number of the latest reading
     root_identity: str | None  # the root's device and inode when the last revision was sealed
+    examined: int  # the last revision in which suspects have been looked for
+    examined_differences: int  # how far that has come in the next one
+    mounts_json: str | None
+
+    @property
+    def mounts(self) -> list[bytes]:
+        """The folders under the root that were other file systems when the last revision was sealed."""
+        return list(map(os.fsencode, json.loads(self.mounts_json or "[]")))
 
 
 class ScanRow(NamedTuple):
@@ -53,6 +64,8 @@ class ScanRow(NamedTuple):
     bytes_read: int
     interpreted_now: int
     started_at: float
+    limit_rate: int | None
+    readers: int | None
     rules_json: str
     notes_json: str
 
@@ -65,11 +78,15 @@ class ScanRow(NamedTuple):
         return tuple(json.loads(self.notes_json))
 
     @property
+    def throttle(self) -> Throttle:
+        return Throttle(self.limit_rate, self.readers)
+
+    @property
     def unfinished(self) -> bool:
         return self.state in (ScanState.OPEN, ScanState.INTERPRETING)
 
 
-_INVENTORIES = f"SELECT {', '.join(InventoryRow._fields)} FROM inventories"
+_INVENTORIES = f"SELECT {', '.join(InventoryRow._fields).replace('_json', '')} FROM inventories"
 _SCANS = f"SELECT {', '.join(ScanRow._fields).replace('_json', '')} FROM inventory_scans"
 _REVISIONS = (
     "SELECT number, digest, rules, files, bytes, unreadable, read_from, sealed_at, changes, interpretation, folders"
@@ -124,7 +141,7 @@ def add_scan(
     tx: Transaction, owner: InventoryRow, *, run: str, rules: Rules, verify: Check, interpret: bool, allow_empty: bool
 ) -> str:
     # Opening counts as a reading, so that no two scans of an inventory have the same `first_reading`.
-    update_inventory(tx, owner.key, readings=owner.readings + 1)
+    reading = readings.begin(tx, owner.key)
     scan_id = random_id("scn")
     tx.execute(
         "INSERT INTO inventory_scans"
@@ -138,7 +155,7 @@ def add_scan(
         verify=verify,
         interpret=int(interpret),
         allow_empty=int(allow_empty),
-        reading=owner.readings + 1,
+        reading=reading,
         now=tx.now,
     )
     return scan_id
@@ -175,6 +192,10 @@ def unfinished_runs(tx: Transaction) -> list[str]:
 
 def update_scan(tx: Transaction, scan_id: str, **columns: Any) -> None:
     tx.execute(f"UPDATE inventory_scans SET {_assignments(columns)} WHERE id = :id", id=scan_id, **columns)
+
+
+def set_throttle(tx: Transaction, scan_id: str, throttle: Throttle) -> None:
+    update_scan(tx, scan_id, limit_rate=throttle.limit_rate, readers=throttle.readers)
 
 
 def update_owned_scan(tx: Transaction, seen: ScanRow, **columns: Any) -> bool:

@@ -349,6 +349,9 @@ CREATE TABLE inventories (
     readings BIGINT DEFAULT '0' NOT NULL,
     root_identity TEXT,
     created_at DOUBLE NOT NULL,
+    mounts TEXT,
+    examined BIGINT DEFAULT '0' NOT NULL,
+    examined_differences BIGINT DEFAULT '0' NOT NULL,
     PRIMARY KEY ("key"),
     CONSTRAINT inventories_purpose CHECK (purpose IN ('kept', 'verification', 'forgotten')),
     UNIQUE (id),
@@ -377,6 +380,8 @@ CREATE TABLE inventory_scans (
     interpreted_now BIGINT DEFAULT '0' NOT NULL,
     notes TEXT DEFAULT '[]' NOT NULL,
     started_at DOUBLE NOT NULL,
+    limit_rate BIGINT,
+    readers INTEGER,
     PRIMARY KEY (id),
     CONSTRAINT inventory_scans_in_order UNIQUE (inventory, revision, first_reading),
     CONSTRAINT inventory_scans_state CHECK (state IN ('open', 'interpreting', 'finished', 'given_up')),
@@ -416,9 +421,67 @@ CREATE TABLE inventory_differences (
     path BLOB NOT NULL,
     previous BLOB,
     digest BLOB,
+    expected BLOB,
+    suspect INTEGER DEFAULT 0 NOT NULL,
     PRIMARY KEY (scan, position)
 )
  WITHOUT ROWID;
+
+CREATE TABLE inventory_readings (
+    inventory BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    started_at DOUBLE NOT NULL,
+    revision BIGINT,
+    finished_at DOUBLE,
+    PRIMARY KEY (inventory, number)
+)
+ WITHOUT ROWID;
+
+CREATE TABLE inventory_fixity (
+    inventory BIGINT NOT NULL,
+    "key" BLOB NOT NULL,
+    path BLOB NOT NULL,
+    change TEXT,
+    suspect INTEGER NOT NULL,
+    reading BIGINT NOT NULL,
+    noticed_at DOUBLE NOT NULL,
+    good_kind INTEGER,
+    good_size BIGINT,
+    good_digest BLOB,
+    good_stamp BLOB,
+    found_kind INTEGER,
+    found_size BIGINT,
+    found_digest BLOB,
+    found_stamp BLOB,
+    PRIMARY KEY (inventory, "key")
+)
+ WITHOUT ROWID;
+
+CREATE TABLE inventory_events (
+    id INTEGER NOT NULL,
+    inventory BIGINT NOT NULL,
+    "key" BLOB NOT NULL,
+    event TEXT NOT NULL,
+    size BIGINT,
+    digest BLOB,
+    happened_at DOUBLE NOT NULL,
+    PRIMARY KEY (id)
+);
+
+CREATE INDEX inventory_events_by_path ON inventory_events (inventory, "key");
+
+CREATE TABLE inventory_stretches (
+    scan TEXT NOT NULL,
+    position BIGINT NOT NULL,
+    first_path BLOB NOT NULL,
+    paths INTEGER NOT NULL,
+    fingerprint BLOB NOT NULL,
+    files INTEGER NOT NULL,
+    bytes BIGINT NOT NULL,
+    matched INTEGER NOT NULL,
+    findings TEXT,
+    PRIMARY KEY (scan, position)
+);
 
 CREATE TABLE inventory_entries (
     inventory BIGINT NOT NULL,

@@ -210,7 +210,8 @@ def test_a_verification_that_was_cut_short_long_ago_is_not_trusted(env, hold_at)
     whole = env.json("scan", root)["bytes"]
     with hold_at(files_done=12):
         env.run("verify", root, code=3)
-    env.ledger.write(lambda tx: tx.execute("UPDATE runs SET created_at = created_at - 8 * 86400"))
+    for table in ("runs", "checkpoints"):
+        env.ledger.write(lambda tx, table=table: tx.execute(f"UPDATE {table} SET created_at = created_at - 8 * 86400"))
     assert env.json("verify", root)["bytes_read"] == whole
     assert [run.state for run in env.app.runs(name="inventory.verify")] == ["succeeded", "cancelled"]
 

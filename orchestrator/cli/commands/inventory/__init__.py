@@ -1,14 +1,16 @@
 import click
 
-from orchestrator.cli.commands.inventory import catalog, compare, export, scan
+from orchestrator.cli.commands.inventory import catalog, damage, diff, export, lookup, scan, verify
 from orchestrator.cli.invocation import common_options
 
 inventory = click.Group(
     "inventory",
     commands=[
         *(scan.scan, scan.resume),
-        *(catalog.list_, catalog.checkpoints, catalog.files, catalog.search, catalog.forget),
-        *(compare.diff, compare.verify),
+        *(catalog.list_, catalog.revisions, catalog.checkpoints, catalog.files, catalog.search, catalog.forget),
+        *(diff.diff, verify.verify),
+        *(damage.damage, damage.accept, damage.history),
+        *(lookup.find, lookup.duplicates),
         export.export,
     ],
     params=common_options(),

@@ -1,4 +1,4 @@
-"""`inventory list`, `checkpoints`, `files`, `search` and `forget`. None of them touches the inventory's folder."""
+"""`inventory list`, `revisions`, `checkpoints`, `files`, `search` and `forget`. None touches the inventory's folder."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import click
 from orchestrator import inventory
 from orchestrator.cli.commands.inventory import output
 from orchestrator.cli.invocation import Invocation, command
-from orchestrator.cli.terminal import plain, table
+from orchestrator.cli.terminal import plain, table, timestamp
 from orchestrator.queries.records import document
 from orchestrator.wording import counted, size
 
@@ -37,6 +37,27 @@ def _inventory_document(found: inventory.Inventory) -> dict[str, Any]:
         "rules": found.rules.declared(),
         **{name: getattr(found, name) for name in ("revision", "run", "state", "held", "checkpoint")},
     }
+
+
+@command("revisions", example="orchestrator inventory revisions ~/Pictures")
+@click.argument("target")
+def revisions(call: Invocation, target: str) -> None:
+    """List an inventory's revisions, oldest first."""
+    found = inventory.Inventories(call.app).revisions(target)
+    rows = (
+        (
+            r.number,
+            timestamp(r.sealed_at),
+            f"{r.files:,}",
+            size(r.bytes),
+            r.digest[:12],
+            output.counts(r.changes) or "none",
+        )
+        for r in found
+    )
+    documents = ({"revision": revision.number, **document(revision)} for revision in found)
+    header = ("REVISION", "SEALED", "FILES", "BYTES", "DIGEST", "CHANGES")
+    output.print_list(call, documents, table(header, rows, keep_header=True))
 
 
 @command("checkpoints", example="orchestrator inventory checkpoints ~/Pictures")

@@ -39,19 +39,37 @@ def error_documents(errors: dict[str, str]) -> list[dict[str, str]]:
     return [{**fields(path), "error": error} for path, error in errors.items()]
 
 
-def print_lines(lines: Iterable[str]) -> None:
-    rest = iter(lines)
+def counts(by_kind: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {kind}" for kind, count in by_kind.items() if count)
+
+
+def suspect_document(path: str, expected: str | None, found: str | None) -> dict[str, str | None]:
+    return {**fields(path), "expected": expected, "found": found}
+
+
+def advice_on_suspects(inventory: str) -> str:
+    return (
+        "A suspect's bytes changed while its size and modification time did not, which is how damage looks."
+        f" Restore it from a copy. If the change was meant, run: orchestrator inventory accept {inventory} PATH"
+    )
+
+
+def print_lines(lines: Iterable[str]) -> bool:
+    """Returns whether there were any."""
+    rest, printed = iter(lines), False
     while page := list(islice(rest, 1000)):
         sys.stdout.write("\n".join(page) + "\n")
+        printed = True
     sys.stdout.flush()
+    return printed
 
 
-def print_list(call: Invocation, documents: Iterable[Any], lines: Iterable[str]) -> None:
-    """Streams the documents as one list with --json, and otherwise the lines."""
+def print_list(call: Invocation, documents: Iterable[Any], lines: Iterable[str]) -> bool:
+    """Streams the documents as one list with --json, and otherwise the lines. Returns whether it printed anything."""
     if call.json:
         rest, separator = iter(documents), "["
         while page := list(islice(rest, 1000)):
             sys.stdout.write(separator + json.dumps(page)[1:-1])
             separator = ",\n"
         lines = ["[]" if separator == "[" else "]"]
-    print_lines(lines)
+    return print_lines(lines)

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import contextlib
-import re
 import shlex
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from orchestrator import inventory, wording
 from orchestrator.cli.commands.inventory import output
+from orchestrator.cli.commands.inventory.options import parse_size, throttle_options
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.terminal import plain
 from orchestrator.errors import InvalidInput, RunBlocked, RunCancelled, RunFailed
+from orchestrator.inventory.options import Throttle
 
 if TYPE_CHECKING:
     from orchestrator.inventory.launcher import Launch, Launched
     from orchestrator.inventory.model import Check
+    from orchestrator.inventory.scan_requests import Request
 
-_ERRORS_SHOWN = 50
+_PATHS_SHOWN = 50
 
 _root_option = click.option("--root", metavar="DIR", help="Where the inventory's folder is now, if it has moved.")
 _verify_option = click.option(
@@ -43,7 +46,8 @@ _verify_option = click.option(
 @_verify_option
 @click.option("--interpret", type=click.Choice(["text"]), help="Then extract text, for `inventory search`.")
 @click.option("--fresh", is_flag=True, help="Cancel an unfinished scan, and start a new one.")
-@click.option("--allow-empty", is_flag=True, help="Accept a folder that has become empty.")
+@click.option("--allow-empty", is_flag=True, help="Accept that the folder is empty, or that a drive has left it.")
+@throttle_options
 @click.option("--detach", is_flag=True, help="Leave the scan to a worker.")
 @click.option("--any-host", is_flag=True, help="On PostgreSQL: every host has this folder at this path.")
 def scan(call: Invocation, target: str, root: str | None, interpret: str | None, detach: bool, **options: Any) -> int:
@@ -55,19 +59,23 @@ def scan(call: Invocation, target: str, root: str | None, interpret: str | None,
     from orchestrator.inventory.scan_requests import Request
 
     rules = _rules(*map(options.pop, ("exclude", "exclude_from", "max_size", "one_file_system", "no_rules")))
-    request = Request(rules=rules, interpret=bool(interpret), **options)
-    return _run_scan(call, Launch(call.app, target, root, request), request.verify, detach)
+    throttle = Throttle(options.pop("limit_rate"), options.pop("readers"))
+    request = Request(rules=rules, interpret=bool(interpret), throttle=throttle, **options)
+    return _run_scan(call, Launch(call.app, target, root, request), request, detach)
 
 
 @command("resume", example="orchestrator inventory resume ckp_5f2c --verify stat")
 @click.argument("checkpoint")
 @_root_option
 @_verify_option
-def resume(call: Invocation, checkpoint: str, root: str | None, verify: Check) -> int:
+@throttle_options
+def resume(call: Invocation, checkpoint: str, root: str | None, verify: Check, **throttle: int | None) -> int:
     """Continue the scan that a checkpoint belongs to, with the rules that the checkpoint recorded."""
     from orchestrator.inventory.launcher import Launch
+    from orchestrator.inventory.scan_requests import Request
 
-    return _run_scan(call, Launch.from_checkpoint(call.app, checkpoint, root, verify), verify, detach=False)
+    request = Request(verify=verify, throttle=Throttle(**throttle))
+    return _run_scan(call, Launch.from_checkpoint(call.app, checkpoint, root, request), request, detach=False)
 
 
 def _rules(
@@ -81,22 +89,15 @@ def _rules(
         raise InvalidInput("--no-rules was given together with a rule", "New rules replace the old ones: leave it out.")
     # As in git, a pattern on the command line overrides those in files.
     patterns = [pattern for file in exclude_from for pattern in read_pattern_file(file)]
-    return inventory.Rules([*patterns, *exclude], None if max_size is None else _parse_size(max_size), one_file_system)
+    largest = None if max_size is None else parse_size(max_size, "--max-size")
+    return inventory.Rules([*patterns, *exclude], largest, one_file_system)
 
 
-def _parse_size(text: str) -> int:
-    size = re.fullmatch(r"([0-9]{1,19})(?:\.([0-9]{1,2})(?= ?[KMGT]))? ?(?:([KMGT])(I?B)?|B)?", text.strip().upper())
-    if not size:
-        raise InvalidInput(f"--max-size {text!r} is not a size", "Give bytes, or a number such as 500K, 1.5G or 20MB.")
-    unit: int = (1000 if size[4] == "B" else 1024) ** " KMGT".index(size[3] or " ")
-    return int(size[1] + (size[2] or "").ljust(2, "0")) * unit // 100
-
-
-def _run_scan(call: Invocation, launch: Launch, verify: Check, detach: bool) -> int:
+def _run_scan(call: Invocation, launch: Launch, request: Request, detach: bool) -> int:
     launched, report, code = None, None, 0
     try:
         with launch.started(detach=detach) as launched:
-            _announce(call, launched, verify)
+            _announce(call, launched, request.verify)
             with contextlib.suppress(RunBlocked, RunCancelled, RunFailed):
                 report = None if detach else output.wait_for_result(call, launched.run)
     except KeyboardInterrupt:
@@ -108,9 +109,12 @@ def _run_scan(call: Invocation, launch: Launch, verify: Check, detach: bool) -> 
     if report:
         for note in report.notes:
             call.say(plain(note))
+        if report.suspect:
+            call.say(output.advice_on_suspects(report.inventory))
         return code or int(report.unreadable > 0)
     again = shlex.join(["orchestrator", "inventory", "scan", launched.inventory])
-    again += " --verify stat" if verify == "stat" else ""
+    again += " --verify stat" if request.verify == "stat" else ""
+    again += "".join(f" --{name.replace('_', '-')} {n}" for name, n in asdict(request.throttle).items() if n)
     if code and not document["held"]:
         call.say(f"Another process continues the scan. Follow it with: {again}")
     elif code:
@@ -156,6 +160,7 @@ def _document(call: Invocation, launched: Launched, report: inventory.ScanReport
     number = report.revision if report else own.sealed
     sealed = inventories.revision(launched.inventory, number) if number else None
     errors = inventories.errors(launched.inventory, number) if sealed and sealed.unreadable else {}
+    damage = inventories.damage(launched.inventory) if sealed else ()
     hashed = own.checkpoint.state if own.checkpoint else {"files": 0, "bytes": 0}
     return {
         "inventory": launched.inventory,
@@ -176,13 +181,12 @@ def _document(call: Invocation, launched: Launched, report: inventory.ScanReport
         "changes": sealed and sealed.changes,
         "notes": list(report.notes) if report else [],
         "errors": output.error_documents(errors),
+        "suspect": [output.suspect_document(one.path, one.expected, one.found) for one in damage if one.suspect],
     }
 
 
 def _summary(report: inventory.ScanReport, document: dict[str, Any]) -> list[str]:
-    def counts(by_kind: dict[str, int]) -> str:
-        return ", ".join(f"{count:,} {kind}" for kind, count in by_kind.items() if count)
-
+    counts = output.counts
     facts = {
         "files": f"{report.files:,} ({wording.size(report.bytes)}); read {wording.size(document['bytes_read'])}",
         "changes": (counts(document["changes"]) or "none") if report.revision > 1 else None,
@@ -193,8 +197,12 @@ def _summary(report: inventory.ScanReport, document: dict[str, Any]) -> list[str
     }
     lines = [f"Sealed revision {report.revision} of {plain(report.root)}"]
     lines += [f"  {label:<10} {value}" for label, value in facts.items() if value]
-    errors = document["errors"]
-    lines += [f"  unreadable {plain(error['path'])}: {error['error']}" for error in errors[:_ERRORS_SHOWN]]
-    if len(errors) > _ERRORS_SHOWN:
-        lines.append(f"  and {len(errors) - _ERRORS_SHOWN:,} more: orchestrator inventory files {report.inventory}")
+    errors = [f"{plain(error['path'])}: {error['error']}" for error in document["errors"]]
+    suspects = [plain(suspect["path"]) for suspect in document["suspect"]]
+    for label, paths, listing in (("unreadable", errors, "files"), ("suspect", suspects, "damage")):
+        lines += [f"  {label:<10} {path}" for path in paths[:_PATHS_SHOWN]]
+        if len(paths) > _PATHS_SHOWN:
+            lines.append(
+                f"  and {len(paths) - _PATHS_SHOWN:,} more: orchestrator inventory {listing} {report.inventory}"
+            )
     return lines

@@ -18,6 +18,7 @@ def upgrade() -> None:
     schedules()
     shapes()
     predecessors()
+    fixity()
     op.add_column("runs", sa.Column("warning", sa.Text))
     op.drop_index("signals_by_key", "signals")
     partial_index("signals_by_key", "signals", ["run", "key"], "key IS NOT NULL AND state <> 'set_aside'", unique=True)
@@ -66,6 +67,68 @@ def shapes() -> None:
     )
     op.add_column("runs", sa.Column("outdated_shape", sa.BigInteger))
     op.add_column("runs", sa.Column("waived_shape", sa.BigInteger))
+
+
+def fixity() -> None:
+    """No revision counts as examined, so the suspects that old revisions hide are found when they are first needed."""
+    op.add_column("inventories", sa.Column("mounts", sa.Text))
+    op.add_column("inventories", sa.Column("examined", sa.BigInteger, nullable=False, server_default="0"))
+    op.add_column("inventories", sa.Column("examined_differences", sa.BigInteger, nullable=False, server_default="0"))
+    op.add_column("inventory_scans", sa.Column("limit_rate", sa.BigInteger))
+    op.add_column("inventory_scans", sa.Column("readers", sa.Integer))
+    op.add_column("inventory_differences", sa.Column("expected", sa.LargeBinary))
+    op.add_column(
+        "inventory_differences", sa.Column("suspect", sa.Integer, nullable=False, server_default=sa.text("0"))
+    )
+    op.create_table(
+        "inventory_readings",
+        sa.Column("inventory", sa.BigInteger, primary_key=True),
+        sa.Column("number", sa.BigInteger, primary_key=True),
+        sa.Column("started_at", sa.Double, nullable=False),
+        sa.Column("revision", sa.BigInteger),
+        sa.Column("finished_at", sa.Double),
+        sqlite_with_rowid=False,
+    )
+    op.execute(
+        """INSERT INTO inventory_readings (inventory, number, started_at)
+        SELECT inventory, first_reading, MIN(started_at) FROM inventory_scans GROUP BY inventory, first_reading"""
+    )
+    version = {"kind": sa.Integer, "size": sa.BigInteger, "digest": sa.LargeBinary, "stamp": sa.LargeBinary}
+    op.create_table(
+        "inventory_fixity",
+        sa.Column("inventory", sa.BigInteger, primary_key=True),
+        sa.Column("key", sa.LargeBinary, primary_key=True),
+        sa.Column("path", sa.LargeBinary, nullable=False),
+        sa.Column("change", sa.Text),
+        sa.Column("suspect", sa.Integer, nullable=False),
+        sa.Column("reading", sa.BigInteger, nullable=False),
+        sa.Column("noticed_at", sa.Double, nullable=False),
+        *(sa.Column(f"{side}_{name}", type) for side in ("good", "found") for name, type in version.items()),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "inventory_events",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("inventory", sa.BigInteger, nullable=False),
+        sa.Column("key", sa.LargeBinary, nullable=False),
+        sa.Column("event", sa.Text, nullable=False),
+        sa.Column("size", sa.BigInteger),
+        sa.Column("digest", sa.LargeBinary),
+        sa.Column("happened_at", sa.Double, nullable=False),
+    )
+    op.create_index("inventory_events_by_path", "inventory_events", ["inventory", "key"])
+    op.create_table(
+        "inventory_stretches",
+        sa.Column("scan", sa.Text, primary_key=True),
+        sa.Column("position", sa.BigInteger, primary_key=True),
+        sa.Column("first_path", sa.LargeBinary, nullable=False),
+        sa.Column("paths", sa.Integer, nullable=False),
+        sa.Column("fingerprint", sa.LargeBinary, nullable=False),
+        sa.Column("files", sa.Integer, nullable=False),
+        sa.Column("bytes", sa.BigInteger, nullable=False),
+        sa.Column("matched", sa.Integer, nullable=False),
+        sa.Column("findings", sa.Text),
+    )
 
 
 def predecessors() -> None:
