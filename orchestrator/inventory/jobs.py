@@ -1,7 +1,7 @@
 """Defines the inventory jobs. Every worker imports this module, so it imports the steps' code only when they run."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from orchestrator import App, extension
@@ -110,8 +110,8 @@ async def verify(
     revision: int | None = None,
     manifest: AbsolutePath | None = None,
     duration: Duration | None = None,
-    paths: Sequence[str] = (),
-    exclude: Sequence[str] = (),
+    paths: list[str] | None = None,
+    exclude: list[str] | None = None,
     ignore_added: bool = False,
     ignore_missing: bool = False,
     hash: str | None = None,
@@ -124,7 +124,7 @@ async def verify(
     With a `duration`, it reads the least recently verified files first, and stops after that long.
     """
     time = None if duration is None else seconds(duration, "the duration")
-    scope = Scope(time, tuple(paths), tuple(exclude), ignore_added, ignore_missing, hash)
+    scope = Scope(time, tuple(paths or ()), tuple(exclude or ()), ignore_added, ignore_missing, hash)
     options = _given(scope=scope, throttle=Throttle(limit_rate, readers))
     return await _compare(folder, inventory, revision, manifest, **options)
 

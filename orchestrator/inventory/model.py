@@ -148,7 +148,7 @@ class Difference:
     suspect: bool = field(default=False, compare=False)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Damage:
     """A path that was not as it should be when it was last read. `expected` is its last good hash."""
 

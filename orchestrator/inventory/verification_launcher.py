@@ -38,7 +38,6 @@ def launch(
         elif scan:
             ledger.write(partial(scans.set_throttle, scan_id=scan.id, throttle=throttle))
     job = extension.alongside(app.include(verify).options(fresh=fresh), lambda tx, run: begin(tx, plan, throttle, run))
-    scope = {
-        name: value for name, value in asdict(plan.scope).items() if value not in (None, ()) and value is not False
-    }
-    return job.foreground(folder, inventory=plan.inventory, revision=plan.revision, manifest=plan.manifest, **scope)
+    scope = asdict(plan.scope) | {"paths": list(plan.scope.paths), "exclude": list(plan.scope.exclude)}
+    given = {name: value for name, value in scope.items() if value not in (None, []) and value is not False}
+    return job.foreground(folder, inventory=plan.inventory, revision=plan.revision, manifest=plan.manifest, **given)

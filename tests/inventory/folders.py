@@ -5,10 +5,11 @@ import hashlib
 import json
 import os
 import subprocess
+import sys
 
 from orchestrator.inventory import Inventories
 from tests.jobs import kill
-from tests.support import until
+from tests.support import require_program, until
 
 LONG_AGO = 1_700_000_000
 CORES = os.cpu_count() or 1
@@ -22,6 +23,47 @@ def write(root, files):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         os.utime(path, (LONG_AGO, LONG_AGO))
     return root
+
+
+def rot(path):
+    """Changes one byte, and keeps the size and the modification time."""
+    status, data = path.stat(), path.read_bytes()
+    path.write_bytes(bytes([(data[0] + 1) % 256]) + data[1:])
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def edit(path, text):
+    """Saves a file as a person would have, a day after it was last saved."""
+    later = (path.stat().st_mtime if path.exists() else LONG_AGO) + 86400
+    path.write_text(text)
+    os.utime(path, (later, later))
+
+
+def sha256(text):
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+@contextlib.contextmanager
+def locked(site, *paths):
+    """Makes the paths unreadable, and yields a function that runs an inventory command that is bound by that."""
+    command = [sys.executable, "-m", "orchestrator", "inventory"]
+    if os.geteuid() == 0:
+        require_program("setpriv")
+        # Without these two, root is bound by permissions like any other user.
+        command[:0] = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"]
+
+    def run(*arguments, code):
+        done = subprocess.run([*command, *arguments, "--json"], env=site.env, capture_output=True)
+        assert done.returncode == code, done.stderr
+        return json.loads(done.stdout)
+
+    for path in paths:
+        path.chmod(0)
+    try:
+        yield run
+    finally:
+        for path in paths:
+            path.chmod(0o700)
 
 
 def hashes(root):

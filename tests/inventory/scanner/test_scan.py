@@ -14,7 +14,7 @@ import pytest
 from orchestrator import App
 from orchestrator.inventory import Inventories, Rules, scan
 from orchestrator.inventory.scanner import pool, tree
-from tests.inventory.folders import LONG_AGO, differences, digest, hashes, stored_hashes, write
+from tests.inventory.folders import LONG_AGO, differences, digest, hashes, locked, stored_hashes, write
 from tests.support import require_program
 
 FILES = {"a.txt": "alpha", "a/b.txt": "beta", "a/c/d.txt": "delta", "a-b": "", "z": "z" * 300_000}
@@ -110,20 +110,9 @@ def test_links_and_special_files_are_recorded_by_kind_and_never_opened(any_env, 
 def test_what_cannot_be_read_is_reported_and_never_removed(any_env):
     root = write(any_env.root, {"locked/a": "1", "locked/deep/b": "2", "secret": "3", "open": "4"})
     any_env.json("scan", root)
-    command = [sys.executable, "-m", "orchestrator", "inventory", "scan", str(root), "--json"]
-    if os.geteuid() == 0:
-        require_program("setpriv")
-        # Without these two, root is bound by permissions like any other user.
-        command[:0] = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"]
-    for name in ("locked", "secret"):
-        (root / name).chmod(0)
-    try:
-        done = subprocess.run(command, env=any_env.site.env, capture_output=True)
-    finally:
-        for name in ("locked", "secret"):
-            (root / name).chmod(0o700)
-    scanned = json.loads(done.stdout)
-    assert (done.returncode, scanned["revision"], scanned["files"]) == (1, 2, 1)
+    with locked(any_env.site, root / "locked", root / "secret") as run:
+        scanned = run("scan", root, code=1)
+    assert (scanned["revision"], scanned["files"]) == (2, 1)
     assert scanned["errors"] == [{"path": name, "error": "Permission denied"} for name in ("locked", "secret")]
     unreadable = {"unreadable": ["locked", "locked/a", "locked/deep/b", "secret"]}
     assert differences(any_env.json("diff", root, code=1)) == unreadable

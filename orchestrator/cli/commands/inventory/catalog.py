@@ -55,9 +55,13 @@ def revisions(call: Invocation, target: str) -> None:
         )
         for r in found
     )
-    documents = ({"revision": revision.number, **document(revision)} for revision in found)
     header = ("REVISION", "SEALED", "FILES", "BYTES", "DIGEST", "CHANGES")
-    output.print_list(call, documents, table(header, rows, keep_header=True))
+    output.print_list(call, map(_revision_document, found), table(header, rows, keep_header=True))
+
+
+def _revision_document(revision: inventory.Revision) -> dict[str, Any]:
+    folders = [{**document(one), **output.bytes_fields("name", os.fsencode(one.name))} for one in revision.folders]
+    return {"revision": revision.number, **document(revision), "rules": revision.rules.declared(), "folders": folders}
 
 
 @command("checkpoints", example="orchestrator inventory checkpoints ~/Pictures")
