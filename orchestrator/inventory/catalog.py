@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice
@@ -43,6 +44,9 @@ from orchestrator.inventory.store.scans import InventoryRow
 from orchestrator.inventory.targets import Target
 from orchestrator.inventory.versions import digest_of
 from orchestrator.inventory.walker import FolderPaths, walk
+from orchestrator.wording import shown
+
+logger = logging.getLogger("orchestrator.inventory")
 
 T = TypeVar("T")
 
@@ -204,8 +208,13 @@ class Inventories:
         """Writes sums, hashdeep, csv or jsonl to a path or a binary file, or bagit to a folder.
 
         Returns the paths that were left out because the format cannot hold them. The paths in `errors` have no hash.
+        It logs a warning for each file whose exported hash is a suspect's, and not the last good one.
         """
-        return [os.fsdecode(path) for path in export.export(self._ledger, target, revision, format, output)]
+        sealed = self.revision(target, revision)
+        left_out = export.export(self._ledger, sealed.inventory, sealed.number, format, output)
+        for suspect in export.suspects(self._ledger, sealed.inventory, sealed.number):
+            logger.warning("the export lists %s with a suspect's hash, not its last good one", shown(suspect.path))
+        return list(map(os.fsdecode, left_out))
 
     def forget(self, target: Target, *, keep: int | None = None) -> list[int]:
         """Deletes the inventory, or all but its last `keep` revisions. Returns the numbers of the deleted revisions."""

@@ -7,15 +7,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from orchestrator import system
 from orchestrator.errors import InvalidInput
 from orchestrator.extension import Ledger
-from orchestrator.inventory import interpreters, targets
+from orchestrator.inventory import fixity, interpreters, targets
 from orchestrator.inventory.manifests.entries import FileRecord
 from orchestrator.inventory.manifests.formats import EXPORT_FORMATS, STREAM_WRITERS
 from orchestrator.inventory.manifests.formats.bagit.writer import WHOLE_BAG, write_bagit
 from orchestrator.inventory.model import KINDS, Revision, Rules, TextState
-from orchestrator.inventory.scanner.hasher import mtime_in, reason
+from orchestrator.inventory.output_files import explaining_errors, writing
+from orchestrator.inventory.scanner.hasher import mtime_in
+from orchestrator.inventory.store.differences import Finding
 from orchestrator.inventory.store.entries import Entry, typed
 from orchestrator.inventory.targets import Target
 from orchestrator.inventory.walker import walk
@@ -32,37 +33,21 @@ def export(
         raise InvalidInput(f"there is no format {format!r}", f"Choose from: {', '.join(EXPORT_FORMATS)}.")
     inventory, sealed = ledger.query(targets.require_sealed, target, revision)
     records = _records(ledger, inventory.key, sealed.number, with_text_state=format in ("csv", "jsonl"))
+    if format != "bagit":
+        with writing(output, "--output") as out:
+            left_out = STREAM_WRITERS[format](records, out, inventory.algorithm)
+        return dict.fromkeys(left_out, f"The {format} format cannot hold this name")
     if not isinstance(output, str | os.PathLike):
-        if format == "bagit":
-            raise InvalidInput("a bag is a folder of several files", "Name that folder with --output.")
-        return _write(format, records, output, inventory.algorithm)
-    path = Path(os.fsdecode(targets.real_path(output)))
-    try:
-        if format == "bagit":
-            return _not_scanned(ledger, inventory.root, sealed) | write_bagit(records, path, inventory.algorithm)
-        # A device or a pipe is written to, and never replaced.
-        if os.path.exists(output) and not path.is_file():
-            with Path(output).open("wb") as out:
-                return _write(format, records, out, inventory.algorithm)
-        draft = path.with_name(f".orchestrator-{os.getpid()}.partial")
-        try:
-            with draft.open("wb") as out:
-                left_out = _write(format, records, out, inventory.algorithm)
-                out.flush()
-                system.flush(out.fileno())
-            draft.replace(path)
-            system.sync_name(path)
-            return left_out
-        finally:
-            draft.unlink(missing_ok=True)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise InvalidInput(f"cannot write {output}: {reason(error)}", "Give --output another path.") from None
+        raise InvalidInput("a bag is a folder of several files", "Name that folder with --output.")
+    folder = Path(os.fsdecode(targets.real_path(output)))
+    with explaining_errors(output, "--output"):
+        return _not_scanned(ledger, inventory.root, sealed) | write_bagit(records, folder, inventory.algorithm)
 
 
-def _write(format: str, records: Iterator[FileRecord], out: BinaryIO, algorithm: str) -> dict[bytes, str]:
-    return dict.fromkeys(STREAM_WRITERS[format](records, out, algorithm), f"The {format} format cannot hold this name")
+def suspects(ledger: Ledger, target: Target, revision: int | None) -> list[Finding]:
+    """Returns the files for which an export of the revision lists a damaged content's hash, in path order."""
+    inventory, sealed = ledger.query(targets.require_sealed, target, revision)
+    return fixity.sealed_damage(ledger, inventory.key, sealed.number)
 
 
 def _not_scanned(ledger: Ledger, root: bytes, sealed: Revision) -> dict[bytes, str]:

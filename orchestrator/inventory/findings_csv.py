@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import base64
 import csv
 import io
 from collections.abc import Iterable
 from typing import BinaryIO
 
-from orchestrator.inventory.manifests.formats.tables import _as_text as as_text
+from orchestrator.inventory.spreadsheet_cells import path_cells, with_guard
 from orchestrator.inventory.store.differences import Finding
 from orchestrator.wording import shown
 
@@ -23,13 +22,12 @@ def write_findings(findings: Iterable[Finding], invalid: Iterable[str], out: Bin
         table = csv.writer(text, quoting=csv.QUOTE_ALL)
         table.writerow(_HEADER)
         table.writerows(map(_row, findings))
-        table.writerows(("", as_text(f"invalid: {reason}"), "", "", "", "", "") for reason in invalid)
+        table.writerows(("", with_guard(f"invalid: {reason}"), "", "", "", "", "") for reason in invalid)
     finally:
         text.detach()
 
 
 def _row(finding: Finding) -> tuple[str, ...]:
-    path, previous = (as_text(shown(each or b"")) for each in (finding.path, finding.previous))
-    exact = "" if path.encode() == finding.path else as_text(base64.b64encode(finding.path).decode())
+    (path, exact), previous = path_cells(finding.path), with_guard(shown(finding.previous or b""))
     expected, found = ((digest or b"").hex() for digest in (finding.expected, finding.digest))
     return path, finding.change, "yes" if finding.suspect else "no", expected, found, previous, exact

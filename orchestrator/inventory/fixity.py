@@ -145,6 +145,30 @@ def with_suspects(ledger: Ledger, key: int, findings: Iterable[Finding]) -> Iter
             yield one
 
 
+def sealed_damage(ledger: Ledger, key: int, number: int) -> list[Finding]:
+    """Returns, in path order, the files that the revision holds with a suspect's bytes, even if they are restored."""
+    examine(ledger, key)
+    found = []
+    with ledger.read() as tx:
+        is_last, after = number == scans.last_revision(tx, key), b""
+        while page := fixity.page(tx, key, after):
+            lineage, after = Lineage(tx, key, (record.path for record in page)), page[-1].path
+            for record in page:
+                sealed, good = digest_of(lineage.version(record.path, number)), digest_of(record.good)
+                if not (sealed and good) or sealed == good:
+                    continue
+                # A suspect that has been moved has its events at its old path.
+                stands = record.suspect and (is_last or sealed == digest_of(record.found))
+                if stands or _was_suspect(tx, key, record.path, sealed):
+                    found.append(Finding("changed", record.path, None, sealed, good, True))
+    return sorted(found, key=attrgetter("path"))
+
+
+def _was_suspect(tx: Transaction, key: int, path: bytes, digest: bytes) -> bool:
+    events = {row.event for row in fixity.events(tx, key, path) if row.digest == digest}
+    return "suspect" in events and "accepted" not in events
+
+
 def examine(ledger: Ledger, key: int, tick: Callable[[], None] = lambda: None) -> None:
     """Brings the records up to the last revision. Whatever relies on them calls this first.
 

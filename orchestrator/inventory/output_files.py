@@ -22,7 +22,7 @@ def writing(output: Target | BinaryIO, flag: str) -> Iterator[BinaryIO]:
         return
     path = Path(os.fsdecode(real_path(output)))
     draft = path.with_name(f".orchestrator-{os.getpid()}.partial") if path.name else path
-    try:
+    with explaining_errors(output, flag):
         # A device or a pipe is written to, and never replaced.
         if os.path.exists(output) and not path.is_file():
             with Path(output).open("wb") as out:
@@ -37,6 +37,12 @@ def writing(output: Target | BinaryIO, flag: str) -> Iterator[BinaryIO]:
             system.sync_name(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def explaining_errors(output: Target, flag: str) -> Iterator[None]:
+    try:
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:

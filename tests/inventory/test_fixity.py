@@ -53,6 +53,34 @@ def test_a_suspect_goes_when_it_is_restored_or_accepted_and_does_not_come_back(e
     assert env.json("scan", root)["suspect"][0]["expected"] == sha256(good)
 
 
+def test_an_export_names_each_file_that_it_lists_with_a_suspects_hash(any_env, caplog):
+    def named(*flags):
+        return any_env.json("export", root, *flags)["suspect"]
+
+    root = rotted(any_env)
+    edit(root / "notes.txt", "NOTES")
+    any_env.json("verify", root, code=1)
+    assert named() == []  # the revision still has the good hash
+    any_env.json("scan", root)
+    assert (named(), named("--revision", 1)) == (ROTTED, [])
+    exported = any_env.run("export", root)
+    assert "Suspect: masters/a.tif" in exported.err
+    assert "Suspect" not in exported.out
+    any_env.inventories.export(root, root.with_name("sums"))
+    assert "masters/a.tif with a suspect's hash" in caplog.text
+
+    write(root, {"masters/a.tif": "master"})
+    any_env.json("verify", root)
+    assert named() == ROTTED  # the file is restored, but the revision is not
+    any_env.json("scan", root)
+    assert named() == []
+
+    rot(root / "masters/a.tif")
+    any_env.json("scan", root)
+    any_env.json("accept", root, "--all")
+    assert named() == []
+
+
 def test_a_suspect_stays_one_when_it_is_touched_moved_or_deleted(env):
     root = rotted(env)
     env.json("scan", root)

@@ -10,7 +10,9 @@ from orchestrator.cli.commands.inventory.catalog import revision_option
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.terminal import plain
 from orchestrator.inventory.export import export as write_export
+from orchestrator.inventory.export import suspects as exported_suspects
 from orchestrator.inventory.manifests.formats import EXPORT_FORMATS
+from orchestrator.wording import counted
 
 
 @command("export", example="orchestrator inventory export ~/Pictures --output SHA256SUMS")
@@ -21,7 +23,7 @@ from orchestrator.inventory.manifests.formats import EXPORT_FORMATS
 def export(call: Invocation, target: str, revision: int | None, format: str, path: str | None) -> int:
     """Write a revision for another tool, by default as sha256sum would.
 
-    Exits 1 if it must leave files out, or if a bag would not validate.
+    Exits 1 if it must leave files out, or if a bag would not validate. Warns if it lists a suspect's hash.
     """
     inventories, path = inventory.Inventories(call.app), None if path == "-" else path
     sealed = inventories.revision(target, revision)
@@ -33,10 +35,14 @@ def export(call: Invocation, target: str, revision: int | None, format: str, pat
     obstacles = write_export(call.ledger, sealed.inventory, sealed.number, format, destination)
     errors = inventories.errors(sealed.inventory, sealed.number)
     errors |= {os.fsdecode(name): reason for name, reason in obstacles.items()}
+    suspects = [
+        output.suspect_document(os.fsdecode(one.path), (one.expected or b"").hex(), (one.digest or b"").hex())
+        for one in exported_suspects(call.ledger, sealed.inventory, sealed.number)
+    ]
     if call.json:
         document = {"inventory": sealed.inventory, "revision": sealed.number, "format": format, "output": path}
         content = output.bytes_fields("content", buffer.getvalue()) if buffer else {}
-        call.print({**document, **content, "errors": output.error_documents(errors)})
+        call.print({**document, **content, "errors": output.error_documents(errors), "suspect": suspects})
     elif buffer:
         buffer.seek(0)
         output.print_lines(plain(os.fsdecode(line.rstrip(b"\r\n"))) for line in buffer)
@@ -44,4 +50,11 @@ def export(call: Invocation, target: str, revision: int | None, format: str, pat
     heading = "The bag will not validate because of" if format == "bagit" else "No hash for"
     for name, error in errors.items():
         call.say(f"{heading} {'the folder' if name == '.' else plain(name)}: {error}")
+    for suspect in suspects:
+        call.say(f"Suspect: {plain(str(suspect['path']))} (its last good hash is {suspect['expected']})")
+    if suspects:
+        call.say(
+            f"The export lists {counted(len(suspects), 'suspect')} with the hash of the damaged bytes, so a check"
+            " against it would pass them. Restore or accept each one, scan, and export again."
+        )
     return int(bool(errors))

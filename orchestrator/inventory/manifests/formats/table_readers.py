@@ -13,9 +13,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from orchestrator.inventory.manifests.entries import DIGEST_BYTES, HASHES_HINT, ManifestEntry, algorithm_named
-from orchestrator.inventory.manifests.formats.tables import without_guard
 from orchestrator.inventory.manifests.lines import Lines
 from orchestrator.inventory.manifests.untagged import UntaggedManifest
+from orchestrator.inventory.spreadsheet_cells import without_guard
 
 # If a table has several columns of one list, the first is used.
 _PATH_COLUMNS = ("path", "relativepath", "filepath", "fullpath", "fullname", "filename", "file", "name")

@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-import base64
 import codecs
 import json
-import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import BinaryIO
 
 from orchestrator.inventory.manifests.entries import FileRecord
 from orchestrator.inventory.names import path_fields
-from orchestrator.wording import shown
+from orchestrator.inventory.spreadsheet_cells import path_cells
 
 _EPOCH = datetime(1970, 1, 1)
-# Cells that a spreadsheet would run as a formula (some also accept full-width signs), or change to a number or date.
-_NOT_KEPT_AS_TEXT = re.compile(
-    r"[\t\r\n']|\s*[-=+@\uff0d\uff1d\uff0b\uff20]|(?![1-9][0-9]{0,10}\Z|0\Z)[ .,$(]*[0-9][-0-9 .,:/%eE+)]*\Z"
-).match
 
 
 def write_jsonl(records: Iterable[FileRecord], out: BinaryIO, algorithm: str) -> list[bytes]:
@@ -41,9 +35,7 @@ def write_csv(records: Iterable[FileRecord], out: BinaryIO, algorithm: str) -> l
     # Without the byte-order mark, Excel reads UTF-8 as the system's legacy code page.
     out.write(codecs.BOM_UTF8 + b"path,kind,size,hash,algorithm,modified,interpretation,path_base64\r\n")
     for record in records:
-        path = _as_text(shown(record.path))
-        # Base64 can begin with "+" too.
-        exact = "" if path.encode() == record.path else _as_text(base64.b64encode(record.path).decode())
+        path, exact = path_cells(record.path)
         cells = (
             '"' + path.replace('"', '""') + '"',
             record.kind,
@@ -56,15 +48,6 @@ def write_csv(records: Iterable[FileRecord], out: BinaryIO, algorithm: str) -> l
         )
         out.write(",".join(cells).encode() + b"\r\n")
     return []
-
-
-def _as_text(cell: str) -> str:
-    return "'" + cell if _NOT_KEPT_AS_TEXT(cell) else cell
-
-
-def without_guard(cell: str) -> str:
-    """The cell without the apostrophe that `write_csv` put before it, if a spreadsheet has not dropped that already."""
-    return cell[1:] if cell.startswith("'") and _NOT_KEPT_AS_TEXT(cell[1:]) else cell
 
 
 def _timestamp(nanoseconds: int | None) -> str:
