@@ -6,17 +6,17 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from orchestrator.app import App, Job
+from orchestrator.app import App, Job, Run
 from orchestrator.checkpoints import Checkpoint
 from orchestrator.errors import Fail, InvalidInput, RunNotFound
-from orchestrator.ledger import Ledger, Transaction, operations, reports, runs
+from orchestrator.ledger import Ledger, Transaction, large_values, operations, reports, runs
 from orchestrator.ledger.ids import random_id
 from orchestrator.ledger.operations import lock_path as operation_lock
 from orchestrator.ledger.states import OperationState, ReportedState, StepState
 from orchestrator.maintenance.hooks import Hooks
 from orchestrator.queries.records import RunStatus, moment
 from orchestrator.queries.run_status import StatusReader
-from orchestrator.reconcile.answers import Failed
+from orchestrator.reconcile.answers import Failed, NeverStarted
 from orchestrator.tasks import context
 from orchestrator.tasks.attempt import Attempt, StopReason, ledger_in_use
 from orchestrator.tasks.crash_points import VARIABLE as CRASH_VARIABLE
@@ -28,6 +28,7 @@ __all__ = [
     "Failed",
     "Hooks",
     "Ledger",
+    "NeverStarted",
     "OperationState",
     "ReportedState",
     "StepState",
@@ -100,6 +101,21 @@ def known_by(job: J, identity: str) -> J:
     return job._with(identity=identity)
 
 
+def taking_up(job: J, run: Run[Any]) -> J:
+    """Returns a copy of `job` whose `run` takes up this run, even if no caller has left it behind."""
+    return job._with(earlier=run._n)
+
+
+def run_arguments(ledger: Ledger, id: str, job: Job[..., Any]) -> dict[str, Any] | None:
+    """Returns a run's arguments by name, or None unless it is a run of `job` or of a variant of it."""
+    with ledger.read() as tx:
+        run = runs.find(tx, id)
+        if not run.definition.startswith(job._definition.app):
+            return None
+        stored = large_values.whole(tx, tx.value("SELECT arguments FROM runs WHERE n = :n", n=run.n))
+    return dict(job._definition.signature.load(stored)[1])
+
+
 def retry_after_fail(job: Job[..., Any], retries: Callable[[Fail], int]) -> None:
     """Lets `job` be tried again after it raises `Fail`. `retries(error)` says how many retries the call has in all."""
     job._definition.retries_after_fail = retries
@@ -115,16 +131,22 @@ def variant(job: J, label: str, **options: Any) -> J:
     return type(job)(job._binding, definition)
 
 
-def operation_summary(key: str) -> operations.Summary:
+def _call() -> tuple[int, int]:
+    """Returns the run's number and the position of the call that the running effect or reconciler is for."""
+    return context.asked_call.get(None) or (_attempt().claim.run, _attempt().claim.position)
+
+
+def operation_summary() -> operations.Summary:
     """Tells an effect or its reconciler which attempts are known not to have succeeded, and whether it is cancelled."""
-    return step_ledger().query(operations.summary, context.current_run().id, key)
+    return step_ledger().query(operations.summary, *_call())
 
 
-def keep_output(summary: operations.Summary, attempt: int, stream: str, start: int, lines: list[str]) -> None:
+def keep_output(attempt: int, stream: str, start: int, lines: list[str]) -> None:
     """Adds lines, numbered from `start`, to an attempt's log. It needs no claim, since each number is stored once."""
+    run, position = _call()
 
     def add(tx: Transaction) -> None:
-        runs.lock(tx, summary.run)
-        reports.complete(tx, summary.run, summary.position, attempt, stream, start, lines)
+        runs.lock(tx, run)
+        reports.complete(tx, run, position, attempt, stream, start, lines)
 
     step_ledger().write(add)

@@ -168,7 +168,7 @@ def flush(fd: int) -> None:
     os.fsync(fd)
 
 
-def sync(path: Path) -> None:
+def sync(path: Path | str) -> None:
     """Writes a file's data, or a folder's entries, to disk."""
     fd = os.open(path, os.O_RDONLY)
     try:

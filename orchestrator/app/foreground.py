@@ -45,6 +45,8 @@ class Foreground:
                 takeup = hashlib.sha256(call).hexdigest()
 
         def choose(tx: Transaction, generation: int) -> RunRow:
+            if options.earlier is not None:
+                return self._take_up(tx, options.earlier, generation, holds.RELEASED_BY_TAKEUP)
             run = submission.with_key(tx, new) if takeup is None else ownership.left_behind(tx, takeup, options.fresh)
             if run is not None:
                 return self._take_up(tx, run.n, generation, holds.RELEASED_BY_TAKEUP)

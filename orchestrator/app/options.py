@@ -18,3 +18,4 @@ class Options:
     any_host: bool = False
     alongside: Callable[[Transaction, str], None] | None = None  # runs in the commit that stores a new run
     identity: str | None = None  # what makes two foreground calls equal, in place of all their arguments
+    earlier: int | None = None  # the run that a foreground call takes up, in place of one that an equal call left

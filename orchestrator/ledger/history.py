@@ -48,6 +48,7 @@ class Unseen(NamedTuple):
     calls: Iterator[Recorded]
     outcomes: Iterator[Outcome]
     parked: list[int] | None  # the steps that wait to be matched by a replay, or None if those have not changed
+    blocked: Sequence[int] = ()  # the steps that need evidence or a person; read only together with `parked`
 
 
 @dataclass(slots=True)
@@ -118,6 +119,8 @@ _OUTCOMES = f"""
     SELECT ended_order, position, state, outcome FROM steps
     WHERE run = :run AND ended_order > :after AND ended_order <= :last ORDER BY ended_order LIMIT {_PAGE}"""
 
+_BLOCKED = "SELECT position FROM tasks WHERE root = :root AND blocked IS NOT NULL AND run + 0 = :run ORDER BY position"
+
 
 class History:
     """Reads one run's history in short transactions, so that neither it nor its values must fit in memory at once.
@@ -150,11 +153,12 @@ class History:
             return Unseen(run, arguments, resumed_after, iter(()), iter(()), [])
         new_calls = tx.rows(Recorded, _CALLS, run=run.n, after=calls, last=run.calls) if run.calls > calls else []
         ended = tx.rows(Outcome, _OUTCOMES, run=run.n, after=version, last=run.version)
-        parked = None
+        parked, blocked = None, []
         if arguments is not None or run.version > version + len(ended):  # parking is an event with no outcome
             parked = tx.column("SELECT position FROM tasks WHERE run = :run AND cause = 'unmatched'", run=run.n)
+            blocked = tx.column(_BLOCKED, run=run.n, root=run.root)
         all_calls, all_ended = self._pages(new_calls, _CALLS, run.calls), self._pages(ended, _OUTCOMES, run.version)
-        return Unseen(run, arguments, resumed_after, all_calls, all_ended, parked)
+        return Unseen(run, arguments, resumed_after, all_calls, all_ended, parked, blocked)
 
     def _pages(self, page: list[R], sql: str, last: int) -> Iterator[R]:
         yield from page

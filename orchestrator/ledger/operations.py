@@ -52,8 +52,6 @@ class Evidence(NamedTuple):
 
 
 class Summary(NamedTuple):
-    run: int
-    position: int
     ruled_out: int  # the latest attempt that is known to have failed or not to have happened, or 0
     cancelled: bool
 
@@ -120,17 +118,17 @@ def definition_of(tx: Transaction, prefix: str) -> str:
     return steps.at(tx, operation.run, operation.position).definition
 
 
-def summary(tx: Transaction, run_id: str, key: str) -> Summary:
+def summary(tx: Transaction, run: int, position: int) -> Summary:
     row = tx.one(
-        """SELECT o.run, o.position, (SELECT MAX(attempt) FROM evidence WHERE operation = o.id AND settled IS NOT NULL),
+        """SELECT (SELECT MAX(attempt) FROM evidence WHERE operation = o.id AND settled IS NOT NULL),
             (SELECT cancelled FROM tasks t WHERE t.run = o.run AND t.position = o.position)
-        FROM runs r JOIN operations o ON o.run = r.n WHERE r.id = :id AND o.key = :key""",
-        id=run_id,
-        key=key,
+        FROM operations o WHERE o.run = :run AND o.position = :position""",
+        run=run,
+        position=position,
     )
     if row is None:
-        raise NotFound(f"{run_id} has no operation with the key {key}", code="operation_not_found")
-    return Summary(row[0], row[1], row[2] or 0, bool(row[3]))
+        raise NotFound("there is no such operation any more: its run was pruned", code="operation_not_found")
+    return Summary(row[0] or 0, bool(row[1]))
 
 
 def lock_path(home: Path, key: str) -> Path:

@@ -23,6 +23,11 @@ class Absent:
 
 
 @dataclass(frozen=True)
+class NeverStarted(Absent):
+    """No request can be on its way, so there is no settle time to wait for. Only built-in jobs give this answer."""
+
+
+@dataclass(frozen=True)
 class Unknown:
     """The destination cannot say now. It is asked again later."""
 

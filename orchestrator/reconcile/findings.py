@@ -16,6 +16,7 @@ from orchestrator.ledger.states import (
     EvidenceSource,
     Observation,
     OperationState,
+    RunState,
     TaskCause,
     TaskKind,
 )
@@ -23,6 +24,7 @@ from orchestrator.ledger.tasks import Task
 from orchestrator.storage.database import Transaction, storable
 
 _DENIED = (OperationState.NOT_APPLIED, OperationState.FAILED)
+_PROCESS_PAUSE = 1.0  # between questions, while a process that the effect started is running
 _HEARTBEAT_PAUSE = 1.0  # between questions, while a settle time is followed by another host's heartbeats
 
 
@@ -43,6 +45,8 @@ class Finding(NamedTuple):
     result: str | None = None  # or the error, if the verdict is FAILED
     has_live_process: bool = False  # whether something that the effect started was running before the question
     retry_in: float | None = None  # if the verdict is FAILED
+    never_started: bool = False  # if the verdict is ABSENT
+    independent: bool = False  # see `Definition`
 
 
 def question(tx: Transaction, run: int, position: int) -> Question | None:
@@ -71,7 +75,7 @@ def apply(tx: Transaction, asked: Question, finding: Finding) -> float | None:
     task = tasks.at(tx, run.n, asked.operation.position)
     operation = operations.at(tx, run.n, asked.operation.position)
     assert operation is not None
-    attempt, verdict = asked.operation.attempt, finding.verdict
+    attempt, verdict, pause = asked.operation.attempt, finding.verdict, None
     evidence = Evidence(EvidenceSource.RECONCILER, verdict, finding.detail, attempt, asked.asked_at)
     if task is None or task.kind != TaskKind.RECONCILE or operation.attempt != attempt:
         # A finding about an earlier attempt may have seen a later one's work, so it proves nothing.
@@ -83,13 +87,16 @@ def apply(tx: Transaction, asked: Question, finding: Finding) -> float | None:
     elif verdict == Observation.FAILED and finding.result is not None:
         operations.fail(tx, operation, evidence)
         outcomes.retry_or_fail(tx, run, task, finding.result, finding.retry_in)
+    elif finding.has_live_process and finding.independent:
+        operations.start_settle_time(tx, operation)
+        tasks.requeue(tx, run, task, due=tx.now + _PROCESS_PAUSE, cause=TaskCause.SETTLE)
     elif finding.has_live_process:
         operations.start_settle_time(tx, operation)
-        _stay_uncertain(tx, run, task, operation, evidence, "what it started is still running", pause=1.0)
+        _stay_uncertain(tx, run, task, operation, evidence, "what it started is still running", pause=_PROCESS_PAUSE)
     elif verdict == Observation.REPEAT:
         _repeat(tx, run, task, operation)
     elif verdict == Observation.ABSENT:
-        return _apply_absent(tx, run, task, operation, evidence, asked)
+        pause = _apply_absent(tx, run, task, operation, evidence, asked, finding.never_started)
     elif verdict == Observation.NO_RECONCILER:
         if operation.state != OperationState.UNCERTAIN:
             operations.add_evidence(tx, operation, _unknown("the effect has no reconciler"))
@@ -98,7 +105,16 @@ def apply(tx: Transaction, asked: Question, finding: Finding) -> float | None:
     else:
         why = storable((finding.detail or "its reconciler cannot tell")[:500])
         _stay_uncertain(tx, run, task, operation, evidence, why)
-    return None
+    if finding.independent and task is not None and not task.blocked:
+        _report_block(tx, run, task.position)
+    return pause
+
+
+def _report_block(tx: Transaction, run: RunRow, position: int) -> None:
+    """If the call is blocked now, has its workflow advanced, which then starts the next call in its place."""
+    if run.state == RunState.OPEN and (task := tasks.at(tx, run.n, position)) and task.blocked:
+        runs.next_order(tx, run.n)
+        tasks.queue_advance(tx, run)
 
 
 def _repeat(tx: Transaction, run: RunRow, task: Task, operation: OperationRow) -> None:
@@ -110,13 +126,20 @@ def _repeat(tx: Transaction, run: RunRow, task: Task, operation: OperationRow) -
 
 
 def _apply_absent(
-    tx: Transaction, run: RunRow, task: Task, operation: OperationRow, evidence: Evidence, asked: Question
+    tx: Transaction,
+    run: RunRow,
+    task: Task,
+    operation: OperationRow,
+    evidence: Evidence,
+    asked: Question,
+    never_started: bool,
 ) -> float | None:
     if operation.powerless_at is None:
         why = f"it is absent, but generation {operation.generation} may yet act"
         _stay_uncertain(tx, run, task, operation, evidence._replace(detail=why), why)
         return None
-    if asked.operation.powerless_at == operation.powerless_at and asked.settled_for >= operation.settle:
+    is_settled = never_started or asked.settled_for >= operation.settle
+    if asked.operation.powerless_at == operation.powerless_at and is_settled:
         operations.rule_out(tx, operation, evidence)
         outcomes.retry_effect(tx, run, task, operation)
         return None

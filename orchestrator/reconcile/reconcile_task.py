@@ -16,7 +16,7 @@ from orchestrator.ledger.operations import OperationRow
 from orchestrator.ledger.states import Observation
 from orchestrator.ledger.tasks import Claim
 from orchestrator.reconcile import findings
-from orchestrator.reconcile.answers import Absent, Failed, Found, Unknown
+from orchestrator.reconcile.answers import Absent, Failed, Found, NeverStarted, Unknown
 from orchestrator.reconcile.findings import Finding, Question
 from orchestrator.tasks import context
 from orchestrator.tasks.attempt import ledger_in_use
@@ -84,7 +84,8 @@ class ReconcileTask:
         # If a field were left out, the reconciler could look in the wrong place and say that nothing happened.
         shape_status = History(self._ledger.query, question.operation.run, self.shapes).shape_status
         arguments = load_arguments(effect, question.arguments, shape_status, reconciler=True)
-        return self._within_timeout(effect, question, arguments)._replace(has_live_process=is_running)
+        finding = self._within_timeout(effect, question, arguments)
+        return finding._replace(has_live_process=is_running, independent=effect.independent)
 
     def _within_timeout(self, effect: Definition, question: Question, arguments: Arguments | Exception) -> Finding:
         """The reconciler runs on a thread of its own, so that it can be left behind if it hangs."""
@@ -109,6 +110,7 @@ class ReconcileTask:
     ) -> Finding:
         assert effect.reconciler is not None
         context.run_id.set(question.run_id)
+        context.asked_call.set((question.operation.run, question.operation.position))
         ledger_in_use.set(self._ledger)
         try:
             if isinstance(arguments, Exception):
@@ -131,7 +133,7 @@ def _finding(effect: Definition, answer: Any) -> Finding:
         except Exception as error:
             return Finding(Observation.FOUND, reason(error))
     if isinstance(answer, Absent):
-        return Finding(Observation.ABSENT)
+        return Finding(Observation.ABSENT, never_started=isinstance(answer, NeverStarted))
     if isinstance(answer, Unknown):
         return Finding(Observation.UNKNOWN, str(answer.why) or None)
     return Finding(

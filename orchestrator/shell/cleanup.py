@@ -7,51 +7,39 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from orchestrator import App, Refused, Run, extension
-from orchestrator.extension import ReportedState
-from orchestrator.shell import launches
-from orchestrator.shell.command import Command, PassedValues
+from orchestrator import App, Run, extension
+from orchestrator.extension import OperationState
+from orchestrator.shell import each, launches
+from orchestrator.shell.command import PassedValues
 from orchestrator.shell.effect import execute
+
+_OPEN = (OperationState.PREPARED, OperationState.UNCERTAIN)
 
 
 def finish_cancelling(app: App, run: Run[Any]) -> None:
-    """Ends the command of a cancelled run, since there may be no worker to do that."""
-    home, operations = extension.ledger_of(app).home, run.info().operations
-    if not operations:
+    """Ends the commands of a cancelled run, since there may be no worker to do that."""
+    home, info = extension.ledger_of(app).home, run.info()
+    has_lines = info.name == each.execute_each.name
+    if not info.operations:
         PassedValues(home, run.id).forget()
-    for key in (operation.key for operation in operations):
-        if launches.is_running(home, key) or ((launch := launches.latest(home, key)) and launch.status()):
-            app.include(execute)
-            app.reconcile([run], wait=False)
 
+    def needs_no_check(key: str) -> bool:
+        launch = launches.latest(home, key)
+        return launches.is_running(home, key) or (bool(launch.status()) if launch else has_lines)
 
-def under_other_options(app: App, wanted: Command, idempotent: bool) -> list[str]:
-    """Returns the interrupted runs of this command that have other options. Raises `Refused` if one still runs."""
-    home, found = extension.ledger_of(app).home, []
-    for run in (*app.runs(ReportedState.INTERRUPTED, execute.name), *app.runs(ReportedState.BLOCKED, execute.name)):
-        info = run.info()
-        stored = info.arguments.get("command")
-        # A user's own job may be called exec too.
-        if info.key or not info.operations or not isinstance(stored, dict) or stored.keys() != vars(wanted).keys():
-            continue
-        earlier, operation = Command(**stored), info.operations[0]
-        if earlier.work != wanted.work or (earlier.identity, operation.idempotent) == (wanted.identity, idempotent):
-            continue
-        if launches.is_running(home, operation.key):
-            raise Refused(
-                f"this command is still running as {run.id}, with another --check, --idempotent or --retries",
-                f"Give the same options to wait for it, end it with `orchestrator cancel {run.id}`,"
-                " or add --fresh to start a second copy.",
-                code="still_running",
-            )
-        found.append(run.id)
-    return found
+    if any(needs_no_check(operation.key) for operation in info.operations if operation.state in _OPEN):
+        app.include(execute)
+        app.reconcile([run], wait=False)
+    # The workflow has nothing to clean up, so it need not wait for a worker to end it.
+    if has_lines and not any(operation.state in _OPEN for operation in run.info().operations):
+        run.cancel(force=True)
 
 
 def _remove(home: Path, run_ids: list[str], keys: list[str]) -> None:
     for id in run_ids:
         with contextlib.suppress(OSError):
             PassedValues(home, id).forget()
+            each.witness(home, id).unlink(missing_ok=True)
     for key in keys:
         shutil.rmtree(home / "commands" / key, ignore_errors=True)
 

@@ -15,6 +15,8 @@ from orchestrator.errors import InvalidInput
 from orchestrator.extension import CRASH_VARIABLE
 from orchestrator.shell import monitor
 
+PLACEHOLDER = "{}"  # stands for the line in a command of `exec --each`
+
 
 @dataclass(frozen=True)
 class Command:
@@ -28,7 +30,12 @@ class Command:
 
     @classmethod
     def here(
-        cls, argv: Sequence[str], variables: Sequence[str] = (), check: str | None = None, retries: int = 0
+        cls,
+        argv: Sequence[str],
+        variables: Sequence[str] = (),
+        check: str | None = None,
+        retries: int = 0,
+        is_template: bool = False,
     ) -> Command:
         """Makes a command with this process's folder and PATH. Each of `variables` is NAME or NAME=VALUE."""
         try:
@@ -49,8 +56,10 @@ class Command:
                 passed.add(name)
             else:
                 raise InvalidInput(f"--env {name}: that is not set here", f"Export it, or give {name}=VALUE.")
-        if not argv or shutil.which(argv[0], path=env["PATH"]) is None:
-            raise _no_program(argv[0] if argv else "")
+        program = argv[0] if argv else ""
+        is_from_line = is_template and PLACEHOLDER in program and " " not in program
+        if not is_from_line and not shutil.which(program, path=env["PATH"]):
+            raise _no_program(program)
         return cls(list(argv), cwd, system.host_name(), env, sorted(passed), check, retries)
 
     @property
@@ -61,7 +70,7 @@ class Command:
 
     @property
     def identity(self) -> str:
-        """Two commands with the same identity are the same `exec`, so one takes up the other's run."""
+        """Its `work`, with the options that say what to do after a failure or a crash."""
         return json.dumps([self.work, self.check, self.retries])
 
     def environment(self, key: str, passed: Mapping[str, str]) -> dict[str, str]:
@@ -82,8 +91,15 @@ class PassedValues:
     """The values of `--env NAME`, in a private file. The file moves to the operation's folder once that exists."""
 
     def __init__(self, home: Path, run_id: str, key: str | None = None) -> None:
-        self._by_run = home / "commands" / f"{run_id}.environment"
-        self._by_operation = self._by_run if key is None else home / "commands" / key / "environment"
+        self._home, self._run_id, self._key = home, run_id, key
+
+    @property
+    def _by_run(self) -> Path:
+        return self._home / "commands" / f"{self._run_id}.environment"
+
+    @property
+    def _by_operation(self) -> Path:
+        return self._by_run if self._key is None else self._home / "commands" / self._key / "environment"
 
     def store(self, values: Mapping[str, str]) -> None:
         self._by_run.parent.mkdir(mode=0o700, exist_ok=True)

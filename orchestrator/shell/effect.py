@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from orchestrator import Absent, App, Found, Operation, Unknown, current_run, current_step, extension, system
 from orchestrator.errors import Fail, InvalidInput, LedgerUnavailable, NotApplied, StepStopped
@@ -12,17 +13,17 @@ from orchestrator.extension import StopReason
 from orchestrator.shell import launches
 from orchestrator.shell.command import Command, PassedValues
 from orchestrator.shell.launches import Launch, Status
+from orchestrator.shell.monitor_pool import Monitor, pool
 from orchestrator.shell.output import OutputCopier
 
-if TYPE_CHECKING:
-    import subprocess
-
 T = TypeVar("T")
+Answer = Found[Any] | extension.Failed | Absent | Unknown
 
+_POLL = 0.1  # the seconds between two looks at a running command
 _CHECK_TIMEOUT = 55.0  # shorter than the engine's time limit for a reconciler
 # How long to wait for a command to end after stopping it. For any other reason, such as a worker that drains or is
 # fenced, the command is left running, and another worker finds it.
-_STOP_WAIT = {StopReason.CANCELLED: 10.0, StopReason.INTERRUPTED: 0.3}
+_STOP_WAIT = {StopReason.CANCELLED: 10.0, StopReason.TIMED_OUT: 10.0, StopReason.INTERRUPTED: 0.3}
 
 
 class CommandFailed(Fail):
@@ -37,110 +38,134 @@ class CommandLost(Exception):
     """The command's monitor was killed, so no exit status was recorded."""
 
 
-def _passed(op: Operation) -> PassedValues:
-    return PassedValues(extension.step_ledger().home, current_run().id, op.key)
-
-
-def _result(op: Operation, command: Command, launch: Launch, status: Status) -> dict[str, Any]:
+def _result(command: Command, launch: Launch, status: Status) -> dict[str, Any]:
     if status.code != 0:
         raise CommandFailed(command, status)
-    _passed(op).forget()
-    return {"exit_code": 0, "output": str(launch.folder)}
+    return {"exit_code": 0, "output": launch.folder}
 
 
-def _execute(op: Operation, command: Command) -> Any:
-    home = extension.step_ledger().home
-    lock = _retry_while_busy(lambda: launches.take_lock(home, op.key))
+def run_command(op: Operation, command: Command, timeout: float | None, passed: PassedValues) -> dict[str, Any]:
+    """Makes one attempt of an effect that is a command."""
+    home, attempt = extension.step_ledger().home, current_step().attempt
+    lock = retry_while_busy(lambda: launches.take_lock(home, op.key))
     try:
         # An idempotent effect is retried without asking its reconciler, but the earlier launch may have ended since.
-        if earlier := launches.latest(home, op.key, after=extension.operation_summary(op.key).ruled_out):
+        if attempt > 1 and (earlier := launches.latest(home, op.key, extension.operation_summary().ruled_out)):
             OutputCopier(earlier).copy(finished=True)
             if (status := earlier.status()) is not None and status.is_outcome:
                 lock.path.unlink(missing_ok=True)
-                return _result(op, command, earlier, status)
+                return _result(command, earlier, status)
         try:
-            env = command.environment(op.key, _passed(op).load(command.passed))
+            env = command.environment(op.key, passed.load(command.passed))
         except InvalidInput as error:
             raise Fail(str(error)) from None
-        launch = Launch(home, op.key, current_step().attempt)
+        launch = Launch(home, op.key, attempt)
         try:
-            monitor = launch.start(command, env, lock)
-        except OSError as error:  # for example a full disk; without a monitor, the command did not run
+            monitor = launch.start(command, env, timeout, lock)
+        except OSError as error:
             raise NotApplied(f"the command could not be started: {error}") from None
     finally:
         lock.close()
-    return _result(op, command, launch, _watch(launch, monitor))
+    with pool.returning(monitor):
+        return _result(command, launch, _watch(launch, monitor))
 
 
-def _retry_while_busy(work: Callable[[], T]) -> T:
+def retry_while_busy(work: Callable[[], T]) -> T:
     """Waits for a lock, a free descriptor or the ledger. The lack of one is not a failure of the command."""
-    from tenacity import Retrying, retry_if_exception, wait_fixed
-
-    def is_busy(error: BaseException) -> bool:
-        no_descriptor = isinstance(error, OSError) and error.errno in system.OUT_OF_DESCRIPTORS
-        return no_descriptor or isinstance(error, BlockingIOError | LedgerUnavailable)
-
-    check = current_step().check
-    return Retrying(retry=retry_if_exception(is_busy), wait=wait_fixed(0.05), before_sleep=lambda _: check())(work)
-
-
-def _watch(launch: Launch, monitor: subprocess.Popen[bytes]) -> Status:
-    """Copies the command's output until it ends, and returns its status."""
-    from tenacity import Retrying, retry_if_result, wait_exponential
-
-    output = _retry_while_busy(lambda: OutputCopier(launch))
-
-    def is_running() -> bool:
-        if monitor.poll() is not None and (launch.status() is not None or not launch.is_running()):
-            return False
-        output.copy(finished=False)
+    while True:
+        try:
+            return work()
+        except (BlockingIOError, LedgerUnavailable):
+            pass
+        except OSError as error:
+            if error.errno not in system.OUT_OF_DESCRIPTORS:
+                raise
         current_step().check()
-        return True
+        time.sleep(0.05)
+
+
+def _watch(launch: Launch, monitor: Monitor) -> Status:
+    """Copies the command's output until it ends, and returns its status."""
+    output = OutputCopier(launch)
+
+    def has_ended() -> bool:
+        if not monitor.wait(_POLL):
+            return False
+        if monitor.is_alive or launch.status() is not None or not launch.is_running():
+            return True
+        _enforce_timeout(launch)
+        time.sleep(_POLL)
+        return False
 
     try:
-        poll = Retrying(retry=retry_if_result(bool), wait=wait_exponential(0.005, max=0.1, exp_base=1.3))
-        poll(_retry_while_busy, is_running)
+        while not retry_while_busy(has_ended):
+            retry_while_busy(lambda: output.copy(finished=False))
+            current_step().check()
     except StepStopped as stop:
         if (reason := stop.args[0]) in _STOP_WAIT:
             launch.stop(reason, _STOP_WAIT[reason])
         if (ended := launch.status()) is None or not ended.is_outcome:
             raise
-        monitor.wait()
-    _retry_while_busy(lambda: output.copy(finished=True))
-    if (status := _retry_while_busy(launch.status)) is None:
+        monitor.wait(_POLL)
+    if monitor.refusal:  # for example a full disk
+        raise NotApplied(f"the command could not be started: {launch.folder}: {os.strerror(monitor.refusal)}")
+    retry_while_busy(lambda: output.copy(finished=True))
+    if (status := retry_while_busy(launch.status)) is None:
         raise CommandLost("the process that watched the command was killed, so no exit status was recorded")
     return status
 
 
-def _reconcile(op: Operation, command: Command) -> Found[Any] | extension.Failed | Absent | Unknown:
-    ledger, summary = extension.step_ledger(), extension.operation_summary(op.key)
+def _enforce_timeout(launch: Launch) -> None:
+    if launch.is_overdue():
+        launch.stop(StopReason.TIMED_OUT, _STOP_WAIT[StopReason.TIMED_OUT])
+
+
+def find_outcome(op: Operation, command: Command, passed: PassedValues) -> Answer:
+    """Answers for an effect that is a command, from its exit status or else from its check."""
+    ledger, summary = extension.step_ledger(), extension.operation_summary()
     if ledger.shared and command.host != system.host_name():
         return Unknown(f"only {command.host}, where the command ran, can tell")
-    launch = launches.latest(ledger.home, op.key, after=summary.ruled_out)
-    if launch and summary.cancelled and launch.is_running():
-        launch.stop(StopReason.CANCELLED, _STOP_WAIT[StopReason.CANCELLED])
-    # Check the lock before the status, because the monitor writes the status before it frees the lock.
+    # Check the lock before the files, because the monitor writes them before it frees the lock.
     running = launches.is_running(ledger.home, op.key)
-    if launch:
-        status = launch.status()
+    if launch := launches.latest(ledger.home, op.key, after=summary.ruled_out):
+        if running and summary.cancelled:
+            launch.stop(StopReason.CANCELLED, _STOP_WAIT[StopReason.CANCELLED])
+        _enforce_timeout(launch)
+        running, status = launch.is_running(), launch.status()
         OutputCopier(launch).copy(finished=status is not None or not running)
         if status is not None and status.is_outcome:
             if status.code != 0:
                 return extension.Failed(CommandFailed(command, status))
-            return Found(_result(op, command, launch, status))
+            return Found(_result(command, launch, status))
     if running:
         return Unknown("the command is still running")
     if command.check is None:
         return Unknown("no exit status was recorded, and there is no --check")
-    env = command.environment(op.key, _passed(op).load(command.passed))
+    env = command.environment(op.key, passed.load(command.passed))
     code, printed = launches.run_check(command.check, command.cwd, env, _CHECK_TIMEOUT)
     if code == 0:
-        _passed(op).forget()
-        return Found({"exit_code": None, "output": str(launch.folder) if launch else None})
+        return Found({"exit_code": None, "output": launch.folder if launch else None})
     if code == 1:
         return Absent()
     why = f"--check took over {_CHECK_TIMEOUT:g} s" if code is None else f"--check exited with status {code}"
     return Unknown(f"{why}: {printed}" if printed else why)
+
+
+def _passed(op: Operation) -> PassedValues:
+    return PassedValues(extension.step_ledger().home, current_run().id, op.key)
+
+
+def _execute(op: Operation, command: Command, timeout: float | None = None) -> Any:
+    result = run_command(op, command, timeout, _passed(op))
+    _passed(op).forget()
+    return result
+
+
+def _reconcile(op: Operation, command: Command, timeout: float | None = None) -> Answer:
+    answer = find_outcome(op, command, _passed(op))
+    if isinstance(answer, Found):
+        _passed(op).forget()
+    return answer
 
 
 jobs = App("orchestrator.shell")

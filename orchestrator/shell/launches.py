@@ -6,23 +6,20 @@ Its files are in `commands/<operation's key>/<attempt>/` under the home. Every w
 
 from __future__ import annotations
 
-import contextlib
-import json
 import os
 import signal
-import sys
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from orchestrator import system
 from orchestrator.extension import StopReason, operation_lock
 from orchestrator.shell import monitor
 from orchestrator.shell.command import Command
+from orchestrator.shell.monitor_pool import Monitor, pool
 
-if TYPE_CHECKING:
-    import subprocess
+_MONITOR_START = 5.0  # the seconds that a new monitor may take to make a launch's folder
 
 
 class Status(NamedTuple):
@@ -33,11 +30,13 @@ class Status(NamedTuple):
     @property
     def is_outcome(self) -> bool:
         """Whether this ends the operation if no worker watched. A signal does not: it may have hit the worker too."""
-        return self.stopped == StopReason.CANCELLED or (self.stopped is None and self.code >= 0)
+        return self.stopped in (StopReason.CANCELLED, StopReason.TIMED_OUT) or (self.stopped is None and self.code >= 0)
 
     def __str__(self) -> str:
         if self.why:
             return f"could not be started: {self.why}"
+        if self.stopped == StopReason.TIMED_OUT:
+            return "timed out, and was ended"
         if self.stopped:
             return f"was {self.stopped}"
         if self.code < 0:
@@ -53,7 +52,7 @@ def is_running(home: Path, key: str) -> bool:
 def launches(home: Path, key: str) -> list[Launch]:
     """Returns the operation's launches, oldest first."""
     try:
-        numbers = sorted(int(name) for name in os.listdir(home / "commands" / key) if name.isdecimal())
+        numbers = sorted(int(name) for name in os.listdir(f"{home}/commands/{key}") if name.isdecimal())
     except FileNotFoundError:
         return []
     return [Launch(home, key, number) for number in numbers]
@@ -70,8 +69,8 @@ class Launch(NamedTuple):
     attempt: int
 
     @property
-    def folder(self) -> Path:
-        return self.home / "commands" / self.key / str(self.attempt)
+    def folder(self) -> str:
+        return f"{self.home}/commands/{self.key}/{self.attempt}"
 
     def is_running(self) -> bool:
         return is_running(self.home, self.key)
@@ -80,30 +79,31 @@ class Launch(NamedTuple):
         recorded = monitor.read(f"{self.folder}/status")
         return None if recorded is None else Status(**recorded)
 
-    def start(self, command: Command, env: Mapping[str, str], lock: system.FileLock) -> subprocess.Popen[bytes]:
-        """Starts the monitor, in a session of its own so that no signal for the worker's group reaches it."""
-        import subprocess
+    def is_overdue(self) -> bool:
+        """Returns whether it runs past its timeout, as it may if its monitor was killed."""
+        deadline = self.is_running() and (monitor.read(f"{self.folder}/processes") or {}).get("deadline")
+        return bool(deadline and deadline <= time.monotonic())
 
-        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.folder.mkdir()
-        process = subprocess.Popen(
-            [sys.executable, "-I", "-S", monitor.__file__, self.folder, lock.path, str(lock.fileno())],
-            cwd="/",
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            pass_fds=[lock.fileno()],
-            start_new_session=True,
-        )
-        assert process.stdin is not None
-        with contextlib.suppress(BrokenPipeError), process.stdin as pipe:
-            pipe.write(json.dumps({"args": command.argv, "cwd": command.cwd, "env": env}).encode())
-        return process
+    def start(self, command: Command, env: Mapping[str, str], timeout: float | None, lock: system.FileLock) -> Monitor:
+        """Hands the command to a monitor, which makes the launch's folder. After an `OSError`, nothing is started."""
+        started = {"argv": command.argv, "cwd": command.cwd, "env": env}
+        request = {"folder": self.folder, "lock": str(lock.path), "command": started, "timeout": timeout}
+        taken = pool.take()
+        try:
+            taken.send(request, lock.fileno())
+        except OSError:
+            taken.dismiss()
+            raise
+        return taken
 
     def stop(self, why: StopReason, wait: float) -> None:
         """Tells the monitor to end the command's process group, and waits up to `wait` seconds for that."""
+        deadline, started_by = time.monotonic() + wait, time.monotonic() + _MONITOR_START
+        while not os.path.isdir(self.folder):
+            if not self.is_running() or time.monotonic() > started_by:
+                return
+            time.sleep(0.01)
         monitor.write_durably(f"{self.folder}/stop", why)
-        deadline = time.monotonic() + wait
         while self.is_running() and time.monotonic() < deadline:
             processes = monitor.read(f"{self.folder}/processes")
             # If the monitor is dead and the lock is still held, the command's group is alive. End it from here.

@@ -1,14 +1,18 @@
 """The process that starts a command, waits for it, and writes its exit status to disk. It outlives its worker.
 
-It holds the operation's lock, so that the command counts as able to act. It runs as a script, and imports only the
-standard library and `system`. In the file `processes`, its own id has the key "keeper".
+It takes one command at a time from the socket that is its standard input, and exits when that is closed. It holds the
+operation's lock, so that the command counts as able to act. It runs as a script, and imports only the standard library
+and `system`. In the file `processes`, its own id has the key "keeper".
 """
 
 import contextlib
+import errno
 import fcntl
 import json
 import os
+import select
 import signal
+import socket
 import sys
 import time
 from collections.abc import Callable
@@ -17,29 +21,36 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING or __package__:
     from orchestrator import system
-else:  # importing the whole package would slow the start of every command
+else:  # importing the whole package would slow the start of every monitor
     sys.path.append(str(Path(__file__).parent.parent))
     import system
 
+TIMED_OUT = "timed_out"  # the value of `StopReason.TIMED_OUT`
 _GRACE = 5.0  # between SIGTERM and SIGKILL
+_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+_IGNORED = (signal.SIGPIPE, signal.SIGXFSZ)  # by Python, and a command would inherit that
+
+
+def _write(path: str, content: Any) -> None:
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+        file.write(json.dumps(content).encode())
 
 
 def write_durably(path: str, content: Any) -> None:
     """Writes JSON atomically, to a file that only its owner can read."""
     draft = f"{path}.{os.getpid()}.{time.monotonic_ns()}"
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-        json.dump(content, file)
-        file.flush()
-        system.flush(file.fileno())
+    _write(draft, content)
+    system.sync(draft)
     os.replace(draft, path)
-    system.sync(Path(path).parent)
+    system.sync(os.path.dirname(path))
 
 
 def read(path: str) -> Any:
+    """Returns None unless the file is written whole."""
     try:
-        with open(path) as file:
+        with open(path, "rb", buffering=0) as file:
             return json.load(file)
-    except FileNotFoundError:
+    except (FileNotFoundError, ValueError):
         return None
 
 
@@ -60,48 +71,132 @@ def end_group(group: int, is_running: Callable[[], bool]) -> None:
     signal_group(group, signal.SIGKILL)
 
 
-def _run(folder: str, lock_path: str, lock: int, options: dict[str, Any]) -> dict[str, Any]:
-    import subprocess
+def _make_durably(folder: str) -> None:
+    """The folder is on disk before the command starts. So where there is none, no command was started."""
+    of_operation = os.path.dirname(folder)
+    os.makedirs(of_operation, mode=0o700, exist_ok=True)
+    os.mkdir(folder)
+    system.sync(of_operation)
+    system.sync(os.path.dirname(of_operation))
 
-    with open(f"{folder}/stdout", "ab") as out, open(f"{folder}/stderr", "ab") as err:
+
+class _Child:
+    """A command in a process group of its own. `subprocess` takes longer to start a short one than it runs."""
+
+    def __init__(self, argv: list[str], cwd: str, env: dict[str, str], out: int, err: int) -> None:
+        self.code: int | None = None
+        streams = (
+            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0),
+            (os.POSIX_SPAWN_DUP2, out, 1),
+            (os.POSIX_SPAWN_DUP2, err, 2),
+        )
+        os.putenv("PATH", env["PATH"])
+        os.chdir(cwd)
         try:
-            # The command inherits the lock, so that it still counts as running if this process is killed.
-            child = subprocess.Popen(
-                **options, stdin=subprocess.DEVNULL, stdout=out, stderr=err, process_group=0, pass_fds=[lock]
-            )
+            self.pid = os.posix_spawnp(argv[0], argv, env, file_actions=streams, setpgroup=0, setsigdef=_IGNORED)
+        finally:
+            os.chdir("/")
+
+    def is_running(self, wait: bool = False) -> bool:
+        if self.code is None:
+            pid, status = os.waitpid(self.pid, 0 if wait else os.WNOHANG)
+            self.code = os.waitstatus_to_exitcode(status) if pid else None
+        return self.code is None
+
+
+class _Supervision:
+    """One launch. A byte can be read from `child_ended` whenever a child process has ended."""
+
+    def __init__(self, request: dict[str, Any], lock: int, child_ended: int) -> None:
+        self._folder, self._lock_path = request["folder"], request["lock"]
+        self._command, self._timeout = request["command"], request["timeout"]
+        self._lock, self._child_ended = lock, child_ended
+        self._restored_lock: system.FileLock | None = None
+
+    def run(self) -> int:
+        """Returns 0 once the status is recorded, or the `errno` for which the command was not started."""
+        streams: list[int] = []
+        try:
+            _make_durably(self._folder)
+            streams += (os.open(f"{self._folder}/{name}", _APPEND, 0o666) for name in ("stdout", "stderr"))
         except OSError as error:
-            return {"code": 127, "why": f"{error.filename or options['args'][0]}: {error.strerror}"}
-    with contextlib.suppress(OSError):  # keep watching the command even if the disk is full
-        write_durably(f"{folder}/processes", {"keeper": os.getpid(), "group": child.pid})
-    while child.poll() is None:
-        # A cleaner of temporary files may delete the lock, and the command would then count as ended.
-        if not os.path.exists(lock_path) and os.path.isdir(folder):
-            with contextlib.suppress(OSError):
-                system.restore_lock(Path(lock_path))  # held until this process ends
-        if os.path.exists(f"{folder}/stop"):
-            end_group(child.pid, lambda: child.poll() is None or signal_group(child.pid, 0))
-            return {"code": child.wait(), "stopped": read(f"{folder}/stop")}
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            child.wait(0.1)
-    return {"code": child.returncode}
+            return error.errno or errno.EIO
+        else:
+            self._record(self._execute(*streams))
+            return 0
+        finally:
+            for stream in streams:
+                os.close(stream)
+            self._unlock()
 
-
-def _main(folder: str, lock_path: str, lock: int) -> None:
-    try:
-        options = json.load(sys.stdin)
-    except ValueError:  # the worker died before it had sent all the options
-        return
-    status = _run(folder, lock_path, lock, options)
-    while os.path.isdir(folder):
+    def _execute(self, out: int, err: int) -> dict[str, Any]:
+        # The command inherits the lock, so that it still counts as running if this process is killed.
+        os.set_inheritable(self._lock, True)
         try:
-            write_durably(f"{folder}/status", status)
-            break
-        except OSError:  # the disk is full; keep trying, since the status is known nowhere else
-            time.sleep(1)
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(lock_path)
-    fcntl.flock(lock, fcntl.LOCK_UN)  # this also frees it for any process that the command left in the background
+            child = _Child(**self._command, out=out, err=err)
+        except OSError as error:
+            return {"code": 127, "why": f"{error.filename}: {error.strerror}"}
+        deadline = None if self._timeout is None else time.monotonic() + self._timeout
+        processes = {"keeper": os.getpid(), "group": child.pid, "deadline": deadline}
+        with contextlib.suppress(OSError):  # keep watching the command even if the disk is full
+            _write(f"{self._folder}/processes", processes)  # it is not synced, as it means nothing after a restart
+        while True:
+            if select.select([self._child_ended], [], [], 0.1)[0]:
+                os.read(self._child_ended, 4096)
+            if not child.is_running():
+                return {"code": child.code}
+            self._keep_lock()
+            if why := TIMED_OUT if deadline and deadline <= time.monotonic() else read(f"{self._folder}/stop"):
+                end_group(child.pid, lambda: child.is_running() or signal_group(child.pid, 0))
+                child.is_running(wait=True)
+                return {"code": child.code, "stopped": why}
+
+    def _keep_lock(self) -> None:
+        """A cleaner of temporary files may delete the lock, and the command would then count as ended."""
+        if not os.path.exists(self._lock_path) and os.path.isdir(self._folder):
+            with contextlib.suppress(OSError):
+                self._restored_lock = system.restore_lock(Path(self._lock_path))
+
+    def _record(self, status: dict[str, Any]) -> None:
+        while os.path.isdir(self._folder):
+            try:
+                _write(f"{self._folder}/status", status)
+                break
+            except OSError:  # the disk is full; keep trying, since the status is known nowhere else
+                time.sleep(1)
+
+    def finish(self) -> None:
+        """Syncs the status. The worker need not wait for that, because it syncs the same outcome to the ledger."""
+        with contextlib.suppress(OSError):
+            system.sync(f"{self._folder}/status")
+            system.sync(self._folder)
+            os.unlink(f"{self._folder}/processes")
+
+    def _unlock(self) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(self._lock_path)
+        fcntl.flock(self._lock, fcntl.LOCK_UN)  # this also frees it for what the command left in the background
+        os.close(self._lock)
+        if self._restored_lock is not None:
+            self._restored_lock.close()
+
+
+def _main() -> None:
+    child_ended, wakeup = os.pipe()
+    os.set_blocking(wakeup, False)
+    signal.set_wakeup_fd(wakeup)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    worker = socket.socket(fileno=0)
+    worker.setblocking(True)  # the worker's program may have set a default timeout
+    with worker.makefile("rb") as requests, contextlib.suppress(ConnectionError):
+        # A line is cut short if the worker died while sending it.
+        while (locks := socket.recv_fds(worker, 1, 1)[1]) and (line := requests.readline()).endswith(b"\n"):
+            supervision = _Supervision(json.loads(line), locks[0], child_ended)
+            try:
+                worker.sendall(bytes([supervision.run()]))
+            finally:
+                supervision.finish()
 
 
 if __name__ == "__main__":
-    _main(sys.argv[1], sys.argv[2], int(sys.argv[3]))
+    _main()

@@ -16,7 +16,7 @@ class OutputCopier:
     """The lines and their numbers depend only on the files, so another process can repeat or continue the copy."""
 
     def __init__(self, launch: Launch) -> None:
-        self._launch, self._summary = launch, extension.operation_summary(launch.key)
+        self._launch = launch
         self._copied = {"stdout": (0, 0), "stderr": (0, 0)}  # bytes and lines
 
     def copy(self, *, finished: bool) -> None:
@@ -30,17 +30,19 @@ class OutputCopier:
                     raise
 
     def _copy(self, stream: str, finished: bool) -> None:
-        path, (offset, count) = self._launch.folder / stream, self._copied[stream]
-        with path.open("rb") as file:
+        path, (offset, count) = f"{self._launch.folder}/{stream}", self._copied[stream]
+        if os.stat(path).st_size == offset:
+            return
+        with open(path, "rb") as file:
             file.seek(offset)
             *head, _ = file.read(HEAD_BYTES - offset).split(b"\n")
             lines = head[: max(HEAD_LINES - count, 0)]
             offset += sum(map(len, lines)) + len(lines)
             if finished:
-                lines += _tail(file.fileno(), offset, bytes(path))
+                lines += _tail(file.fileno(), offset, os.fsencode(path))
         if lines:
             texts = [line.removesuffix(b"\r").decode(errors="backslashreplace") for line in lines]
-            extension.keep_output(self._summary, self._launch.attempt, stream, count, texts)
+            extension.keep_output(self._launch.attempt, stream, count, texts)
         self._copied[stream] = offset, count + len(lines)
 
 

@@ -51,6 +51,8 @@ class StepContext:
 
 step: ContextVar[StepContext] = ContextVar("orchestrator_step", default=StepContext())  # noqa: B039
 run_id: ContextVar[str | None] = ContextVar("orchestrator_run", default=None)
+# In a reconciler: the run's number and the position of the call that it is asked about.
+asked_call: ContextVar[tuple[int, int]] = ContextVar("orchestrator_asked_call")
 
 
 def current_step() -> StepContext:

@@ -96,6 +96,7 @@ class ActiveGather:
         parent.awaited = self
         self.started = 0
         self.running: dict[int, Branch] = {}
+        self.passed_over: set[int] = set()  # the running branches that do not count toward the limit
         self.cancelled = False
         self._results: list[Any] = [None] * len(request.arguments)
         self._errors: list[BaseException] = []
@@ -106,7 +107,8 @@ class ActiveGather:
     def may_start_another(self, ignore_limit: bool) -> bool:
         if self.cancelled or (self._errors and not self.request.keep_going):
             return False
-        return self.started < len(self._results) and (ignore_limit or len(self.running) < self.request.limit)
+        has_room = ignore_limit or len(self.running) - len(self.passed_over) < self.request.limit
+        return has_room and self.started < len(self._results)
 
     def start_another(self) -> tuple[Branch, Any]:
         argument = self.request.arguments[self.started]
@@ -117,6 +119,7 @@ class ActiveGather:
 
     def collect(self, branch: Branch, value: Any, error: BaseException | None) -> None:
         del self.running[branch.index]
+        self.passed_over.discard(branch.index)
         self._last = max(self._last, branch.last)
         if branch.last_effect != self.parent.last_effect:
             self._last_effects.append(branch.last_effect)

@@ -63,6 +63,9 @@ class Definition:
     local: bool = False
     reconciler: Callable[..., Any] | None = None
     retries_after_fail: Callable[[Fail], int] = lambda _: 0  # not public; see `extension.retry_after_fail`
+    # Not public. Such an effect is one of many in a `gather`. It keeps its place under the `limit` while a process of
+    # its own is running, and gives that place to the next call once it is blocked.
+    independent: bool = False
 
     def __post_init__(self) -> None:
         self.key = f"{self.app}/{checked_name(self.name, 'the name')}"

@@ -195,6 +195,10 @@ class Driver:
             self._feed(outcome)
         if cancel is not None:
             self._cancel()
+        for position in unseen.blocked:
+            branch, call = self._waiting.get(position, (None, None))
+            if branch and call and call.job and call.job.independent:
+                self._runner.pass_over(branch)
 
     def _add_recorded(self, row: Recorded) -> None:
         self._matcher.count(row)

@@ -67,6 +67,13 @@ class BranchRunner:
         self.run()
         return not self._has_raised
 
+    def pass_over(self, branch: Branch) -> None:
+        """Lets the next argument of the branch's gather start, although the branch has not ended."""
+        if branch.gather is not None:
+            branch.gather.passed_over.add(branch.index)
+            self._fill(branch.gather)
+            self.run()
+
     def _start(self, branch: Branch, request: Any) -> None:
         if isinstance(request, Call):
             self._on_call(branch, request)

@@ -293,3 +293,20 @@ def test_ctrl_c_promises_no_restart_that_will_not_come(site):
     started(site)
     process.send_signal(signal.SIGINT)
     assert "run it with --fresh" in process.communicate()[1].splitlines()[-1]
+
+
+@pytest.mark.parametrize("killed", ["the worker", "the worker and the monitor"])
+def test_a_timeout_ends_the_process_group_even_after_a_kill(site, killed):
+    script = f"echo $PPID > monitor; sleep 120 & echo $! > child; {GATED}"
+    pid = outlive(site, "--timeout=2", script=script)
+    if "monitor" in killed:
+        os.kill(int((site.folder / "monitor").read_text()), signal.SIGKILL)
+        site.spawn("worker")
+    until(lambda: is_gone(pid) and is_gone(int((site.folder / "child").read_text())))
+    site.cli("reconcile", code=None)
+    assert until(lambda: the_run(site).status().error).message == "sh timed out, and was ended"
+    assert len(starts(site)) == 1
+
+
+def test_a_command_gets_no_ignored_signal_and_no_input_from_its_monitor(site):
+    assert site.cli("exec", "--", "sh", "-c", "cat; yes | head -1").stderr == ""
