@@ -169,6 +169,8 @@ class App:
         new = self.include(job)._submission(tuple(args), dict(kwargs or {}), for_worker=True)
         if new.key is not None:
             raise InvalidInput("a scheduled job cannot have a key", "Leave it out: each due time is one run already.")
+        if new.after:
+            raise InvalidInput("a scheduled job cannot have `after`", "Schedule one workflow that calls both jobs.")
         times = Cron(cron, tz)
         id = " ".join([self.name, new.definition, new.fingerprint, tz, *cron.split()])
         self._binding.schedules.append(Schedule(id, times, new))

@@ -14,7 +14,7 @@ from datetime import timedelta
 from orchestrator.app.binding import Binding, refuse_in_workflow
 from orchestrator.app.options import Options
 from orchestrator.errors import RunBlocked, RunCancelled, RunFailed
-from orchestrator.ledger import Transaction, holds, operations, ownership, runs, submission
+from orchestrator.ledger import Transaction, holds, operations, ownership, prerequisites, runs, submission
 from orchestrator.ledger.ownership import ExitReason
 from orchestrator.ledger.runs import RunRow, Submission
 from orchestrator.ledger.states import HoldReason, InterruptPolicy, OperationState, RunState
@@ -45,10 +45,16 @@ class Foreground:
                 takeup = hashlib.sha256(call).hexdigest()
 
         def choose(tx: Transaction, generation: int) -> RunRow:
+            run: RunRow | None
             if options.earlier is not None:
-                return self._take_up(tx, options.earlier, generation, holds.RELEASED_BY_TAKEUP)
-            run = submission.with_key(tx, new) if takeup is None else ownership.left_behind(tx, takeup, options.fresh)
+                run = runs.lock(tx, options.earlier)
+            elif takeup is not None:
+                run = ownership.left_behind(tx, takeup, options.fresh)
+            else:
+                run = submission.with_key(tx, new)
             if run is not None:
+                hint = f"See `orchestrator show {run.id}`. To start another run beside it, use --fresh."
+                prerequisites.require_covered(tx, run, new.after, hint)
                 return self._take_up(tx, run.n, generation, holds.RELEASED_BY_TAKEUP)
             self._age = None
             run = submission.create(tx, dataclasses.replace(new, owner=generation, takeup=takeup))

@@ -6,7 +6,7 @@ import contextlib
 import copy
 import dataclasses
 import functools
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from orchestrator import system
@@ -29,6 +29,15 @@ F = TypeVar("F")  # what the plain function returns: R, or a coroutine of it
 Reconciler = TypeVar("Reconciler", bound=Callable[..., Any])
 
 Answer = Found[R] | Absent | Unknown
+
+
+def _run_ids(after: Any) -> tuple[str, ...]:
+    several = after if isinstance(after, Iterable) and not isinstance(after, str) else [after]
+    ids: tuple[Any, ...] = tuple(each.id if isinstance(each, Run) else each for each in several)
+    for id in ids:
+        if not isinstance(id, str) or not id.strip():
+            raise InvalidInput(f"the run to start after is given as {id!r}", "Give a run that is submitted, or its id.")
+    return ids
 
 
 class Job(Generic[P, R]):
@@ -56,6 +65,7 @@ class Job(Generic[P, R]):
         key: str | None = None,
         priority: int | None = None,
         delay: Duration | None = None,
+        after: Run[Any] | str | Iterable[Run[Any] | str] | None = None,
         fresh: bool | None = None,
         threads: int | None = None,
         any_host: bool | None = None,
@@ -64,6 +74,9 @@ class Job(Generic[P, R]):
 
         Calls with the same `key` share one run, until that run is pruned. A higher `priority` goes first. With `fresh`,
         `run` starts a new run and takes up no earlier one. `any_host` lets a job that is `local` run on any host.
+
+        `after` is a `Run`, an id, or several. The run starts once they have all succeeded, and fails without starting
+        if one of them fails or is cancelled.
         """
         if calls.scope.get() is not None:
             raise InvalidInput("options() has no effect on a call in a workflow", "It goes before .submit or .run.")
@@ -71,6 +84,7 @@ class Job(Generic[P, R]):
             "key": None if key is None else checked_name(key, "the key", 500),
             "priority": None if priority is None else whole_number(priority, "priority", -(2**31)),
             "delay": None if delay is None else seconds(delay, "delay"),
+            "after": None if after is None else _run_ids(after),
             "fresh": fresh,
             "threads": None if threads is None else whole_number(threads, "threads", 1),
             "any_host": any_host,
@@ -101,6 +115,7 @@ class Job(Generic[P, R]):
             key=options.key,
             priority=options.priority,
             delay=options.delay,
+            after=options.after,
             shape=definition.signature.shape,
         )
 

@@ -10,7 +10,7 @@ import click
 from orchestrator import Job
 from orchestrator.app.internals import definition_of, jobs_of
 from orchestrator.cli.invocation import CommandFunction, Invocation
-from orchestrator.cli.parameters import DURATION, key_option
+from orchestrator.cli.parameters import DURATION, after_option, key_option
 from orchestrator.errors import InvalidInput
 from orchestrator.values import MAX_BYTES, parse_json
 from orchestrator.values.tagged import too_large
@@ -19,6 +19,7 @@ from orchestrator.values.tagged import too_large
 def job_arguments(function: CommandFunction) -> CommandFunction:
     for decorate in (
         click.option("--delay", type=DURATION, metavar="S", help="Wait at least this long before starting."),
+        after_option,
         click.option("--priority", type=int, metavar="N", help="A run with a higher priority goes first."),
         key_option,
         click.option("--input", "input_file", metavar="FILE", help="Arguments as a JSON object; - for stdin."),

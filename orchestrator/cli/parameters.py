@@ -27,3 +27,6 @@ limit_option = click.option(
     "--limit", type=click.IntRange(0, 2**31), metavar="N", help=f"[default: {DEFAULT_LIMIT}; with --json, all]"
 )
 key_option = click.option("--key", metavar="K", help="If a run with this key exists, use it and start no other.")
+after_option = click.option(
+    "--after", multiple=True, metavar="RUN", help="Start once RUN has succeeded, and fail if it does not. Repeatable."
+)

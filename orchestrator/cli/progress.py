@@ -14,7 +14,8 @@ from orchestrator.cli.invocation import Invocation
 from orchestrator.cli.run_output import state_text
 from orchestrator.cli.terminal import plain
 from orchestrator.errors import InvalidInput, LedgerUnavailable
-from orchestrator.ledger.states import ReportedState
+from orchestrator.ledger import prerequisites, runs
+from orchestrator.ledger.states import ReportedState, RunState
 from orchestrator.queries import run_details
 from orchestrator.wording import figure, size
 
@@ -80,6 +81,17 @@ def _bar(call: Invocation, run: Run[Any], pace: Pace) -> Iterator[Callable[[], N
             bar.refresh()
 
         yield redraw
+
+
+def announce_prerequisites(call: Invocation, run: Run[Any]) -> bool:
+    """Says which runs must succeed before this one starts, and returns whether there are any."""
+    with call.ledger.read() as tx:
+        row = runs.find(tx, run.id)
+        needed = prerequisites.needed_by(tx, row.n) if row.state == RunState.OPEN else []
+    for id in needed:
+        unserved = "" if run_details.has_worker(call.ledger, id) else " No live worker can run it, so start one."
+        call.say(f"Waiting for {id} to succeed.{unserved}")
+    return bool(needed)
 
 
 def wait_for_run(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from orchestrator.ledger import operations, runs, steps, tasks
+from orchestrator.ledger import operations, prerequisites, runs, steps, tasks
 from orchestrator.ledger.operations import Evidence, OperationRow
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.states import AttemptOutcome, BlockReason, JobKind, RunState, StepState, TaskCause, TaskKind
@@ -88,12 +88,33 @@ def cancel_open_effect(tx: Transaction, run: RunRow, task: Task) -> bool:
 
 
 def end_run(tx: Transaction, run: RunRow, state: RunState, outcome: str | None = None, detail: Any = None) -> None:
-    """Ends a run that has no open calls, and gives its outcome to its parent."""
+    """Ends a run that has no open calls, and gives its outcome to its dependents and its parent."""
     runs.end(tx, run, state, outcome, detail)
+    if run.awaited and state == RunState.SUCCEEDED:
+        prerequisites.note_success(tx, run)
+    elif run.awaited:
+        fail_unstarted(tx, prerequisites.lock_dependents(tx, run))
     if run.parent is not None and run.parent_position is not None:
         if state == RunState.CANCELLED:
             state, outcome = RunState.FAILED, failure("RunCancelled", f"the child run {run.id} was cancelled")
         end_call(tx, runs.lock(tx, run.parent), run.parent_position, StepState(state), outcome)
+
+
+def fail_unstarted(tx: Transaction, waiting: list[RunRow]) -> None:
+    """Fails each of these runs that has a prerequisite which ended without success, and then its dependents too."""
+    while waiting:  # a chain may be longer than Python's stack is deep
+        run = runs.get(tx, waiting.pop().n)
+        if run.state != RunState.OPEN or (obstacle := prerequisites.obstacle_of(tx, run.n)) is None:
+            continue
+        error = failure(prerequisites.ERROR_TYPE, f"{obstacle}. {obstacle.advice(run)}")
+        for task in tasks.of_run(tx, run.n):
+            tasks.remove(tx, task.id)
+        only_call = [] if run.kind == JobKind.WORKFLOW else [1]
+        for position in only_call:
+            steps.end(tx, run.n, position, runs.next_order(tx, run.n), StepState.FAILED, error)
+        runs.end(tx, run, RunState.FAILED, error, {"retry": only_call, "aftermath": []})
+        if run.awaited:
+            waiting += prerequisites.lock_dependents(tx, run)
 
 
 def abort_run(tx: Transaction, run: RunRow, state: RunState, outcome: str | None = None, detail: Any = None) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from orchestrator.errors import Refused
-from orchestrator.ledger import holds, mismatches, operations, runs, steps, tasks
+from orchestrator.ledger import holds, mismatches, operations, prerequisites, runs, steps, tasks
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.states import (
     BlockReason,
@@ -56,6 +56,7 @@ def resume(
         failed = [run]
         while failed:
             failed += _reopen(tx, failed.pop(), drop_checkpoint, force)
+        prerequisites.wait_again(tx, run)
     elif drop_checkpoint:
         _drop_unless_blocked(tx, n)
     holds.release_tree(tx, run)

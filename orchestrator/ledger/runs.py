@@ -33,6 +33,7 @@ class RunRow(NamedTuple):
     host: str
     local: bool
     priority: int
+    awaited: bool  # whether another run was ever submitted to start after it
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,7 @@ class Submission:
     key: str | None = None
     priority: int = 0
     delay: float = 0
+    after: tuple[str, ...] = ()  # the ids, or their beginnings, of the runs that must succeed first
     owner: int | None = None
     takeup: str | None = None  # a digest of a foreground call, by which an equal call finds this run
     shape: str | None = None  # None if a worker's boot has registered it
@@ -217,6 +219,11 @@ def clear_holds(tx: Transaction, reasons: Iterable[HoldReason]) -> None:
 
 def set_owner(tx: Transaction, n: int, owner: int | None) -> None:
     _set(tx, n, "owner = :owner, version = version + 1", owner=owner)
+
+
+def mark_awaited(tx: Transaction, n: int) -> None:
+    """The new version keeps the fast path from ending the run with a row that it read before this."""
+    _set(tx, n, "awaited = 1, version = version + 1")
 
 
 def forbid_takeup(tx: Transaction, n: int) -> None:

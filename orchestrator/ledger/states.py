@@ -103,7 +103,7 @@ class TaskState(StrEnum):
     SUSPECT = auto()  # ready, but interrupted so often that it is kept apart from other tasks
     DELAYED = auto()
     HELD = auto()  # its run is held
-    PARKED = auto()  # it waits for evidence, a person or a replay
+    PARKED = auto()  # it waits for evidence, a person, a replay or another run
     CLAIMED = auto()
 
 
@@ -119,6 +119,7 @@ class TaskCause(StrEnum):
     INTERRUPTED = auto()
     UNMATCHED = auto()  # a replay must first show that the code still makes this call
     NEWER_CODE = auto()
+    PREREQUISITE = auto()  # another run must succeed first
 
 
 class BlockReason(StrEnum):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger import runs, shapes, steps, tasks
+from orchestrator.ledger import outcomes, prerequisites, runs, shapes, steps, tasks
 from orchestrator.ledger.runs import RunRow, Submission
 from orchestrator.ledger.states import JobKind, TaskCause
 from orchestrator.storage.database import Transaction
@@ -22,11 +22,14 @@ def with_key(tx: Transaction, new: Submission) -> RunRow | None:
                 "Use another key, or the same arguments.",
                 code="key_conflict",
             )
-        return runs.get(tx, n)
+        run = runs.get(tx, n)
+        prerequisites.require_covered(tx, run, new.after, "Use another key, or start it after the same runs.")
+        return run
     return None
 
 
 def create(tx: Transaction, new: Submission, parent: RunRow | None = None, position: int | None = None) -> RunRow:
+    unmet = prerequisites.lock_unmet(tx, new.after) if new.after else []
     if new.shape is not None:
         shapes.note(tx, new.definition, new.shape)
     run, arguments = runs.create(tx, new, parent, position)
@@ -36,4 +39,8 @@ def create(tx: Transaction, new: Submission, parent: RunRow | None = None, posit
     else:
         steps.record_only_call(tx, run, arguments)
         tasks.queue_steps(tx, run, [(1, new.definition)], due=due)
+    if unmet:
+        prerequisites.add(tx, run, unmet)
+        outcomes.fail_unstarted(tx, [run])
+        return runs.get(tx, run.n)
     return run

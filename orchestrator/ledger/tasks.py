@@ -257,6 +257,19 @@ def unpark_matched(tx: Transaction, run: RunRow, position: int, generation: int)
         _set(tx, task.id, "vetted_by = :generation", generation=generation)
 
 
+def park_for_prerequisites(tx: Transaction, run: int) -> None:
+    """The run has not started, so it has one task. If that is delayed, it keeps its due time."""
+    tx.execute("UPDATE tasks SET state = 'parked', cause = 'prerequisite' WHERE run = :run", run=run)
+    tx.emit(events.TASK_PARKED, run)
+
+
+def unpark_after_prerequisites(tx: Transaction, run: RunRow) -> None:
+    for id, due in tx.all("SELECT id, due FROM tasks WHERE run = :run AND cause = 'prerequisite'", run=run.n):
+        state = _queued_state(run, TaskKind.STEP, due)
+        _set(tx, id, "state = :state, cause = :cause", state=state, cause=None if due is None else TaskCause.DELAY)
+        tx.emit(_EVENTS[state], run.n)
+
+
 def requeue_failed_steps(tx: Transaction, run: RunRow, steps: Iterable[tuple[int, str]]) -> None:
     """Queues steps of a reopened run. Their attempts are numbered on from the earlier ones."""
     queue_steps(tx, run, steps)

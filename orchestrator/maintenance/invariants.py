@@ -25,6 +25,12 @@ _VIOLATIONS = {
     "{}: call {} waits for a child run that is not open": f"""
         {_STEPS} WHERE s.state = 'open' AND s.kind = 'child' AND NOT EXISTS (
             SELECT 1 FROM runs c WHERE c.parent = s.run AND c.parent_position = s.position AND c.ended_at IS NULL)""",
+    "{} waits for {}, whose end will not reach it; cancel it, and start it anew": """
+        SELECT r.id, p.needs FROM prerequisites p JOIN runs r ON r.n = p.run WHERE r.state = 'open'
+        AND NOT EXISTS (SELECT 1 FROM runs a WHERE a.id = p.needs AND a.state = 'open' AND a.awaited = 1)""",
+    "{} must wait for another run but does not, or waits for none": """
+        SELECT r.id FROM tasks t JOIN runs r ON r.n = t.run
+        WHERE (COALESCE(t.cause, '') = 'prerequisite') <> EXISTS (SELECT 1 FROM prerequisites WHERE run = r.n)""",
     "{} counts {} calls, which is not the number that it has": """
         SELECT id, calls FROM runs r WHERE calls <> (SELECT COUNT(*) FROM steps WHERE run = r.n)""",
     "{} has ended, but work is still queued for it": """

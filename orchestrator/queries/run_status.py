@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger import generations, large_values, runs
+from orchestrator.ledger import generations, large_values, prerequisites, runs
 from orchestrator.ledger.states import (
     ENDED,
     BlockReason,
@@ -211,6 +211,10 @@ class StatusReader:
             held = HoldReason.ABANDONED if run.on_interrupt == InterruptPolicy.ABANDON else HoldReason.INTERRUPTED
             run = run._replace(held=held, held_because="it was interrupted")
         actions = _unblocking_actions(block) if block else _next_actions(run, bool(why_newer_code))
+        error = error_info(run.error)
+        is_unstarted = error is not None and error.type == prerequisites.ERROR_TYPE
+        if actions and is_unstarted and (obstacle := prerequisites.obstacle_of(self.tx, run.n)):
+            actions = [Resume(obstacle.resumable)] if obstacle.resumable else []
         detail = run.held_because or why_newer_code or (run.warning if run.ended_at is None else None)
         status = RunStatus(
             id=run.id,
@@ -222,7 +226,7 @@ class StatusReader:
             waiting_for=waiting_for,
             progress=None if run.progress is None else Progress(**json.loads(run.progress)),
             result=self.value(run.result),
-            error=error_info(run.error),
+            error=error,
             created_at=moment(run.created_at),
             ended_at=None if run.ended_at is None else moment(run.ended_at),
             key=run.key,
@@ -257,6 +261,8 @@ class StatusReader:
             return None
         if any(task.cause == TaskCause.NEWER_CODE for task in tasks):
             return NEWER_CODE
+        if any(task.cause == TaskCause.PREREQUISITE for task in tasks):
+            return "success of " + ", ".join(prerequisites.needed_by(self.tx, n, 5))
         if any(task.kind == TaskKind.RECONCILE for task in tasks):
             return "reconciliation"
         signals = self.tx.column("SELECT DISTINCT signal FROM waits WHERE run = :n AND signal IS NOT NULL LIMIT 5", n=n)

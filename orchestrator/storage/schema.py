@@ -114,6 +114,7 @@ runs = _table(
     Column("waived_shape", BigInteger),  # the latest shape at the time of `resume --drop-unknown`
     Column("resumed_after", BigInteger),  # the run's version when it was last resumed after a failure
     Column("warning", Text),  # a fault that a worker saw in the workflow's code
+    _required("awaited", Integer, default=0),  # 1 if its end must look for it in `prerequisites`
     *_one_of("runs", "kind", "workflow", "step", "effect"),
     *_one_of("runs", "state", "open", "succeeded", "failed", "cancelled"),
     *_one_of("runs", "held", "interrupted", "abandoned", "ctrl_c", "step", "backup"),
@@ -132,6 +133,16 @@ _index(runs, "runs_by_parent", "parent", "parent_position", where="parent IS NOT
 for _column in ("root", "owner", "takeup", "held"):
     _index(runs, f"runs_by_{_column}", _column, where=f"{_column} IS NOT NULL")
 _index(runs, "runs_by_end", "ended_at", where="ended_at IS NOT NULL")
+
+# The runs that a run must start after, and that have not succeeded. One that has failed may have been pruned since.
+prerequisites = _table(
+    "prerequisites",
+    _run_reference(),
+    _required("needs", _KEY),  # a run's id
+    sa.PrimaryKeyConstraint("run", "needs"),
+    sqlite_with_rowid=False,
+)
+_index(prerequisites, "prerequisites_by_need", "needs")
 
 steps = _table(
     "steps",

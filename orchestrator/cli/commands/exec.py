@@ -10,8 +10,8 @@ from orchestrator.app.internals import binding_of
 from orchestrator.app.run import is_at_rest
 from orchestrator.cli.command_output import CommandRelay, LinesRelay
 from orchestrator.cli.invocation import Invocation, command
-from orchestrator.cli.parameters import DURATION, key_option
-from orchestrator.cli.progress import wait_for_run
+from orchestrator.cli.parameters import DURATION, after_option, key_option
+from orchestrator.cli.progress import announce_prerequisites, wait_for_run
 from orchestrator.cli.run_output import print_run, resolve_commands
 from orchestrator.cli.terminal import plain
 from orchestrator.errors import LedgerUnavailable
@@ -75,6 +75,7 @@ def _uncertain_lines(call: Invocation, run: Run[Any]) -> list[dict[str, str]]:
 def _run_lines(call: Invocation, job: Job[..., Any], request: Request, total: int) -> int:
     with job.foreground(**request.arguments) as run:
         call.interrupt_hint = f"To continue {run.id} with the lines that are left, run the same command again."
+        announce_prerequisites(call, run)
         status = _follow_lines(call, run, relay := LinesRelay(call, run, total))
     uncertain = _uncertain_lines(call, run) if status.state == ReportedState.BLOCKED else []
     counts = {"succeeded": relay.succeeded, "failed": len(relay.failed), "uncertain": len(uncertain)}
@@ -90,7 +91,9 @@ def _run_lines(call: Invocation, job: Job[..., Any], request: Request, total: in
 
 def _run_command(call: Invocation, job: Job[..., Any], request: Request) -> int:
     with job.foreground(**request.arguments) as run:
-        if request.idempotent or request.command.check:
+        if announce_prerequisites(call, run):
+            call.interrupt_hint = f"To continue, run the same command again, or see: orchestrator show {run.id}"
+        elif request.idempotent or request.command.check:
             call.interrupt_hint = f"To continue, run the same command again, or: orchestrator resume {run.id}"
         else:
             call.interrupt_hint = (
@@ -148,6 +151,7 @@ def _request(call: Invocation, options: dict[str, Any]) -> Request:
 @click.option("--retries", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N", help="Retries after a failure.")
 @click.option("--env", multiple=True, metavar="NAME[=VALUE]", help="Set a variable. With NAME alone, it is not stored.")
 @click.option("--detach", is_flag=True, help="Store it for a worker, and print the run's id.")
+@after_option
 @key_option
 @click.option("--fresh", is_flag=True, help="Start a new run, even if the same command was interrupted before.")
 def exec(call: Invocation, detach: bool, **options: Any) -> int:

@@ -6,7 +6,7 @@ from orchestrator.app.internals import definition_of
 from orchestrator.cli import worker_log
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.job_arguments import job_arguments, parse
-from orchestrator.cli.progress import wait_for_run
+from orchestrator.cli.progress import announce_prerequisites, wait_for_run
 from orchestrator.cli.run_output import print_run
 from orchestrator.ledger.states import InterruptPolicy
 
@@ -24,5 +24,6 @@ def run(call: Invocation, **arguments: Any) -> int:
             call.interrupt_hint = f"{started.id} cannot be resumed. To end it: orchestrator cancel {started.id}"
         else:
             call.interrupt_hint = f"To continue, run the same command again, or: orchestrator resume {started.id}"
+        announce_prerequisites(call, started)
         status = wait_for_run(call, started)
     return print_run(call, status)

@@ -41,6 +41,7 @@ CREATE TABLE runs (
     waived_shape BIGINT,
     resumed_after BIGINT,
     warning TEXT,
+    awaited INTEGER DEFAULT 0 NOT NULL,
     CONSTRAINT runs_kind_known CHECK (kind = 'workflow' OR kind = 'step' OR kind = 'effect'),
     CONSTRAINT runs_state_known CHECK (state = 'open' OR state = 'succeeded' OR state = 'failed' OR state = 'cancelled'),
     CONSTRAINT runs_held_known CHECK (held = 'interrupted' OR held = 'abandoned' OR held = 'ctrl_c' OR held = 'step' OR held = 'backup'),
@@ -67,6 +68,16 @@ CREATE INDEX runs_by_takeup ON runs (takeup) WHERE takeup IS NOT NULL;
 CREATE INDEX runs_by_held ON runs (held) WHERE held IS NOT NULL;
 
 CREATE INDEX runs_by_end ON runs (ended_at) WHERE ended_at IS NOT NULL;
+
+CREATE TABLE prerequisites (
+    run BIGINT NOT NULL,
+    needs TEXT NOT NULL,
+    PRIMARY KEY (run, needs),
+    FOREIGN KEY(run) REFERENCES runs (n)
+)
+ WITHOUT ROWID;
+
+CREATE INDEX prerequisites_by_need ON prerequisites (needs);
 
 CREATE TABLE steps (
     run BIGINT NOT NULL,

@@ -20,6 +20,7 @@ def upgrade() -> None:
     predecessors()
     fixity()
     op.add_column("runs", sa.Column("warning", sa.Text))
+    prerequisites()
     op.drop_index("signals_by_key", "signals")
     partial_index("signals_by_key", "signals", ["run", "key"], "key IS NOT NULL AND state <> 'set_aside'", unique=True)
     partial_index("waits_by_due", "waits", ["run", "due"], "due IS NOT NULL")
@@ -67,6 +68,17 @@ def shapes() -> None:
     )
     op.add_column("runs", sa.Column("outdated_shape", sa.BigInteger))
     op.add_column("runs", sa.Column("waived_shape", sa.BigInteger))
+
+
+def prerequisites() -> None:
+    op.add_column("runs", sa.Column("awaited", sa.Integer, nullable=False, server_default=sa.text("0")))
+    op.create_table(
+        "prerequisites",
+        sa.Column("run", sa.BigInteger, sa.ForeignKey("runs.n"), primary_key=True),
+        sa.Column("needs", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), primary_key=True),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("prerequisites_by_need", "prerequisites", ["needs"])
 
 
 def fixity() -> None:

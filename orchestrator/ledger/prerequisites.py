@@ -1,0 +1,103 @@
+"""Runs that start only after others have succeeded. Until then, such a run's first task is parked.
+
+`prerequisites` has a row for each run that it still needs. The commit that ends a prerequisite also starts or fails its
+dependents, so nothing looks for them later. A dependent is newer than its prerequisites, so there is never a circle.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from orchestrator.errors import InvalidInput, Refused, RunNotFound
+from orchestrator.ledger import runs, tasks
+from orchestrator.ledger.runs import RunRow
+from orchestrator.ledger.states import InterruptPolicy, RunState
+from orchestrator.storage.database import Transaction
+
+ERROR_TYPE = "NotStarted"
+
+
+class Obstacle(NamedTuple):
+    """A prerequisite that has ended without success."""
+
+    id: str
+    state: RunState | None  # None if it has been pruned
+    resumable: str | None  # the run whose `resume` would try it again: itself, or the root of its tree
+
+    def __str__(self) -> str:
+        ending = {RunState.FAILED: "failed", RunState.CANCELLED: "was cancelled", None: "has been pruned"}[self.state]
+        return f"it needs {self.id} to succeed first, and that {ending}"
+
+    def advice(self, dependent: RunRow) -> str:
+        if self.resumable is None or dependent.on_interrupt == InterruptPolicy.ABANDON:
+            return "Start it anew, after another run or after none."
+        return f"Run `orchestrator resume {self.resumable}`, and then `orchestrator resume {dependent.id}`."
+
+
+def needed_by(tx: Transaction, n: int, limit: int = 2**31 - 1) -> list[str]:
+    """Returns the ids of the run's prerequisites that have not succeeded."""
+    return tx.column("SELECT needs FROM prerequisites WHERE run = :n ORDER BY needs LIMIT :limit", n=n, limit=limit)
+
+
+def obstacle_of(tx: Transaction, n: int) -> Obstacle | None:
+    """Returns a prerequisite that keeps the run from starting, and if possible one that no `resume` can mend."""
+    found = tx.rows(
+        Obstacle,
+        """SELECT p.needs, r.state, (
+            SELECT top.id FROM runs top WHERE top.n = COALESCE(r.root, r.n) AND r.state = 'failed'
+            AND top.on_interrupt <> 'abandon' AND top.state IN ('open', 'failed'))
+        FROM prerequisites p LEFT JOIN runs r ON r.id = p.needs
+        WHERE p.run = :n AND COALESCE(r.state, '') <> 'open' ORDER BY p.needs""",
+        n=n,
+    )
+    return min(found, key=lambda each: each.resumable is not None, default=None)
+
+
+def lock_unmet(tx: Transaction, named: Iterable[str]) -> list[RunRow]:
+    """Returns the named runs that have not succeeded. None of them can end until this transaction does."""
+    locked = [runs.lock(tx, n) for n in sorted({runs.find(tx, prefix).n for prefix in named})]
+    return [run for run in locked if run.state != RunState.SUCCEEDED]
+
+
+def add(tx: Transaction, run: RunRow, unmet: Sequence[RunRow]) -> None:
+    """Makes a new run wait for the runs that `lock_unmet` returned."""
+    tx.execute_many("INSERT INTO prerequisites (run, needs) VALUES (?, ?)", [(run.n, each.id) for each in unmet])
+    for each in unmet:
+        if not each.awaited:
+            runs.mark_awaited(tx, each.n)
+    tasks.park_for_prerequisites(tx, run.n)
+
+
+def require_covered(tx: Transaction, existing: RunRow, named: Sequence[str], hint: str) -> None:
+    """Refuses to let an existing run stand in for a new one, if it would not wait for all that the new one must."""
+    unmet = {each.id for each in lock_unmet(tx, named)}
+    if unmet and (others := unmet.difference(needed_by(tx, existing.n))):
+        message = f"the same job is already stored as {existing.id}, which does not wait for {min(others)}"
+        raise InvalidInput(message, hint, code="after_conflict")
+
+
+def wait_again(tx: Transaction, run: RunRow) -> None:
+    """A run that failed without starting has been opened again. It goes on waiting, if that can still succeed."""
+    if obstacle := obstacle_of(tx, run.n):
+        raise Refused(f"{run.id} cannot start: {obstacle}", obstacle.advice(run), code="prerequisite_failed")
+    if needed_by(tx, run.n, 1):
+        tasks.park_for_prerequisites(tx, run.n)
+
+
+def note_success(tx: Transaction, run: RunRow) -> None:
+    """Starts each dependent for which this was the last prerequisite."""
+    for dependent in lock_dependents(tx, run):
+        tx.execute("DELETE FROM prerequisites WHERE run = :n AND needs = :id", n=dependent.n, id=run.id)
+        if not needed_by(tx, dependent.n, 1):
+            tasks.unpark_after_prerequisites(tx, dependent)
+
+
+def lock_dependents(tx: Transaction, run: RunRow) -> list[RunRow]:
+    """Those that have failed are locked too, because another transaction may be resuming one."""
+    locked = []
+    for n in tx.column("SELECT run FROM prerequisites WHERE needs = :id ORDER BY run", id=run.id):
+        with contextlib.suppress(RunNotFound):  # it has just been pruned
+            locked.append(runs.lock(tx, n))
+    return locked
