@@ -31,6 +31,7 @@ class ListedPaths:
         """The first paths."""
         self._unusual: list[bytes] = []
         self._lowest = self._highest = b""
+        self._upward: bytes | None = None  # a path such as `..\a`
         self._suspected: set[Respelling] = set()
         self._ruled_out: set[Respelling] = set()
 
@@ -41,6 +42,8 @@ class ListedPaths:
             self._ruled_out.add(from_windows)
         elif b"\\" in path:
             self._suspected.add(from_windows)
+            if b".." in path.split(b"\\"):
+                self._upward = path
             unusual = True
         (self._suspected if path.endswith((b" ", b"\t")) else self._ruled_out).add(_without_padding)
         if not path.isascii():
@@ -69,8 +72,11 @@ class ListedPaths:
             return sum(size_inside(root, path) is not None for path in paths)
 
         best = max(candidates, key=files_found) if len(candidates) > 1 else mapper
-        # If no file is found, `C:\a` is to be refused as outside the folder, and not reported as a lost file.
-        return _respelling((from_windows,), mapper) if folders and not files_found(best) else best
+        # Unless files have such names, `C:\a` and `..\a` are refused as outside the folder, and not reported as lost.
+        upward = self._upward if from_windows in possible else None
+        if (folders and not files_found(best)) or (upward and size_inside(root, upward) is None):
+            return _respelling((from_windows,), mapper)
+        return best
 
     def _windows_folders(self) -> list[bytes]:
         """If every path is an absolute one from Windows, the folders that hold them all, deepest first."""

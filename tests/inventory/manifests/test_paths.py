@@ -40,7 +40,7 @@ def test_one_backslash_far_down_a_manifest_is_enough(folder_of, tmp_path):
     assert b"sub/a" in listed(path, folder_of([b"sub/a"])[0])
 
 
-@pytest.mark.parametrize("name", [b"back\\slash", b"C:\\a", b"caf\xe9"])
+@pytest.mark.parametrize("name", [b"back\\slash", b"C:\\a", b"..\\a", b"caf\xe9"])
 def test_a_file_that_really_has_such_a_name_keeps_it(folder_of, tmp_path, name):
     folder, made = folder_of([name, b"back/slash", b"a", "café".encode()])
     if name not in made:
@@ -53,7 +53,9 @@ def test_a_lost_file_is_not_taken_for_another_listed_one(folder_of, tmp_path, lo
     assert list(listed(sums(tmp_path, lost, kept), folder_of([kept])[0])) == [lost, kept]
 
 
-@pytest.mark.parametrize("names", [[b"C:\\other\\x"], [b"sub\\a", b"..\\a"], [b"C:\\p\\sub\\a", b"C:\\q\\b"]])
+@pytest.mark.parametrize(
+    "names", [[b"C:\\other\\x"], [b"sub\\a", b"..\\a"], [b"..\\a"], [b"C:\\p\\sub\\a", b"C:\\q\\b"]]
+)
 def test_a_windows_path_outside_the_folder_is_refused(folder_of, tmp_path, names):
     with pytest.raises(InvalidInput, match="is outside"):
         listed(sums(tmp_path, *names), folder_of([b"sub/a"])[0])
