@@ -90,6 +90,17 @@ def test_diff_against_another_inventory(any_env):
     assert "--root" in any_env.refusal("diff", any_env.root, "--against", "home")
 
 
+def test_diff_against_a_damaged_original_does_not_blame_its_copy(env):
+    original, copy = (write(env.root / name, {"a": "master"}) for name in ("original", "copy"))
+    env.json("scan", original)
+    env.json("scan", copy)
+    assert "suspect" not in env.run("diff", copy, "--against", original).err
+    rot(original / "a")
+    env.json("scan", original)
+    assert f"{original} itself has 1 suspect" in env.run("diff", copy, "--against", original, code=1).err
+    assert [one["path"] for one in env.json("diff", original, "--against", copy, code=1)["suspect"]] == ["a"]
+
+
 def test_history_tells_a_files_hashes_and_verifications(any_env):
     root = write(any_env.root, {"sub/a": "first", "b": "other"})
     any_env.json("scan", root)

@@ -6,6 +6,7 @@ from orchestrator import InvalidInput, NotFound, inventory
 from orchestrator.cli.commands.inventory.differences import print_differences, summary
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.terminal import plain
+from orchestrator.wording import counted
 
 
 @command("diff", example="orchestrator inventory diff ~/Pictures 3 5")
@@ -33,4 +34,10 @@ def diff(call: Invocation, target: str, old: int | None, new: int | None, agains
         call.say("These revisions have different rules. What only one of them leaves out is added or removed.")
     counts = print_differences(call, differences, {})
     call.say(f"{span}: {summary(counts)}.")
+    # The differences mark only the suspects of TARGET. A damaged original must not make its copy look wrong.
+    if against is not None and (suspects := sum(one.suspect for one in inventories.damage(before.inventory))):
+        call.say(
+            f"{plain(against)} itself has {counted(suspects, 'suspect')}. Before you copy from it, see:"
+            f" orchestrator inventory damage {before.inventory}"
+        )
     return int(bool(counts))
