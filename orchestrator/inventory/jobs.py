@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from orchestrator import App, extension
@@ -110,7 +111,7 @@ async def verify(
     revision: int | None = None,
     manifest: AbsolutePath | None = None,
     duration: Duration | None = None,
-    paths: list[str] | None = None,
+    paths: list[str] | list[str | Path] | None = None,
     exclude: list[str] | None = None,
     ignore_added: bool = False,
     ignore_missing: bool = False,
@@ -124,7 +125,7 @@ async def verify(
     With a `duration`, it reads the least recently verified files first, and stops after that long.
     """
     time = None if duration is None else seconds(duration, "the duration")
-    scope = Scope(time, tuple(paths or ()), tuple(exclude or ()), ignore_added, ignore_missing, hash)
+    scope = Scope(time, tuple(map(str, paths or ())), tuple(exclude or ()), ignore_added, ignore_missing, hash)
     options = _given(scope=scope, throttle=Throttle(limit_rate, readers))
     return await _compare(folder, inventory, revision, manifest, **options)
 

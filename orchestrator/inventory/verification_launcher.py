@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from typing import Any
 
 from orchestrator import App, Run, checkpoints, extension
 from orchestrator.extension import ReportedState, moment
@@ -38,6 +39,6 @@ def launch(
         elif scan:
             ledger.write(partial(scans.set_throttle, scan_id=scan.id, throttle=throttle))
     job = extension.alongside(app.include(verify).options(fresh=fresh), lambda tx, run: begin(tx, plan, throttle, run))
-    scope = asdict(plan.scope) | {"paths": list(plan.scope.paths), "exclude": list(plan.scope.exclude)}
+    scope: dict[str, Any] = asdict(plan.scope) | {"paths": list(plan.scope.paths), "exclude": list(plan.scope.exclude)}
     given = {name: value for name, value in scope.items() if value not in (None, []) and value is not False}
     return job.foreground(folder, inventory=plan.inventory, revision=plan.revision, manifest=plan.manifest, **given)

@@ -74,6 +74,15 @@ def test_a_part_is_all_that_is_read_and_reported(env, flags, changed):
         assert (differences(found), found["files_read"]) == ({"changed": changed}, len(changed))
 
 
+def test_python_names_a_part_with_text_or_with_a_path(env):
+    root = write(env.root, FILES)
+    env.json("scan", root)
+    for name in FILES:
+        rot(root / name)
+    result = env.app.include(orchestrator.inventory.verify).run(root, paths=["2023-old", root / "2023/tmp"])
+    assert [one.path for one in env.inventories.findings(result)] == ["2023-old", "2023/tmp/b"]
+
+
 def test_tolerances_drop_only_what_they_name(env):
     root = write(env.root, {**FILES, "caf\xe9": "same"})
     env.json("scan", root)
@@ -104,6 +113,7 @@ def test_tolerances_drop_only_what_they_name(env):
         (["--limit-rate", "0"], "bytes a second"),
         (["--readers", "0"], "from 1 to"),
         (["--report", "no/such/folder.csv"], "cannot write"),
+        (["--report", "-"], "stdout"),
     ],
 )
 def test_a_bad_option_is_refused_before_anything_is_read(env, flags, cause):

@@ -90,6 +90,8 @@ def _plan(
 
 def _require_writable(report: str, manifest: str | None) -> None:
     """Refuses now what would otherwise fail after hours of reading."""
+    if report == "-":
+        raise InvalidInput("the report cannot go to stdout, which has the findings", "Give --report a file.")
     path = os.path.realpath(report)
     if manifest is not None and path == os.path.realpath(manifest):
         raise InvalidInput("the report would replace the manifest", "Give --report another path.")
