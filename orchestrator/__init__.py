@@ -3,9 +3,9 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from orchestrator import errors
 from orchestrator.app import App, Effect, Job, Run, Step, Workflow
 from orchestrator.errors import (
-    Cancelled,
     Fail,
     Hold,
     InvalidInput,
@@ -35,7 +35,8 @@ from orchestrator.queries.records import (
 )
 from orchestrator.reconcile import Absent, Found, Unknown
 from orchestrator.tasks.context import CurrentRun, Operation, StepContext, current_run, current_step
-from orchestrator.workflows.calls import Call, gather, new_id, now, sleep, wait_for_signal
+from orchestrator.workflows.calls import Call, continue_as_new, new_id, now, sleep, wait_for_signal
+from orchestrator.workflows.combinators import first, gather
 
 __all__ = [
     "Absent",
@@ -76,8 +77,10 @@ __all__ = [
     "StepStopped",
     "Unknown",
     "Workflow",
+    "continue_as_new",
     "current_run",
     "current_step",
+    "first",
     "gather",
     "new_id",
     "now",
@@ -85,10 +88,14 @@ __all__ = [
     "wait_for_signal",
 ]
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from asyncio import CancelledError as Cancelled
+else:
 
     def __getattr__(name: str) -> object:
         """`orchestrator.inventory` and its like load on first use."""
+        if name == "Cancelled":
+            return errors.Cancelled
         if name in ("agent", "inventory", "testing"):
             return importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 Duration = float | timedelta
 
@@ -156,10 +156,6 @@ class Hold(Exception):
     """A step raises this to hold the run until a person resumes it. The step then starts again, and uses no retry."""
 
 
-class Cancelled(BaseException):
-    """Raised at a cancelled workflow's `await`. Steps that it calls in `except` or `finally` still run."""
-
-
 class StepStopped(BaseException):
     """Raised by `progress`, `save` and `check` when the step must stop. Do not swallow it."""
 
@@ -173,3 +169,17 @@ def seconds(duration: Any, name: str) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= _LONGEST:
         raise InvalidInput(f"{name} is {duration!r}", "Give seconds or a timedelta, from zero to 1,000 years.")
     return float(value)
+
+
+# `Cancelled` is raised at the `await` of a workflow whose run or task is cancelled. It is asyncio's own class, because
+# task groups and timeouts accept no other. It loads on first use, so that clients need not import asyncio.
+if TYPE_CHECKING:
+    from asyncio import CancelledError as Cancelled  # noqa: F401
+else:
+
+    def __getattr__(name: str) -> object:
+        if name != "Cancelled":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from asyncio import CancelledError
+
+        return CancelledError

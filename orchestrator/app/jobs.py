@@ -65,6 +65,7 @@ class Job(Generic[P, R]):
         key: str | None = None,
         priority: int | None = None,
         delay: Duration | None = None,
+        deadline: Duration | None = None,
         after: Run[Any] | str | Iterable[Run[Any] | str] | None = None,
         fresh: bool | None = None,
         threads: int | None = None,
@@ -76,7 +77,7 @@ class Job(Generic[P, R]):
         `run` starts a new run and takes up no earlier one. `any_host` lets a job that is `local` run on any host.
 
         `after` is a `Run`, an id, or several. The run starts once they have all succeeded, and fails without starting
-        if one of them fails or is cancelled.
+        if one of them fails or is cancelled. At its `deadline`, which counts from its submission, the run is cancelled.
         """
         if calls.scope.get() is not None:
             raise InvalidInput("options() has no effect on a call in a workflow", "It goes before .submit or .run.")
@@ -84,6 +85,7 @@ class Job(Generic[P, R]):
             "key": None if key is None else checked_name(key, "the key", 500),
             "priority": None if priority is None else whole_number(priority, "priority", -(2**31)),
             "delay": None if delay is None else seconds(delay, "delay"),
+            "deadline": None if deadline is None else seconds(deadline, "deadline"),
             "after": None if after is None else _run_ids(after),
             "fresh": fresh,
             "threads": None if threads is None else whole_number(threads, "threads", 1),
@@ -115,6 +117,7 @@ class Job(Generic[P, R]):
             key=options.key,
             priority=options.priority,
             delay=options.delay,
+            deadline=options.deadline,
             after=options.after,
             shape=definition.signature.shape,
         )

@@ -13,6 +13,7 @@ class Options:
     key: str | None = None
     priority: int = 0
     delay: float = 0.0
+    deadline: float | None = None
     after: tuple[str, ...] = ()
     fresh: bool = False
     threads: int = 8

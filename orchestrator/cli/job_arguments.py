@@ -19,6 +19,7 @@ from orchestrator.values.tagged import too_large
 def job_arguments(function: CommandFunction) -> CommandFunction:
     for decorate in (
         click.option("--delay", type=DURATION, metavar="S", help="Wait at least this long before starting."),
+        click.option("--deadline", type=DURATION, metavar="D", help="Cancel the run this long after it is stored."),
         after_option,
         click.option("--priority", type=int, metavar="N", help="A run with a higher priority goes first."),
         key_option,

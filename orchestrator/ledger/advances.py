@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import dataclasses
+import json
+import math
 from typing import NamedTuple
 
 from orchestrator.ledger import (
+    cancellation,
     claims,
+    continuation,
     lanes,
     mismatches,
     operations,
@@ -17,9 +22,9 @@ from orchestrator.ledger import (
     waits,
 )
 from orchestrator.ledger.claims import Claimer
-from orchestrator.ledger.history import Decision, Ending, NewCall
+from orchestrator.ledger.history import TIMER, Decision, Ending, NewCall, Outcome
 from orchestrator.ledger.runs import RunRow, Submission
-from orchestrator.ledger.states import CallKind, InterruptPolicy, JobKind, RunState, StepState, TaskKind
+from orchestrator.ledger.states import CallKind, InterruptPolicy, JobKind, RunState, StepState, TaskKind, TaskState
 from orchestrator.ledger.tasks import Claim
 from orchestrator.storage.database import Transaction
 
@@ -58,84 +63,135 @@ def commit(tx: Transaction, claim: Claim, decision: Decision, claimer: Claimer |
     return None
 
 
-def is_quiet(tx: Transaction, run: int, version: int) -> bool:
-    """Returns whether the run is still at this version, and no timer or signal is about to change that."""
-    return tx.exists(
-        """SELECT 1 FROM runs WHERE n = :n AND version = :version AND NOT EXISTS (
-            SELECT 1 FROM tasks WHERE run = :n AND position = 0 AND (state <> 'delayed' OR due <= :now))""",
+def quiet_until(tx: Transaction, run: int, version: int) -> float | None:
+    """Returns when the run's next timer or sleep is due. Returns None if anything has happened since this version."""
+    row = tx.one(
+        """SELECT t.state, t.due FROM runs r LEFT JOIN tasks t ON t.run = r.n AND t.position = 0
+        WHERE r.n = :n AND r.version = :version""",
         n=run,
         version=version,
-        now=tx.now,
     )
+    if row is None:
+        return None
+    state, due = row
+    if state is None:
+        return math.inf
+    return due if state == TaskState.DELAYED and due > tx.now else None
 
 
 def commit_after_step(
-    tx: Transaction, run: RunRow, claim: Claim, result: str, decision: Decision, claimer: Claimer | None, again: bool
+    tx: Transaction,
+    run: RunRow,
+    claim: Claim,
+    outcome: Outcome,
+    decision: Decision,
+    claimer: Claimer | None,
+    keeps_advance: bool,
 ) -> Advanced:
     """The fast path: commits a step's outcome together with what the workflow did next.
 
     `run` is the row as the driver last saw it. If anything has happened to the run since, this raises
-    `VersionConflict`, because the coroutine has seen an order of events that did not happen. With `again`, the run is
-    advanced once more afterwards.
+    `VersionConflict`, because the coroutine has seen an order of events that did not happen. `keeps_advance` says that
+    the run had waits already, which are left to its advance task.
     """
-    if run.parent is not None and decision.ending is not None:
-        runs.lock(tx, run.n)  # its end changes its parent, so the root must be locked first
+    if run.parent is not None and (decision.ending is not None or decision.cancelled):
+        runs.lock(tx, run.n)  # it may change other runs of its tree, so the root must be locked first
     runs.advance_if_unchanged(tx, run.n, decision.version - 1, decision.known_calls, len(decision.calls))
     steps.end_attempt_if_claimed(tx, claim)
-    steps.end(tx, run.n, claim.position, decision.version, StepState.SUCCEEDED, result)
-    return Advanced(run, _carry_out(tx, run, claim, decision, claimer, again))
+    steps.end(tx, run.n, claim.position, outcome.order, outcome.state, outcome.text, outcome.ended_at)
+    return Advanced(run, _carry_out(tx, run, claim, decision, claimer, keeps_advance=keeps_advance))
 
 
 def _carry_out(
-    tx: Transaction, run: RunRow, claim: Claim, decision: Decision, claimer: Claimer | None, again: bool
+    tx: Transaction,
+    run: RunRow,
+    claim: Claim,
+    decision: Decision,
+    claimer: Claimer | None,
+    again: bool = False,
+    keeps_advance: bool = False,
 ) -> Claim | None:
     """Applies the decision. The claimed task is removed, or it becomes the next step's and is returned."""
+    withdraws = decision.cancelled or decision.dropped_timers or decision.returned_signals
+    if withdraws and _withdraw_calls(tx, run, decision):
+        # A signal that was put back comes before those that were paired with waits, so they are paired again.
+        again, decision = True, dataclasses.replace(decision, deliveries=())
     if decision.ending is not None:
         tasks.remove_with_advance(tx, claim)
         _end(tx, run, decision.ending, decision.has_open_calls)
         return None
-    new_steps, has_values = _record_calls(tx, run, decision)
-    next_advance = waits.end_finished(tx, run.n, decision) if decision.has_waits else None
+    new_steps, new_waits, has_outcomes = _record_calls(tx, run, decision)
+    again |= has_outcomes
+    next_advance = None
+    if keeps_advance:
+        again |= any(call.definition != TIMER for call in new_waits)
+    elif decision.has_waits:
+        next_advance = waits.end_finished(tx, run.n, decision)
     for position in decision.found:
         tasks.unpark_matched(tx, run, position, claim.generation)
     following = _hand_over(tx, run, claim, new_steps[0], claimer) if len(new_steps) == 1 and claimer else None
     if following is None:
         tasks.remove(tx, claim.task)
         tasks.queue_steps(tx, run, [(call.position, call.definition) for call in new_steps], claim.generation)
-    if again or has_values or (next_advance and next_advance.at_once):
+    if again or (next_advance and next_advance.at_once):
         tasks.queue_advance(tx, run)
     elif next_advance and next_advance.due is not None:
         tasks.queue_advance(tx, run, next_advance.due, next_advance.cause)
+    elif keeps_advance and new_waits:
+        tasks.advance_by(tx, run, tx.now + min(call.options["seconds"] for call in new_waits))
     return following
 
 
+def _withdraw_calls(tx: Transaction, run: RunRow, decision: Decision) -> bool:
+    """Cancels the recorded calls that the workflow no longer wants. Returns whether it must be advanced again."""
+    for position in decision.dropped_timers:
+        if waits.remove(tx, run.n, position):
+            steps.drop(tx, run.n, position)
+    has_changed = bool(decision.returned_signals) and waits.put_back(tx, run.n, decision.returned_signals)
+    for position in sorted(decision.cancelled):
+        if position <= decision.known_calls:
+            has_changed |= cancellation.cancel_call(tx, run, position)
+    return has_changed
+
+
 def _end(tx: Transaction, run: RunRow, ending: Ending, has_open_calls: bool) -> None:
+    if ending.arguments is not None:
+        continuation.start_over(tx, run, ending.arguments)
+        return
     detail = {"retry": ending.retry, "aftermath": ending.aftermath} if ending.state == RunState.FAILED else None
     (outcomes.abort_run if has_open_calls else outcomes.end_run)(tx, run, ending.state, ending.outcome, detail)
 
 
-def _record_calls(tx: Transaction, run: RunRow, decision: Decision) -> tuple[list[NewCall], bool]:
+def _record_calls(tx: Transaction, run: RunRow, decision: Decision) -> tuple[list[NewCall], list[NewCall], bool]:
     """Records the new calls, and starts those that need no task.
 
-    Returns the calls that do need one, and whether any call was given its value at once.
+    Returns the calls that do need one, the waits, and whether any call was given its outcome at once.
     """
     if not decision.calls:
-        return [], False
+        return [], [], False
     steps.record(tx, run.n, decision.calls)
-    new_steps, new_waits, has_values = [], [], False
+    new_steps, new_waits, has_outcomes = [], [], False
     for call in decision.calls:
-        if call.kind == CallKind.STEP or call.kind == CallKind.EFFECT:
+        value = None
+        if call.position in decision.cancelled:
+            has_outcomes = True
+            steps.end(tx, run.n, call.position, runs.next_order(tx, run.n), StepState.CANCELLED, None)
+        elif call.kind == CallKind.STEP or call.kind == CallKind.EFFECT:
             new_steps.append(call)
-        elif call.kind == CallKind.CHILD:
-            _start_child(tx, run, call)
         elif call.kind == CallKind.VALUE:
-            value, has_values = call.options["make"](tx.now), True
-            steps.end(tx, run.n, call.position, runs.next_order(tx, run.n), StepState.SUCCEEDED, value)
-        else:
+            value = call.options["make"](tx.now)
+        elif call.kind != CallKind.CHILD:
             new_waits.append(call)
+        elif "starts" in call.options:
+            value = json.dumps(_start_independent(tx, run, call).id)
+        else:
+            _start_child(tx, run, call)
+        if value is not None:
+            has_outcomes = True
+            steps.end(tx, run.n, call.position, runs.next_order(tx, run.n), StepState.SUCCEEDED, value)
     if new_waits:
         waits.add(tx, run.n, new_waits)
-    return new_steps, has_values
+    return new_steps, new_waits, has_outcomes
 
 
 def _start_child(tx: Transaction, parent: RunRow, call: NewCall) -> None:
@@ -152,6 +208,19 @@ def _start_child(tx: Transaction, parent: RunRow, call: NewCall) -> None:
         owner=parent.owner,
     )
     submission.create(tx, child, parent, call.position)
+
+
+def _start_independent(tx: Transaction, starter: RunRow, call: NewCall) -> RunRow:
+    """The new run is left to workers, and outlives any hold or cancellation of the run that starts it."""
+    new = Submission(
+        app=starter.app,
+        arguments=call.arguments,
+        fingerprint=call.fingerprint,
+        host=starter.host,
+        priority=starter.priority,
+        **call.options["starts"],
+    )
+    return submission.create(tx, new)
 
 
 def _hand_over(tx: Transaction, run: RunRow, claim: Claim, call: NewCall, claimer: Claimer) -> Claim | None:

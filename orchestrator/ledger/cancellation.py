@@ -1,12 +1,14 @@
-"""Cancelling a run."""
+"""Cancelling a run, at a person's word or at its deadline, and cancelling single calls of a workflow."""
 
 from __future__ import annotations
 
 from orchestrator.errors import Refused
-from orchestrator.ledger import holds, outcomes, runs, tasks, waits
+from orchestrator.ledger import holds, outcomes, runs, steps, tasks, waits
 from orchestrator.ledger.runs import RunRow
-from orchestrator.ledger.states import HoldReason, JobKind, RunState, StepState, TaskKind, TaskState
+from orchestrator.ledger.states import CancelCause, HoldReason, JobKind, RunState, StepState, TaskKind, TaskState
 from orchestrator.storage.database import Transaction
+
+_DEADLINES_AT_ONCE = 200
 
 
 def cancel(tx: Transaction, n: int, force: bool = False) -> None:
@@ -47,3 +49,38 @@ def _begin(tx: Transaction, run: RunRow) -> None:
     waits.cancel_all(tx, run)
     if run.kind == JobKind.WORKFLOW:
         tasks.queue_advance(tx, run)
+
+
+def cancel_overdue(tx: Transaction) -> None:
+    """Cancels a batch of the runs whose deadline has passed."""
+    for n in sorted(runs.overdue(tx, _DEADLINES_AT_ONCE)):
+        if not runs.lock(tx, n).held:
+            _cancel_for(tx, n, CancelCause.DEADLINE)
+
+
+def _cancel_for(tx: Transaction, n: int, cause: CancelCause) -> bool:
+    """Returns False if the run has ended, or is being cancelled already."""
+    run = runs.lock(tx, n)
+    if run.state != RunState.OPEN or run.cancel_order is not None:
+        return False
+    runs.set_cancel_cause(tx, n, cause)
+    cancel(tx, n)
+    return True
+
+
+def cancel_call(tx: Transaction, run: RunRow, position: int) -> bool:
+    """Ends a call at once, but for an effect in flight and a child, which are told to stop and may end later.
+
+    Every replay may ask again, which changes nothing. Returns whether there is anything new for the workflow to see.
+    """
+    if (task := tasks.at(tx, run.n, position)) is not None:
+        if task.cancelled or outcomes.cancel_open_effect(tx, run, task):
+            return False
+        outcomes.discard_task(tx, task)
+    elif (child := runs.child_at(tx, run.n, position)) is not None:
+        return _cancel_for(tx, child.n, CancelCause.PARENT)
+    elif not waits.remove(tx, run.n, position):
+        steps.cancel_delivery(tx, run.n, position)
+        return waits.put_back(tx, run.n, [position])
+    outcomes.end_call(tx, run, position, StepState.CANCELLED)
+    return True

@@ -12,6 +12,8 @@ RUN_CREATED = EventType("run_created")
 RUN_ENDED = EventType("run_ended", watched=True)  # carries the `RunRow` and its new state
 RUN_REOPENED = EventType("run_reopened")
 RUN_CANCELLING = EventType("run_cancelling", urgent=True)
+RUN_HAS_DEADLINE = EventType("run_has_deadline", urgent=True)
+RUN_CONTINUED = EventType("run_continued")
 RUN_HELD = EventType("run_held", watched=True)
 RUN_RELEASED = EventType("run_released", urgent=True)
 RUN_BLOCKED = EventType("run_blocked", watched=True)  # carries the `BlockReason`

@@ -13,6 +13,9 @@ from orchestrator.ledger.states import CallKind, Matching, RunState, StepState
 from orchestrator.storage.database import T, Transaction
 from orchestrator.storage.rows import R
 
+TIMER = "/timer"  # the definition of the sleep that records a timeout, or any other timer of a workflow's event loop
+START = "/start "  # with a job's name, the definition of a call that starts an independent run
+
 _PAGE = 2000  # rows of history that are read at once
 
 
@@ -37,14 +40,22 @@ class Outcome(NamedTuple):
     position: int
     state: StepState
     text: str | None  # as stored, so a large value is only a reference
+    ended_at: float
+
+
+class Beginning(NamedTuple):
+    """What a driver needs to start from the first line of the workflow."""
+
+    arguments: str
+    at: float  # when the run was submitted, or last continued as new
+    resumed_after: int | None  # the order of the last event before a person's latest `resume` of the failed run
 
 
 class Unseen(NamedTuple):
     """The part of a run's history that a driver has not been given yet. Its later pages are read when needed."""
 
     run: RunRow
-    arguments: str | None  # the workflow's, for a driver that must start from the beginning
-    resumed_after: int | None  # the order of the last event before a person's latest `resume` of the failed run
+    beginning: Beginning | None  # None if the driver may go on from where it is
     calls: Iterator[Recorded]
     outcomes: Iterator[Outcome]
     parked: list[int] | None  # the steps that wait to be matched by a replay, or None if those have not changed
@@ -63,7 +74,7 @@ class NewCall:
     arguments: Mapping[str, str]
     text: str  # the arguments as one JSON object
     fingerprint: str
-    options: Mapping[str, Any]  # `seconds` and `signal` of a wait; `on_interrupt` and `local` of a child
+    options: Mapping[str, Any]  # a wait's `seconds` and `signal`; a child's `on_interrupt`, `local` or `starts`
 
 
 class Ending(NamedTuple):
@@ -71,6 +82,7 @@ class Ending(NamedTuple):
     outcome: str | None
     retry: Sequence[int] = ()  # the failed calls that `resume` tries again
     aftermath: Sequence[int] = ()  # calls that were made only because those failed
+    arguments: Mapping[str, str] | None = None  # if the run stays open, and starts over with these
 
 
 class Conflict(NamedTuple):
@@ -80,6 +92,7 @@ class Conflict(NamedTuple):
     new: NewCall | None = None
     unreadable: str | None = None  # if the call did match, why its result no longer fits its type
     equal: bool = False  # whether the recorded call is equal to the new one, but may belong to another branch
+    uncancelled: bool = False  # the call did match, but it was cancelled, and the code has not cancelled it
 
 
 @dataclass(slots=True)
@@ -93,6 +106,9 @@ class Decision:
     ending: Ending | None = None
     conflicts: Sequence[Conflict] = ()
     newer: NewerShape | None = None  # the run holds a value that only newer code can read whole
+    cancelled: Collection[int] = ()  # calls that are no longer wanted, which may be among the new ones
+    dropped_timers: Collection[int] = ()
+    returned_signals: Collection[int] = ()  # waits in the losers of a race, whose signals are put back
     has_open_calls: bool = False
     has_waits: bool = False
     has_sleeps: bool = False
@@ -116,9 +132,9 @@ _CALLS = f"""
         label IS NOT NULL, COALESCE(reserved, 0)
     FROM steps WHERE run = :run AND position > :after AND position <= :last ORDER BY position LIMIT {_PAGE}"""
 _OUTCOMES = f"""
-    SELECT ended_order, position, state, outcome FROM steps
+    SELECT ended_order, position, state, outcome, ended_at FROM steps
     WHERE run = :run AND ended_order > :after AND ended_order <= :last ORDER BY ended_order LIMIT {_PAGE}"""
-
+_BEGINNING = "SELECT arguments, COALESCE(continued_at, created_at), resumed_after FROM runs WHERE n = :n"
 _BLOCKED = "SELECT position FROM tasks WHERE root = :root AND blocked IS NOT NULL AND run + 0 = :run ORDER BY position"
 
 
@@ -144,21 +160,21 @@ class History:
 
     def _since(self, tx: Transaction, calls: int, version: int, epoch: int | None) -> Unseen:
         run = runs.get(tx, self._run)
-        arguments = resumed_after = None
+        beginning = None
         if run.epoch != epoch:
             calls = version = 0
-            ((stored, resumed_after),) = tx.all("SELECT arguments, resumed_after FROM runs WHERE n = :n", n=run.n)
-            arguments = large_values.whole(tx, stored)
+            ((stored, at, resumed_after),) = tx.all(_BEGINNING, n=run.n)
+            beginning = Beginning(large_values.whole(tx, stored), at, resumed_after)
         if not run.calls:
-            return Unseen(run, arguments, resumed_after, iter(()), iter(()), [])
+            return Unseen(run, beginning, iter(()), iter(()), [])
         new_calls = tx.rows(Recorded, _CALLS, run=run.n, after=calls, last=run.calls) if run.calls > calls else []
         ended = tx.rows(Outcome, _OUTCOMES, run=run.n, after=version, last=run.version)
         parked, blocked = None, []
-        if arguments is not None or run.version > version + len(ended):  # parking is an event with no outcome
+        if beginning is not None or run.version > version + len(ended):  # parking is an event with no outcome
             parked = tx.column("SELECT position FROM tasks WHERE run = :run AND cause = 'unmatched'", run=run.n)
             blocked = tx.column(_BLOCKED, run=run.n, root=run.root)
         all_calls, all_ended = self._pages(new_calls, _CALLS, run.calls), self._pages(ended, _OUTCOMES, run.version)
-        return Unseen(run, arguments, resumed_after, all_calls, all_ended, parked, blocked)
+        return Unseen(run, beginning, all_calls, all_ended, parked, blocked)
 
     def _pages(self, page: list[R], sql: str, last: int) -> Iterator[R]:
         yield from page

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from json.encoder import encode_basestring_ascii as quoted
 
 from orchestrator.storage.database import Transaction
@@ -40,6 +41,13 @@ def are_small(arguments: Mapping[str, str]) -> bool:
 def store_arguments(tx: Transaction, run: int, arguments: Mapping[str, str]) -> str:
     """Stores each argument by itself, so that a result that is passed to the next step is not stored twice."""
     return joined({name: store(tx, run, text) for name, text in arguments.items()})
+
+
+def release_others(tx: Transaction, run: int, kept: Iterable[str]) -> None:
+    """From now on, the run uses only the values to which these texts refer. A prune deletes those that nobody uses."""
+    hashes = json.dumps([digest for text in kept for digest in REFERENCE.findall(text)])
+    sql = "DELETE FROM large_value_uses WHERE run = :run AND hash NOT IN (SELECT value FROM TEXTS(:hashes) AS h)"
+    tx.execute(sql, run=run, hashes=hashes)
 
 
 def has_references(text: str) -> bool:

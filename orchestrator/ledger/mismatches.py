@@ -9,7 +9,7 @@ from orchestrator.errors import Refused
 from orchestrator.ledger import large_values, operations, runs, steps, tasks
 from orchestrator.ledger.history import Conflict
 from orchestrator.ledger.runs import RunRow
-from orchestrator.ledger.states import BlockReason
+from orchestrator.ledger.states import BlockReason, CallKind
 from orchestrator.ledger.tasks import Task
 from orchestrator.storage.database import Transaction, storable
 from orchestrator.values import readable
@@ -27,6 +27,8 @@ def describe(tx: Transaction, run: int, conflicts: Sequence[Conflict]) -> str:
     recorded = _shown(step.definition, step.label, large_values.abridged(step.arguments))
     if first.unreadable is not None:
         text = f"the recorded outcome of {recorded} does not fit the code: {first.unreadable}"
+    elif first.uncancelled:
+        text = f"the ledger has {recorded} cancelled, and the code no longer cancels it, so it would start again"
     elif first.new is None:
         text = f"the ledger has {recorded} open, and the code no longer calls it"
     else:
@@ -41,12 +43,14 @@ def describe(tx: Transaction, run: int, conflicts: Sequence[Conflict]) -> str:
 
 def block(tx: Transaction, run: RunRow, advance: Task, conflicts: Sequence[Conflict]) -> None:
     first = conflicts[0]
-    if first.unreadable and _take_back_result(tx, run, first.recorded, first.unreadable):
+    if (first.unreadable and _take_back_result(tx, run, first.recorded, first.unreadable)) or (
+        first.uncancelled and _take_back_cancellations(tx, run, conflicts)
+    ):
         tasks.requeue(tx, run, advance)
         return
     pairs = [
         {"recorded": recorded, "definition": new and new.definition, "branch": new and new.branch, "equal": equal}
-        for recorded, new, unreadable, equal in conflicts
+        for recorded, new, unreadable, equal, _ in conflicts
         if unreadable is None
     ]
     runs.set_detail(tx, run.n, {"conflicts": pairs})
@@ -64,6 +68,27 @@ def _take_back_result(tx: Transaction, run: RunRow, position: int, why: str) -> 
     assert task is not None
     tasks.block(tx, run, task, BlockReason.MISSING_RESULT, why)
     return True
+
+
+def _take_back_cancellations(tx: Transaction, run: RunRow, conflicts: Sequence[Conflict]) -> bool:
+    """Starts the cancelled calls again that a person's `resume` has made optional. Returns whether there were any."""
+    allowed = tx.column(
+        """SELECT position FROM steps
+        WHERE run = :run AND position IN (SELECT value FROM NUMBERS(:positions) AS p) AND matching = 'optional'""",
+        run=run.n,
+        positions=json.dumps([conflict.recorded for conflict in conflicts]),
+    )
+    reopened = []
+    for position in allowed:
+        step = steps.reopen(tx, run.n, position)
+        if step.kind in (CallKind.STEP, CallKind.EFFECT):
+            reopened.append((position, step.definition))
+        else:
+            steps.drop(tx, run.n, position)
+    if allowed:
+        runs.start_epoch(tx, run.n)
+        tasks.requeue_reopened(tx, run, reopened)
+    return bool(allowed)
 
 
 def answer(tx: Transaction, run: RunRow, treat_as: str) -> None:

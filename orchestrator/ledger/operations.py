@@ -274,3 +274,9 @@ def add_evidence(
         led_to=led_to,
         contradicts=int(contradicts),
     )
+
+
+def delete_all(tx: Transaction, run: int) -> None:
+    """Deletes the run's operations, none of which is open, with their evidence."""
+    tx.execute("DELETE FROM evidence WHERE operation IN (SELECT id FROM operations WHERE run = :run)", run=run)
+    tx.execute("DELETE FROM operations WHERE run = :run", run=run)

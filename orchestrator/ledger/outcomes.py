@@ -8,7 +8,16 @@ from typing import Any
 from orchestrator.ledger import operations, prerequisites, runs, steps, tasks
 from orchestrator.ledger.operations import Evidence, OperationRow
 from orchestrator.ledger.runs import RunRow
-from orchestrator.ledger.states import AttemptOutcome, BlockReason, JobKind, RunState, StepState, TaskCause, TaskKind
+from orchestrator.ledger.states import (
+    AttemptOutcome,
+    BlockReason,
+    CancelCause,
+    JobKind,
+    RunState,
+    StepState,
+    TaskCause,
+    TaskKind,
+)
 from orchestrator.ledger.tasks import Task
 from orchestrator.storage.database import Transaction
 
@@ -38,8 +47,13 @@ def end_step(tx: Transaction, run: RunRow, task: Task, state: StepState, outcome
     end_call(tx, run, task.position, state, outcome)
 
 
+def _is_awaited(run: RunRow, task: Task) -> bool:
+    """A workflow that has cancelled one effect still gets its outcome. A run that is cancelled as a whole does not."""
+    return not task.cancelled or (run.state == RunState.OPEN and run.cancel_order is None)
+
+
 def retry_or_fail(tx: Transaction, run: RunRow, task: Task, error: str, retry_in: float | None) -> None:
-    if task.cancelled:
+    if not _is_awaited(run, task) or (task.cancelled and retry_in is not None):
         end_step(tx, run, task, StepState.CANCELLED)
     elif retry_in is None:
         end_step(tx, run, task, StepState.FAILED, error)
@@ -55,7 +69,7 @@ def confirm_effect(
     operations.confirm(tx, operation, evidence)
     if result is not None:
         end_step(tx, run, task, StepState.SUCCEEDED, result)
-    elif task.cancelled:
+    elif not _is_awaited(run, task):
         end_step(tx, run, task, StepState.CANCELLED)
     else:
         why = f"{runs.short_name(task.definition)} happened, but has no result to store"
@@ -87,6 +101,12 @@ def cancel_open_effect(tx: Transaction, run: RunRow, task: Task) -> bool:
     return True
 
 
+def discard_task(tx: Transaction, task: Task) -> None:
+    """Removes a task that has no open operation. If it is running, its attempt is fenced and told to stop."""
+    steps.end_attempt(tx, task, AttemptOutcome.CANCELLED)
+    tasks.remove(tx, task.id)
+
+
 def end_run(tx: Transaction, run: RunRow, state: RunState, outcome: str | None = None, detail: Any = None) -> None:
     """Ends a run that has no open calls, and gives its outcome to its dependents and its parent."""
     runs.end(tx, run, state, outcome, detail)
@@ -95,7 +115,9 @@ def end_run(tx: Transaction, run: RunRow, state: RunState, outcome: str | None =
     elif run.awaited:
         fail_unstarted(tx, prerequisites.lock_dependents(tx, run))
     if run.parent is not None and run.parent_position is not None:
-        if state == RunState.CANCELLED:
+        if state == RunState.CANCELLED and runs.cancel_cause(tx, run.n) == CancelCause.PARENT:
+            outcome = None
+        elif state == RunState.CANCELLED:
             state, outcome = RunState.FAILED, failure("RunCancelled", f"the child run {run.id} was cancelled")
         end_call(tx, runs.lock(tx, run.parent), run.parent_position, StepState(state), outcome)
 
@@ -129,7 +151,6 @@ def abort_run(tx: Transaction, run: RunRow, state: RunState, outcome: str | None
         ended = runs.get(tx, each.n)
         for task in tasks.of_run(tx, each.n):
             if not cancel_open_effect(tx, ended, task):
-                steps.end_attempt(tx, task, AttemptOutcome.CANCELLED)
-                tasks.remove(tx, task.id)
+                discard_task(tx, task)
         tx.execute("DELETE FROM waits WHERE run = :run", run=each.n)
         steps.drop_all_without_task(tx, each.n)

@@ -6,6 +6,7 @@ import json
 
 from orchestrator.errors import Refused
 from orchestrator.ledger import holds, mismatches, operations, prerequisites, runs, steps, tasks
+from orchestrator.ledger.history import START, TIMER
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.states import (
     BlockReason,
@@ -127,26 +128,53 @@ def _reopen(tx: Transaction, run: RunRow, drop_checkpoint: bool, force: bool) ->
     steps.require_retried_calls(tx, run.n)
     run = runs.reopen(tx, run.n)
     children, failed_steps = [], []
-    for position in detail["retry"]:
+    for position in sorted({*detail["retry"], *_fired_timers(tx, run, detail["aftermath"])}):
         step = steps.reopen(tx, run.n, position)
         if step.kind == CallKind.CHILD:
             children.append(_failed_child(tx, run, position))
-        elif step.kind == CallKind.SIGNAL:  # the replay then makes the call again, with its whole timeout
+        elif step.kind in (CallKind.SIGNAL, CallKind.SLEEP):  # the replay makes the call again, with its whole timeout
             steps.drop(tx, run.n, position)
         else:
             failed_steps.append((position, step.definition))
             if drop_checkpoint:
                 _drop_checkpoint(tx, run, position)
-    tasks.requeue_failed_steps(tx, run, failed_steps)
+    tasks.requeue_reopened(tx, run, failed_steps)
     if run.kind == JobKind.WORKFLOW:
-        steps.make_optional(tx, run.n, [*detail["aftermath"], *(position for position, _ in failed_steps)])
+        retried = [position for position, _ in failed_steps]
+        steps.make_optional(tx, run.n, [*detail["aftermath"], *retried, *_harmless_cancellations(tx, run)])
         tasks.queue_advance(tx, run)
     return children
 
 
+def _fired_timers(tx: Transaction, run: RunRow, among: list[int]) -> list[int]:
+    return tx.column(
+        """SELECT position FROM steps WHERE run = :run AND position IN (SELECT value FROM NUMBERS(:among) AS a)
+        AND definition = :timer AND state = 'succeeded'""",
+        run=run.n,
+        among=json.dumps(among),
+        timer=TIMER,
+    )
+
+
+def _harmless_cancellations(tx: Transaction, run: RunRow) -> list[int]:
+    """Returns the cancelled calls that may start again. A child that had an effect would repeat it, so it may not."""
+    return tx.column(
+        """WITH RECURSIVE below(place, m) AS (
+            SELECT parent_position, n FROM runs WHERE parent = :run AND state = 'cancelled'
+            UNION ALL SELECT place, n FROM runs JOIN below ON parent = m
+        ) SELECT position FROM steps WHERE run = :run AND state = 'cancelled' AND position NOT IN (
+            SELECT place FROM below JOIN runs r ON r.n = m WHERE r.cleared_calls > 0
+            OR EXISTS (SELECT 1 FROM operations o WHERE o.run = m AND o.state NOT IN ('not_applied', 'failed'))
+            OR EXISTS (SELECT 1 FROM steps s WHERE s.run = m AND s.definition LIKE :start AND s.state = 'succeeded')
+        )""",
+        run=run.n,
+        start=f"{START}%",
+    )
+
+
 def _failed_child(tx: Transaction, run: RunRow, position: int) -> RunRow:
-    n = tx.value("SELECT n FROM runs WHERE parent = :run AND parent_position = :position", run=run.n, position=position)
-    child = runs.get(tx, n)
+    child = runs.child_at(tx, run.n, position)
+    assert child is not None
     if child.state != RunState.FAILED:
         raise Refused(f"{run.id} failed because its child {child.id} was cancelled", "Submit it again for a new run.")
     return child
@@ -155,7 +183,7 @@ def _failed_child(tx: Transaction, run: RunRow, position: int) -> RunRow:
 def _refuse_aftermath(tx: Transaction, run: RunRow, aftermath: list[int]) -> None:
     acted = tx.value(
         """SELECT definition FROM steps s WHERE run = :run AND position IN (SELECT value FROM NUMBERS(:after) AS a)
-        AND (kind = 'child' OR EXISTS (
+        AND (kind = 'child' AND state <> 'cancelled' OR EXISTS (
             SELECT 1 FROM operations o WHERE o.run = s.run AND o.position = s.position AND o.state = 'confirmed'))
         ORDER BY position LIMIT 1""",
         run=run.n,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from orchestrator.errors import RunNotFound
 from orchestrator.ledger import events, ids, large_values
-from orchestrator.ledger.states import HoldReason, InterruptPolicy, JobKind, RunState
+from orchestrator.ledger.states import CancelCause, HoldReason, InterruptPolicy, JobKind, RunState
 from orchestrator.storage.database import Transaction, storable
 
 
@@ -25,6 +25,7 @@ class RunRow(NamedTuple):
     state: RunState
     version: int  # raised by every change that the workflow's code must see
     calls: int  # the position of the last recorded call
+    cleared_calls: int  # the calls up to this position went with `continue_as_new`; positions are never used again
     epoch: int  # raised when recorded history is changed, so that the workflow is replayed from its start
     cancel_order: int | None  # the version at which it was asked to cancel
     held: HoldReason | None
@@ -51,6 +52,7 @@ class Submission:
     key: str | None = None
     priority: int = 0
     delay: float = 0
+    deadline: float | None = None  # in seconds from now
     after: tuple[str, ...] = ()  # the ids, or their beginnings, of the runs that must succeed first
     owner: int | None = None
     takeup: str | None = None  # a digest of a foreground call, by which an equal call finds this run
@@ -65,11 +67,13 @@ _SUBTREE = f"""
     ) SELECT {_COLUMNS} FROM below JOIN runs ON n = m ORDER BY n"""
 _INSERT = f"""
     INSERT INTO runs (id, app, name, definition, kind, key, root, parent, parent_position, state, calls, held,
-        on_interrupt, owner, takeup, host, local, priority, fingerprint, created_at, arguments)
+        on_interrupt, owner, takeup, host, local, priority, fingerprint, created_at, deadline, arguments)
     VALUES (:id, :app, :name, :definition, :kind, :key, :root, :parent, :position, 'open', :calls, :held,
-        :on_interrupt, :owner, :takeup, :host, :local, :priority, :fingerprint, :now, :arguments)
+        :on_interrupt, :owner, :takeup, :host, :local, :priority, :fingerprint, :now, :deadline, :arguments)
     RETURNING {_COLUMNS}"""
 _OPEN_IN_TREE = "(n = :root OR root = :root) AND state = 'open'"
+# The code of a held run must not run, not even its clean-up. So its deadline waits until it is resumed.
+_WITH_DEADLINE = "FROM runs WHERE deadline IS NOT NULL AND held IS NULL"
 _LISTED = "n IN (SELECT value FROM NUMBERS(:runs) AS r)"
 
 
@@ -116,6 +120,26 @@ def held_in_tree(tx: Transaction, root: int) -> list[int]:
     return tx.column(f"SELECT n FROM runs WHERE {_OPEN_IN_TREE} AND held IS NOT NULL", root=root)
 
 
+def child_at(tx: Transaction, n: int, position: int) -> RunRow | None:
+    sql = f"SELECT {_COLUMNS} FROM runs WHERE parent = :n AND parent_position = :position"
+    return tx.row(RunRow, sql, n=n, position=position)
+
+
+def cancel_cause(tx: Transaction, n: int) -> CancelCause | None:
+    cause = tx.value("SELECT cancel_cause FROM runs WHERE n = :n", n=n)
+    return None if cause is None else CancelCause(cause)
+
+
+def next_deadline(tx: Transaction) -> float | None:
+    deadline: float | None = tx.value(f"SELECT deadline {_WITH_DEADLINE} ORDER BY deadline LIMIT 1")
+    return deadline
+
+
+def overdue(tx: Transaction, limit: int) -> list[int]:
+    sql = f"SELECT n {_WITH_DEADLINE} AND deadline <= :now ORDER BY deadline LIMIT :limit"
+    return tx.column(sql, now=tx.now, limit=limit)
+
+
 def detail(tx: Transaction, n: int) -> Any:
     """Returns what `resume` needs to know of a failure or a history mismatch."""
     return json.loads(tx.value("SELECT detail FROM runs WHERE n = :n", n=n) or "null")
@@ -151,8 +175,11 @@ def create(tx: Transaction, new: Submission, parent: RunRow | None, position: in
         priority=new.priority,
         fingerprint=new.fingerprint,
         now=tx.now,
+        deadline=None if new.deadline is None else tx.now + new.deadline,
         arguments=arguments,
     )
+    if new.deadline is not None:
+        tx.emit(events.RUN_HAS_DEADLINE, run.n)
     if not small:  # a large value is stored under the run's number, which is known only now
         arguments = large_values.store_arguments(tx, run.n, new.arguments)
         _set(tx, run.n, "arguments = :arguments", arguments=arguments)
@@ -167,7 +194,7 @@ def end(tx: Transaction, run: RunRow, state: RunState, outcome: str | None, deta
         tx,
         run.n,
         """state = :state, result = :result, error = :error, detail = :detail, ended_at = :now, held = NULL,
-            held_because = NULL, version = version + 1""",
+            held_because = NULL, deadline = NULL, version = version + 1""",
         state=state,
         result=result and large_values.store(tx, run.n, result),
         error=error,
@@ -189,8 +216,33 @@ def reopen(tx: Transaction, n: int) -> RunRow:
 
 
 def request_cancel(tx: Transaction, n: int) -> None:
-    _set(tx, n, "cancel_order = version + 1, version = version + 1")
+    _set(tx, n, "cancel_order = version + 1, deadline = NULL, version = version + 1")
     tx.emit(events.RUN_CANCELLING, n)
+
+
+def set_cancel_cause(tx: Transaction, n: int, cause: CancelCause) -> None:
+    _set(tx, n, "cancel_cause = :cause", cause=cause)
+
+
+def start_over(tx: Transaction, n: int, arguments: str) -> None:
+    """Gives the run new arguments and no history. Its key still stands for the arguments that it was submitted with."""
+    _set(
+        tx,
+        n,
+        """arguments = :arguments, cleared_calls = calls, continued_at = :now, resumed_after = NULL, progress = NULL,
+            detail = NULL, warning = NULL, epoch = epoch + 1, version = version + 1""",
+        arguments=arguments,
+        now=tx.now,
+    )
+    tx.emit(events.RUN_CONTINUED, n)
+
+
+def detach_children(tx: Transaction, n: int) -> None:
+    """Makes each of the run's children, which have all ended, the root of a tree that is pruned by itself."""
+    for child in tx.column("SELECT n FROM runs WHERE parent = :n", n=n):
+        below = json.dumps([each.n for each in subtree(tx, child)[1:]])
+        tx.execute(f"UPDATE runs SET root = :child WHERE {_LISTED}", child=child, runs=below)
+        _set(tx, child, "root = NULL, parent = NULL, parent_position = NULL, on_interrupt = 'abandon'")
 
 
 def hold_tree(tx: Transaction, root: int, reason: HoldReason, because: str) -> list[int]:
@@ -289,6 +341,5 @@ def condemn(tx: Transaction, numbers: list[int]) -> None:
 
 def truncate_calls(tx: Transaction, numbers: list[int], calls: int) -> None:
     """Keeps the count of calls true while a prune deletes a long history in parts."""
-    tx.execute(
-        f"UPDATE runs SET calls = :calls WHERE {_LISTED} AND calls > :calls", runs=json.dumps(numbers), calls=calls
-    )
+    sql = f"UPDATE runs SET calls = :calls WHERE {_LISTED} AND calls > :calls"
+    tx.execute(sql, runs=json.dumps(numbers), calls=calls)

@@ -47,6 +47,13 @@ class HoldReason(StrEnum):
     BACKUP = auto()  # the ledger is a backup or has been copied
 
 
+class CancelCause(StrEnum):
+    """Why the engine has cancelled a run that no person did."""
+
+    DEADLINE = auto()
+    PARENT = auto()  # the task that awaited it was cancelled
+
+
 class InterruptPolicy(StrEnum):
     """A workflow's `on_interrupt`, from the most lenient to the strictest."""
 
@@ -189,7 +196,10 @@ TRANSITIONS: dict[str, dict[Any, set[Any]]] = {
         None: {StepState.OPEN},
         StepState.OPEN: {StepState.SUCCEEDED, StepState.FAILED, StepState.CANCELLED, StepState.DROPPED},
         StepState.FAILED: {StepState.OPEN},
-        StepState.SUCCEEDED: {StepState.OPEN},  # only if a person gave it a result that no workflow could read
+        StepState.CANCELLED: {StepState.OPEN},
+        # A success is taken back if a person gave a result that no workflow could read, if `resume` starts a timeout
+        # again, or if a signal came for a wait that was already cancelled.
+        StepState.SUCCEEDED: {StepState.OPEN, StepState.CANCELLED},
     },
     "tasks": {
         None: {TaskState.READY, TaskState.DELAYED, TaskState.HELD},

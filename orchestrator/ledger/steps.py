@@ -48,8 +48,13 @@ def record_only_call(tx: Transaction, run: RunRow, arguments: str) -> None:
     tx.emit(events.STEPS_RECORDED, run.n)
 
 
-def end(tx: Transaction, run: int, position: int, order: int, state: StepState, outcome: str | None) -> None:
-    """Gives a call its outcome and its place in the run's order, unless it has one already."""
+def end(
+    tx: Transaction, run: int, position: int, order: int, state: StepState, outcome: str | None, at: float | None = None
+) -> None:
+    """Gives a call its outcome and its place in the run's order, unless it has one already.
+
+    `at` is the time of its end, if the workflow has been told one already.
+    """
     tx.execute_deferred(
         """UPDATE steps SET state = :state, outcome = :outcome, ended_order = :order, ended_at = :now
         WHERE run = :run AND position = :position AND state = 'open'""",
@@ -58,7 +63,7 @@ def end(tx: Transaction, run: int, position: int, order: int, state: StepState, 
         order=order,
         state=state,
         outcome=outcome and large_values.store(tx, run, outcome),
-        now=tx.now,
+        now=at or tx.now,
     )
     tx.emit(events.STEP_ENDED, run, position)
 
@@ -71,8 +76,25 @@ def reopen(tx: Transaction, run: int, position: int) -> StepRow:
 
 
 def drop(tx: Transaction, run: int, position: int) -> None:
-    tx.execute(f"UPDATE steps SET state = 'dropped' {_AT}", run=run, position=position)
+    """Gives up a call, unless it has an outcome. If a replay makes the call, it is a new one."""
+    tx.execute_deferred(f"UPDATE steps SET state = 'dropped' {_AT} AND state = 'open'", run=run, position=position)
     tx.emit(events.STEPS_DROPPED, run)
+
+
+def set_taken_signal(tx: Transaction, run: int, position: int, number: int | None) -> None:
+    tx.execute_deferred(f"UPDATE steps SET taken_signal = :number {_AT}", run=run, position=position, number=number)
+
+
+def cancel_delivery(tx: Transaction, run: int, position: int) -> None:
+    """A cancelled wait ignores its outcome, so this changes nothing that a workflow has seen."""
+    sql = f"UPDATE steps SET state = 'cancelled', outcome = NULL {_AT} AND kind = 'signal' AND state = 'succeeded'"
+    tx.execute(sql, run=run, position=position)
+
+
+def delete_all(tx: Transaction, run: int) -> None:
+    """The caller has deleted the rows of other tables that refer to the run's calls."""
+    tx.execute("DELETE FROM attempts WHERE run = :run", run=run)
+    tx.execute("DELETE FROM steps WHERE run = :run", run=run)
 
 
 def drop_all_without_task(tx: Transaction, run: int) -> None:

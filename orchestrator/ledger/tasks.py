@@ -6,7 +6,8 @@ workflow has something new to see, or waits for a timer.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -152,6 +153,15 @@ def queue_advance(tx: Transaction, run: RunRow, due: float | None = None, cause:
         tx.emit(_EVENTS[state], run.n)
 
 
+def advance_by(tx: Transaction, run: RunRow, due: float) -> None:
+    """Makes sure that the run is advanced no later than `due`, when one of its timers fires."""
+    if (earlier := tx.one("SELECT id, due FROM tasks WHERE run = :run AND position = 0", run=run.n)) is None:
+        queue_advance(tx, run, due, TaskCause.TIMEOUT)
+    elif earlier[1] is not None and due < earlier[1]:
+        _set(tx, earlier[0], "due = :due", due=due)
+        tx.emit(events.TASKS_MOVED, run.n)
+
+
 def claim(tx: Transaction, claim: Claim, seen_attempt: int) -> bool:
     """Returns False if the generation has been fenced, or if the row has changed since the caller read it.
 
@@ -270,19 +280,21 @@ def unpark_after_prerequisites(tx: Transaction, run: RunRow) -> None:
         tx.emit(_EVENTS[state], run.n)
 
 
-def requeue_failed_steps(tx: Transaction, run: RunRow, steps: Iterable[tuple[int, str]]) -> None:
-    """Queues steps of a reopened run. Their attempts are numbered on from the earlier ones."""
+def requeue_reopened(tx: Transaction, run: RunRow, steps: Sequence[tuple[int, str]]) -> None:
+    """Queues steps that had ended. Their attempts are numbered on from the earlier ones."""
     queue_steps(tx, run, steps)
+    reopened = "run = :run AND position IN (SELECT value FROM NUMBERS(:positions) AS p)"
+    positions = json.dumps([position for position, _ in steps])
     tx.execute(
-        """UPDATE tasks SET attempt = (
+        f"""UPDATE tasks SET attempt = (
             SELECT COALESCE(MAX(number), 0) FROM attempts a WHERE a.run = tasks.run AND a.position = tasks.position
-        ) WHERE run = :run""",
+        ) WHERE {reopened}""",
         run=run.n,
+        positions=positions,
     )
     if run.kind == JobKind.WORKFLOW:  # its code has probably been edited, and may no longer call them
-        tx.execute(
-            "UPDATE tasks SET state = 'parked', cause = 'unmatched' WHERE run = :run AND kind = 'step'", run=run.n
-        )
+        sql = f"UPDATE tasks SET state = 'parked', cause = 'unmatched' WHERE {reopened}"
+        tx.execute(sql, run=run.n, positions=positions)
 
 
 def leave_to_newer_code(tx: Transaction, run: RunRow, task: Task, newer: NewerShape) -> None:

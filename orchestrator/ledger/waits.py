@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -91,7 +92,7 @@ def end_finished(tx: Transaction, run: int, decision: Decision) -> NextAdvance:
     """Ends the waits that are over, in the order in which they ended, even if no worker was running at that time."""
     over: dict[int, tuple[float, StepState, str]] = {}
     for number, why in decision.set_aside:
-        _close_signal(tx, run, number, SignalState.SET_ASIDE, storable(why))
+        _set_signal_state(tx, run, number, SignalState.SET_ASIDE, storable(why))
     for position, number, value in decision.deliveries:
         sent_at = tx.value(
             """SELECT s.sent_at FROM signals s JOIN waits w ON w.run = s.run AND w.position = :position
@@ -101,7 +102,8 @@ def end_finished(tx: Transaction, run: int, decision: Decision) -> NextAdvance:
             number=number,
         )
         if sent_at is not None:
-            _close_signal(tx, run, number, SignalState.DELIVERED)
+            _set_signal_state(tx, run, number, SignalState.DELIVERED)
+            steps.set_taken_signal(tx, run, position, number)
             over[position] = (sent_at, StepState.SUCCEEDED, value)
     for position, signal, due in _overdue(tx, run):
         if signal is None:
@@ -110,7 +112,7 @@ def end_finished(tx: Transaction, run: int, decision: Decision) -> NextAdvance:
             error = outcomes.failure("TimeoutError", f"no signal {signal!r} came in time")
             over[position] = (due, StepState.FAILED, error)
     for position, (_, state, outcome) in sorted(over.items(), key=lambda item: (item[1][0], item[0])):
-        tx.execute("DELETE FROM waits WHERE run = :run AND position = :position", run=run, position=position)
+        remove(tx, run, position)
         steps.end(tx, run, position, runs.next_order(tx, run), state, outcome)
     soonest = tx.all(
         "SELECT position, due FROM waits WHERE run = :run AND due IS NOT NULL ORDER BY due LIMIT :limit",
@@ -122,12 +124,31 @@ def end_finished(tx: Transaction, run: int, decision: Decision) -> NextAdvance:
     return NextAdvance(bool(over or decision.set_aside), next_due, cause)
 
 
+def remove(tx: Transaction, run: int, position: int) -> bool:
+    """Returns whether the call was a wait that had not ended."""
+    return bool(tx.execute("DELETE FROM waits WHERE run = :run AND position = :position", run=run, position=position))
+
+
+def put_back(tx: Transaction, run: int, positions: Collection[int]) -> bool:
+    """Makes the signals that these waits took pending again, each at most once. Returns whether there were any."""
+    taken = tx.all(
+        """SELECT position, taken_signal FROM steps
+        WHERE run = :run AND position IN (SELECT value FROM NUMBERS(:positions) AS p) AND taken_signal IS NOT NULL""",
+        run=run,
+        positions=json.dumps(list(positions)),
+    )
+    for position, number in taken:
+        steps.set_taken_signal(tx, run, position, None)
+        _set_signal_state(tx, run, number, SignalState.PENDING)
+    return bool(taken)
+
+
 def cancel_all(tx: Transaction, run: RunRow) -> None:
     for position in sorted(tx.column("DELETE FROM waits WHERE run = :run RETURNING position", run=run.n)):
         outcomes.end_call(tx, run, position, StepState.CANCELLED)
 
 
-def _close_signal(tx: Transaction, run: int, number: int, state: SignalState, detail: str | None = None) -> None:
+def _set_signal_state(tx: Transaction, run: int, number: int, state: SignalState, detail: str | None = None) -> None:
     sql = "UPDATE signals SET state = :state, detail = :detail WHERE run = :run AND number = :number"
     tx.execute(sql, run=run, number=number, state=state, detail=detail)
 

@@ -32,7 +32,7 @@ _VIOLATIONS = {
         SELECT r.id FROM tasks t JOIN runs r ON r.n = t.run
         WHERE (COALESCE(t.cause, '') = 'prerequisite') <> EXISTS (SELECT 1 FROM prerequisites WHERE run = r.n)""",
     "{} counts {} calls, which is not the number that it has": """
-        SELECT id, calls FROM runs r WHERE calls <> (SELECT COUNT(*) FROM steps WHERE run = r.n)""",
+        SELECT id, calls FROM runs r WHERE calls - cleared_calls <> (SELECT COUNT(*) FROM steps WHERE run = r.n)""",
     "{} has ended, but work is still queued for it": """
         SELECT DISTINCT r.id FROM tasks t JOIN runs r ON r.n = t.run WHERE r.state <> 'open' AND t.cancelled = 0""",
     # 2. A recorded outcome is never computed again, and never given to another call.

@@ -39,7 +39,8 @@ _ROOT = func.coalesce(runs.c.root, runs.c.n)
 _member = runs.alias("member")
 _TREES = union_all(*(select(_member.c.n).where(column.in_(_LISTED)) for column in (_member.c.n, _member.c.root)))
 # Children come first, so that no run is ever left without its parent.
-_MEMBERS = select(runs.c.n, runs.c.id, runs.c.calls).where(runs.c.n.in_(_TREES)).order_by(runs.c.n.desc())
+_MEMBERS = select(runs.c.n, runs.c.id, runs.c.calls - runs.c.cleared_calls, runs.c.cleared_calls)
+_MEMBERS = _MEMBERS.where(runs.c.n.in_(_TREES)).order_by(runs.c.n.desc())
 _OPERATION_KEYS = select(operations.c.key).where(operations.c.run.in_(_TREES))
 _IS_OPEN = operations.c.state.in_([OperationState.PREPARED, OperationState.UNCERTAIN])
 _IS_ACTIVE = or_(
@@ -82,6 +83,7 @@ class _Member(NamedTuple):
     n: int
     id: str
     calls: int
+    cleared_calls: int
 
 
 def prune(ledger: Ledger, older_than: float, dry_run: bool = False, *, hooks: Sequence[Hooks]) -> Pruned:
@@ -156,7 +158,7 @@ def _delete_in_batches(ledger: Ledger, members: list[_Member]) -> None:
             batch, size = [], 0
         while calls > _CALLS_AT_ONCE:
             calls -= _CALLS_AT_ONCE
-            ledger.write(functools.partial(_delete_calls, numbers=[member.n], after=calls))
+            ledger.write(functools.partial(_delete_calls, numbers=[member.n], after=member.cleared_calls + calls))
         batch.append(member.n)
         size += calls
     if batch:

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping
 
+from orchestrator.ledger import runs
 from orchestrator.ledger.states import TaskKind, TaskState
 from orchestrator.ledger.tasks import ClaimPolicy
 from orchestrator.storage.database import Transaction
 
 
 def next_work(tx: Transaction, policies: Mapping[str, ClaimPolicy]) -> float | None:
-    """Returns when a task of these definitions can next run. If one is running, that is now.
+    """Returns when a task of these definitions can next run, or a deadline passes. If one is running, that is now.
 
     A repeated question about an uncertain operation counts only once it is due, because those may never end.
     """
-    times = []
+    times = [] if (deadline := runs.next_deadline(tx)) is None else [deadline]
     for state, kind, definition, due in tx.all(
         """SELECT state, kind, definition, MIN(due) FROM tasks
         WHERE state IN ('claimed', 'ready', 'suspect') AND COALESCE(cause, '') <> 'newer_code'

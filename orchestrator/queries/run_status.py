@@ -11,6 +11,7 @@ from orchestrator.ledger import generations, large_values, prerequisites, runs
 from orchestrator.ledger.states import (
     ENDED,
     BlockReason,
+    CancelCause,
     HoldReason,
     InterruptPolicy,
     OperationState,
@@ -29,6 +30,12 @@ NEWER_CODE = "newer code"
 HELD = "held"  # not a state, but runs can be filtered by it as if it were
 STATE_FILTERS = (*(state.value for state in ReportedState), HELD)
 NO_BOUND = 2**62  # more than any run's number, or any limit
+
+_CANCEL_CAUSES = {
+    None: None,
+    CancelCause.DEADLINE: "its deadline has passed",
+    CancelCause.PARENT: "its parent no longer waits for it",
+}
 
 
 class StatusRow(NamedTuple):
@@ -49,6 +56,7 @@ class StatusRow(NamedTuple):
     key: str | None
     on_interrupt: InterruptPolicy
     warning: str | None
+    cancel_cause: CancelCause | None
     root: int
     parent_id: str | None
 
@@ -215,7 +223,8 @@ class StatusReader:
         is_unstarted = error is not None and error.type == prerequisites.ERROR_TYPE
         if actions and is_unstarted and (obstacle := prerequisites.obstacle_of(self.tx, run.n)):
             actions = [Resume(obstacle.resumable)] if obstacle.resumable else []
-        detail = run.held_because or why_newer_code or (run.warning if run.ended_at is None else None)
+        warning = run.warning if run.ended_at is None else None
+        detail = run.held_because or why_newer_code or warning or _CANCEL_CAUSES[run.cancel_cause]
         status = RunStatus(
             id=run.id,
             app=run.app,

@@ -74,7 +74,8 @@ def apply(tx: Transaction, asked: Question, finding: Finding) -> float | None:
     run = runs.lock(tx, asked.operation.run)
     task = tasks.at(tx, run.n, asked.operation.position)
     operation = operations.at(tx, run.n, asked.operation.position)
-    assert operation is not None
+    if operation is None:  # it was decided meanwhile, and its run has continued as new
+        return None
     attempt, verdict, pause = asked.operation.attempt, finding.verdict, None
     evidence = Evidence(EvidenceSource.RECONCILER, verdict, finding.detail, attempt, asked.asked_at)
     if task is None or task.kind != TaskKind.RECONCILE or operation.attempt != attempt:

@@ -143,6 +143,7 @@ class Ledger(ABC):
     def __init__(self, home: Path) -> None:
         self.home = home
         self.skew = 0.0  # added to the clock, so that tests can skip time
+        self._clock_offset = 0.0  # how far a database server's clock is ahead of this machine's
         self._watchers: dict[int, list[threading.Event]] = {}
         self._watching = threading.Lock()
         try:
@@ -158,6 +159,10 @@ class Ledger(ABC):
             f"cannot write to {path}: {why}",
             "Choose a folder that you can write to, with --home or ORCHESTRATOR_HOME.",
         )
+
+    def now(self) -> float:
+        """Returns the time that a transaction would have, without opening one."""
+        return time.time() + self._clock_offset + self.skew
 
     @abstractmethod
     def read(self) -> AbstractContextManager[Transaction]:

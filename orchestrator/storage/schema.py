@@ -115,6 +115,10 @@ runs = _table(
     Column("resumed_after", BigInteger),  # the run's version when it was last resumed after a failure
     Column("warning", Text),  # a fault that a worker saw in the workflow's code
     _required("awaited", Integer, default=0),  # 1 if its end must look for it in `prerequisites`
+    Column("deadline", Double),  # when the run is cancelled; NULL once it has ended or is being cancelled
+    Column("cancel_cause", Text),  # NULL if a person cancelled the run, or an ancestor's cancellation did
+    _required("cleared_calls", Integer, default=0),  # the calls up to this position went with `continue_as_new`
+    Column("continued_at", Double),
     *_one_of("runs", "kind", "workflow", "step", "effect"),
     *_one_of("runs", "state", "open", "succeeded", "failed", "cancelled"),
     *_one_of("runs", "held", "interrupted", "abandoned", "ctrl_c", "step", "backup"),
@@ -130,7 +134,7 @@ runs = _table(
 _index(runs, "runs_by_state", "state", "n")
 _index(runs, "runs_by_key", "key", "app", "definition", where="key IS NOT NULL", unique=True)
 _index(runs, "runs_by_parent", "parent", "parent_position", where="parent IS NOT NULL", unique=True)
-for _column in ("root", "owner", "takeup", "held"):
+for _column in ("root", "owner", "takeup", "held", "deadline"):
     _index(runs, f"runs_by_{_column}", _column, where=f"{_column} IS NOT NULL")
 _index(runs, "runs_by_end", "ended_at", where="ended_at IS NOT NULL")
 
@@ -162,6 +166,7 @@ steps = _table(
     Column("outcome", Text),
     Column("follows", Integer),  # the position of the call before it in its branch
     Column("reserved", Integer),  # 1 if no other branch may be matched to the call
+    Column("taken_signal", BigInteger),  # the number of the signal that a wait took, unless that was put back
     sa.PrimaryKeyConstraint("run", "position"),
     *_one_of("steps", "kind", "step", "effect", "child", "sleep", "signal", "value"),
     *_one_of("steps", "state", "open", "succeeded", "failed", "cancelled", "dropped"),

@@ -10,7 +10,6 @@ from orchestrator.errors import LedgerError, RunNotFound
 from orchestrator.ledger import Transaction, advances, attempts, history, runs
 from orchestrator.ledger.advances import Advanced
 from orchestrator.ledger.history import Decision, Unseen
-from orchestrator.ledger.states import CallKind
 from orchestrator.ledger.tasks import Claim
 from orchestrator.storage.database import VersionConflict
 from orchestrator.tasks import signal_delivery
@@ -59,32 +58,34 @@ class AdvanceTask:
             driver = entry.driver
             if driver is None or not driver.is_only_running_call(claim.position):
                 return False
-            # If a timer or a signal has come in between, the fast path fails and costs a replay. So look first.
-            waiting = driver.has_waits
-            if waiting and not self._dispatcher.read(lambda tx: advances.is_quiet(tx, claim.run, driver.version)):
+            waiting, now = driver.has_waits, self._dispatcher.ledger.now()
+            if waiting and now >= driver.quiet_until and not self._is_quiet(driver):
                 return False
-            driver.speculate(claim.position, result)
+            outcome = driver.speculate(claim.position, result, now)
             decision = driver.decide() if waiting else self._decide(driver)
-            # The run's advance task already covers the earlier waits. A new wait needs another advance.
-            again = waiting and any(call.kind in (CallKind.SLEEP, CallKind.SIGNAL) for call in decision.calls)
-            decision.has_waits &= not waiting
             claimer = self._dispatcher.claimer_within_slice(slot)
 
             def commit(tx: Transaction) -> Advanced:
                 if also is not None:
                     also(tx)
-                return advances.commit_after_step(tx, driver.run, claim, result, decision, claimer, again)
+                return advances.commit_after_step(tx, driver.run, claim, outcome, decision, claimer, waiting)
 
             # Going on to a single next call locks only this run, so it can share a commit.
-            is_simple = claimer is not None and len(decision.calls) == 1
+            is_simple = claimer is not None and len(decision.calls) == 1 and not decision.cancelled
             advanced = None
-            if not decision.conflicts and decision.newer is None and not driver.has_unconfirmed_moves():
+            if not decision.conflicts and decision.newer is None and not driver.must_replay():
                 try:
                     advanced = self._dispatcher.finish(slot, commit, _next_claim, group_commit=is_simple)
                 except VersionConflict:
                     advanced = None
             self._keep_or_discard(entry, driver, decision, advanced)
             return advanced is not None
+
+    def _is_quiet(self, driver: Driver) -> bool:
+        """If a timer or a signal has come in between, the fast path fails and costs a replay. So this looks first."""
+        until = self._dispatcher.read(lambda tx: advances.quiet_until(tx, driver.run.n, driver.version))
+        driver.quiet_until = 0.0 if until is None or driver.is_listening else until
+        return until is not None
 
     def match(self, slot: WorkerSlot, claim: Claim) -> Claim | None:
         """Starts an effect that another generation queued, but only if this code would make the same call."""
@@ -106,9 +107,9 @@ class AdvanceTask:
         source, driver = self._dispatcher.history(run), entry.driver
         try:
             unseen = source.since(driver.calls, driver.version, driver.run.epoch) if driver else whole or source.since()
-            if driver is not None and unseen.arguments is None:
+            if driver is not None and unseen.beginning is None:
                 driver.catch_up(unseen)
-                if not driver.has_unconfirmed_moves():
+                if not driver.must_replay():
                     return driver
                 unseen = source.since()
             entry.discard()

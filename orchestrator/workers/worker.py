@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import functools
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from orchestrator import system
 from orchestrator.errors import InvalidInput, LedgerError, LedgerUnavailable
-from orchestrator.ledger import Ledger, Transaction, claims, lanes, shapes, tasks
+from orchestrator.ledger import Ledger, Transaction, cancellation, claims, lanes, runs, shapes, tasks
 from orchestrator.ledger.claims import Claimer
 from orchestrator.ledger.ownership import ExitReason
 from orchestrator.ledger.states import TaskKind
@@ -209,13 +210,17 @@ class Worker:
         claimer = self._dispatcher.claimer
         with self.ledger.read() as tx:
             now, offset, due = tx.now, tx.now - tx.steady, tasks.next_due(tx)
+            deadline = runs.next_deadline(tx)
             ready, quarantined = claims.first_ready(tx, claimer), claims.suspects(tx, claimer)
             if thoroughly or self._has_untried_mismatches:  # there may be many, and all tried long ago
                 mismatches = claims.mismatches(tx, claimer)
                 self._has_untried_mismatches = not self._suspects.has_tried(mismatches)
                 quarantined += mismatches
-        self._look_at = float("inf") if due is None else time.monotonic() + due - now
+        wake_at = min(each for each in (due, deadline, math.inf) if each is not None)
+        self._look_at = time.monotonic() + wake_at - now
         self._follow_clock(offset, has_timers=due is not None)
+        if deadline is not None and deadline <= now:
+            self.ledger.write(cancellation.cancel_overdue)
         if due is not None and due <= now:
             self.ledger.write(tasks.promote_due)
         if not self._dispatcher.closed:

@@ -1,36 +1,28 @@
-"""The tree of a workflow's branches. Each argument of a `gather` is a branch, and awaits one thing at a time."""
+"""The tree of a workflow's branches. Each argument of a `gather` is one, and so is each task."""
 
 from __future__ import annotations
 
 import hashlib
-import inspect
 from collections.abc import Coroutine, Iterable, Iterator
+from contextvars import Context
 from typing import Any
 
-from orchestrator.errors import Cancelled
 from orchestrator.ledger.history import Recorded
-from orchestrator.workflows.calls import Call, Gather, Scope
+from orchestrator.workflows.failure_chains import FailureChain, merged
+
+TASKS = "t"  # in a path, stands in place of a gather's number
 
 
 def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
 
 
-class FailureChain:
-    """The failed calls that a branch has seen, latest first. Its next calls may be a reaction to them."""
-
-    __slots__ = ("earlier", "positions")
-
-    def __init__(self, positions: Iterable[int], earlier: FailureChain | None) -> None:
-        self.positions = tuple(positions)
-        self.earlier = earlier
-
-
 class Branch:
-    """The `path` "/0.2/1.0" means argument 2 of gather 0 and, inside that, argument 0 of gather 1."""
+    """The `path` "/0.2/t.1" means argument 2 of gather 0 and, of the tasks that this has made, the second."""
 
     # Most branches never change these, so they are class attributes, which makes a branch cheaper to create.
-    awaited: ActiveGather | None = None  # the gather that it awaits, if any
+    awaited: Group | None = None  # the gather that it awaits, if any
+    tasks: Group | None = None  # the tasks that it has made, if any
     gather_count = 0
     has_called = False
     has_history = False  # it has matched a recorded call of its own
@@ -38,38 +30,64 @@ class Branch:
     ended = False
     equal_call: Recorded | None = None  # a recorded call that equals its new call, but belongs to another branch
     is_ambiguous = False  # `equal_call` may be the same call after all
+    is_in_call = False  # what it awaits, or last awaited, is a call or a gather, and nothing of asyncio's
+    is_blocked = False  # it awaits a future, such as that of a lock
+    is_stopping = False  # its call has been cancelled, and has no outcome yet
+    position: int | None = None  # of the recorded call that it awaits
     _recorded_path: str | None = None
 
-    def __init__(self, coroutine: Coroutine[Any, Any, Any] | None, gather: ActiveGather | None = None, index: int = 0):
+    def __init__(
+        self, coroutine: Coroutine[Any, Any, Any] | None, context: Context, group: Group | None = None, index: int = 0
+    ) -> None:
         self.coroutine = coroutine  # None for an argument that is a bare call
-        self.gather = gather
+        self.context = context
+        self.group = group
         self.index = index
-        self.parent: Branch | None = None if gather is None else gather.parent
-        self.path: str = "" if gather is None else f"{gather.path}.{index}"
+        self.parent: Branch | None = None if group is None else group.parent
+        self.path: str = "" if group is None else f"{group.path}.{index}"
         self.last: int = self.parent.last if self.parent else 0  # the position of its latest call
         self.last_effect: str = self.parent.last_effect if self.parent else ""  # the identity of its latest effect
+        self.inherited_effect = self.last_effect
         self.failures: FailureChain | None = self.parent.failures if self.parent else None
+        # For each argument of a `first` that it is in: the waits that have taken a signal since that last acted.
+        self.taken_signals: tuple[list[int], ...] = self.parent.taken_signals if self.parent else ()
+
+    @property
+    def has_acted(self) -> bool:
+        return self.last_effect != self.inherited_effect
+
+    @property
+    def is_task(self) -> bool:
+        return self.parent is not None and self.group is self.parent.tasks
+
+    def learn(self, failures: FailureChain | None, results_read: Iterable[Branch] = ()) -> None:
+        """Its next calls follow these failures, and the effects of the tasks whose results it has read."""
+        self.failures = merged(self.failures, failures)
+        for task in results_read:
+            if task.has_acted and task.last_effect != self.last_effect:
+                is_next = task.inherited_effect == self.last_effect
+                self.last_effect = task.last_effect if is_next else digest(f"{self.last_effect} {task.last_effect}")
 
     @property
     def recorded_path(self) -> str:
         """The path under which its calls were recorded. It differs from `path` if an edit has moved the branch."""
-        return self._recorded_path or ("" if self.gather is None else f"{self.gather.recorded_path}.{self.index}")
+        return self._recorded_path or ("" if self.group is None else f"{self.group.recorded_path}.{self.index}")
 
     def paths(self) -> tuple[str, ...]:
         return (self.path,) if (recorded := self.recorded_path) == self.path else (recorded, self.path)
 
     def take_over(self, path: str) -> None:
         self._recorded_path = path
-        if self.gather is not None and not self.gather.is_recorded:
-            self.gather.recorded_path = path.rpartition(".")[0]
+        if self.group is not None and not self.group.is_recorded:
+            self.group.recorded_path = path.rpartition(".")[0]
         self.mark_matched()
 
     def mark_matched(self) -> None:
         self.has_history = True
         for branch in self.self_and_ancestors():
-            if branch.gather is None or branch.gather.is_recorded:
+            if branch.group is None or branch.group.is_recorded:
                 return
-            branch.gather.is_recorded = True
+            branch.group.is_recorded = True
 
     def self_and_ancestors(self) -> Iterator[Branch]:
         branch: Branch | None = self
@@ -77,84 +95,33 @@ class Branch:
             yield branch
             branch = branch.parent
 
-    def is_in_recorded_gather(self, below: Branch | None) -> bool:
-        """Whether it is inside a gather that is in the history. With `below`, only that ancestor's gather counts."""
-        gathers = (each.gather for each in self.self_and_ancestors() if each.gather is not None)
-        return any(each.is_recorded for each in gathers if below in (None, each.parent))
+    def self_and_awaiting(self) -> Iterator[Branch]:
+        """Leaves out the ancestors from the nearest task's maker on, because those do not wait for this branch."""
+        for branch in self.self_and_ancestors():
+            yield branch
+            if branch.is_task:
+                return
+
+    def is_in_recorded_group(self, below: Branch | None) -> bool:
+        """Whether it is inside a group that is in the history. With `below`, only that ancestor's group counts."""
+        groups = (each.group for each in self.self_and_ancestors() if each.group is not None)
+        return any(each.is_recorded for each in groups if below in (None, each.parent))
 
 
-class ActiveGather:
-    """A `gather` that is being awaited."""
+class Group:
+    """The branches of one `gather`, or the tasks that one branch has made."""
 
-    def __init__(self, request: Gather[Any], parent: Branch) -> None:
-        self.request = request
+    size: int | None = None  # how many branches it will have, if that is known
+
+    def __init__(self, parent: Branch, name: int | str) -> None:
         self.parent = parent
-        self.path: str = f"{parent.path}/{parent.gather_count}"
-        self.recorded_path: str = f"{parent.recorded_path}/{parent.gather_count}"
+        self.path: str = f"{parent.path}/{name}"
+        self.recorded_path: str = f"{parent.recorded_path}/{name}"
         self.is_recorded = False  # one of its branches has matched a call of its own
-        parent.gather_count += 1
-        parent.awaited = self
         self.started = 0
         self.running: dict[int, Branch] = {}
-        self.passed_over: set[int] = set()  # the running branches that do not count toward the limit
-        self.cancelled = False
-        self._results: list[Any] = [None] * len(request.arguments)
-        self._errors: list[BaseException] = []
-        self._last = parent.last
-        self._last_effects: list[str] = []
-        self._failed: list[int] = []
 
-    def may_start_another(self, ignore_limit: bool) -> bool:
-        if self.cancelled or (self._errors and not self.request.keep_going):
-            return False
-        has_room = ignore_limit or len(self.running) - len(self.passed_over) < self.request.limit
-        return has_room and self.started < len(self._results)
-
-    def start_another(self) -> tuple[Branch, Any]:
-        argument = self.request.arguments[self.started]
-        branch = Branch(argument if inspect.iscoroutine(argument) else None, self, self.started)
-        self.running[self.started] = branch
+    def add(self, coroutine: Coroutine[Any, Any, Any] | None, context: Context) -> Branch:
+        branch = self.running[self.started] = Branch(coroutine, context, self, self.started)
         self.started += 1
-        return branch, argument
-
-    def collect(self, branch: Branch, value: Any, error: BaseException | None) -> None:
-        del self.running[branch.index]
-        self.passed_over.discard(branch.index)
-        self._last = max(self._last, branch.last)
-        if branch.last_effect != self.parent.last_effect:
-            self._last_effects.append(branch.last_effect)
-        failures = branch.failures
-        while failures is not None and failures is not self.parent.failures:
-            self._failed += failures.positions
-            failures = failures.earlier
-        if error is None or (self.request.return_exceptions and isinstance(error, Exception)):
-            self._results[branch.index] = value if error is None else error
-        else:
-            self._errors.append(error)
-
-    def finish(self, scope: Scope) -> tuple[Any, BaseException | None]:
-        """Returns the value or error for the parent's `await`. The parent inherits the effects and failures."""
-        self.discard_unstarted(scope)
-        self.parent.awaited, self.parent.last = None, self._last
-        if self._last_effects:
-            self.parent.last_effect = digest(" ".join(sorted(self._last_effects)))
-        if self._failed:
-            self.parent.failures = FailureChain(self._failed, self.parent.failures)
-        if self.cancelled:
-            return None, Cancelled()
-        if not self._errors:
-            return tuple(self._results), None
-        first, *others = self._errors
-        vars(first).setdefault("_other_errors", []).extend(others)
-        return None, first
-
-    def discard_unstarted(self, scope: Scope) -> None:
-        unstarted = list(self.request.arguments[self.started :])
-        while unstarted:
-            argument = unstarted.pop()
-            if isinstance(argument, Gather):
-                unstarted += argument.arguments
-            elif isinstance(argument, Call):
-                scope.unawaited.pop(argument, None)
-            else:
-                argument.close()
+        return branch

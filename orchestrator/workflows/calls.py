@@ -3,28 +3,25 @@
 from __future__ import annotations
 
 import contextlib
-import inspect
 import uuid
-from collections.abc import Awaitable, Callable, Coroutine, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
-from typing import Any, Generic, Literal, Self, TypeVar, overload
+from typing import Any, Generic, NoReturn, Self, TypeVar, overload
 
 from orchestrator.errors import Duration, InvalidInput, seconds
+from orchestrator.ledger.history import START
 from orchestrator.ledger.runs import short_name
-from orchestrator.ledger.states import CallKind
+from orchestrator.ledger.states import CallKind, InterruptPolicy
 from orchestrator.values import Codec, fingerprint
-from orchestrator.workflows.definitions import Definition, checked_name, is_plain_text, whole_number
+from orchestrator.workflows.definitions import Definition, checked_name, is_plain_text
 
 R = TypeVar("R", covariant=True)
 A = TypeVar("A")
-B = TypeVar("B")
-C = TypeVar("C")
-D = TypeVar("D")
-E = TypeVar("E")
 
 MAX_CALLS = 1_000_000
 SIDE_EFFECTS = (CallKind.EFFECT, CallKind.CHILD)  # calls that may change the outside world
+CONTINUE = "/continue_as_new"  # the definition of a call that is never recorded
 WAITS = (CallKind.SLEEP, CallKind.SIGNAL)
 _CHILD = CallKind.CHILD  # used at every call, and Python 3.11 is slow to look up an enum's member
 
@@ -32,10 +29,11 @@ _CHILD = CallKind.CHILD  # used at every call, and Python 3.11 is slow to look u
 class Scope:
     """The state that all calls of one running workflow share."""
 
-    __slots__ = ("calls_to_drop", "may_be_recorded", "run_id", "unawaited")
+    __slots__ = ("calls_to_drop", "may_be_recorded", "run_id", "unawaited", "workflow")
 
-    def __init__(self, run_id: str, may_be_recorded: Callable[[Call[Any]], bool]) -> None:
+    def __init__(self, run_id: str, workflow: Definition, may_be_recorded: Callable[[Call[Any]], bool]) -> None:
         self.run_id = run_id
+        self.workflow = workflow
         self.may_be_recorded = may_be_recorded  # whether a call that the code is about to make may be in the history
         self.calls_to_drop = 0  # more than 0 only while the coroutine is being closed
         self.unawaited: dict[Call[Any], None] = {}
@@ -44,7 +42,7 @@ class Scope:
 scope: ContextVar[Scope | None] = ContextVar("orchestrator_workflow", default=None)
 
 
-def _scope_for(name: str, hint: str) -> Scope:
+def scope_for(name: str, hint: str) -> Scope:
     found = scope.get()
     if found is None:
         raise InvalidInput(f"{name}() was called outside a workflow", hint, code="outside_workflow")
@@ -52,10 +50,12 @@ def _scope_for(name: str, hint: str) -> Scope:
 
 
 def too_many_calls() -> InvalidInput:
-    return InvalidInput(f"the run passes the limit of {MAX_CALLS:,} steps", "Split the work into child runs.")
+    return InvalidInput(
+        f"the run passes the limit of {MAX_CALLS:,} steps", "Split the work into child runs, or use continue_as_new."
+    )
 
 
-class _Request(Generic[R]):
+class Request(Generic[R]):
     __slots__ = ("_scope",)
     _scope: Scope
 
@@ -67,7 +67,7 @@ class _Request(Generic[R]):
         return result
 
 
-class Call(_Request[R]):
+class Call(Request[R]):
     """A call in a workflow. Await it, or pass it to `gather`; one that is never awaited fails the run."""
 
     __slots__ = ("arguments", "codec", "definition", "fingerprint", "job", "kind", "label", "options", "refusal")
@@ -101,13 +101,25 @@ class Call(_Request[R]):
         self.label = checked_name(label, "the label", 1000)
         return self
 
+    def start(self) -> Call[str]:
+        """Awaiting this submits the call as an independent run, only once, and gives that run's id."""
+        if (job := self.job) is None or "starts" in self.options:
+            raise InvalidInput(f"{short_name(self.definition)}(...) cannot be started as a run", "Await it instead.")
+        if job.on_interrupt == InterruptPolicy.ABANDON:
+            raise InvalidInput(f'{job.name} has on_interrupt="abandon", so no worker may run it', "Await it instead.")
+        self._scope.unawaited.pop(self, None)
+        starts = {"definition": job.key, "kind": job.kind, "local": job.local, "on_interrupt": job.on_interrupt}
+        made: Call[str] = Call(self._scope, _CHILD, START + job.key, self.arguments, _ANY, {"starts": starts}, job)
+        made.label, made.refusal = self.label, self.refusal
+        return made
+
     def __repr__(self) -> str:
         return f"<call of {short_name(self.definition)}, not awaited>"
 
 
 def call(definition: Definition, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Call[Any]:
     name = definition.name
-    within = scope.get() or _scope_for(
+    within = scope.get() or scope_for(
         name, f"Use {name}.run(...) to run it here, {name}.submit(...) for a worker, or {name}.fn(...) in a unit test."
     )
     signature, kind, options = definition.signature, definition.call_kind, {}
@@ -140,7 +152,7 @@ def _time_left(duration: Duration, what: str) -> float:
 def sleep(duration: Duration) -> Call[None]:
     """Waits without holding a thread. The wait survives restarts. A negative duration counts as zero."""
     length = _time_left(duration, "the duration")
-    within = _scope_for("sleep", "In a step, use time.sleep or asyncio.sleep.")
+    within = scope_for("sleep", "In a step, use time.sleep or asyncio.sleep.")
     return Call(within, CallKind.SLEEP, "/sleep", {"seconds": repr(length)}, _ANY, {"seconds": length})
 
 
@@ -157,13 +169,13 @@ def wait_for_signal(name: str, timeout: Duration | None = None, *, type: Any = A
         "signal": checked_name(name, "the signal's name"),
         "seconds": None if timeout is None else _time_left(timeout, "timeout"),
     }
-    within = _scope_for("wait_for_signal", _OUTSIDE_HINT)
+    within = scope_for("wait_for_signal", _OUTSIDE_HINT)
     return Call(within, CallKind.SIGNAL, f"/signal {name}", {}, Codec(type, f"the signal {name!r}"), options)
 
 
 def _value(name: str, make: Callable[[float], Any]) -> Call[Any]:
     options = {"make": lambda moment: _ANY.dump(make(moment))}
-    return Call(_scope_for(name, _OUTSIDE_HINT), CallKind.VALUE, f"/{name}", {}, _ANY, options)
+    return Call(scope_for(name, _OUTSIDE_HINT), CallKind.VALUE, f"/{name}", {}, _ANY, options)
 
 
 def now() -> Call[datetime]:
@@ -176,52 +188,11 @@ def new_id() -> Call[str]:
     return _value("new_id", lambda _: str(uuid.uuid4()))
 
 
-class Gather(_Request[R]):
-    __slots__ = ("arguments", "keep_going", "limit", "return_exceptions")
+def continue_as_new(*args: Any, **kwargs: Any) -> Call[NoReturn]:
+    """Starts the workflow over with these arguments and an empty history. Awaiting it does not return.
 
-    def __init__(self, arguments: tuple[Any, ...], limit: int | None, keep_going: bool, return_exceptions: bool):
-        self._scope = _scope_for("gather", "In a step, use asyncio.gather.")
-        if len(arguments) > MAX_CALLS:
-            raise too_many_calls()
-        for argument in arguments:
-            if not isinstance(argument, _Request) and not inspect.iscoroutine(argument):
-                hint = "Pass calls one by one, not awaited: gather(a(), b()), or gather(*calls) for a list."
-                raise InvalidInput(f"gather was given a {type(argument).__name__}", hint)
-        self.arguments = arguments
-        self.limit = len(arguments) if limit is None else whole_number(limit, "limit", 1)
-        self.keep_going = keep_going or return_exceptions
-        self.return_exceptions = return_exceptions
-
-
-# fmt: off
-@overload
-def gather(a: Awaitable[A], /, *, limit: int | None = ..., keep_going: bool = ...,
-           return_exceptions: Literal[False] = ...) -> Coroutine[Any, Any, tuple[A]]: ...
-@overload
-def gather(a: Awaitable[A], b: Awaitable[B], /, *, limit: int | None = ..., keep_going: bool = ...,
-           return_exceptions: Literal[False] = ...) -> Coroutine[Any, Any, tuple[A, B]]: ...
-@overload
-def gather(a: Awaitable[A], b: Awaitable[B], c: Awaitable[C], /, *, limit: int | None = ..., keep_going: bool = ...,
-           return_exceptions: Literal[False] = ...) -> Coroutine[Any, Any, tuple[A, B, C]]: ...
-@overload
-def gather(a: Awaitable[A], b: Awaitable[B], c: Awaitable[C], d: Awaitable[D], /, *, limit: int | None = ...,
-           keep_going: bool = ..., return_exceptions: Literal[False] = ...
-           ) -> Coroutine[Any, Any, tuple[A, B, C, D]]: ...
-@overload
-def gather(a: Awaitable[A], b: Awaitable[B], c: Awaitable[C], d: Awaitable[D], e: Awaitable[E], /, *,
-           limit: int | None = ..., keep_going: bool = ..., return_exceptions: Literal[False] = ...
-           ) -> Coroutine[Any, Any, tuple[A, B, C, D, E]]: ...
-@overload
-def gather(*calls: Awaitable[A], limit: int | None = ..., keep_going: bool = ...,
-           return_exceptions: Literal[False] = ...) -> Coroutine[Any, Any, tuple[A, ...]]: ...
-@overload
-def gather(*calls: Awaitable[A], limit: int | None = ..., keep_going: bool = ...,
-           return_exceptions: bool) -> Coroutine[Any, Any, tuple[A | Exception, ...]]: ...
-# fmt: on
-def gather(*calls: Any, limit: int | None = None, keep_going: bool = False, return_exceptions: bool = False) -> Any:
-    """Runs calls, or coroutines made of calls, concurrently, at most `limit` at once. Results are in argument order.
-
-    After a failure it starts no more calls, waits for the started ones, and raises the first error. With `keep_going`
-    it runs them all first, so that `resume` retries only the failures. With `return_exceptions`, errors are results.
+    The run keeps its id, its key, its undelivered signals and the keys of its signals. `finally` blocks make no calls.
+    It raises `InvalidInput` while any other call is open.
     """
-    return Gather(calls, limit, keep_going, return_exceptions)
+    within = scope_for("continue_as_new", _OUTSIDE_HINT)
+    return Call(within, CallKind.VALUE, CONTINUE, within.workflow.signature.dump(args, kwargs), _ANY, {})

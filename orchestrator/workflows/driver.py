@@ -6,26 +6,42 @@ other call is new.
 
 from __future__ import annotations
 
-import contextvars
+import heapq
+from asyncio import CancelledError
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from orchestrator.errors import Cancelled, InvalidInput
-from orchestrator.ledger.history import Conflict, Decision, Ending, History, NewCall, Outcome, Recorded, Unseen
+from orchestrator.errors import InvalidInput
+from orchestrator.ledger.history import (
+    TIMER,
+    Beginning,
+    Conflict,
+    Decision,
+    Ending,
+    History,
+    NewCall,
+    Outcome,
+    Recorded,
+    Unseen,
+)
 from orchestrator.ledger.large_values import joined
 from orchestrator.ledger.runs import RunRow, short_name
 from orchestrator.ledger.shapes import NewerShape, ShapeStatus
 from orchestrator.ledger.states import CallKind, RunState, StepState
 from orchestrator.values import Codec
-from orchestrator.workflows import calls, failures, stored_values
-from orchestrator.workflows.branches import Branch, FailureChain
-from orchestrator.workflows.calls import SIDE_EFFECTS, WAITS, Call, Scope
+from orchestrator.workflows import calls, failures, places, stored_values
+from orchestrator.workflows.branches import Branch
+from orchestrator.workflows.calls import CONTINUE, SIDE_EFFECTS, WAITS, Call, Scope
 from orchestrator.workflows.definitions import Definition
+from orchestrator.workflows.failure_chains import FailureChain
+from orchestrator.workflows.loop import Timer
 from orchestrator.workflows.matcher import Matcher, Move, MoveCheck, key_of
 from orchestrator.workflows.missing_calls import MissingCalls
 from orchestrator.workflows.open_waits import OpenWaits
 from orchestrator.workflows.runner import BranchRunner
 from orchestrator.workflows.stored_values import Arguments, NeedsNewerCode
+from orchestrator.workflows.timers import Timers
+from orchestrator.workflows.unloading import unload
 from orchestrator.workflows.unmatched_calls import DROPPED
 
 _SUCCEEDED = StepState.SUCCEEDED  # used at every step, and Python 3.11 is slow to look up an enum's member
@@ -41,23 +57,27 @@ class Driver:
         history: History,
         is_served: Callable[[str], bool],
         checked_moves: Mapping[Move, MoveCheck],
+        has_loop: bool = True,
     ) -> None:
         self.run = run
         self.version = 0
         self.calls = 0
         self.outcomes_given = 0  # if this does not grow while `thread` is set, the workflow's code is stuck
+        self.quiet_until = 0.0  # none of the run's waits can end before this, if nothing else happens to the run
+        self.needs_no_loop = False  # its synchronous code has refused to run under an event loop
         self._workflow = workflow
         self._history = history
         self._is_served = is_served
-        self._scope = Scope(run.id, lambda call: self._matcher.may_have(call, self._runner.current))
-        self._context = contextvars.Context()
-        self._context.run(calls.scope.set, self._scope)
-        self._matcher = Matcher(root := Branch(None), checked_moves)
+        self._scope = Scope(run.id, workflow, lambda call: self._matcher.may_have(call, self._runner.current))
+        self._runner = BranchRunner(self, self._scope, has_loop)
+        self._loop = self._runner.loop
+        self._matcher: Matcher = Matcher(self._runner.root, self._runner.tasks, checked_moves)
         self._missing = MissingCalls(self._matcher)
-        self._runner = BranchRunner(root, self._scope, self._missing, self._on_call, self._on_end)
+        self._timers = Timers()
         self._new: dict[str, tuple[Branch, Call[Any], str]] = {}  # by path: calls not yet recorded, with their keys
         self._waiting: dict[int, tuple[Branch, Call[Any]]] = {}  # by position: recorded calls that a branch awaits
         self._early: dict[int, Outcome] = {}  # outcomes of calls that the code has not made yet
+        self._due: list[Outcome] = []  # a heap of those whose calls it has made since
         self._open: set[int] = set()  # every recorded call that has no outcome, whether or not the code has made it
         self._waits = OpenWaits()
         self._parked: set[int] = set()  # steps that must not start until the code calls them
@@ -65,18 +85,22 @@ class Driver:
         self._failures = failures.FailureLog()
         self._resumed_after: int | None = None
         self._replaying = True
-        self._cancelled = False
-        self._to_cancel: list[Branch] = []  # these get `Cancelled` once the calls in `_in_flight` have outcomes
-        self._in_flight: set[int] = set()
+        self._to_cancel: set[int] = set()  # these three are for the next decision
+        self._timers_to_drop: set[int] = set()
+        self._signals_to_return: list[int] = []
+        self._cancelled = False  # the whole run is
+        self._in_flight: set[int] = set()  # the calls that were open then, and have no outcome yet
+        self._taken: set[Branch] = set()  # the branches whose calls that took, and that have not been told yet
         self._shape_statuses: dict[str, ShapeStatus] = {}
         self._newer: NewerShape | None = None
         self._unreadable: Conflict | None = None
+        self._uncancelled: list[Conflict] = []
         self._ending: Ending | None = None
 
     @property
     def thread(self) -> int | None:
         """The thread that is running the workflow's code right now, if any."""
-        return self._runner.thread
+        return self._loop.thread
 
     @property
     def needs_newer_code(self) -> bool:
@@ -87,13 +111,17 @@ class Driver:
     def has_waits(self) -> bool:
         return bool(self._waits.positions)
 
+    @property
+    def is_listening(self) -> bool:
+        return bool(self._waits.listening)
+
     def is_only_running_call(self, position: int) -> bool:
         """Whether every other open call is a sleep or a wait for a signal, so that no step can end meanwhile."""
         others = len(self._open) - 1 - len(self._waits.positions)
         return position in self._waiting and not (others or self._new or self._waits.unheard or self.run.held)
 
     def awaits(self, position: int) -> bool:
-        return position in self._waiting and self._newer is None
+        return position in self._waiting and position not in self._to_cancel and self._newer is None
 
     def signal_codec(self, position: int) -> Codec:
         return self._waiting[position][1].codec
@@ -108,85 +136,101 @@ class Driver:
     def catch_up(self, unseen: Unseen) -> None:
         """Feeds the events that it has not seen yet. The first time, that must be the whole history."""
         self._shape_statuses.clear()  # newer code may have appeared since
+        self.quiet_until = 0.0
         try:
-            self._context.run(self._catch_up, unseen)
+            self._catch_up(unseen)
         except NeedsNewerCode as error:
             self._newer = error.newer
         self.run, self.version, self.calls = unseen.run, unseen.run.version, unseen.run.calls
         self._replaying = False
 
-    def speculate(self, position: int, result: str) -> None:
-        """Feeds a success that is not recorded yet, as the next event."""
+    def speculate(self, position: int, result: str, at: float) -> Outcome:
+        """Feeds a success that is not recorded yet, as the next event. It must be recorded as it is returned."""
         self.version += 1
         self._shape_statuses.clear()
+        outcome = Outcome(self.version, position, _SUCCEEDED, result, at)
         try:
-            self._context.run(self._feed, Outcome(self.version, position, _SUCCEEDED, result))
+            self._feed(outcome)
         except NeedsNewerCode as error:
             self._newer = error.newer
+        return outcome
 
     def decide(self) -> Decision:
         decision = Decision(self.version, self.calls, self.run.epoch)
         if self._newer is not None:
             decision.newer = self._newer
-        elif self._unreadable is not None:
-            decision.conflicts = [self._unreadable]
-        elif self._ending is not None:
+        elif self._unreadable is not None or self._uncancelled:
+            decision.conflicts = [self._unreadable] if self._unreadable else self._uncancelled
+        elif self._ending is not None or self._end_if_stuck():
             decision.ending, decision.has_open_calls = self._ending, bool(self._open)
             decision.conflicts = self.uncalled_side_effects()
         else:
-            made = decision.calls = [self._record(branch, call, key) for branch, call, key in self._new.values()]
-            if self._matcher.has_history:
-                pairs = [(self._new[call.branch][0], call) for call in made]
-                decision.conflicts = self._missing.conflicts(pairs, self._runner.gathers)
-            self._new.clear()
-            decision.found, self._found = self._found, []
-            if self._waits.positions:
-                decision.has_waits, decision.has_sleeps = True, bool(self._waits.sleeps)
-                decision.listening, decision.unheard = self._waits.listening, self._waits.unheard
+            self._decide_calls(decision)
+        if self._to_cancel or self._timers_to_drop or self._signals_to_return:
+            decision.cancelled, self._to_cancel = self._to_cancel, set()
+            decision.dropped_timers, self._timers_to_drop = self._timers_to_drop, set()
+            decision.returned_signals, self._signals_to_return = self._signals_to_return, []
         return decision
+
+    def _decide_calls(self, decision: Decision) -> None:
+        made = decision.calls = [self._record(branch, call, key) for branch, call, key in self._new.values()]
+        if self._matcher.has_history:
+            pairs = [(self._new[call.branch][0], call) for call in made]
+            decision.conflicts = self._missing.conflicts(pairs, self._runner.gathers)
+        self._new.clear()
+        if self._timers.new:
+            made += map(self._record_timer, list(self._timers.new))
+        decision.found, self._found = self._found, []
+        if self._waits.positions:
+            decision.has_waits, decision.has_sleeps = True, bool(self._waits.sleeps)
+            decision.listening, decision.unheard = self._waits.listening, self._waits.unheard
 
     def uncalled_side_effects(self) -> list[Conflict]:
         """The open effects and children that the code has not called so far."""
         return self._missing.uncalled_side_effects(self._open, self._runner.gathers)
 
-    def has_unconfirmed_moves(self) -> bool:
-        """Whether a recorded call may have gone to the wrong branch. If so, this driver must decide nothing."""
-        return self._newer is None and self._matcher.has_unconfirmed_moves()
+    def must_replay(self) -> bool:
+        """Whether this driver must decide nothing, as when a recorded call may have gone to the wrong branch."""
+        return self._newer is None and (self.needs_no_loop or self._matcher.has_unconfirmed_moves())
 
     def check_moves(self) -> dict[Move, MoveCheck]:
         """Starts the branches that limits hold back, to see which calls they make. Close the driver afterwards."""
         try:
-            conclusive = self._context.run(self._runner.run_without_limits)
+            conclusive = self._runner.run_without_limits()
+            self._run()
         except NeedsNewerCode:
             conclusive = False
         return self._matcher.check_moves(conclusive)
 
     def close(self) -> str | None:
-        """Closes the workflow's coroutine. If its code catches that and goes on, returns the file and line."""
-        return self._context.run(self._runner.close)
+        """Unloads the workflow's coroutines. If its code catches that and goes on, returns the file and line."""
+        self._timers.clear()
+        return unload(self._runner, {*self._awaiting(), *self._taken})
+
+    def _awaiting(self) -> list[Branch]:
+        return [branch for branch, _ in self._waiting.values()] + [branch for branch, _, _ in self._new.values()]
 
     async def _main(self, arguments: Arguments | Exception) -> str:
         if isinstance(arguments, Exception):
             raise arguments
         result = await self._workflow.fn(*arguments[0], **arguments[1])
-        if self._scope.unawaited:
-            name = short_name(next(iter(self._scope.unawaited)).definition)
-            raise InvalidInput(f"{name}(...) was called but never awaited, so it did not run", "Put `await` before it.")
         return self._workflow.signature.result.dump(result)
 
+    def _begin(self, beginning: Beginning) -> None:
+        self._resumed_after, self._loop.now = beginning.resumed_after, beginning.at
+        arguments = stored_values.load_arguments(self._workflow, beginning.arguments, self.shape_status)
+        self._runner.begin(self._main(arguments))
+
     def _catch_up(self, unseen: Unseen) -> None:
-        if unseen.arguments is not None:
-            self._resumed_after = unseen.resumed_after
-            arguments = stored_values.load_arguments(self._workflow, unseen.arguments, self.shape_status)
-            self._runner.root.coroutine = self._main(arguments)
-            self._runner.ready.append((self._runner.root, None, None))
+        if unseen.beginning is not None:
+            self._begin(unseen.beginning)
         for row in unseen.calls:
             self._add_recorded(row)
         self.calls = unseen.run.calls
         if unseen.parked is not None:
             self._found = [position for position in unseen.parked if position in self._waiting]
             self._parked = set(unseen.parked) - set(self._found)
-        self._runner.run()
+        self._run()
         cancel = unseen.run.cancel_order if (unseen.run.cancel_order or 0) > self.version else None
         for outcome in unseen.outcomes:
             if cancel is not None and cancel < outcome.order:
@@ -201,6 +245,11 @@ class Driver:
                 self._runner.pass_over(branch)
 
     def _add_recorded(self, row: Recorded) -> None:
+        if row.definition == TIMER:
+            self._timers.add_recorded(row)
+            if row.matching != DROPPED:
+                self._add_open_timer(row.position)
+            return
         self._matcher.count(row)
         if row.matching != DROPPED:
             self._add_open(row.position, row.kind)
@@ -231,14 +280,32 @@ class Driver:
             call.options,
         )
 
+    def _record_timer(self, identity: str) -> NewCall:
+        self.calls += 1
+        self._add_open_timer(self.calls)
+        call, seen = self._timers.record(identity, self.calls)
+        self._failures.note_call(self.calls, seen)
+        self.quiet_until = min(self.quiet_until, self._timers.waiting[self.calls].due)
+        return call
+
+    def _add_open_timer(self, position: int) -> None:
+        self._open.add(position)
+        self._waits.positions.add(position)
+
+    def _close_position(self, position: int) -> None:
+        self._open.discard(position)
+        if position in self._waits.positions:
+            self._waits.remove(position)
+
     def _add_open(self, position: int, kind: CallKind) -> None:
         self._open.add(position)
         if kind in WAITS:
             self._waits.add(position, kind)
+            self.quiet_until = 0.0
 
     def _wait(self, branch: Branch, call: Call[Any], position: int, identity: str) -> None:
         self._waiting[position] = (branch, call)
-        branch.last = position
+        branch.last = branch.position = position
         if call.kind in SIDE_EFFECTS:
             branch.last_effect = identity
         elif position in self._waits.unheard:
@@ -247,67 +314,153 @@ class Driver:
             self._parked.remove(position)
             self._found.append(position)
         if branch.failures is not None:
-            self._failures.later_calls.append((position, branch.failures))
+            self._failures.note_call(position, branch.failures)
+        if branch.is_stopping:
+            self._stop(position)
+
+    def _stop(self, position: int) -> None:
+        self._to_cancel.add(position)
+        self._waits.stop_listening(position)
 
     def _feed(self, outcome: Outcome) -> None:
         position = outcome.position
-        self._open.discard(position)
-        if position in self._waits.positions:
-            self._waits.remove(position)
+        self._close_position(position)
         if self._resumed_after is not None and outcome.order > self._resumed_after:
             self._matcher.resumed = True
         if position in self._in_flight:
             self._in_flight.remove(position)
             self._raise_cancelled_if_ready()
-        elif position in self._waiting:
+        elif position in self._waiting or position in self._timers.waiting:
             self._deliver(outcome)
         else:
             self._early[position] = outcome
-        self._runner.run()
+        self._run()
+
+    def _take_early(self, position: int) -> None:
+        """The code has made a call whose outcome came earlier, as it may after an edit or a `resume`."""
+        outcome = self._early.pop(position)
+        if self._loop.is_used:  # its calls may race each other, so they must end in their recorded order
+            heapq.heappush(self._due, outcome)
+        else:
+            self._deliver(outcome)
+
+    def _run(self) -> None:
+        runner = self._runner
+        runner.run()
+        while self._due and not runner.is_stopped:
+            outcome = heapq.heappop(self._due)
+            if outcome.position in self._waiting or outcome.position in self._timers.waiting:
+                self._deliver(outcome)
+                runner.run()
+        if runner.result is not None and self._ending is None and not runner.tasks:
+            self._end(*runner.result)
 
     def _deliver(self, outcome: Outcome) -> None:
-        branch, call = self._waiting.pop(outcome.position)
-        text = outcome.text and self._history.whole(outcome.text)
+        position = outcome.position
         self.outcomes_given += 1
-        if text is None:
-            self._raise_in(branch, Cancelled())
-        elif outcome.state == _SUCCEEDED:
-            loaded = stored_values.load_result(call.definition, call.codec, text, self.shape_status)
-            if isinstance(loaded, Exception):
-                # Do not raise this in the workflow. Its code could catch it, and take a path that it never took before.
-                why = stored_values.reason(loaded)
-                self._unreadable = self._unreadable or Conflict(outcome.position, unreadable=why)
-            else:
-                self._runner.ready.append((branch, loaded[0], None))
+        if outcome.ended_at > self._loop.now:
+            self._loop.now = outcome.ended_at
+        if position not in self._waiting:
+            self._fire(self._timers.waiting[position], outcome)
+            return
+        branch, call = self._waiting.pop(position)
+        was_stopping, branch.is_stopping, branch.position = branch.is_stopping, False, None
+        if was_stopping and not (call.kind == CallKind.SIGNAL and outcome.state == _SUCCEEDED):
+            self._to_cancel.discard(position)
+        if branch.taken_signals and not (was_stopping and call.kind == CallKind.SIGNAL):
+            _follow_signals(branch, call, outcome)
+        if was_stopping and (outcome.text is None or call.kind not in SIDE_EFFECTS):
+            self._runner.resume_cancelled(branch)
+        elif outcome.text is not None:
+            self._give(branch, call, outcome, self._history.whole(outcome.text))
+        elif self._cancelled:
+            self._raise_in(branch, CancelledError())
         else:
-            branch.failures = FailureChain([outcome.position], branch.failures)
+            self._uncancelled.append(Conflict(position, uncancelled=True))
+
+    def _give(self, branch: Branch, call: Call[Any], outcome: Outcome, text: str) -> None:
+        if outcome.state != _SUCCEEDED:
+            branch.failures = FailureChain(outcome.position, branch.failures)
             self._raise_in(branch, self._failures.exception_for(outcome.position, call.kind, text))
+            return
+        loaded = stored_values.load_result(call.definition, call.codec, text, self.shape_status)
+        if isinstance(loaded, Exception):
+            # Do not raise this in the workflow. Its code could catch it, and take a path that it never took before.
+            why = stored_values.reason(loaded)
+            self._unreadable = self._unreadable or Conflict(outcome.position, unreadable=why)
+        else:
+            self._runner.resume(branch, loaded[0])
+
+    def _fire(self, timer: Timer, outcome: Outcome) -> None:
+        self._timers.remove(timer)
+        if outcome.state == _SUCCEEDED:
+            timer.failures = FailureChain(outcome.position, timeout_order=outcome.order)
+            self._loop.now = max(self._loop.now, timer.due)
+            self._loop.ready.append(timer)
 
     def _raise_in(self, branch: Branch, error: BaseException) -> None:
-        self._runner.ready.append((branch, None, error))
+        self._runner.resume(branch, None, error)
 
     def _cancel(self) -> None:
+        """The ledger has cancelled every open call and timer. The code is told once those all have outcomes."""
         if self._ending is not None:
             return
         self._cancelled = True
-        self._in_flight = set(self._waiting)
-        branches = [branch for branch, _ in self._waiting.values()] + [branch for branch, _, _ in self._new.values()]
-        self._to_cancel = sorted(branches, key=lambda branch: branch.path)
+        self._in_flight, self._taken = set(self._waiting), set(self._awaiting())
         self._waiting.clear()
         self._new.clear()
+        self._timers.clear()
         for gather in self._runner.gathers.values():
-            gather.cancelled = True
+            gather.is_run_cancelled = True
         self._raise_cancelled_if_ready()
-        self._runner.run()
 
     def _raise_cancelled_if_ready(self) -> None:
-        if not self._in_flight:
-            self._runner.ready.extend((branch, None, Cancelled()) for branch in self._to_cancel)
-            self._to_cancel = []
+        if self._in_flight:
+            return
+        # The cancellation spreads from the root, as asyncio's would. Then it goes to the tasks that it has not reached.
+        self._runner.cancel(self._runner.root)
+        self._run()
+        for branch in sorted(self._taken, key=lambda each: each.path):
+            if branch in self._taken:
+                self._runner.cancel(branch)
+                self._run()
 
-    def _on_call(self, branch: Branch, call: Call[Any]) -> None:
+    def on_cancel(self, branch: Branch) -> None:
+        if branch in self._taken:
+            self._taken.remove(branch)
+            branch.is_stopping, branch.position = False, None
+            self._runner.resume_cancelled(branch)
+        elif branch.position is not None and not branch.is_stopping:
+            branch.is_stopping = True
+            self._stop(branch.position)
+        elif branch.path in self._new:
+            branch.is_stopping = True
+
+    def on_timer(self, branch: Branch, timer: Timer, seconds: float) -> None:
+        timer.on_cancel = self._drop_timer
+        if (position := self._timers.start(branch, timer, seconds)) is not None:
+            self._failures.note_call(position, branch.failures)
+            if position in self._early:
+                self._take_early(position)
+
+    def _drop_timer(self, timer: Timer) -> None:
+        if (position := self._timers.remove(timer)) is not None:
+            self._close_position(position)
+            self._timers_to_drop.add(position)
+            self._failures.note_call(position, self._loop.failures)  # it may fire before it is dropped
+
+    def on_change(self, branch: Branch) -> None:
+        self._missing.reconsider(branch)
+
+    def on_unused_signals(self, positions: list[int]) -> None:
+        self._signals_to_return += positions
+
+    def on_call(self, branch: Branch, call: Call[Any]) -> None:
         if self._scope.unawaited.pop(call, True):
             self._refuse(branch, call, "was awaited twice", "Keep its result, or call it again.")
+            return
+        if call.definition == CONTINUE:
+            self._continue_as_new(branch, call)
             return
         key, row = key_of(call, branch), None
         if self._matcher.has_history:
@@ -322,12 +475,12 @@ class Driver:
             self._missing.discard(row)
             self._wait(branch, call, row.position, row.identity)
             if row.position in self._early:
-                self._deliver(self._early.pop(row.position))
+                self._take_early(row.position)
         elif call.refusal is not None:
             self._raise_in(branch, call.refusal)
-        elif self.calls + len(self._new) >= calls.MAX_CALLS:
+        elif self.calls - self.run.cleared_calls + len(self._new) >= calls.MAX_CALLS:
             self._raise_in(branch, calls.too_many_calls())
-        elif call.job is not None and not self._is_served(call.definition):
+        elif call.job is not None and not self._is_served(call.job.key):
             hint = "Define it before the worker starts; if it is another app's, add it with app.include(...)."
             self._refuse(branch, call, f"is not served by the workers of {self.run.app}", hint)
         else:
@@ -348,11 +501,53 @@ class Driver:
     def _refuse(self, branch: Branch, call: Call[Any], why: str, hint: str) -> None:
         self._raise_in(branch, InvalidInput(f"{short_name(call.definition)}(...) {why}", hint))
 
-    def _on_end(self, value: Any, error: BaseException | None) -> None:
+    def _continue_as_new(self, branch: Branch, call: Call[Any]) -> None:
+        open_calls = [made for _, made in self._waiting.values()] + [made for _, made, _ in self._new.values()]
+        if self._cancelled or self._runner.result is not None:
+            self._raise_in(branch, CancelledError())
+        elif open_calls:
+            why = f"was called while {short_name(open_calls[0].definition)}(...) is open"
+            self._refuse(branch, call, why, "Await every other call first, or cancel its task and await that.")
+        else:
+            self._ending = Ending(RunState.OPEN, None, arguments=call.arguments)
+            self._runner.is_stopped = True
+
+    def _end_if_stuck(self) -> bool:
+        """Ends the run if no outcome can ever come."""
+        if self._new or self._waiting or self._timers or self._in_flight:
+            return False
+        root = self._runner.root
+        stuck = InvalidInput(
+            f"the workflow can never go on: it waits for something that no call or timer is left to bring about"
+            f" ({places.of_waiting_code(next(reversed(self._runner.live), root))})",
+            "Look for a lock, an event or a queue that no task will release, or for a thread, which belongs in a step.",
+            code="deadlock",
+        )
+        self._end(*self._runner.result or (None, stuck))
+        return True
+
+    def _end(self, value: Any, error: BaseException | None) -> None:
+        if error is not None and self._loop.is_visible and not self._loop.is_used:
+            self.needs_no_loop = failures.needs_no_loop(error)
+        error = self._loop.refusal or error
+        if error is None and self._scope.unawaited:
+            name = short_name(next(iter(self._scope.unawaited)).definition)
+            error = InvalidInput(
+                f"{name}(...) was called but never awaited, so it did not run", "Put `await` before it."
+            )
         if error is None and not self._cancelled:
             self._ending = Ending(RunState.SUCCEEDED, value)
-        elif error is None or (self._cancelled and isinstance(error, Cancelled)):
+        elif error is None or (self._cancelled and isinstance(error, CancelledError)):
             self._ending = Ending(RunState.CANCELLED, None)
         else:
             ending = self._failures.ending(error)
             self._ending = Ending(RunState.CANCELLED, ending.outcome) if self._cancelled else ending
+
+
+def _follow_signals(branch: Branch, call: Call[Any], outcome: Outcome) -> None:
+    """Keeps track of the signals that a branch in a race has taken, and has not acted on yet."""
+    for taken in branch.taken_signals:
+        if call.kind == CallKind.SIGNAL and outcome.state == _SUCCEEDED:
+            taken.append(outcome.position)
+        elif call.kind == CallKind.CHILD or (call.kind == CallKind.EFFECT and outcome.state == _SUCCEEDED):
+            taken.clear()

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import traceback
+from collections.abc import Iterator
 
 from orchestrator.errors import StepFailed
 from orchestrator.ledger.history import Ending
 from orchestrator.ledger.outcomes import failure
 from orchestrator.ledger.states import CallKind, RunState
-from orchestrator.workflows.branches import FailureChain
+from orchestrator.workflows.failure_chains import END_OF_RUN, FailureChain
 
-NOT_ASYNCIO = (
-    "a workflow cannot await anything of asyncio's. Use orchestrator's `sleep` and `gather`, "
-    "and move other awaits into an `async def` step"
-)
+_UNDER_A_LOOP = re.compile("from a running event loop|while another loop is running")
 _ENGINE = tuple(os.path.join(os.path.dirname(os.path.dirname(__file__)), name, "") for name in ("tasks", "workflows"))
 
 
@@ -32,20 +31,35 @@ def stored_error(error: BaseException) -> str:
     return failure(type(error).__name__, message, "".join(summary.format()))
 
 
-def _causes(error: BaseException) -> set[int]:
-    """The positions of the failed calls that led to this exception."""
-    positions, seen = set(), set()
+def _related(error: BaseException) -> Iterator[BaseException]:
+    """Yields the exception, and every one that led to it."""
+    seen = set()
     pending: list[BaseException | None] = [error]
     while pending:
         each = pending.pop()
         if each is None or id(each) in seen:
             continue
         seen.add(id(each))
-        if "_position" in vars(each):
-            positions.add(vars(each)["_position"])
+        yield each
         pending += (each.__cause__, each.__context__, *vars(each).get("_other_errors", ()))
         pending += each.exceptions if isinstance(each, BaseExceptionGroup) else ()
-    return positions
+
+
+def note_timeouts(error: BaseException, failures: FailureChain | None) -> None:
+    """A branch has ended with `error`. A `TimeoutError` of asyncio's is put down to the branch's last timeout."""
+    if failures is not None and failures.latest_timeout is not None:
+        for each in _related(error):
+            if isinstance(each, TimeoutError):
+                vars(each).setdefault("_position", failures.latest_timeout[1])
+
+
+def needs_no_loop(error: BaseException) -> bool:
+    """Whether synchronous code, such as `asyncio.run` or Django's ORM, has refused to run under an event loop."""
+    return any(
+        type(each).__name__ == "SynchronousOnlyOperation"
+        or (type(each) is RuntimeError and _UNDER_A_LOOP.search(str(each)) is not None)
+        for each in _related(error)
+    )
 
 
 class FailureLog:
@@ -53,7 +67,12 @@ class FailureLog:
 
     def __init__(self) -> None:
         self._failed_calls: list[int] = []
-        self.later_calls: list[tuple[int, FailureChain]] = []  # each call made after a failure, with those failures
+        self._later_calls: list[tuple[int, FailureChain]] = []
+
+    def note_call(self, position: int, after: FailureChain | None) -> None:
+        """Notes a call that may be a reaction to these failures."""
+        if after is not None:
+            self._later_calls.append((position, after))
 
     def exception_for(self, position: int, kind: CallKind, stored: str) -> Exception:
         """The exception that a failed call raises in the workflow."""
@@ -66,24 +85,16 @@ class FailureLog:
 
     def ending(self, error: BaseException) -> Ending:
         """How the run ends if its workflow raises `error`."""
-        retry = _causes(error) or set(self._failed_calls)
-        fatal: dict[FailureChain | None, bool] = {None: False}
-
-        def is_fatal(failures: FailureChain | None) -> bool:
-            chain = []
-            while failures is not None and failures not in fatal:
-                chain.append(failures)
-                failures = failures.earlier
-            verdict = fatal[failures]
-            for link in reversed(chain):
-                verdict = fatal[link] = verdict or not retry.isdisjoint(link.positions)
-            return verdict
-
-        if isinstance(error, StepFailed):
-            text = failure(error.type, error.message, error.traceback)
-        elif isinstance(error, RuntimeError) and "event loop" in str(error):
-            text = stored_error(RuntimeError(f"{error}: {NOT_ASYNCIO}").with_traceback(error.__traceback__))
+        causes = {vars(each)["_position"] for each in _related(error) if "_position" in vars(each)}
+        retry = causes or set(self._failed_calls)
+        # A task group wraps even a single failure, and its own message would hide that.
+        shown = error
+        while isinstance(shown, BaseExceptionGroup) and len(shown.exceptions) == 1:
+            shown = shown.exceptions[0]
+        if isinstance(shown, StepFailed):
+            text = failure(shown.type, shown.message, shown.traceback)
         else:
-            text = stored_error(error)
-        aftermath = [position for position, failures in self.later_calls if is_fatal(failures)]
-        return Ending(RunState.FAILED, text, sorted(retry), aftermath)
+            text = stored_error(shown)
+        fatal, known = retry | {END_OF_RUN}, dict[FailureChain, bool]()
+        aftermath = {position for position, failures in self._later_calls if failures.includes(fatal, known)}
+        return Ending(RunState.FAILED, text, sorted(retry), sorted(aftermath))

@@ -60,12 +60,13 @@ def key_of(call: Call[Any], branch: Branch, fingerprint: str | None = None) -> s
 
 
 class Matcher:
-    def __init__(self, root: Branch, checked: Mapping[Move, MoveCheck]) -> None:
-        self.unmatched = UnmatchedCalls(root)
+    def __init__(self, root: Branch, tasks: Mapping[str, Branch], checked: Mapping[Move, MoveCheck]) -> None:
+        self.unmatched = UnmatchedCalls(root, tasks)
         self.has_history = False  # while this is false every call is new, and the driver skips matching
         self.looks_ahead = True  # the rest of the history may still confirm or refute a move
         self.resumed = False  # the replay has passed the point at which a person resumed the failed run
         self._root = root
+        self._tasks = tasks
         self._checked = checked
         self._numbers: dict[str, int] = {}  # by key: the highest number in an identity
         self._times_called: dict[str, int] = {}  # by key, for effects and children
@@ -123,7 +124,7 @@ class Matcher:
         if row is not None and not branch.has_called:
             branch.began_in_aftermath = row.matching == AFTERMATH and branch.parent is not None
         if row is not None and not self.unmatched and not self._unconfirmed:
-            self.unmatched = UnmatchedCalls(self._root)  # frees the history's memory
+            self.unmatched = UnmatchedCalls(self._root, self._tasks)  # frees the history's memory
         return row
 
     def _has_shifted(self, key: str, call: Call[Any], branch: Branch) -> bool:
@@ -196,7 +197,7 @@ class Matcher:
             return Ownership.FREE  # the arguments of the gather have changed places
         awaited = self.unmatched.is_awaited_by(row, owner)
         # Even without an edit, a resumed branch continues to calls that other branches made long ago.
-        continues = self.resumed and branch.is_in_recorded_gather(below=above)
+        continues = self.resumed and branch.is_in_recorded_group(below=above)
         if self.resumed and row.matching == AFTERMATH and not (above and continues):
             return Ownership.AMBIGUOUS  # branches that share a list of work may now divide it differently
         optional = row.matching in (Matching.OPTIONAL, AFTERMATH)

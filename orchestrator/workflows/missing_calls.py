@@ -7,12 +7,12 @@ from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 
 from orchestrator.ledger.history import Conflict, NewCall, Recorded
-from orchestrator.workflows.branches import ActiveGather, Branch
+from orchestrator.workflows.branches import Branch, Group
 from orchestrator.workflows.calls import SIDE_EFFECTS
 from orchestrator.workflows.matcher import MAX_CANDIDATES, Matcher
 from orchestrator.workflows.unmatched_calls import LOOSE
 
-Gathers = Mapping[str, ActiveGather]  # those that are being awaited
+Gathers = Mapping[str, Group]  # those that are being awaited
 
 _ANY_SIDE_EFFECT = ""  # used in place of a definition, because an effect or a child may have been renamed
 
@@ -71,10 +71,14 @@ class MissingCalls:
                 reached.append(row)
         return reached
 
-    def _is_only_late(self, row: Recorded, callers: Collection[tuple[Branch, str]], strict: bool) -> bool:
+    def _is_only_late(self, row: Recorded, callers: Collection[tuple[Branch, str]], strict: Collection[Branch]) -> bool:
         """Defers a call if its branch is busy with something else, such as a step that an edit has put before it."""
         unmatched = self._matcher.unmatched
-        owner = None if strict and row.kind in SIDE_EFFECTS and not row.reserved else unmatched.owner(row)
+        owner = unmatched.owner(row)
+        # Like a `limit`, a lock or a semaphore may hold a branch back from the calls that it made before a `resume`.
+        is_held_back = isinstance(owner, Branch) and owner.is_blocked and owner not in strict
+        if strict and row.kind in SIDE_EFFECTS and not row.reserved and not is_held_back:
+            return False
         name = _ANY_SIDE_EFFECT if row.kind in SIDE_EFFECTS else row.definition
         if not isinstance(owner, Branch) or (owner, name) in callers:
             return False
@@ -91,13 +95,14 @@ class MissingCalls:
         made = [(branch, call) for branch, call in made if branch.equal_call is None or call.kind in SIDE_EFFECTS]
         acting = [branch for branch, call in made if call.kind in SIDE_EFFECTS]
         named = [(branch, call.definition) for branch, call in made] + [(branch, _ANY_SIDE_EFFECT) for branch in acting]
-        callers = {(each, name) for branch, name in named for each in branch.self_and_ancestors()}
+        callers = {(each, name) for branch, name in named for each in branch.self_and_awaiting()}
         for branch, _ in callers:
             self.reconsider(branch)
         rows = [row for name in {name for _, name in callers} for row in self._by_definition.get(name, {}).values()]
         rows += self._side_effects.values() if acting else ()
         # A missing effect may have moved to a branch that is not in the history.
-        strict = any(not branch.has_history or self._matcher.unmatched.is_displaced(branch) for branch in acting)
+        unknown = (each for each in acting if not each.has_history or self._matcher.unmatched.is_displaced(each))
+        strict = {each for branch in unknown for each in branch.self_and_ancestors()}
         by_name: dict[str, deque[Recorded]] = {}
         for row in self._reached(rows, gathers):
             if not self._is_only_late(row, callers, strict):

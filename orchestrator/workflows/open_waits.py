@@ -22,11 +22,14 @@ class OpenWaits:
         self._names[position] = name
         self.listening.setdefault(name, set()).add(position)
 
-    def remove(self, position: int) -> None:
-        self.positions.remove(position)
-        self.sleeps.discard(position)
-        self.unheard.discard(position)
+    def stop_listening(self, position: int) -> None:
         if (name := self._names.pop(position, None)) is not None:
             self.listening[name].remove(position)
             if not self.listening[name]:
                 del self.listening[name]
+
+    def remove(self, position: int) -> None:
+        self.positions.remove(position)
+        self.sleeps.discard(position)
+        self.unheard.discard(position)
+        self.stop_listening(position)

@@ -1,63 +1,109 @@
-"""Runs the branches of a workflow's coroutine in a fixed order, and closes them when the run is unloaded."""
+"""Runs the branches and the callbacks of a workflow in a fixed order, and delivers their cancellations.
+
+What it does follows only from the outcomes that it is given, and from their order. In particular, a cancelled call
+holds its branch until the ledger has an outcome for it, so it never matters which calls were recorded by then.
+"""
 
 from __future__ import annotations
 
-import contextlib
-import inspect
-import threading
-from collections import deque
-from collections.abc import Callable, Coroutine
-from typing import Any
+import asyncio
+import contextvars
+import functools
+from asyncio import CancelledError, _enter_task, _leave_task
+from typing import Any, Protocol
 
-from orchestrator.workflows.branches import ActiveGather, Branch
-from orchestrator.workflows.calls import Call, Gather, Scope
-from orchestrator.workflows.failures import NOT_ASYNCIO
-from orchestrator.workflows.missing_calls import MissingCalls
+from orchestrator.errors import InvalidInput
+from orchestrator.workflows import calls, combinators, failures, places
+from orchestrator.workflows.branches import TASKS, Branch, Group
+from orchestrator.workflows.calls import Call, Request, Scope
+from orchestrator.workflows.combinators import Race
+from orchestrator.workflows.failure_chains import END_OF_RUN, FailureChain
+from orchestrator.workflows.futures import Future, Task
+from orchestrator.workflows.gathers import ActiveGather, ActiveRace
+from orchestrator.workflows.loop import Handle, Timer, WorkflowLoop
+from orchestrator.workflows.start_order import StartOrder
 
-# A `finally` block makes a few calls. Code that makes more than this has caught GeneratorExit in a loop.
-_MAX_DROPPED_CALLS = 100
+MAX_YIELDS = 100_000  # `sleep(0)`s between two outcomes; a branch that yields after that waits for the next outcome
+_MAX_RETRIES = 1000  # anyio may cancel a wait that asyncio's task group begins again, for as long as an effect takes
+
+
+class Host(Protocol):
+    """Whoever gives calls their outcomes, through `BranchRunner.resume`."""
+
+    def on_call(self, branch: Branch, call: Call[Any]) -> None: ...
+    def on_cancel(self, branch: Branch) -> None: ...
+    def on_timer(self, branch: Branch, timer: Timer, seconds: float) -> None: ...
+    def on_change(self, branch: Branch) -> None:
+        """The branch has started, ended or made a task."""
+
+    def on_unused_signals(self, positions: list[int]) -> None: ...
 
 
 class BranchRunner:
-    """Calls `on_call` when a branch awaits a call, and `on_end` when the root branch returns or raises."""
-
-    def __init__(
-        self,
-        root: Branch,
-        scope: Scope,
-        missing: MissingCalls,
-        on_call: Callable[[Branch, Call[Any]], object],
-        on_end: Callable[[Any, BaseException | None], object],
-    ) -> None:
-        self.root = self.current = root
-        self.ready: deque[tuple[Branch, Any, BaseException | None]] = deque()  # with the value or error to give each
+    def __init__(self, host: Host, scope: Scope, has_loop: bool) -> None:
+        context = contextvars.Context()
+        context.run(calls.scope.set, scope)
+        self.host = host
+        self.scope = scope
+        self.loop = WorkflowLoop(self, scope.run_id, has_loop)  # type: ignore[abstract]
+        self.root = self.current = Branch(None, context)
+        self.live: dict[Branch, Task] = {}  # every branch that has a coroutine and has not ended, oldest first
+        self.tasks: dict[str, Branch] = {}  # by path: those of them that `create_task` made
         self.gathers: dict[str, ActiveGather] = {}  # by path
-        self.thread: int | None = None
-        self._scope = scope
-        self._missing = missing
-        self._on_call = on_call
-        self._on_end = on_end
+        self.result: tuple[Any, BaseException | None] | None = None  # of the root; its tasks may not have ended yet
+        self.is_stopped = False
+        self._start_order = StartOrder()
+        self._spinning: list[Branch] = []
+        self._yields = 0
+        self._clean_up_tasks: set[Branch] = set()  # made by a task that was being cancelled
         self._ignores_limits = False
         self._has_raised = False
 
+    def begin(self, main: Any) -> None:
+        self.root.coroutine = main
+        self._schedule(self.root)
+
+    def resume(self, branch: Branch, value: Any = None, error: BaseException | None = None) -> None:
+        """Gives a branch the outcome of its call. `run` then lets it go on."""
+        self.loop.ready.append((branch, value, error))
+
+    def resume_cancelled(self, branch: Branch) -> None:
+        task = self.live.get(branch)
+        self.resume(branch, None, CancelledError() if task is None else task.take_cancellation())
+
     def run(self) -> None:
-        """Runs every branch that is ready, until each one awaits something or ends."""
-        self.thread = threading.get_ident()
-        while self.ready:
-            branch, value, error = self.ready.popleft()
-            if branch.coroutine is None:
-                self._finish(branch, value, error)
-                continue
-            self.current = branch
-            try:
-                request = branch.coroutine.send(value) if error is None else branch.coroutine.throw(error)
-            except StopIteration as stop:
-                self._finish(branch, stop.value, None)
-            except BaseException as raised:
-                self._finish(branch, None, raised)
+        """Runs everything that is ready, until each branch awaits something or has ended."""
+        self._yields = 0
+        while self._spinning:
+            self.resume(self._spinning.pop(0))
+        with self.loop:
+            self._run_ready()
+            if self.loop.refusal is not None and self.result is None and not self.live[self.root].cancelling():
+                self.cancel(self.root)
+                self._run_ready()
+            if self.result is not None and self.tasks:
+                self._cancel_leftovers()
+
+    def _run_ready(self) -> None:
+        loop, ready, has_stepped, retries = self.loop, self.loop.ready, False, 0
+        while not self.is_stopped:
+            if loop.to_cancel:
+                # anyio cancels in the order of addresses, so the requests of one step are put in order first.
+                tasks, loop.to_cancel = sorted(set(loop.to_cancel), key=hash), []
+                for task in tasks:
+                    self._deliver_cancellation(task)
+            elif loop.retries and has_stepped and retries < _MAX_RETRIES:
+                ready += loop.retries
+                loop.retries, has_stepped, retries = [], False, retries + 1
+            elif not ready:
+                return
+            elif isinstance(entry := ready.popleft(), Handle):
+                loop.run_callback(entry)
+            elif entry[0].coroutine is None:
+                self._finish(*entry)
             else:
-                self._start(branch, request)
-        self.thread = None
+                self._step(*entry)
+                has_stepped = True
 
     def run_without_limits(self) -> bool:
         """Also starts the branches that a gather's `limit` holds back. Returns whether no branch raised."""
@@ -69,68 +115,215 @@ class BranchRunner:
 
     def pass_over(self, branch: Branch) -> None:
         """Lets the next argument of the branch's gather start, although the branch has not ended."""
-        if branch.gather is not None:
-            branch.gather.passed_over.add(branch.index)
-            self._fill(branch.gather)
+        if isinstance(gather := branch.group, ActiveGather):
+            gather.passed_over.add(branch.index)
+            self._fill(gather)
             self.run()
+
+    def _schedule(self, branch: Branch) -> Task:
+        task = self.live[branch] = Task(self.loop, branch)
+        self.resume(branch)
+        return task
+
+    def spawn(self, awaitable: Any, context: contextvars.Context) -> Task:
+        maker = self.current
+        if context.get(calls.scope) is None:
+            context.run(calls.scope.set, self.scope)
+        if maker.tasks is None:
+            maker.tasks = Group(maker, TASKS)
+        branch = maker.tasks.add(
+            combinators.awaiting(awaitable) if isinstance(awaitable, Request) else awaitable, context
+        )
+        self.tasks[branch.path] = branch
+        if maker in self._clean_up_tasks or (maker in self.live and self.live[maker].cancelling()):
+            self._clean_up_tasks.add(branch)
+        self._start_order.note(branch, depth=2)
+        self.host.on_change(maker)
+        task = self._schedule(branch)
+        asyncio._register_task(task)  # type: ignore[arg-type]
+        return task
+
+    def start_timer(self, timer: Timer, seconds: float) -> None:
+        self.host.on_timer(self.current, timer, seconds)
+
+    def _step(self, branch: Branch, value: Any, error: BaseException | None) -> None:
+        task, coroutine, loop = self.live[branch], branch.coroutine, self.loop
+        assert coroutine is not None
+        if task._must_cancel:
+            error = self._land_cancellation(task, error)
+        self.current, request, has_ended = branch, None, True
+        if loop.is_visible:
+            _enter_task(loop, task)  # type: ignore[arg-type]
+        try:
+            request = (
+                branch.context.run(coroutine.send, value)
+                if error is None
+                else branch.context.run(coroutine.throw, error)
+            )
+            has_ended = False
+        except StopIteration as stop:
+            value, error = stop.value, None
+        except BaseException as raised:
+            value, error = None, raised
+        if loop.is_visible:
+            _leave_task(loop, task)  # type: ignore[arg-type]
+        self.current = self.root
+        if self._start_order.batches:
+            self._order_new_tasks()
+        if has_ended:
+            self._finish(branch, value, error)
+        else:
+            self._suspend(task, request)
+
+    def _land_cancellation(self, task: Task, error: BaseException | None) -> BaseException | None:
+        """Returns the error to raise in a task that has been cancelled. A call's outcome goes first."""
+        branch = task.branch
+        if branch.is_in_call and not isinstance(error, CancelledError):
+            task.forget_scoped_cancellation()
+            return error
+        if not getattr(branch.coroutine, "cr_suspended", None) and not getattr(branch.coroutine, "gi_suspended", None):
+            combinators.discard(combinators.requests_given_to(branch.coroutine), self.scope)
+        return task.take_cancellation()
+
+    def _order_new_tasks(self) -> None:
+        try:
+            self._start_order.apply()
+        except InvalidInput as error:
+            self.loop.refusal = self.loop.refusal or error
+
+    def _suspend(self, task: Task, request: Any) -> None:
+        branch = task.branch
+        if type(request) is Future and request.sleep is not None:
+            request.set_result(request.sleep[1])
+            request = request.sleep[0]
+        branch.is_in_call = isinstance(request, Request)
+        if branch.is_in_call and task._must_cancel:
+            combinators.discard([request], self.scope)
+            self.resume_cancelled(branch)
+        elif branch.is_in_call:
+            self._start(branch, request)
+        elif request is None:
+            self._yield(branch)
+        elif asyncio.isfuture(request) and request.get_loop() is self.loop and request is not task:
+            request._asyncio_future_blocking = False
+            task._fut_waiter, branch.is_blocked, self.loop.is_used = request, True, True
+            request.add_done_callback(functools.partial(self._wake, task), context=branch.context)
+            if task._must_cancel:
+                self.loop.to_cancel.append(task)
+        else:
+            self._refuse(branch, f"{request!r}, which belongs to another event loop")
+
+    def _yield(self, branch: Branch) -> None:
+        self._yields += 1
+        # anyio starts its threads without asking the loop, but it yields first.
+        if any(each.f_code.co_name == "run_sync_in_worker_thread" for each in places.awaiting_frames(branch.coroutine)):
+            self._refuse(branch, "a thread")
+        elif self._yields > MAX_YIELDS:
+            self._spinning.append(branch)
+        else:
+            self.resume(branch)
+
+    def _refuse(self, branch: Branch, what: str) -> None:
+        self.resume(branch, None, self.loop.refusal_of(what, places.of_waiting_code(branch)))
+
+    def _wake(self, task: Task, future: asyncio.Future[Any]) -> None:
+        branch, handle = task.branch, self.loop.handle
+        if task._fut_waiter is not future or task.done():
+            return
+        assert handle is not None
+        branch.learn(handle.failures, handle.results_read or ())
+        task._fut_waiter, branch.is_blocked = None, False
+        if task.has_passed_cancellation_on and isinstance(future, Task) and future._must_cancel:
+            # The other task ended with an effect's outcome, before the cancellation could land in it.
+            task._must_cancel = branch.is_in_call = True
+        task.has_passed_cancellation_on = False
+        self.loop.ready.appendleft((branch, None, None))
 
     def _start(self, branch: Branch, request: Any) -> None:
         if isinstance(request, Call):
-            self._on_call(branch, request)
-        elif isinstance(request, Gather):
-            gather = ActiveGather(request, branch)
-            self.gathers[gather.path] = gather
-            self._fill(gather)
-        else:
-            self.ready.append((branch, None, TypeError(NOT_ASYNCIO)))
+            self.host.on_call(branch, request)
+            return
+        gather = (ActiveRace if isinstance(request, Race) else ActiveGather)(request, branch)
+        self.loop.is_used |= isinstance(request, Race)
+        self.gathers[gather.path] = gather
+        self._fill(gather)
 
     def _fill(self, gather: ActiveGather) -> None:
         while gather.may_start_another(self._ignores_limits):
             branch, argument = gather.start_another()
-            self._missing.reconsider(branch)
+            self.host.on_change(branch)
             if branch.coroutine is None:
                 self._start(branch, argument)
             else:
-                self.ready.append((branch, None, None))
+                self._schedule(branch)
         if not gather.running:
             del self.gathers[gather.path]
-            self.ready.append((gather.parent, *gather.finish(self._scope)))
+            self.resume(gather.parent, *gather.finish(self.scope))
+            if unused := gather.unused_signals():
+                self.host.on_unused_signals(unused)
 
     def _finish(self, branch: Branch, value: Any, error: BaseException | None) -> None:
         branch.ended = True
-        self._has_raised |= error is not None
-        self._missing.reconsider(branch)
-        if branch.gather is None:
-            self._on_end(value, error)
+        self.host.on_change(branch)
+        if error is not None:
+            self._has_raised = True
+            failures.note_timeouts(error, branch.failures)
+        task, group = self.live.pop(branch, None), branch.group
+        if isinstance(group, ActiveGather):
+            if group.collect(branch, value, error):
+                self._stop(group, branch.failures)
+            self._fill(group)
+        elif group is None:
+            self.result = (value, error)
+        elif task is not None:
+            del group.running[branch.index], self.tasks[branch.path]
+            self._clean_up_tasks.discard(branch)
+            task.end(value, error)
+            return
+        if task is not None:
+            task.end(None, None)
+
+    def cancel(self, branch: Branch) -> None:
+        if (task := self.live.get(branch)) is not None:
+            task.cancel()
+        elif not branch.ended:
+            self._stop_call(branch)
+
+    def _deliver_cancellation(self, task: Task) -> None:
+        if not task._must_cancel or task.done():
+            return
+        if task._fut_waiter is not None:
+            if task._fut_waiter.cancel(task.cancel_message):
+                task._must_cancel, task.has_passed_cancellation_on = False, True
+        elif task.branch.is_in_call:
+            self._stop_call(task.branch)
+        elif task.branch in self._spinning:
+            self._spinning.remove(task.branch)
+            self.resume(task.branch)
+
+    def _stop_call(self, branch: Branch) -> None:
+        if isinstance(gather := branch.awaited, ActiveGather):
+            self._stop(gather, branch.failures)
         else:
-            branch.gather.collect(branch, value, error)
-            self._fill(branch.gather)
+            self.host.on_cancel(branch)
 
-    def close(self) -> str | None:
-        """Closes every coroutine. If one catches GeneratorExit and goes on, returns its file and line."""
-        branches = [self.root]
-        for gather in self.gathers.values():
-            gather.discard_unstarted(self._scope)
-            branches += gather.running.values()
-        places = [self._close(branch.coroutine) for branch in reversed(branches) if branch.coroutine is not None]
-        # These refer to the driver. Without them it is freed at once, and need not wait for the garbage collector.
-        del self._on_call, self._on_end, self._scope.may_be_recorded
-        return next(filter(None, places), None)
+    def _stop(self, gather: ActiveGather, cause: FailureChain | None) -> None:
+        gather.is_stopped = True
+        for branch in list(gather.running.values()):
+            branch.learn(cause)
+            self.cancel(branch)
 
-    def _close(self, coroutine: Coroutine[Any, Any, Any]) -> str | None:
-        chain, link = [], coroutine
-        while inspect.iscoroutine(link):
-            chain.append(link)
-            link = link.cr_await  # type: ignore[assignment]
-        self._scope.calls_to_drop = _MAX_DROPPED_CALLS
-        with contextlib.suppress(BaseException):
-            coroutine.close()
-        place = None
-        for link in chain:
-            if link.cr_frame is not None:
-                import ctypes
+    def _cancel_leftovers(self) -> None:
+        """Cancels the tasks that the workflow has left, but for those that are cleaning up already.
 
-                # Leak it. The garbage collector would close it again outside its workflow, and it would loop for ever.
-                ctypes.pythonapi.Py_IncRef(ctypes.py_object(link))
-                place = f"{link.cr_frame.f_code.co_filename}, line {link.cr_frame.f_lineno}"
-        return place
+        They go one by one, so that a task can cancel those that it made before this does.
+        """
+        self.root.learn(FailureChain(END_OF_RUN))
+        count = None
+        while count != len(self.tasks):  # a task that has ended may have left others
+            count = len(self.tasks)
+            for branch in list(self.tasks.values()):
+                is_needed = branch in self._clean_up_tasks and branch.parent in self.live
+                if branch in self.live and not self.live[branch].cancelling() and not is_needed:
+                    self.cancel(branch)
+                    self._run_ready()

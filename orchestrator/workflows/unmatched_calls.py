@@ -6,11 +6,11 @@ Each recorded call names its branch and the call that it follows, so the calls o
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from orchestrator.ledger.history import Recorded
 from orchestrator.ledger.states import Matching
-from orchestrator.workflows.branches import Branch
+from orchestrator.workflows.branches import TASKS, Branch
 
 # A replay uses these for every row, and Python 3.11 is slow to look up an enum's member.
 AFTERMATH, DROPPED, LOOSE = Matching.AFTERMATH, Matching.DROPPED, Matching.LOOSE
@@ -26,8 +26,9 @@ Owner = Branch | Unstarted | None
 
 
 class UnmatchedCalls:
-    def __init__(self, root: Branch) -> None:
+    def __init__(self, root: Branch, tasks: Mapping[str, Branch]) -> None:
         self._root = root
+        self._tasks = tasks  # the running ones by path, which may outlive the branches that made them
         self._rows: dict[int, Recorded] = {}  # by position, including the matched ones
         self._unmatched: set[int] = set()
         self._by_key: dict[str, dict[int, Recorded]] = {}
@@ -149,18 +150,22 @@ class UnmatchedCalls:
         return owner if owner is not None and owner.path == row.branch else self._at(row.branch)
 
     def _at(self, path: str) -> Owner:
-        """The live branch at this recorded position, or the one that has not yet reached the `gather` there."""
+        """The live branch at this recorded position, or the one that has yet to start the branch there."""
         if not path:
             return self._root
-        gather_path, _, index = path.rpartition(".")
-        above, _, number = gather_path.rpartition("/")
+        if (task := self._tasks.get(path)) is not None and task.recorded_path == path:
+            return task
+        group_path, _, index = path.rpartition(".")
+        above, _, number = group_path.rpartition("/")
         parent = self._at(above)
         if not isinstance(parent, Branch):
             return parent
-        gather = parent.awaited
-        if gather is None or gather.recorded_path != gather_path:
-            return parent if parent.gather_count <= int(number) else None
-        if int(index) >= gather.started:
-            return Unstarted.BRANCH if int(index) < len(gather.request.arguments) else None
-        branch = gather.running.get(int(index))
+        group = parent.tasks if number == TASKS else parent.awaited
+        if number == TASKS and (group is None or int(index) >= group.started):
+            return parent
+        if group is None or group.recorded_path != group_path:
+            return parent if number != TASKS and parent.gather_count <= int(number) else None
+        if int(index) >= group.started:
+            return Unstarted.BRANCH if int(index) < (group.size or 0) else None
+        branch = group.running.get(int(index))
         return branch if branch is not None and branch.recorded_path == path else None

@@ -4,6 +4,7 @@ A thread gives way before each read and write of the ledger, and wherever it wou
 killed. The ledger and the generations' lock files are real.
 """
 
+import asyncio
 import contextlib
 import functools
 import math
@@ -81,7 +82,12 @@ class Simulation:
         if isinstance(thread, Thread):
             if not thread.process.dead:
                 thread.condition, thread.deadline = condition, math.inf if timeout is None else self.now + timeout
-                thread.parent.switch()
+                loop = asyncio._get_running_loop()  # all the greenlets share this thread's
+                asyncio._set_running_loop(None)
+                try:
+                    thread.parent.switch()
+                finally:
+                    asyncio._set_running_loop(loop)
             if thread.process.dead:  # raised again each time, since a step's runner catches everything
                 raise GreenletExit
         return condition is not None and bool(condition())
@@ -129,7 +135,12 @@ class Simulation:
             tx.steady = self.now
 
         patch.setattr(Transaction, "__init__", begin_now)
-        for name, value in {"write": write_in_turn, "read": read_in_turn, "listen": listen}.items():
+        for name, value in {
+            "write": write_in_turn,
+            "read": read_in_turn,
+            "listen": listen,
+            "now": lambda: self.wall,
+        }.items():
             patch.setattr(ledger, name, value)
 
     def _patch_engine(self, patch):

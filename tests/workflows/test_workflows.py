@@ -1,6 +1,5 @@
 """Workflows: replay, `gather`, child runs, and the mistakes that users make in them."""
 
-import asyncio
 import dataclasses
 import datetime as dt
 import math
@@ -32,11 +31,6 @@ class Odd:
     big: int
     name: str
     ratio: float
-
-
-@pytest.fixture
-def always_replaying(monkeypatch):
-    monkeypatch.setattr(driver_cache, "CAPACITY", 0)
 
 
 def test_odd_values_are_the_same_on_first_execution_and_on_replay(any_site, always_replaying):
@@ -209,14 +203,6 @@ async def awaits_twice(step):
     await call
 
 
-async def sleeps_with_asyncio(step):
-    await asyncio.sleep(1)
-
-
-async def yields_to_asyncio(step):
-    await asyncio.sleep(0)
-
-
 async def gathers_a_list(step):
     await gather([step()])
 
@@ -234,8 +220,6 @@ async def exits(step):
     [
         (forgets, r"nothing\(...\) was called but never awaited"),
         (awaits_twice, "awaited twice"),
-        (sleeps_with_asyncio, "Use orchestrator's `sleep`"),
-        (yields_to_asyncio, "Use orchestrator's `sleep`"),
         (gathers_a_list, r"gather\(\*calls\)"),
         (submits, "every replay would repeat it"),
         (exits, r"sys.exit\(3\)"),

@@ -42,6 +42,10 @@ CREATE TABLE runs (
     resumed_after BIGINT,
     warning TEXT,
     awaited INTEGER DEFAULT 0 NOT NULL,
+    deadline DOUBLE,
+    cancel_cause TEXT,
+    cleared_calls INTEGER DEFAULT 0 NOT NULL,
+    continued_at DOUBLE,
     CONSTRAINT runs_kind_known CHECK (kind = 'workflow' OR kind = 'step' OR kind = 'effect'),
     CONSTRAINT runs_state_known CHECK (state = 'open' OR state = 'succeeded' OR state = 'failed' OR state = 'cancelled'),
     CONSTRAINT runs_held_known CHECK (held = 'interrupted' OR held = 'abandoned' OR held = 'ctrl_c' OR held = 'step' OR held = 'backup'),
@@ -66,6 +70,8 @@ CREATE INDEX runs_by_owner ON runs (owner) WHERE owner IS NOT NULL;
 CREATE INDEX runs_by_takeup ON runs (takeup) WHERE takeup IS NOT NULL;
 
 CREATE INDEX runs_by_held ON runs (held) WHERE held IS NOT NULL;
+
+CREATE INDEX runs_by_deadline ON runs (deadline) WHERE deadline IS NOT NULL;
 
 CREATE INDEX runs_by_end ON runs (ended_at) WHERE ended_at IS NOT NULL;
 
@@ -96,6 +102,7 @@ CREATE TABLE steps (
     outcome TEXT,
     follows INTEGER,
     reserved INTEGER,
+    taken_signal BIGINT,
     PRIMARY KEY (run, position),
     CONSTRAINT steps_kind_known CHECK (kind = 'step' OR kind = 'effect' OR kind = 'child' OR kind = 'sleep' OR kind = 'signal' OR kind = 'value'),
     CONSTRAINT steps_state_known CHECK (state = 'open' OR state = 'succeeded' OR state = 'failed' OR state = 'cancelled' OR state = 'dropped'),

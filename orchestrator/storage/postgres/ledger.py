@@ -187,7 +187,9 @@ class PostgresLedger(Ledger):
         except psycopg.Error as error:
             raise _NotConnected from error
         try:
-            return session, PostgresTransaction(session, session.begin(purpose), self.skew)
+            now = session.begin(purpose)
+            self._clock_offset = now - time.time()
+            return session, PostgresTransaction(session, now, self.skew)
         except BaseException as error:
             self._pool.release(session)
             if isinstance(error, psycopg.Error):

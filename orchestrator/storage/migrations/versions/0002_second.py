@@ -19,6 +19,7 @@ def upgrade() -> None:
     shapes()
     predecessors()
     fixity()
+    cancellation()
     op.add_column("runs", sa.Column("warning", sa.Text))
     prerequisites()
     op.drop_index("signals_by_key", "signals")
@@ -178,3 +179,13 @@ def _follow(latest: dict[str, int], branch: str, position: int) -> int:
         follows = latest.setdefault(path, follows)
     latest.update(dict.fromkeys(lineage[::2], position))
     return follows
+
+
+def cancellation() -> None:
+    """Adds what deadlines, `continue_as_new` and the cancellation of one call need."""
+    op.add_column("runs", sa.Column("deadline", sa.Double))
+    op.add_column("runs", sa.Column("cancel_cause", sa.Text))
+    op.add_column("runs", sa.Column("cleared_calls", sa.Integer, nullable=False, server_default="0"))
+    op.add_column("runs", sa.Column("continued_at", sa.Double))
+    op.add_column("steps", sa.Column("taken_signal", sa.BigInteger))
+    partial_index("runs_by_deadline", "runs", ["deadline"], "deadline IS NOT NULL")
