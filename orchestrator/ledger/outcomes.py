@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 import json
 from typing import Any
 
@@ -102,8 +103,10 @@ def end_run(tx: Transaction, run: RunRow, state: RunState, outcome: str | None =
 
 def fail_unstarted(tx: Transaction, waiting: list[RunRow]) -> None:
     """Fails each of these runs that has a prerequisite which ended without success, and then its dependents too."""
-    while waiting:  # a chain may be longer than Python's stack is deep
-        run = runs.get(tx, waiting.pop().n)
+    # The oldest goes first, so that each message knows of all earlier failures. A chain may be too long for recursion.
+    numbers = sorted(run.n for run in waiting)
+    while numbers:
+        run = runs.get(tx, heapq.heappop(numbers))
         if run.state != RunState.OPEN or (obstacle := prerequisites.obstacle_of(tx, run.n)) is None:
             continue
         error = failure(prerequisites.ERROR_TYPE, f"{obstacle}. {obstacle.advice(run)}")
@@ -113,8 +116,8 @@ def fail_unstarted(tx: Transaction, waiting: list[RunRow]) -> None:
         for position in only_call:
             steps.end(tx, run.n, position, runs.next_order(tx, run.n), StepState.FAILED, error)
         runs.end(tx, run, RunState.FAILED, error, {"retry": only_call, "aftermath": []})
-        if run.awaited:
-            waiting += prerequisites.lock_dependents(tx, run)
+        for dependent in prerequisites.lock_dependents(tx, run) if run.awaited else ():
+            heapq.heappush(numbers, dependent.n)
 
 
 def abort_run(tx: Transaction, run: RunRow, state: RunState, outcome: str | None = None, detail: Any = None) -> None:

@@ -17,6 +17,7 @@ from orchestrator.ledger.states import InterruptPolicy, RunState
 from orchestrator.storage.database import Transaction
 
 ERROR_TYPE = "NotStarted"
+_NAMED = 5  # at most this many runs are named in a message
 
 
 class Obstacle(NamedTuple):
@@ -24,16 +25,24 @@ class Obstacle(NamedTuple):
 
     id: str
     state: RunState | None  # None if it has been pruned
-    resumable: str | None  # the run whose `resume` would try it again: itself, or the root of its tree
+    to_resume: list[str]  # the runs to resume before the dependent, in order; empty if no `resume` can help
 
     def __str__(self) -> str:
         ending = {RunState.FAILED: "failed", RunState.CANCELLED: "was cancelled", None: "has been pruned"}[self.state]
         return f"it needs {self.id} to succeed first, and that {ending}"
 
     def advice(self, dependent: RunRow) -> str:
-        if self.resumable is None or dependent.on_interrupt == InterruptPolicy.ABANDON:
+        if not self.to_resume or dependent.on_interrupt == InterruptPolicy.ABANDON:
             return "Start it anew, after another run or after none."
-        return f"Run `orchestrator resume {self.resumable}`, and then `orchestrator resume {dependent.id}`."
+        first = ", ".join(f"`orchestrator resume {id}`" for id in self.to_resume[:_NAMED])
+        more = " and so on" if len(self.to_resume) > _NAMED else ""
+        return f"Run {first}{more}, and then `orchestrator resume {dependent.id}`."
+
+
+class _Ended(NamedTuple):
+    id: str
+    state: RunState | None
+    resumable: str | None  # the run whose `resume` would try it again: itself, or the root of its tree
 
 
 def needed_by(tx: Transaction, n: int, limit: int = 2**31 - 1) -> list[str]:
@@ -42,17 +51,20 @@ def needed_by(tx: Transaction, n: int, limit: int = 2**31 - 1) -> list[str]:
 
 
 def obstacle_of(tx: Transaction, n: int) -> Obstacle | None:
-    """Returns a prerequisite that keeps the run from starting, and if possible one that no `resume` can mend."""
-    found = tx.rows(
-        Obstacle,
+    """Returns a prerequisite that keeps the run from starting: one that no `resume` can mend, or else the oldest."""
+    ended = tx.rows(
+        _Ended,
         """SELECT p.needs, r.state, (
             SELECT top.id FROM runs top WHERE top.n = COALESCE(r.root, r.n) AND r.state = 'failed'
             AND top.on_interrupt <> 'abandon' AND top.state IN ('open', 'failed'))
         FROM prerequisites p LEFT JOIN runs r ON r.id = p.needs
-        WHERE p.run = :n AND COALESCE(r.state, '') <> 'open' ORDER BY p.needs""",
+        WHERE p.run = :n AND COALESCE(r.state, '') <> 'open' ORDER BY r.n""",
         n=n,
     )
-    return min(found, key=lambda each: each.resumable is not None, default=None)
+    if final := next((each for each in ended if each.resumable is None), None):
+        return Obstacle(final.id, final.state, [])
+    to_resume = list(dict.fromkeys(each.resumable for each in ended if each.resumable))
+    return Obstacle(ended[0].id, ended[0].state, to_resume) if ended else None
 
 
 def lock_unmet(tx: Transaction, named: Iterable[str]) -> list[RunRow]:

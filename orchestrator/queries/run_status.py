@@ -214,7 +214,7 @@ class StatusReader:
         error = error_info(run.error)
         is_unstarted = error is not None and error.type == prerequisites.ERROR_TYPE
         if actions and is_unstarted and (obstacle := prerequisites.obstacle_of(self.tx, run.n)):
-            actions = [Resume(obstacle.resumable)] if obstacle.resumable else []
+            actions = [Resume(id) for id in obstacle.to_resume[:1]]
         detail = run.held_because or why_newer_code or (run.warning if run.ended_at is None else None)
         status = RunStatus(
             id=run.id,

@@ -1,5 +1,6 @@
 """`options(after=)` and `--after`: a run starts once other runs have succeeded."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -138,6 +139,22 @@ def test_cancelling_a_waiting_run_needs_no_worker_and_fails_only_what_comes_afte
         assert run.status().next == []
         with pytest.raises(Refused):
             run.resume()
+
+
+def test_the_advice_names_every_failed_prerequisite_in_an_order_that_works(site):
+    chain = Chain(site)
+    chain.broken.add("a")
+    first = chain.step.submit("a")
+    second = chain.step.options(after=first).submit("b")
+    third = chain.step.options(after=[second, first]).submit("c")
+    assert third.info().steps[0].state == "waiting"
+    chain.work_until(third, "failed")
+    assert third.status().next == [f"orchestrator resume {first.id}"]
+    chain.broken.clear()
+    for id in re.findall(r"`orchestrator resume (\w+)`", third.status().error.message):
+        chain.app.get_run(id).resume()
+    chain.work_until(third, "succeeded")
+    assert chain.done == ["a", "b", "c"]
 
 
 def test_a_chain_that_is_longer_than_the_stack_fails_in_one_commit(site):
