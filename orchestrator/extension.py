@@ -116,6 +116,11 @@ def run_arguments(ledger: Ledger, id: str, job: Job[..., Any]) -> dict[str, Any]
     return dict(job._definition.signature.load(stored)[1])
 
 
+def is_cancelled(ledger: Ledger, id: str) -> bool:
+    """Returns whether the run was asked to cancel. Its state does not show that while it is blocked."""
+    return ledger.query(runs.find, id).cancel_order is not None
+
+
 def retry_after_fail(job: Job[..., Any], retries: Callable[[Fail], int]) -> None:
     """Lets `job` be tried again after it raises `Fail`. `retries(error)` says how many retries the call has in all."""
     job._definition.retries_after_fail = retries

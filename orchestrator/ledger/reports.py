@@ -24,6 +24,7 @@ class LogLine(NamedTuple):
     at: float
     level: str
     message: str
+    label: str | None
 
 
 _INSERT = "INSERT INTO logs (run, position, attempt, at, level, message) VALUES (?, ?, ?, ?, ?, ?)"
@@ -49,7 +50,7 @@ def complete(tx: Transaction, run: int, position: int, attempt: int, level: str,
 def log_lines(tx: Transaction, n: int, after: int = 0, limit: int = 10_000) -> list[LogLine]:
     """Returns the log of a run and its descendants, in the order in which it was stored."""
     rows = tx.all(
-        """SELECT l.id, r.id, s.definition, l.attempt, l.at, l.level, l.message FROM logs l
+        """SELECT l.id, r.id, s.definition, l.attempt, l.at, l.level, l.message, s.label FROM logs l
         JOIN runs r ON r.n = l.run JOIN steps s ON s.run = l.run AND s.position = l.position
         WHERE l.run IN (SELECT value FROM NUMBERS(:runs) AS f) AND l.id > :after ORDER BY l.id LIMIT :limit""",
         runs=json.dumps([run.n for run in runs.subtree(tx, n)]),

@@ -121,7 +121,7 @@ def log_tail(tx: Transaction, n: int, before: int | None, limit: int) -> list[Lo
     tree = tree.union_all(sa.select(_run.n).where(_run.parent == tree.c.n))
     ids = sa.select(_log.id).where(_log.run.in_(sa.select(tree)), _log.id + 0 < (before or NO_BOUND))
     tail = ids.order_by((_log.id + 0).desc()).limit(limit).subquery()
-    query = sa.select(_log.id, _run.id, _step.definition, _log.attempt, _log.at, _log.level, _log.message)
+    query = sa.select(_log.id, _run.id, _step.definition, _log.attempt, _log.at, _log.level, _log.message, _step.label)
     query = query.select_from(schema.logs.join(schema.steps).join(schema.runs).join(tail, tail.c.id == _log.id))
     lines = tx.rows(LogLine, query.order_by(_log.id))
     return [line._replace(step=runs.short_name(line.step)) for line in lines]

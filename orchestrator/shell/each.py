@@ -61,15 +61,13 @@ def _settings(run_id: str) -> _Settings:
 def _execute_line(op: Operation, line: str, number: int) -> Any:
     template, timeout, total = effect.retry_while_busy(lambda: _settings(current_run().id))
     if number % (total // _PROGRESS_REPORTS + 1) == 0:
-        current_step().progress(number - 1, total, "lines")
+        current_step().progress(number, total, "lines started")
     return effect.run_command(op, filled(template, line), timeout, _passed())
 
 
 def _reconcile_line(op: Operation, line: str, number: int) -> Answer:
     home, run_id, ruled_out = extension.step_ledger().home, current_run().id, extension.operation_summary().ruled_out
-    if witness(home, run_id).exists() and not (
-        launches.is_running(home, op.key) or launches.latest(home, op.key, ruled_out)
-    ):
+    if witness(home, run_id).exists() and not launches.has_trace(home, op.key, ruled_out):
         return extension.NeverStarted()
     return effect.find_outcome(op, filled(_settings(run_id).template, line), _passed())
 

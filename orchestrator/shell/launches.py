@@ -63,6 +63,15 @@ def latest(home: Path, key: str, after: int = 0) -> Launch | None:
     return next((launch for launch in reversed(launches(home, key)) if launch.attempt > after), None)
 
 
+def has_trace(home: Path, key: str, after: int) -> bool:
+    """Returns whether an attempt later than `after` may have been launched."""
+    if is_running(home, key):
+        return True
+    if found := launches(home, key):
+        return found[-1].attempt > after
+    return os.path.isdir(f"{home}/commands/{key}")  # a power failure may leave only this of a first launch
+
+
 class Launch(NamedTuple):
     home: Path
     key: str

@@ -26,6 +26,9 @@ else:  # importing the whole package would slow the start of every monitor
     import system
 
 TIMED_OUT = "timed_out"  # the value of `StopReason.TIMED_OUT`
+# A request begins with one byte, which says whether the outcome of the request before it is in the ledger.
+RECORDED, MAYBE_UNRECORDED = b"+", b"?"
+_RECORD_WAIT = 0.05  # how long to wait for that byte before syncing a status
 _GRACE = 5.0  # between SIGTERM and SIGKILL
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
 _IGNORED = (signal.SIGPIPE, signal.SIGXFSZ)  # by Python, and a command would inherit that
@@ -72,11 +75,13 @@ def end_group(group: int, is_running: Callable[[], bool]) -> None:
 
 
 def _make_durably(folder: str) -> None:
-    """The folder is on disk before the command starts. So where there is none, no command was started."""
+    """Leaves a trace on disk before the command starts. For a first launch, the operation's own folder is enough."""
     of_operation = os.path.dirname(folder)
+    is_first = not os.path.isdir(of_operation)
     os.makedirs(of_operation, mode=0o700, exist_ok=True)
     os.mkdir(folder)
-    system.sync(of_operation)
+    if not is_first:
+        system.sync(of_operation)
     system.sync(os.path.dirname(of_operation))
 
 
@@ -165,11 +170,11 @@ class _Supervision:
             except OSError:  # the disk is full; keep trying, since the status is known nowhere else
                 time.sleep(1)
 
-    def finish(self) -> None:
-        """Syncs the status. The worker need not wait for that, because it syncs the same outcome to the ledger."""
+    def finish(self, is_recorded: bool) -> None:
+        """Syncs the status, unless the worker has synced the same outcome to the ledger."""
         with contextlib.suppress(OSError):
-            system.sync(f"{self._folder}/status")
-            system.sync(self._folder)
+            for path in () if is_recorded else (f"{self._folder}/status", self._folder, os.path.dirname(self._folder)):
+                system.sync(path)
             os.unlink(f"{self._folder}/processes")
 
     def _unlock(self) -> None:
@@ -192,10 +197,13 @@ def _main() -> None:
         # A line is cut short if the worker died while sending it.
         while (locks := socket.recv_fds(worker, 1, 1)[1]) and (line := requests.readline()).endswith(b"\n"):
             supervision = _Supervision(json.loads(line), locks[0], child_ended)
+            is_recorded = False
             try:
                 worker.sendall(bytes([supervision.run()]))
+                if select.select([worker], [], [], _RECORD_WAIT)[0]:
+                    is_recorded = worker.recv(1, socket.MSG_PEEK) == RECORDED
             finally:
-                supervision.finish()
+                supervision.finish(is_recorded)
 
 
 if __name__ == "__main__":

@@ -39,6 +39,7 @@ class Monitor:
         self._answers = select.poll()
         self._answers.register(self._channel, select.POLLIN)
         self.is_busy = False
+        self.last_user: threading.Thread | None = None
         self.refusal = 0  # the `errno` that kept it from starting the last command, if any did
 
     @property
@@ -48,7 +49,9 @@ class Monitor:
     def send(self, request: Mapping[str, Any], lock: int) -> None:
         """Hands a command over. The lock stays held on its way, even if this process is killed meanwhile."""
         self.is_busy, self.refusal = True, 0
-        data = b"\n" + json.dumps(request).encode() + b"\n"
+        # A worker's thread commits the outcome of one attempt before it begins another.
+        is_recorded, self.last_user = self.last_user is threading.current_thread(), threading.current_thread()
+        data = (monitor.RECORDED if is_recorded else monitor.MAYBE_UNRECORDED) + json.dumps(request).encode() + b"\n"
         if rest := data[socket.send_fds(self._channel, [data], [lock]) :]:
             self._channel.sendall(rest)
 
@@ -79,7 +82,9 @@ class _Pool:
         self._timer: threading.Timer | None = None
 
     def take(self) -> Monitor:
+        """Prefers the monitor that this thread used last, which then need not sync that command's status."""
         with self._guard:
+            self._idle.sort(key=lambda each: each.last_user is not threading.current_thread())
             while self._idle:
                 if (found := self._idle.pop(0)).is_alive:
                     return found

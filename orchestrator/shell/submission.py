@@ -92,7 +92,8 @@ def unfinished_run(app: App, wanted: Request) -> Run[Any] | None:
     """Returns the unfinished run of this `exec --each`. Raises `Refused` if a different one has some of its lines."""
     states = (*_CUT_SHORT, ReportedState.QUEUED, ReportedState.WAITING, ReportedState.RUNNING)
     found = _same_work(app, wanted.command, each.execute_each, *states)
-    earlier = [(run, Request(**arguments)) for run, arguments in found]
+    ledger = extension.ledger_of(app)
+    earlier = [(run, Request(**arguments)) for run, arguments in found if not extension.is_cancelled(ledger, run.id)]
     if same := [run for run, request in earlier if request.identity == wanted.identity]:
         return same[0]
     for run, request in earlier:

@@ -71,6 +71,12 @@ def test_every_name_stays_one_argument_and_no_shell_reads_it(site):
     assert not (site.folder / "read").exists()
 
 
+def test_spaces_around_a_line_are_kept_and_pointed_out(site):
+    done = site.cli("exec", "--each", "-", "printf", "<%s>", input="a\nb \n")
+    assert done.stdout.startswith("<a><b >")
+    assert 'are kept, as in "b ".' in done.stderr
+
+
 def test_without_a_placeholder_the_line_comes_last_and_a_line_may_be_the_program(site):
     assert site.cli("exec", "--each", "-", "echo", "got", input="a\nb\n").stdout.startswith("got a\ngot b\n")
     failed = site.json("exec", "--each", "-", "{}", input="true\nno-such-program\n", code=1)["failed"]
@@ -102,6 +108,7 @@ def test_all_lines_are_tried_and_resume_tries_only_the_failures(any_site):
     assert done.stdout.startswith("out a\nout b\nout c\nout b\nout d\n")
     assert "Failed: a: sh exited with status 1\n" in done.stderr
     assert f"5 lines: 2 succeeded, 3 failed.\nTo try only the failed lines: orchestrator resume {run.id}" in done.stderr
+    assert "exec#1 [line 3] stdout out c\n" in site.cli("logs", run.id).stdout
     (site.folder / "a.fail").unlink()
     run.resume()
     site.cli("worker", "--until-idle", "--allow-exec")
@@ -140,6 +147,24 @@ def test_without_the_folder_of_launches_a_missing_one_proves_nothing(site):
     shutil.rmtree(site.home / "commands")
     assert [each["line"] for each in site.json(*each(site), code=3)["uncertain"]] == ["a"]
     assert recorded(site) == "a b c"
+
+
+def test_a_line_is_uncertain_if_a_power_failure_left_only_its_operations_folder(site):
+    site.cli(*each(site), env={"ORCHESTRATOR_CRASH_AT": "after_call"}, code=-9)
+    [operation] = the_run(site).info().operations
+    shutil.rmtree(launches.latest(site.home, operation.key).folder)
+    assert [each["line"] for each in site.json(*each(site), code=3)["uncertain"]] == ["a"]
+    assert recorded(site) == "a b c"
+
+
+def test_a_cancelled_run_that_is_still_uncertain_is_not_continued(site):
+    site.cli(*each(site, lines="a"), env={"ORCHESTRATOR_CRASH_AT": "after_call"}, code=-9)
+    shutil.rmtree(site.home / "commands")
+    cancelled = the_run(site)
+    cancelled.cancel()
+    site.cli("reconcile", code=None)
+    assert cancelled.state == "blocked"
+    assert site.json(*each(site, lines="a"))["id"] != cancelled.id
 
 
 def test_a_line_that_outlives_its_worker_still_counts_toward_jobs(site):

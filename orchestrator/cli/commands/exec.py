@@ -133,6 +133,8 @@ def _request(call: Invocation, options: dict[str, Any]) -> Request:
         line, times = Counter(lines).most_common(1)[0]
         if times > 1:
             call.say(plain(f"The list has duplicate lines, and each is run. This one is there {times:,} times: {line}"))
+        if not null and (padded := next((line for line in lines if line != line.strip()), None)):
+            call.say(plain(f'Spaces at the start or the end of a line are kept, as in "{padded}".'))
     return Request(wanted, options.pop("idempotent"), timeout, lines, jobs or 1)
 
 

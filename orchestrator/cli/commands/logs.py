@@ -17,7 +17,8 @@ def logs(call: Invocation, run: str, follow: bool) -> None:
 
     def print_new_lines() -> None:
         for line in () if call.json else reader.new_lines():
-            text = f"{timestamp(moment(line.at))} {line.step}#{line.attempt} {line.level} {line.message}"
+            label = "" if line.label is None else f" [{line.label}]"
+            text = f"{timestamp(moment(line.at))} {line.step}#{line.attempt}{label} {line.level} {line.message}"
             print(plain(text, lines=True))
         print(end="", flush=True)
 
