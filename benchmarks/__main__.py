@@ -1,6 +1,6 @@
 """Measures the engine beside DBOS and LangGraph, and prints a Markdown table of medians. Linux only.
 
-    python -m benchmarks                            # every row, and then the tables of inventories and fixity
+    python -m benchmarks                            # every row, and then the tables of inventories, fixity and each
     python -m benchmarks chain many --repeats 5     # these rows
     python -m benchmarks engine --scale 0.01        # every row but those tables, at a hundredth of its size
 
@@ -19,10 +19,11 @@ from pathlib import Path
 from benchmarks.bench import ROOT, Bench, Line, Unavailable
 from benchmarks.rows import duplicates, growth, latency, postgres, throughput
 
-# These modules measure generated trees, and print tables of their own. Each size is one of their flags.
+# These modules measure generated trees or lists, and print tables of their own. Each size is one of their flags.
 TREE_SIZES = {
     "inventories": {"small": 100_000, "many": 1_000_000, "large-mib": 1024, "resume-files": 400},
     "fixity": {"files": 1_000_000},
+    "each": {"lines": 10_000},
 }
 GROUPS = ("engine", *TREE_SIZES)
 ROWS = {
