@@ -80,7 +80,8 @@ def _write_payload_manifest(records: Iterable[FileRecord], out: BinaryIO) -> _Pa
             elif digest and not is_utf8(path):
                 obstacles[path] = f"A bag cannot list a name that is not UTF-8. {_RENAME}"
             elif digest:
-                scratch.execute("INSERT INTO files VALUES (?, ?, ?)", (path, normalised(path), digest))
+                row = (path, normalised(path), digest)
+                scratch.execute("INSERT INTO files (path, composed, digest) VALUES (?, ?, ?)", row)
                 size, count = size + (length or 0), count + 1
                 has_percent |= b"%" in path
                 needs_escaped_percent |= bool(DRAFT_ESCAPE.search(path))
