@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-_RUN = 1_000
+_BATCH = 1_000
 
 
 def database() -> sqlite3.Connection:
@@ -31,19 +31,19 @@ class Sorted(Generic[T]):
         self.count = 0
         self._database = database()
         try:
-            self._database.execute("CREATE TABLE runs (key, items)")
-            self._database.executemany("INSERT INTO runs (key, items) VALUES (?, ?)", self._runs(values, key))
+            self._database.execute("CREATE TABLE batches (key, items)")
+            self._database.executemany("INSERT INTO batches (key, items) VALUES (?, ?)", self._batches(values, key))
         except BaseException:
             self._database.close()
             raise
 
-    def _runs(self, values: Iterable[T], key: Callable[[T], bytes | int]) -> Iterator[tuple[bytes | int, bytes]]:
+    def _batches(self, values: Iterable[T], key: Callable[[T], bytes | int]) -> Iterator[tuple[bytes | int, bytes]]:
         for shared, group in groupby(values, key):
-            while run := list(islice(group, _RUN)):
-                self.count += len(run)
-                yield shared, pickle.dumps(run)
+            while batch := list(islice(group, _BATCH)):
+                self.count += len(batch)
+                yield shared, pickle.dumps(batch)
 
     def __iter__(self) -> Iterator[T]:
         with closing(self._database):
-            for (run,) in self._database.execute("SELECT items FROM runs ORDER BY key, rowid"):
-                yield from pickle.loads(run)
+            for (batch,) in self._database.execute("SELECT items FROM batches ORDER BY key, rowid"):
+                yield from pickle.loads(batch)
