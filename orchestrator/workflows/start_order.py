@@ -61,7 +61,7 @@ def _given(coroutine: Any) -> Any:
 
 
 def _by_description(coroutines: list[Any]) -> dict[int, str]:
-    """A generator's order is lost by now. Coroutines of the same function and arguments can change places freely."""
+    """An iterator's order is lost by now. Coroutines of the same function and arguments can change places freely."""
     ranks, seen = {}, dict[str, str]()
     for each in map(_given, coroutines):
         if isinstance(each, Call):
@@ -73,5 +73,5 @@ def _by_description(coroutines: list[Any]) -> dict[int, str]:
         rank = ranks[id(each)] = _ADDRESS.sub("", exact)
         if seen.setdefault(rank, exact) != exact:
             hint = "Give it a list, so that every replay starts them in the same order."
-            raise InvalidInput("as_completed was given coroutines in a generator or a set", hint)
+            raise InvalidInput("as_completed was given coroutines in an iterator or a set", hint)
     return ranks

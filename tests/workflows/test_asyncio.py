@@ -76,12 +76,12 @@ def test_as_completed_starts_its_arguments_in_the_same_order_on_every_replay(sho
     assert (given, kind) != (list, "coroutines") or result == list("hgfedcba")
 
 
-def test_as_completed_refuses_a_generator_whose_coroutines_nothing_tells_apart(shop):
+def test_as_completed_refuses_an_iterator_whose_coroutines_nothing_tells_apart(shop):
     async def use(thing):
         await shop.work("a")
 
     async def body():
-        return [await each for each in asyncio.as_completed(use(object()) for _ in range(2))]
+        return [await each for each in asyncio.as_completed(map(use, [object(), object()]))]
 
     with pytest.raises(RunFailed, match="Give it a list"):
         shop.run(body)
@@ -337,6 +337,7 @@ def test_unloading_runs_all_clean_up_records_nothing_and_frees_the_workflow(site
             await asyncio.wait_for(wait(4), 100)
 
     flow.submit()
+    caplog.clear()
     monkeypatch.setattr(sys, "unraisablehook", unraisable.append)
     history = History(site.ledger.query, 1, {})
     driver = replay(flow._definition, history, history.since(), bool, lambda _: None)

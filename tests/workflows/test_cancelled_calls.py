@@ -226,7 +226,7 @@ def test_a_cancelled_child_cleans_up_before_its_parent_goes_on(shop):
 
     assert shop.run(body) == "after"
     assert [entry for entry in shop.log if "start" in entry] == ["start slow", "start clean-up", "start after"]
-    (status,) = shop.app.runs(name="child")
+    (status,) = [each.status() for each in shop.app.runs(name="child")]
     assert (status.state, status.detail) == ("cancelled", "its parent no longer waits for it")
 
 
@@ -294,10 +294,11 @@ def test_a_cancelled_run_cleans_up_in_every_task(shop, how):
 
 def test_first_gives_the_index_and_the_value_and_cancels_the_rest(shop):
     async def body():
-        return await first(sleep(3600), shop.work("slow"), awaited(shop.reached("start slow")), wait_for_signal("x"))
+        winner = awaited(shop.reached("start slow"))
+        return list(await first(sleep(3600), shop.work("slow"), winner, wait_for_signal("never")))
 
     with shop.running(body) as run:
-        assert run.result(30) == (2, None)
+        assert run.result(30) == [2, None]
         until(lambda: "stopped slow" in shop.log)
 
 
