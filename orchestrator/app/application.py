@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import copy
 import itertools
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from typing import Any, Concatenate, Literal, Protocol, TypedDict, TypeVar, Unpack, overload
 
 from orchestrator.app.binding import Binding
+from orchestrator.app.embedded_worker import EmbeddedWorker
 from orchestrator.app.jobs import Effect, Job, P, R, Step, Workflow
 from orchestrator.app.run import Run
-from orchestrator.errors import Duration, InvalidInput, seconds
+from orchestrator.errors import Duration, InvalidInput
 from orchestrator.ledger import operations, runs
 from orchestrator.ledger.connections import Location
 from orchestrator.ledger.states import JobKind
@@ -192,24 +192,22 @@ class App:
             found = statuses.search(state, app=self.name, name=name, key=key, page=min(limit or 200, 200))
             return [Run(self._binding, ledger, runs.get(tx, n)) for n, _ in itertools.islice(found, limit)]
 
-    @contextlib.contextmanager
     def worker(
-        self, threads: int = 8, *, queues: Iterable[str] = (), lease: Duration = 30, grace: Duration = 30
-    ) -> Iterator[None]:
+        self,
+        threads: int = 8,
+        *,
+        async_steps: int | None = None,
+        queues: Iterable[str] = (),
+        lease: Duration = 30,
+        grace: Duration = 30,
+    ) -> EmbeddedWorker:
         """Runs a worker inside this process while the block lasts. Leaving the block drains it for up to `grace`.
 
+        With `async with`, its `async def` steps and reconcilers run on the caller's event loop. `async_steps` is how
+        many such steps may be under way, beside `threads` plain ones. Without it, `threads` limits both kinds together.
         If the ledger breaks under it, the worker logs that and stops, and leaving the block raises the `LedgerError`.
         """
-        patience = seconds(grace, "grace")
-        named = [queues] if isinstance(queues, str) else list(queues)
-        worker = self._binding.worker(threads, named, seconds(lease, "lease"))
-        worker.start()
-        try:
-            yield
-        finally:
-            worker.stop(patience)
-        if worker.failure is not None:
-            raise worker.failure
+        return EmbeddedWorker(self._binding, threads, async_steps, queues, lease, grace)
 
     def reconcile(self, runs: Iterable[Run[Any] | str] | None = None, *, wait: bool = True) -> list[OperationInfo]:
         """Asks the reconcilers now about the open operations of `runs`, or of all runs whose effects this app has.

@@ -6,7 +6,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from orchestrator.errors import InvalidInput
 from orchestrator.ledger import Ledger, generations, open_ledger, operations, shapes
@@ -20,6 +20,8 @@ from orchestrator.workflows import calls
 from orchestrator.workflows.definitions import Definition
 
 if TYPE_CHECKING:
+    import asyncio
+
     from orchestrator.workers.scheduler import Schedule
     from orchestrator.workers.worker import Worker
 
@@ -57,7 +59,16 @@ class Binding:
             bindings += [other for other in binding.included if other not in bindings]
         return found
 
-    def worker(self, threads: int, queues: Sequence[str], lease: float, refuses: Collection[str] = ()) -> Worker:
+    def worker(
+        self,
+        threads: int,
+        queues: Sequence[str],
+        lease: float,
+        refuses: Collection[str] = (),
+        *,
+        async_steps: int | None = None,
+        host: asyncio.Task[Any] | None = None,
+    ) -> Worker:
         """Returns a worker that has not been started. It takes no task of the definitions in `refuses`."""
         from orchestrator.workers.worker import Worker
 
@@ -74,7 +85,16 @@ class Binding:
             if not queues or each.queue in queues or each.kind == JobKind.WORKFLOW or each.is_built_in
         }
         takes.difference_update(refuses)
-        return Worker(self.ledger(), definitions, threads=threads, takes=takes, lease=lease, schedules=self.schedules)
+        return Worker(
+            self.ledger(),
+            definitions,
+            threads=threads,
+            async_steps=async_steps,
+            takes=takes,
+            lease=lease,
+            schedules=self.schedules,
+            host=host,
+        )
 
     def ask_reconcilers(self, wanted: list[operations.OperationRow], wait: bool) -> list[OperationInfo]:
         from orchestrator.reconcile.reconcile_task import ReconcileTask

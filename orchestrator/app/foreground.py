@@ -29,10 +29,12 @@ Working = AbstractContextManager[tuple[RunRow, Worker]]
 
 
 class Foreground:
-    def __init__(self, binding: Binding, threads: int) -> None:
+    def __init__(self, binding: Binding, threads: int, async_steps: int | None) -> None:
         refuse_in_workflow("run()")
         self._ledger = binding.ledger()
-        self._worker = Worker(self._ledger, binding.definitions(), threads=threads, foreground=True)
+        self._worker = Worker(
+            self._ledger, binding.definitions(), threads=threads, async_steps=async_steps, foreground=True
+        )
         self._age: float | None = None  # of the run, if it is not a new one
 
     def starting(self, new: Submission, options: Options) -> Working:

@@ -58,6 +58,7 @@ class Job(Generic[P, R]):
         delay: Duration | None = None,
         fresh: bool | None = None,
         threads: int | None = None,
+        async_steps: int | None = None,
         any_host: bool | None = None,
     ) -> Self:
         """Returns a copy whose `submit` and `run` use these options.
@@ -73,6 +74,7 @@ class Job(Generic[P, R]):
             "delay": None if delay is None else seconds(delay, "delay"),
             "fresh": fresh,
             "threads": None if threads is None else whole_number(threads, "threads", 1),
+            "async_steps": None if async_steps is None else whole_number(async_steps, "async_steps", 1),
             "any_host": any_host,
         }
         return self._with(**{name: value for name, value in given.items() if value is not None})
@@ -163,7 +165,8 @@ class Job(Generic[P, R]):
     def _working(self, new: Submission) -> Iterator[Run[R]]:
         from orchestrator.app.foreground import Foreground
 
-        with Foreground(self._binding, self._options.threads).starting(new, self._options) as (row, worker):
+        foreground = Foreground(self._binding, self._options.threads, self._options.async_steps)
+        with foreground.starting(new, self._options) as (row, worker):
             run: Run[R] = Run(self._binding, worker.ledger, row)
             run._worker = worker
             yield run

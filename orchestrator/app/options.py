@@ -15,6 +15,7 @@ class Options:
     delay: float = 0.0
     fresh: bool = False
     threads: int = 8
+    async_steps: int | None = None
     any_host: bool = False
     alongside: Callable[[Transaction, str], None] | None = None  # runs in the commit that stores a new run
     identity: str | None = None  # what makes two foreground calls equal, in place of all their arguments

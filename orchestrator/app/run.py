@@ -169,14 +169,14 @@ class Run(Generic[R]):
         return self._ledger.write(send)
 
     @contextlib.contextmanager
-    def foreground(self, threads: int = 8) -> Iterator[Self]:
+    def foreground(self, threads: int = 8, *, async_steps: int | None = None) -> Iterator[Self]:
         """Releases a hold, and executes the run in this process while the block lasts.
 
         While another live process executes it, this one only follows. Ctrl-C in the block holds the run.
         """
         from orchestrator.app.foreground import Foreground
 
-        with Foreground(self._binding, threads).resuming(self._n) as (_, worker):
+        with Foreground(self._binding, threads, async_steps).resuming(self._n) as (_, worker):
             self._worker = worker
             try:
                 yield self

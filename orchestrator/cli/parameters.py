@@ -27,3 +27,9 @@ limit_option = click.option(
     "--limit", type=click.IntRange(0, 2**31), metavar="N", help=f"[default: {DEFAULT_LIMIT}; with --json, all]"
 )
 key_option = click.option("--key", metavar="K", help="If a run with this key exists, use it and start no other.")
+async_steps_option = click.option(
+    "--async-steps",
+    type=int,
+    metavar="N",
+    help="How many `async def` steps run at once, beside the plain ones.  [default: they count toward --threads]",
+)

@@ -160,7 +160,7 @@ def _hand_over(tx: Transaction, run: RunRow, claim: Claim, call: NewCall, claime
     if run.held or lane not in claimer.lanes or claimer.generation != claim.generation:
         return None
     policy = claimer.policies[call.definition]
-    if policy.has_limits:
+    if policy.has_limits or not claimer.admits(TaskKind.STEP, call.definition):
         return None
     following = Claim(
         claim.task,

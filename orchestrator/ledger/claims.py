@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from orchestrator.ledger import lanes, large_values, limits, operations, runs, tasks
@@ -58,6 +59,8 @@ class Claimer:
         self.alarm = alarm
         self.shapes = shapes
         self.tickets = itertools.count(1)
+        # This is asked last before each claim. It says whether the worker has room, and if so it keeps that room.
+        self.admits: Callable[[TaskKind, str], bool] = lambda kind, definition: True
         names = [*policies, *(lanes.RECONCILE + name for name, each in policies.items() if each.kind == JobKind.EFFECT)]
         self.lanes = frozenset(pin + name for pin in pins for name in names)
         self.lanes_json = json.dumps(sorted(self.lanes))
@@ -68,6 +71,11 @@ class Claimer:
         else:
             apps = {name.partition("/")[0] for name in names}
             self.search = _HEADS_BY_APP, json.dumps([pin + app for pin in pins for app in apps])
+
+    def admitting(self, admits: Callable[[TaskKind, str], bool]) -> Claimer:
+        other = copy.copy(self)
+        other.admits = admits
+        return other
 
     def takes(self, lane: str) -> bool:
         if lane in self.lanes:
@@ -82,6 +90,8 @@ class Quarantined(NamedTuple):
     rank: Rank
     interruptions: int
     mismatch: str | None  # identifies the mismatch, because a worker tries each one only once
+    kind: TaskKind
+    definition: str
 
     @property
     def task(self) -> int:
@@ -136,15 +146,45 @@ def _has_room(tx: Transaction, claimer: Claimer, task: _Queued) -> bool:
 
 def claim_next(tx: Transaction, claimer: Claimer) -> Claim | None:
     """Claims the first task by priority, and then by the age of its run. It reads only one row of each lane."""
+    return _claim_first(tx, claimer, lambda head: _reserve_room(tx, claimer, head))
+
+
+def _claim_first(tx: Transaction, claimer: Claimer, reserve_room: Callable[[_Queued], bool]) -> Claim | None:
     for head in _heads(tx, claimer):
-        if _reserve_room(tx, claimer, head) and (candidate := tx.row(_Candidate, _IN_LANE, lane=head.lane)):
+        may_start = reserve_room(head) and claimer.admits(head.kind, head.definition)
+        if may_start and (candidate := tx.row(_Candidate, _IN_LANE, lane=head.lane)):
             return _claim(tx, claimer, candidate)
     return None
 
 
+def claim_batch(tx: Transaction, claimer: Claimer, most: int, goes_on: Callable[[Claim], bool]) -> list[Claim]:
+    """Claims tasks in the order of `claim_next`, for as long as `goes_on` is true of the last one."""
+    made: list[Claim] = []
+    room: dict[str, int] = {}  # under each concurrency limit, since counting reads every claimed task
+
+    def reserve_room(head: _Queued) -> bool:
+        name, policy = head.definition, claimer.policies[head.definition]
+        if head.kind != TaskKind.STEP or policy.concurrency is None:
+            return _reserve_room(tx, claimer, head)
+        if name not in room:
+            room[name] = policy.concurrency - limits.running(tx, name) if _reserve_room(tx, claimer, head) else 0
+            return room[name] > 0
+        return room[name] > 0 and limits.reserve_room(tx, name, policy._replace(concurrency=None), claimer.alarm)
+
+    while len(made) < most and (claim := _claim_first(tx, claimer, reserve_room)):
+        made.append(claim)
+        if not goes_on(claim):
+            break
+        if claim.definition in room:
+            room[claim.definition] -= 1
+    return made
+
+
 def claim_quarantined(tx: Transaction, claimer: Claimer, task: int) -> Claim | None:
     candidate = tx.row(_Candidate, _BY_ID, id=task)
-    return _claim(tx, claimer, candidate) if candidate and _reserve_room(tx, claimer, candidate) else None
+    if candidate and _reserve_room(tx, claimer, candidate) and claimer.admits(candidate.kind, candidate.definition):
+        return _claim(tx, claimer, candidate)
+    return None
 
 
 def _claim(tx: Transaction, claimer: Claimer, task: _Candidate) -> Claim | None:
@@ -176,7 +216,7 @@ def first_ready(tx: Transaction, claimer: Claimer) -> Rank | None:
 def suspects(tx: Transaction, claimer: Claimer) -> list[Quarantined]:
     """Returns the suspects that no limit keeps from starting now."""
     return [
-        Quarantined(task.rank, task.interruptions, None)
+        Quarantined(task.rank, task.interruptions, None, task.kind, task.definition)
         for task in tx.rows(_Queued, f"{_QUEUED} FROM tasks t WHERE state = 'suspect'")
         if claimer.takes(task.lane) and _has_room(tx, claimer, task)
     ]
@@ -184,11 +224,15 @@ def suspects(tx: Transaction, claimer: Claimer) -> list[Quarantined]:
 
 def mismatches(tx: Transaction, claimer: Claimer) -> list[Quarantined]:
     rows = tx.all(
-        """SELECT -t.priority, t.root, t.id, t.lane, r.id || ' ' || r.epoch || ' ' || r.calls
+        """SELECT -t.priority, t.root, t.id, t.lane, r.id || ' ' || r.epoch || ' ' || r.calls, t.definition
         FROM tasks t JOIN runs r ON r.n = t.run
         WHERE t.blocked = 'history_mismatch' AND t.state = 'parked' AND r.held IS NULL"""
     )
-    return [Quarantined((first, root, id), 0, name) for first, root, id, lane, name in rows if claimer.takes(lane)]
+    return [
+        Quarantined((first, root, id), 0, name, TaskKind.ADVANCE, definition)
+        for first, root, id, lane, name, definition in rows
+        if claimer.takes(lane)
+    ]
 
 
 def lock(tx: Transaction, claim: Claim) -> tuple[RunRow, Task] | None:
@@ -201,6 +245,13 @@ def lock(tx: Transaction, claim: Claim) -> tuple[RunRow, Task] | None:
     if task is None or task.generation != claim.generation or task.ticket != claim.ticket:
         return None
     return run, task
+
+
+def lock_runs(tx: Transaction, held: Sequence[Claim]) -> None:
+    """A write for several claims calls this first. It locks their root runs in order, so that two cannot deadlock."""
+    if tx.dialect == "postgresql" and len(numbers := {claim.run for claim in held}) > 1:
+        roots = "SELECT COALESCE(root, n) FROM runs WHERE n IN (SELECT value FROM NUMBERS(:runs) AS l)"
+        tx.execute(f"SELECT 1 FROM runs WHERE n IN ({roots}) ORDER BY n FOR UPDATE", runs=json.dumps([*numbers]))
 
 
 def of_generation(tx: Transaction, generation: int) -> dict[int, bool]:

@@ -23,9 +23,13 @@ def reserve_room(tx: Transaction, definition: str, policy: ClaimPolicy, alarm: A
     return has_room(tx, definition, policy, alarm, may_write=True)
 
 
+def running(tx: Transaction, definition: str) -> int:
+    sql = "SELECT COUNT(*) FROM tasks WHERE state = 'claimed' AND kind = 'step' AND definition = :name"
+    return int(tx.value(sql, name=definition))
+
+
 def has_room(tx: Transaction, definition: str, policy: ClaimPolicy, alarm: Alarm, may_write: bool = False) -> bool:
-    running = "SELECT COUNT(*) FROM tasks WHERE state = 'claimed' AND kind = 'step' AND definition = :name"
-    if policy.concurrency is not None and tx.value(running, name=definition) >= policy.concurrency:
+    if policy.concurrency is not None and running(tx, definition) >= policy.concurrency:
         return False
     if policy.rate is None:
         return True

@@ -20,6 +20,7 @@ from orchestrator.ledger.resumption import checkpoint_owner
 from orchestrator.ledger.tasks import Claim
 from orchestrator.storage.database import T
 from orchestrator.tasks import context
+from orchestrator.tasks.thread_pool import ThreadPool
 from orchestrator.values import Codec, dump_untyped
 from orchestrator.workflows.definitions import Definition
 
@@ -56,19 +57,27 @@ class Attempt(context.StepContext):
     give_up_at: float | None = None  # on the monotonic clock, which stands still while the machine sleeps
     given_up = False
     returned = False
+    value: Any = None  # what its code returned
+    error: BaseException | None = None  # or what it raised
+    recorded = False  # by the commit of a batch, before the second part of its own task
     _cancel_coroutine: Callable[[], None] | None = None
     _progress: tuple[float, float | None, str | None] | None = None
     _logged = 0
+    _saves_begun = _last_save = 0
 
-    def __init__(self, ledger: Ledger, write: Callable[[Any], Any], claim: Claim, step: Definition) -> None:
+    def __init__(
+        self, ledger: Ledger, write: Callable[[Any], Any], claim: Claim, step: Definition, pool: ThreadPool
+    ) -> None:
         self.ledger = ledger
         self.claim = claim
         self.step = step
         self.attempt = claim.attempt
         # The timeout of an `async def` starts when its code does, because it may first have to wait for the event loop.
         self.deadline = None if step.timeout is None or step.is_async else time.monotonic() + step.timeout
-        self.ending = threading.Lock()  # held to set `returned`, and while another thread writes for this attempt
+        self.ending = threading.Lock()  # held while another thread writes for this attempt, and to wait for that
         self._write = write
+        self._pool = pool
+        self._saving = threading.Lock()
         self._lines: list[tuple[float, str, str]] = []
         self._sent: object = None
 
@@ -153,22 +162,42 @@ class Attempt(context.StepContext):
         return new
 
     def save(self, state: Any) -> None:
+        self._saver(state)()
+        self.check()
+
+    async def save_async(self, state: Any) -> None:
+        await self._pool.submit(self._saver(state))
+        self.check()
+
+    def _saver(self, state: Any) -> Callable[[], None]:
+        """Returns a function that stores the state as it is now."""
         stored = {"saved": dump_untyped(state, f"the state saved by {self.step.name}")}
         header = _checkpoint_header(self.claim.run_id, self.claim.position, self.step)
+        number = self._saves_begun = self._saves_begun + 1
 
         def replace(tx: Transaction) -> None:
             new = self.checkpoint(tx, **header, state=stored)
             checkpoints.drop(tx, new.owner, before=new.sequence)
 
-        self.commit(replace)
-        self.check()
+        def store() -> None:
+            with self._saving:
+                if number >= self._last_save:  # a `save_async` may be overtaken, and must not undo the later save
+                    self.commit(replace)
+                    self._last_save = number
+
+        return store
 
     def saved(self) -> str | None:
         checkpoint = self.ledger.query(latest_compatible, self.claim.run_id, self.claim.position, self.step)
         return None if checkpoint is None else str(checkpoint.state["saved"])
 
     def restore(self, type: Any = Any) -> Any:
-        text = self.saved()
+        return self._load(self.saved(), type)
+
+    async def restore_async(self, type: Any = Any) -> Any:
+        return self._load(await self._pool.submit(self.saved), type)
+
+    def _load(self, text: str | None, type: Any) -> Any:
         return None if text is None else Codec(type, f"the state saved by {self.step.name}").load(text)
 
 

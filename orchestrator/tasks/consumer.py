@@ -1,6 +1,9 @@
 """Huey on the ledger: its queue is the table `tasks`, its message is a claim, and its workers run the threads.
 
 Huey's own storages delete a message before it runs, so a kill loses it. Here a task stays until its outcome commits.
+
+Huey cannot suspend a task. So it executes the task of an `async def` step twice, once to start the coroutine and once
+when that has ended. Whoever listens to Huey hears of the first start and of the second end.
 """
 
 from __future__ import annotations
@@ -17,6 +20,7 @@ from huey.consumer import Worker
 from huey.exceptions import CancelExecution, HueyException, RetryTask, TaskTimeout
 from huey.registry import Message
 from huey.serializer import Serializer
+from huey.signals import SIGNAL_EXECUTING
 from huey.storage import BaseStorage
 
 from orchestrator.errors import Hold, LedgerError, StepStopped
@@ -24,17 +28,23 @@ from orchestrator.ledger import attempts
 from orchestrator.ledger.states import TaskKind
 from orchestrator.ledger.tasks import Claim
 from orchestrator.tasks.attempt import StopReason
-from orchestrator.tasks.dispatcher import Dispatcher, WorkerSlot
+from orchestrator.tasks.dispatcher import Dispatcher
+from orchestrator.tasks.slots import WorkerSlot
 
 logger = logging.getLogger("orchestrator")
 
 # A handler runs a task and commits its outcome. It returns the exception that ended the attempt, if one did.
 Handler = Callable[[WorkerSlot, Claim], BaseException | None]
+Receiver = Callable[..., Any]
 _THREAD = "orchestrator-task"
 
 
+class _Detached(BaseException):
+    """The task goes on without its thread. This is not an `Exception`, so Huey sends no signal for it."""
+
+
 class TaskThread:
-    """One Huey worker and its slot. It is also the receipt of each task that it takes.
+    """One Huey worker and its slot.
 
     Huey's own consumer is not used to start these, because it takes over the host program's signals.
     """
@@ -45,33 +55,37 @@ class TaskThread:
         self._dispatcher = dispatcher
         self._handlers = handlers
         self._on_error = on_error
-        self._slot = dispatcher.add_slot()
+        self.slot = dispatcher.add_slot()
+        self.is_resuming = False  # whether its task was started before
         self._dismissed = threading.Event()
         threading.Thread(target=self._run, name=_THREAD, daemon=True).start()
 
     def _run(self) -> None:
-        _current.thread, self._slot.thread = self, threading.get_ident()
+        _current.thread, self.slot.thread = self, threading.get_ident()
         worker = Worker(huey, self._dismissed, default_delay=0.1, max_delay=1, backoff=2)
         worker.initialize()
         while not self._dismissed.is_set():
             worker.loop()
-        self._dispatcher.remove_slot(self._slot)
+        self._dispatcher.remove_slot(self.slot)
         worker.shutdown()
 
     def take(self) -> Claim | None:
-        try:
-            if (claim := self._dispatcher.take(self._slot)) is not None:
-                return claim
-        except LedgerError as error:
-            self._on_error(error)
-        self._dismissed.set()
-        return None
+        while True:
+            try:
+                claim = self._dispatcher.take(self.slot)
+                break
+            except LedgerError as error:  # this stops the claims, but coroutines may still have to be recorded
+                self._on_error(error)
+        if claim is None:
+            self._dismissed.set()
+        self.is_resuming = self.slot.task is not None
+        return claim
 
     def execute(self) -> BaseException | None:
-        claim = self._slot.claim
+        claim = self.slot.claim
         assert claim is not None
         try:
-            return self._handlers[claim.kind](self._slot, claim)
+            return self._handlers[claim.kind](self.slot, claim)
         except LedgerError as error:
             self._on_error(error)
             return error
@@ -81,8 +95,8 @@ class TaskThread:
 
     def acknowledge(self) -> None:
         """If the handler failed before it could commit, its claim is given up as if the worker had crashed."""
-        claim = self._slot.claim
-        if claim is not None and not self._slot.finished and not self._dispatcher.halted:
+        claim = self.slot.claim
+        if claim is not None and not self.slot.finished and not self._dispatcher.halted:
             try:
                 self._dispatcher.write(functools.partial(attempts.crash, claim=claim))
             except LedgerError as error:
@@ -95,11 +109,11 @@ _current = threading.local()
 class _LedgerStorage(BaseStorage):
     blocking = True  # `reserve` waits to be woken, so Huey does not poll
 
-    def reserve(self) -> tuple[Claim | None, TaskThread]:
-        return _current.thread.take(), _current.thread
+    def reserve(self) -> tuple[Claim | None, bool]:
+        return _current.thread.take(), True
 
-    def ack(self, receipt: TaskThread) -> None:
-        receipt.acknowledge()
+    def ack(self, receipt: bool) -> None:
+        _current.thread.acknowledge()
 
 
 class _ClaimSerializer(Serializer):
@@ -109,8 +123,46 @@ class _ClaimSerializer(Serializer):
 
 
 class _LedgerHuey(Huey):
-    """Cancellation is in the ledger, so there are no revocations to look up or to clear."""
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self._receivers: dict[Receiver, Receiver] = {}  # what is connected in place of each of the users' own
+        super().__init__(*args, **kwargs)  # type: ignore[no-untyped-call]
 
+    def deserialize_task(self, data: Claim) -> Any:
+        slot = _current.thread.slot
+        slot.task = slot.task or super().deserialize_task(data)  # type: ignore[no-untyped-call]
+        return slot.task
+
+    def execute(self, task: Any, timestamp: Any = None) -> None:
+        with contextlib.suppress(_Detached):
+            super().execute(task, timestamp)  # type: ignore[no-untyped-call]
+
+    def signal(self, *signals: str) -> Callable[[Receiver], Receiver]:
+        connect = super().signal(*signals)  # type: ignore[no-untyped-call]
+
+        def decorator(receiver: Receiver) -> Receiver:
+            @functools.wraps(receiver)
+            def receive(signal: str, *args: Any, **kwargs: Any) -> None:
+                if signal != SIGNAL_EXECUTING or not _current.thread.is_resuming:
+                    receiver(signal, *args, **kwargs)
+
+            connect(self._receivers.setdefault(receiver, receive))
+            return receiver
+
+        return decorator
+
+    def disconnect_signal(self, receiver: Receiver, *signals: str) -> None:
+        super().disconnect_signal(self._receivers.get(receiver, receiver), *signals)  # type: ignore[no-untyped-call]
+
+    def pre_execute(self, name: str | None = None) -> Callable[[Receiver], Receiver]:
+        register = super().pre_execute(name)  # type: ignore[no-untyped-call]
+
+        def decorator(hook: Receiver) -> Receiver:
+            register(functools.wraps(hook)(lambda task: None if _current.thread.is_resuming else hook(task)))
+            return hook
+
+        return decorator
+
+    # Cancellation is in the ledger, so there are no revocations to look up or to clear.
     def is_revoked(self, task: Any, timestamp: Any = None, peek: bool = True) -> bool:
         return False
 
@@ -118,7 +170,7 @@ class _LedgerHuey(Huey):
         return False
 
 
-huey: Huey = _LedgerHuey(  # type: ignore[no-untyped-call]
+huey: Huey = _LedgerHuey(
     "orchestrator",
     results=False,
     serializer=_ClaimSerializer(),  # type: ignore[no-untyped-call]
@@ -131,8 +183,10 @@ def _register(kind: TaskKind, definition: str) -> str:
     """Declares the Huey task that runs such claims, and returns the name by which Huey finds it."""
 
     def run(task: Any) -> None:
-        if (error := task.receipt.execute()) is not None:
+        if (error := _current.thread.execute()) is not None:
             raise _for_huey(error)
+        if _current.thread.slot.claim is None:
+            raise _Detached
 
     app, _, name = definition.partition("/")
     run.__module__, name = f"{app}/{kind}", name if kind == TaskKind.STEP else f"{name}.{kind}"

@@ -45,6 +45,17 @@ class StepContext:
         """Returns the last saved state as a `type`, or None."""
         return None
 
+    async def save_async(self, state: Any) -> None:
+        """Does what `save` does, without blocking the event loop."""
+
+    @overload
+    async def restore_async(self, type: type[T]) -> T | None: ...
+    @overload
+    async def restore_async(self, type: Any = ...) -> Any: ...
+    async def restore_async(self, type: Any = Any) -> Any:
+        """Does what `restore` does, without blocking the event loop."""
+        return None
+
     def check(self) -> None:
         """Raises `StepStopped` when the step must stop."""
 

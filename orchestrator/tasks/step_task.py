@@ -1,32 +1,34 @@
-"""The task that runs one attempt of a step or an effect, and records how it ended."""
+"""The task that runs one attempt of a step or an effect, and records how it ended.
+
+The task of an `async def` step comes in two parts, which need not be on one thread. The first gives the coroutine to
+the event loop, and the second records it, in one commit with the others that have ended by then.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
 import functools
-import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Coroutine, Mapping, Sequence
 from types import CoroutineType
 from typing import Any
 
-from orchestrator.errors import Fail, Hold, IncompatibleCheckpoint, NotApplied, StepStopped
-from orchestrator.ledger import Transaction, attempts
-from orchestrator.ledger.states import BlockReason, Observation
+from orchestrator.errors import IncompatibleCheckpoint, StepStopped
+from orchestrator.ledger import Transaction, attempts, claims
 from orchestrator.ledger.tasks import Claim
-from orchestrator.tasks import context
+from orchestrator.tasks import context, endings
 from orchestrator.tasks.advance_task import AdvanceTask
 from orchestrator.tasks.attempt import Attempt, StopReason, ledger_in_use
 from orchestrator.tasks.crash_points import CrashPoint
-from orchestrator.tasks.dispatcher import Dispatcher, WorkerSlot
+from orchestrator.tasks.dispatcher import Dispatcher
+from orchestrator.tasks.endings import Ending, Record
 from orchestrator.tasks.event_loop import EventLoop, NotStarted
-from orchestrator.tasks.retries import past_of, retry_in
+from orchestrator.tasks.slots import WorkerSlot
+from orchestrator.tasks.thread_pool import ThreadPool
 from orchestrator.workflows.definitions import Definition
-from orchestrator.workflows.failures import stored_error
-from orchestrator.workflows.stored_values import NeedsNewerCode, load_arguments, reason
+from orchestrator.workflows.stored_values import NeedsNewerCode, load_arguments
 
-logger = logging.getLogger("orchestrator")
-
-Record = Callable[[Transaction], bool]
+_SAVING_THREADS = 8  # for `save_async` and `restore_async`; their writes share commits
 
 
 class StepTask:
@@ -43,9 +45,15 @@ class StepTask:
         self._advancer = advancer
         self._loop = loop
         self._crash = crash
+        self._pool = ThreadPool(_SAVING_THREADS)
 
     def run(self, slot: WorkerSlot, claim: Claim) -> BaseException | None:
-        """Returns the exception that ended the attempt, or `StepStopped` if the step's code was never started."""
+        """Returns the exception that ended the attempt, or `StepStopped` if the step's code was never started.
+
+        If the slot has no claim afterwards, the attempt goes on without this thread.
+        """
+        if slot.attempt is not None:
+            return self._record(slot, slot.attempt)
         dispatcher = self._dispatcher
         if claim.started_at is None:
             matched = self._advancer.match(slot, claim)
@@ -53,7 +61,7 @@ class StepTask:
                 return StepStopped("unmatched")
             slot.claim = claim = matched
         step = self._definitions[claim.definition]
-        attempt = slot.attempt = Attempt(dispatcher.ledger, dispatcher.write, claim, step)
+        attempt = slot.attempt = Attempt(dispatcher.ledger, dispatcher.write, claim, step, self._pool)
         if dispatcher.closed or claim.generation != dispatcher.claimer.generation:
             self._end(slot, attempt, lambda tx: attempts.withdraw(tx, claim))
             return StepStopped("withdrawn")
@@ -66,121 +74,128 @@ class StepTask:
             self._end(slot, attempt, functools.partial(attempts.leave_to_newer_code, claim=claim, newer=error.newer))
             return StepStopped("needs newer code")
         if isinstance(arguments, Exception):
-            self._end(slot, attempt, self._final_failure(claim, arguments))
+            self._end(slot, attempt, endings.final_failure(claim, arguments))
             return arguments
         if step.timeout is not None:
             dispatcher.claimer.alarm(step.timeout)
         if self._crash:
             self._crash.reached("before_call", step.name)
-        value, raised = contextvars.Context().run(self._call, attempt, *arguments)
-        if self._crash:
-            self._crash.reached("after_call", step.name)
-        if raised is None:
-            raised = self._succeed(slot, attempt, value)
-        else:
-            self._end(slot, attempt, self._ending_for(attempt, raised))
-        if self._crash:
-            self._crash.reached("after_commit", step.name)
-        if attempt.given_up or (raised is not None and _was_stopped(attempt, raised)):
-            return StepStopped(attempt.stop_reason or StopReason.FENCED)
-        return StepStopped("withdrawn") if isinstance(raised, NotStarted) else raised
+        contextvars.Context().run(self._call, slot, attempt, *arguments)
+        return None if slot.claim is None else self._record(slot, attempt)
 
     def _refuse_checkpoint(self, attempt: Attempt) -> Record | None:
         """This is checked before the step's code starts, so that it never stops an effect halfway."""
         try:
             self._dispatcher.retrying(attempt.saved)
         except IncompatibleCheckpoint as error:
-            return _blocking(attempt.claim, error)
+            return endings.blocking(attempt.claim, error)
         return None
 
-    def _call(self, attempt: Attempt, args: Any, kwargs: Any) -> tuple[Any, BaseException | None]:
+    def _call(self, slot: WorkerSlot, attempt: Attempt, args: Any, kwargs: Any) -> None:
         claim, step = attempt.claim, attempt.step
         context.step.set(attempt)
         context.run_id.set(claim.run_id)
         ledger_in_use.set(attempt.ledger)
-
-        def give_up() -> object:
-            """A plain `def` that returned a coroutine has already begun, so it is never taken back."""
-            return step.is_async and (attempt.stop_reason or self._dispatcher.closed)
-
         try:
             if claim.key is not None:
                 args = (context.Operation(claim.key), *args)
             value = step.fn(*args, **kwargs)
-            if isinstance(value, CoroutineType):
-                value = self._loop.run(value, attempt.on_start, give_up, step.timeout)
+            # A plain `def` that returned a coroutine has already begun, so it keeps its thread and is never taken back.
+            if isinstance(value, CoroutineType) and not step.is_async:
+                value = self._loop.run(value, attempt.on_start, step.timeout)
         except BaseException as error:
-            return None, error
-        return value, None
+            attempt.error = error
+            return
+        if step.is_async and isinstance(value, CoroutineType):
+            self._hand_to_loop(slot, attempt, value)
+        else:
+            attempt.value = value
 
-    def _succeed(self, slot: WorkerSlot, attempt: Attempt, value: Any) -> Exception | None:
-        claim = attempt.claim
-        try:
-            result = attempt.step.signature.result.dump(value)
-        except Exception as error:
-            why = reason(error)
-            if claim.key is None:
-                self._end(slot, attempt, self._final_failure(claim, error))
+    def _hand_to_loop(self, slot: WorkerSlot, attempt: Attempt, coroutine: Coroutine[Any, Any, Any]) -> None:
+        dispatcher, claim = self._dispatcher, attempt.claim
+        # A step that has crashed before must not take others with it, and the fast path needs a commit of its own.
+        alone = bool(claim.interruptions) or (claim.key is None and self._is_only_running_call(claim))
+        detached = dispatcher.detach(slot)
+
+        def on_end(value: Any, error: BaseException | None) -> None:
+            if endings.is_cancellation(error) and self._loop.host_is_ending:
+                attempt.stop_reason = attempt.stop_reason or StopReason.DRAINING
+            attempt.value, attempt.error, attempt.returned = value, error, True
+            dispatcher.hand_back([detached], alone)
+
+        def give_up() -> object:
+            return attempt.stop_reason or dispatcher.closed
+
+        self._loop.start(coroutine, on_end, attempt.on_start, give_up, attempt.step.timeout)
+
+    def _is_only_running_call(self, claim: Claim) -> bool:
+        driver = self._advancer.drivers.peek(claim.run)
+        return driver is not None and driver.is_only_running_call(claim.position)
+
+    def _record(self, slot: WorkerSlot, attempt: Attempt) -> BaseException | None:
+        """Records an attempt whose code has ended, unless a batch has done that."""
+        if slot.batch:
+            batch, slot.batch = slot.batch, ()
+            # If the batch fails, each is recorded alone, so that the fault counts only against its cause.
+            with contextlib.suppress(BaseException):
+                self._record_together(slot, [attempt, *(each.attempt for each in batch if each.attempt)])
+            self._dispatcher.hand_back(batch, alone=True)
+        if attempt.recorded:
+            slot.finished = True
+        else:
+            self._reach_after_call(attempt)
+            if attempt.error is None:
+                attempt.error = self._succeed(slot, attempt, attempt.value)
             else:
-                self._end(slot, attempt, lambda tx: attempts.succeed(tx, claim, None, why))
-            return error
+                self._end(slot, attempt, self._ending(attempt).record)
+            if self._crash:
+                self._crash.reached("after_commit", attempt.step.name)
+        error, attempt.error, attempt.value = attempt.error, None, None
+        if attempt.given_up or (error is not None and endings.was_stopped(attempt, error)):
+            return StepStopped(attempt.stop_reason or StopReason.FENCED)
+        return StepStopped("withdrawn") if isinstance(error, NotStarted) else error
+
+    def _reach_after_call(self, attempt: Attempt) -> None:
+        if self._crash:
+            self._crash.reached("after_call", attempt.step.name)
+
+    def _ending(self, attempt: Attempt) -> Ending:
+        if attempt.error is None:
+            return endings.after_return(attempt, attempt.value)
+        return endings.after_error(attempt, attempt.error, self._dispatcher.read)
+
+    def _record_together(self, slot: WorkerSlot, ended: Sequence[Attempt]) -> None:
+        for attempt in ended:
+            self._reach_after_call(attempt)
+        found = {attempt: self._ending(attempt) for attempt in ended}
+        writes = [endings.with_report(attempt, ending.record) for attempt, ending in found.items()]
+        held = [attempt.claim for attempt in ended]
+
+        def commit(tx: Transaction) -> None:
+            claims.lock_runs(tx, held)
+            for write in writes:
+                write(tx)
+
+        self._dispatcher.finish(slot, commit, others=held[1:])
+        for attempt, ending in found.items():
+            attempt.recorded, attempt.error = True, ending.error
+            if self._crash:
+                self._crash.reached("after_commit", attempt.step.name)
+
+    def _succeed(self, slot: WorkerSlot, attempt: Attempt, value: Any) -> BaseException | None:
+        claim = attempt.claim
+        record, error, result = endings.after_return(attempt, value)
         with attempt.ending:
             attempt.returned = True
         # Commit before advancing if this is an effect, or if the step has crashed before. Otherwise a crash in the
         # workflow's own code would lose the effect's outcome, or be counted against the step.
-        if claim.key is None and not claim.interruptions and attempt.stop_reason is None:
+        if result is not None and claim.key is None and not claim.interruptions and attempt.stop_reason is None:
             report = attempt.unsent()
             send = None if report is None else functools.partial(attempt.send, report=report)
             if self._advancer.advance_with(slot, claim, result, send):
                 return None
-        self._end(slot, attempt, lambda tx: attempts.succeed(tx, claim, result))
-        return None
+        self._end(slot, attempt, record)
+        return error
 
-    @staticmethod
-    def _final_failure(claim: Claim, error: Exception) -> Record:
-        stored = stored_error(error.with_traceback(None))
-        return lambda tx: attempts.fail(tx, claim, stored, None, Observation.FAILED)
-
-    def _ending_for(self, attempt: Attempt, error: BaseException) -> Record:
-        claim, step = attempt.claim, attempt.step
-        if isinstance(error, NotStarted):
-            return lambda tx: attempts.withdraw(tx, claim)
-        if _was_stopped(attempt, error):
-            return lambda tx: attempts.stop(tx, claim)
-        if isinstance(error, Hold):
-            return lambda tx: attempts.stop(tx, claim, hold=str(error) or f"{step.name} asked for a person")
-        if isinstance(error, IncompatibleCheckpoint) and claim.key is None:
-            return _blocking(claim, error)
-        stored, wait = stored_error(error), retry_in(step, claim.failures, error, past_of(claim, self._dispatcher.read))
-        logger.info(
-            "%s of %s raised %s on attempt %d",
-            *(step.name, claim.run_id, type(error).__name__, claim.attempt),
-            extra={"run": claim.run_id},
-        )
-        return lambda tx: attempts.fail(tx, claim, stored, wait, _observation(error))
-
-    def _end(self, slot: WorkerSlot, attempt: Attempt, ending: Record) -> None:
-        with attempt.ending:
-            attempt.returned = True
-        report = attempt.unsent()
-
-        def commit(tx: Transaction) -> None:
-            attempt.send(tx, report)
-            if not ending(tx):
-                attempts.note_thread_ended(tx, attempt.claim)
-
-        self._dispatcher.finish(slot, commit)
-
-
-def _was_stopped(attempt: Attempt, error: BaseException) -> bool:
-    return bool(attempt.stop_reason) and (isinstance(error, StepStopped) or type(error).__name__ == "CancelledError")
-
-
-def _observation(error: BaseException) -> Observation:
-    if isinstance(error, Fail):
-        return Observation.FAILED
-    return Observation.NOT_APPLIED if isinstance(error, NotApplied) else Observation.RAISED
-
-
-def _blocking(claim: Claim, error: IncompatibleCheckpoint) -> Record:
-    return lambda tx: attempts.withdraw(tx, claim, BlockReason.INCOMPATIBLE_CHECKPOINT, error.message)
+    def _end(self, slot: WorkerSlot, attempt: Attempt, record: Record) -> None:
+        self._dispatcher.finish(slot, endings.with_report(attempt, record))

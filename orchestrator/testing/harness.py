@@ -31,11 +31,12 @@ class Harness:
     than `timeout` of real time. Schedules do not fire.
     """
 
-    def __init__(self, app: App, *, threads: int = 8, timeout: Duration = 60) -> None:
+    def __init__(self, app: App, *, threads: int = 8, async_steps: int | None = None, timeout: Duration = 60) -> None:
         if not isinstance(app, App):
             raise InvalidInput(f"Harness was given {app!r}", "Give the App whose workflows you test.")
         self._app = app
         self._threads = threads
+        self._async_steps = async_steps
         self._timeout = seconds(timeout, "timeout")
         self._undo = contextlib.ExitStack()
         self._worker: TimeSkippingWorker | None = None
@@ -46,7 +47,9 @@ class Harness:
             home = Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="orchestrator-test-")))
             undo.callback(close_ledgers, home)
             undo.enter_context(patch.multiple(binding, home=home, database=home / "ledger.db"))
-            self._worker = TimeSkippingWorker(binding.ledger(), binding.definitions(), self._threads, self._timeout)
+            self._worker = TimeSkippingWorker(
+                binding.ledger(), binding.definitions(), self._threads, self._timeout, self._async_steps
+            )
             self._worker.worker.start()
             self._undo = undo.pop_all()
         return self

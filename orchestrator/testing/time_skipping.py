@@ -21,11 +21,18 @@ class Stalled(OrchestratorError):
 
 
 class TimeSkippingWorker:
-    def __init__(self, ledger: Ledger, definitions: Mapping[str, Definition], threads: int, timeout: float) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        definitions: Mapping[str, Definition],
+        threads: int,
+        timeout: float,
+        async_steps: int | None = None,
+    ) -> None:
         self._ledger = ledger
         self._policies = {key: each.claim_policy for key, each in definitions.items()}
         self._timeout = timeout
-        self.worker = Worker(ledger, definitions, threads=threads, lease=_LEASE)
+        self.worker = Worker(ledger, definitions, threads=threads, async_steps=async_steps, lease=_LEASE)
 
     def jump(self, seconds: float) -> None:
         self._ledger.skew += seconds

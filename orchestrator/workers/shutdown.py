@@ -74,9 +74,10 @@ class Shutdown:
 
     def _sign_off(self, reason: ExitReason, also: LastWrite) -> None:
         generation = self._heartbeat.generation
-        for _, attempt in self._watchdog.running():
-            with contextlib.suppress(LedgerError):
-                self._watchdog.report(attempt)
+        running = self._dispatcher.running()
+        with contextlib.suppress(LedgerError):
+            self._watchdog.report(running)
+        for attempt in running:
             attempt.stop(StopReason.FENCED)
         if self._may_act(generation.id):
             self._heartbeat.fenced.append(generation)
@@ -93,5 +94,4 @@ class Shutdown:
             generation.sign_off()
 
     def _may_act(self, generation: int) -> bool:
-        held = (claim for slot in self._dispatcher.slots for claim in (slot.claim, slot.next) if claim is not None)
-        return any(claim.generation == generation and claim.key is not None for claim in held)
+        return any(claim.generation == generation and claim.key is not None for claim in self._dispatcher.all_claims())

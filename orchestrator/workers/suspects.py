@@ -6,11 +6,10 @@ each other shows which one it is, so that the others are not blamed.
 
 from __future__ import annotations
 
-import functools
 import time
 from collections.abc import Iterable
 
-from orchestrator.ledger import claims, tasks
+from orchestrator.ledger import tasks
 from orchestrator.ledger.claims import Quarantined, Rank
 from orchestrator.tasks.dispatcher import Dispatcher
 
@@ -26,7 +25,7 @@ class Suspects:
     def admit(self, waiting: Iterable[Quarantined], first_ready: Rank | None) -> None:
         """Hands out those that may run now.
 
-        Other claims pause for one that must run alone, and for one whose turn has come while every thread is busy.
+        Other claims pause for one that must run alone, and for one whose turn has come while the worker is full.
         """
         dispatcher = self._dispatcher
         pause = False
@@ -37,29 +36,21 @@ class Suspects:
                 if not has_its_turn or self._has_long_step():
                     continue
                 dispatcher.pause(True)
-                pause = bool(dispatcher.current_claims()) or self._hand_out(task)
-            elif self._most_interruptions() >= (tasks.ISOLATED if task.mismatch else tasks.SUSPECT):
+                pause = not dispatcher.wait_until_idle(0) or self._hand_out(task)
+            elif dispatcher.most_interruptions() >= (tasks.ISOLATED if task.mismatch else tasks.SUSPECT):
                 continue
-            elif len(dispatcher.current_claims()) < sum(not slot.lost for slot in dispatcher.slots):
+            elif dispatcher.has_room(task):
                 self._hand_out(task)
             else:
                 pause = has_its_turn
             if pause:
                 break
-        dispatcher.pause(pause or self._most_interruptions() >= tasks.ISOLATED)
+        dispatcher.pause(pause or dispatcher.most_interruptions() >= tasks.ISOLATED)
 
     def _hand_out(self, task: Quarantined) -> bool:
-        dispatcher = self._dispatcher
-        claim = dispatcher.ledger.write(
-            functools.partial(claims.claim_quarantined, claimer=dispatcher.claimer, task=task.task)
-        )
-        if claim is not None:
+        if is_claimed := self._dispatcher.assign(task):
             self._tried.update([task.mismatch] if task.mismatch else [])
-            dispatcher.assign(claim)
-        return claim is not None
-
-    def _most_interruptions(self) -> int:
-        return max((claim.interruptions for claim in self._dispatcher.current_claims() if claim), default=0)
+        return is_claimed
 
     def has_tried(self, mismatches: Iterable[Quarantined]) -> bool:
         return all(each.mismatch in self._tried for each in mismatches)
@@ -69,5 +60,5 @@ class Suspects:
         return frozenset(self._tried)
 
     def _has_long_step(self) -> bool:
-        now = time.monotonic()
-        return any(slot.attempt and not slot.lost and now - slot.since > _LONG_STEP for slot in self._dispatcher.slots)
+        began = self._dispatcher.oldest_step()
+        return began is not None and time.monotonic() - began > _LONG_STEP

@@ -8,17 +8,19 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from orchestrator import system
 from orchestrator.errors import InvalidInput, LedgerError, LedgerUnavailable
 from orchestrator.ledger import Ledger, Transaction, claims, lanes, shapes, tasks
 from orchestrator.ledger.claims import Claimer
 from orchestrator.ledger.ownership import ExitReason
-from orchestrator.ledger.states import TaskKind
+from orchestrator.ledger.states import JobKind, TaskKind
 from orchestrator.reconcile.reconcile_task import ReconcileTask
 from orchestrator.tasks import crash_points
 from orchestrator.tasks.advance_task import AdvanceTask
 from orchestrator.tasks.attempt import StopReason, capture_logs
+from orchestrator.tasks.capacity import Capacity
 from orchestrator.tasks.consumer import Handler, TaskThread
 from orchestrator.tasks.dispatcher import Dispatcher
 from orchestrator.tasks.event_loop import EventLoop
@@ -33,13 +35,23 @@ from orchestrator.workers.sweep import Leases, sweep
 from orchestrator.workers.watchdog import Watchdog
 from orchestrator.workflows.definitions import Definition, shapes_of
 
+if TYPE_CHECKING:
+    import asyncio
+
 logger = logging.getLogger("orchestrator")
 
 MAX_THREADS = 1024
+MAX_ASYNC_STEPS = 100_000
+_SPARE_THREADS = 2  # these start and record `async def` steps while all the other threads are in plain steps
 _SWEEP_EVERY = 0.5
 _CLOCK_STEP = 1.0  # a smaller difference between the wall clock and the steady one may be only a slow statement
 _SIGN_OFF_PATIENCE = 3.0  # the seconds that the last write gets once the grace is over
 _GRACE_AFTER_FAILURE = 30.0
+
+
+def _require_count(name: str, count: int, most: int) -> None:
+    if isinstance(count, bool) or not isinstance(count, int) or not 0 < count <= most:
+        raise InvalidInput(f"{name} is {count!r}", f"Give a whole number from 1 to {most}.")
 
 
 class Worker:
@@ -49,14 +61,20 @@ class Worker:
         definitions: Mapping[str, Definition],
         *,
         threads: int = 8,
+        async_steps: int | None = None,
         takes: Collection[str] | None = None,
         lease: float = 30.0,
         schedules: Sequence[Schedule] = (),
         foreground: bool = False,
+        host: asyncio.Task[Any] | None = None,
     ) -> None:
-        """`takes` names the definitions whose tasks it claims, if not all. In the foreground it takes its own runs."""
-        if isinstance(threads, bool) or not isinstance(threads, int) or not 0 < threads <= MAX_THREADS:
-            raise InvalidInput(f"threads is {threads!r}", f"Give a whole number from 1 to {MAX_THREADS}.")
+        """`takes` names the definitions whose tasks it claims, if not all. In the foreground it takes its own runs.
+
+        With a `host`, coroutines run on that task's event loop, and no method but `close` may be called on that loop.
+        """
+        _require_count("threads", threads, MAX_THREADS)
+        if async_steps is not None:
+            _require_count("async_steps", async_steps, MAX_ASYNC_STEPS)
         if not lease > 0:
             raise InvalidInput(f"the lease is {lease!r}", "Give more than zero seconds.")
         self.ledger = ledger
@@ -65,12 +83,15 @@ class Worker:
         self.each_sweep: Callable[[int], None] | None = None
         self._definitions = definitions
         self._policies = {key: each.claim_policy for key, each in definitions.items() if takes is None or key in takes}
-        self._threads = threads
+        steps = (definitions[key] for key, policy in self._policies.items() if policy.kind != JobKind.WORKFLOW)
+        async_definitions = {each.key for each in steps if each.is_async}
+        self._capacity = Capacity(threads, async_steps, async_definitions) if async_definitions else None
+        self._threads = threads + (_SPARE_THREADS if async_definitions else 0)
         self._lease = lease
         self._foreground = foreground
         self._crash = crash_points.from_environment()
         self._scheduler = Scheduler(ledger, schedules)
-        self._loop = EventLoop()
+        self._loop = EventLoop(host)
         self.reconciler = ReconcileTask(ledger, definitions, self._loop)
         self._resources = contextlib.ExitStack()
         self._woken = threading.Event()
@@ -98,7 +119,7 @@ class Worker:
         self.has_booted, self.reconciler.shapes = True, self._shapes.own
         self._heartbeat = Heartbeat(self.ledger, self._lease, generation, self._next_generation, self._fail)
         self._leases = Leases()
-        dispatcher = self._dispatcher = Dispatcher(self.ledger, self._claimer(generation.id))
+        dispatcher = self._dispatcher = Dispatcher(self.ledger, self._claimer(generation.id), self._capacity)
         self._advancer = AdvanceTask(dispatcher, self._definitions, self._is_served)
         handlers: dict[TaskKind, Handler] = {
             TaskKind.STEP: StepTask(dispatcher, self._definitions, self._advancer, self._loop, self._crash).run,
@@ -106,7 +127,7 @@ class Worker:
             TaskKind.RECONCILE: functools.partial(self.reconciler.run_task, dispatcher),
         }
         add_thread = functools.partial(TaskThread, dispatcher, handlers, self._fail)
-        self._watchdog = Watchdog(dispatcher, self._advancer, add_thread)
+        self._watchdog = Watchdog(dispatcher, self._advancer, self._loop, add_thread)
         self._shutdown = Shutdown(dispatcher, self._heartbeat, self._watchdog, self._stop_polling, self._unload)
         self._suspects = Suspects(dispatcher)
         capture_logs()
@@ -193,7 +214,7 @@ class Worker:
             if sweeping or alarmed or self._has_news or self._look_at <= now or self._dispatcher.paused:
                 self._has_news = False
                 self._look_at_queue(sweeping)
-                self._watchdog.pass_on_stops()
+                self._watchdog.expect_stops()
             soonest = min(self._watchdog.look(), 0.05 if self._dispatcher.paused else _SWEEP_EVERY)
             return min(soonest, min(self._swept + _SWEEP_EVERY, self._alarm_at, self._look_at) - time.monotonic())
 
@@ -235,7 +256,7 @@ class Worker:
 
     def is_idle(self) -> bool:
         """Returns whether nothing that it can serve is ready, running, or waiting for a timer."""
-        if self._dispatcher.paused or any(self._dispatcher.current_claims()):
+        if self._dispatcher.paused or self._dispatcher.has_claims():
             return False
         claimer = self._dispatcher.claimer
         tried = self._suspects.tried()  # read before the snapshot, in which a later claim would still look parked
@@ -247,10 +268,15 @@ class Worker:
 
         return self._dispatcher.read(look)
 
+    def close(self) -> None:
+        """Claims and starts no more tasks. This never waits."""
+        self._dispatcher.close()
+
     def drain(self, reason: StopReason = StopReason.DRAINING) -> None:
         """Claims no more, and tells long steps to stop. An effect that is not safe to repeat is left to finish."""
-        self._dispatcher.close()
-        for _, attempt in self._watchdog.running():
+        self.close()
+        self._loop.look()
+        for attempt in self._dispatcher.running():
             if reason != StopReason.DRAINING or attempt.claim.key is None or attempt.step.idempotent:
                 attempt.stop(reason)
 

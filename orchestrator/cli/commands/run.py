@@ -6,6 +6,7 @@ from orchestrator.app.internals import definition_of
 from orchestrator.cli import worker_log
 from orchestrator.cli.invocation import Invocation, command
 from orchestrator.cli.job_arguments import job_arguments, parse
+from orchestrator.cli.parameters import async_steps_option
 from orchestrator.cli.progress import wait_for_run
 from orchestrator.cli.run_output import print_run
 from orchestrator.ledger.states import InterruptPolicy
@@ -15,6 +16,7 @@ from orchestrator.ledger.states import InterruptPolicy
 @job_arguments
 @click.option("--fresh", is_flag=True, help="Start a new run, even if the same call was interrupted before.")
 @click.option("--threads", type=int, metavar="N", help="How many steps run at once.  [default: 8]")
+@async_steps_option
 def run(call: Invocation, **arguments: Any) -> int:
     """Run a job in this process until it ends. If the same command was interrupted before, continue that run."""
     job, args, kwargs = parse(call, **arguments)

@@ -14,7 +14,7 @@ from orchestrator import built_in
 from orchestrator.app import generations
 from orchestrator.cli import worker_log
 from orchestrator.cli.invocation import Interrupted, Invocation, command
-from orchestrator.cli.parameters import DURATION
+from orchestrator.cli.parameters import DURATION, async_steps_option
 from orchestrator.ledger import connections
 from orchestrator.workers.supervisor import Supervisor, when_orphaned
 from orchestrator.workers.worker import Worker
@@ -32,6 +32,7 @@ def _on_stop_signals(handle: Callable[[int], None]) -> None:
 
 @command("worker", example="orchestrator worker --app notes --threads 16")
 @click.option("--threads", type=int, default=8, show_default=True, help="How many steps each process runs at once.")
+@async_steps_option
 @click.option("--processes", type=click.IntRange(1, 256), default=1, help="Workers to run, and restart if they die.")
 @click.option("--queue", "queues", multiple=True, metavar="Q", help="Take only steps of this queue. Repeatable.")
 @click.option("--until-idle", is_flag=True, help="Exit once nothing is ready, running or waiting on a timer.")
@@ -47,7 +48,9 @@ def worker(call: Invocation, processes: int, **options: Any) -> int:
     """
     connections.flags.update(json.loads(os.environ.pop(_INHERITED_FLAGS, "{}")))
     options["log_format"] = options["log_format"] or ("json" if call.json else "text")
-    engine = built_in.worker(call.app, options["threads"], options["queues"], options["lease"], options["allow_exec"])
+    engine = built_in.worker(
+        call.app, options["threads"], options["queues"], options["lease"], options["allow_exec"], options["async_steps"]
+    )
     worker_log.write_to_stderr(call, options["log_format"] == "json", options["log_level"].upper())
     if processes > 1:
         return _supervise(call, processes, options)
