@@ -23,12 +23,14 @@ from orchestrator.ledger.states import (
 from orchestrator.queries.next_actions import Cancel, NextAction, Resolve, Resume
 from orchestrator.queries.records import ErrorInfo, Progress, RunStatus, moment
 from orchestrator.storage.database import Ledger, Transaction
+from orchestrator.storage.rows import Row, converter
 from orchestrator.values import readable
 
 NEWER_CODE = "newer code"
 HELD = "held"  # not a state, but runs can be filtered by it as if it were
 STATE_FILTERS = (*(state.value for state in ReportedState), HELD)
 NO_BOUND = 2**62  # more than any run's number, or any limit
+_FEW_CLAIMS = 200
 
 
 class StatusRow(NamedTuple):
@@ -72,12 +74,18 @@ class _Task(NamedTuple):
     state: TaskState
     cause: TaskCause | None
     due: float | None
-    generation: int | None
+
+
+class _Claim(NamedTuple):
+    run: int
+    kind: TaskKind
+    generation: int
 
 
 _COMPUTED = {"root": "COALESCE(root, n)", "parent_id": "(SELECT id FROM runs p WHERE p.n = runs.parent)"}
 COLUMNS = ", ".join(_COMPUTED.get(name, name) for name in StatusRow._fields)
 _TASKS = f"SELECT {', '.join(_Task._fields)} FROM tasks"
+_CLAIMS = f"{', '.join(_Claim._fields)} FROM tasks WHERE state = 'claimed'"
 _BLOCKS = """
     SELECT t.run, r.id, r.parent, t.blocked, t.detail, o.id, o.attempt, o.state
     FROM tasks t JOIN runs r ON r.n = t.run LEFT JOIN operations o ON o.run = t.run AND o.position = t.position
@@ -112,6 +120,7 @@ class StatusReader:
         self.ledger = ledger
         self._whole = whole
         self._blocks_by_root: dict[int, dict[int, Block]] = {}
+        self._claims_by_run: dict[int, list[_Claim]] = {}
 
     def value(self, text: str | None) -> Any:
         """Returns a stored value as plain JSON data."""
@@ -164,11 +173,19 @@ class StatusReader:
         return self._with_ancestors(self.tx.rows(Block, _BLOCKS))
 
     @cached_property
-    def _claims(self) -> dict[int, list[_Task]]:
-        claims: dict[int, list[_Task]] = {}
-        for task in self.tx.rows(_Task, _TASKS + " WHERE state = 'claimed'"):
-            claims.setdefault(task.run, []).append(task)
-        return claims
+    def _few_claims(self) -> list[Row] | None:
+        rows = self.tx.all(f"SELECT {_CLAIMS} LIMIT {_FEW_CLAIMS}")
+        return rows if len(rows) < _FEW_CLAIMS else None
+
+    def _claims(self, n: int) -> list[_Claim]:
+        """A run may have far more tasks than the ledger has claims. With many `async def` steps it is the reverse."""
+        if n not in self._claims_by_run:
+            if self._few_claims is None:
+                found = self.tx.rows(_Claim, f"SELECT DISTINCT {_CLAIMS} AND run = :n", n=n)
+            else:
+                found = [converter(_Claim)(row) for row in self._few_claims if row[0] == n]
+            self._claims_by_run[n] = found
+        return self._claims_by_run[n]
 
     def _block(self, run: StatusRow) -> Block | None:
         """Reads only this run's tree, because an outage may have blocked thousands of other runs."""
@@ -233,7 +250,7 @@ class StatusReader:
         return status, actions
 
     def _is_orphaned(self, run: StatusRow) -> bool:
-        holders = [run.owner, *(task.generation for task in self._claims.get(run.n, ()))]
+        holders = [run.owner, *(task.generation for task in self._claims(run.n))]
         return any(each is not None and each not in self.living for each in holders)
 
     def _open_state(self, run: StatusRow) -> tuple[ReportedState, str | None]:
@@ -242,7 +259,7 @@ class StatusReader:
             return ReportedState.CANCELLING, None
         if self._is_orphaned(run) or run.held not in (None, HoldReason.BACKUP):
             return ReportedState.INTERRUPTED, None
-        if any(task.kind != TaskKind.RECONCILE for task in self._claims.get(run.n, ())):
+        if any(task.kind != TaskKind.RECONCILE for task in self._claims(run.n)):
             return ReportedState.RUNNING, None
         if self.tx.exists("SELECT 1 FROM tasks WHERE run = :n AND cause = 'interrupted' LIMIT 1", n=run.n):
             return ReportedState.INTERRUPTED, None
