@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 
 from benchmarks.bench import ROOT, Bench, Line, Unavailable
-from benchmarks.rows import duplicates, growth, latency, postgres, throughput
+from benchmarks.rows import async_steps, duplicates, growth, latency, postgres, throughput
 
 ROWS = {
     row.__name__: row
@@ -25,6 +25,9 @@ ROWS = {
         throughput.chain,
         throughput.many,
         throughput.syncs,
+        async_steps.async_chain,
+        async_steps.waiting,
+        async_steps.crowd,
         duplicates.duplicates,
         latency.idle,
         latency.takeover,

@@ -16,6 +16,12 @@ def test_the_claim_benchmark_prints_its_rows(site):
     assert done.stdout.count("µs with none") == 2
 
 
+def test_the_benchmark_of_many_async_steps_prints_its_rows(site):
+    done = run(site, "-m", "benchmarks", "crowd", "--scale", "0.002", "--repeats", "1", "--data", site.folder)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("MB at the peak") == 2
+
+
 def test_the_dashboard_benchmark_loads_every_page(site):
     done = run(site, "benchmarks/dashboard.py", "--runs", "100", "--files", "200", "--repeats", "1")
     assert "medians are under" in done.stdout, done.stderr
