@@ -34,6 +34,13 @@ _HEADS_BY_APP = f"""
         FROM lanes WHERE name < bound
     ) {_QUEUED} FROM lanes CROSS JOIN tasks t
     WHERE name < bound AND t.id = (SELECT id FROM tasks WHERE state = 'ready' AND lane = name {_FIRST})"""
+# A worker runs one suspect at a time, so it needs only the first few of each lane and count. There may be thousands.
+_SUSPECTS = f"""
+    {_QUEUED} FROM (
+        SELECT priority, root, id, lane, kind, definition, interruptions,
+            ROW_NUMBER() OVER (PARTITION BY lane, interruptions ORDER BY priority DESC, root, id) AS place
+        FROM tasks WHERE state = 'suspect'
+    ) AS t WHERE place <= 16"""
 _CANDIDATE = """
     SELECT t.id, t.kind, t.run, r.id, t.position, t.definition, t.attempt, t.failures, t.interruptions,
         s.arguments, t.vetted_by, r.kind, r.calls
@@ -214,10 +221,10 @@ def first_ready(tx: Transaction, claimer: Claimer) -> Rank | None:
 
 
 def suspects(tx: Transaction, claimer: Claimer) -> list[Quarantined]:
-    """Returns the suspects that no limit keeps from starting now."""
+    """Returns the first suspects that no limit keeps from starting now."""
     return [
         Quarantined(task.rank, task.interruptions, None, task.kind, task.definition)
-        for task in tx.rows(_Queued, f"{_QUEUED} FROM tasks t WHERE state = 'suspect'")
+        for task in tx.rows(_Queued, _SUSPECTS)
         if claimer.takes(task.lane) and _has_room(tx, claimer, task)
     ]
 

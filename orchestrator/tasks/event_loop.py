@@ -117,10 +117,13 @@ class EventLoop:
         self._users = 0
         self._closed = False
 
-    @property
-    def host_is_ending(self) -> bool:
-        """Whether the host's task is cancelled or over. As `asyncio.run` ends, it cancels the steps' tasks too."""
-        return self._host is not None and (self._host.done() or self._host.cancelling() > 0)
+    def is_cancelled_with_host(self) -> bool:
+        """Whether the calling task and the host's were both cancelled, as all tasks are when `asyncio.run` ends."""
+        import asyncio
+
+        if self._host is None or (task := asyncio.current_task()) is None:
+            return False
+        return task.cancelling() > 0 and (self._host.done() or self._host.cancelling() > 0)
 
     def start(
         self,

@@ -118,7 +118,7 @@ class StepTask:
         detached = dispatcher.detach(slot)
 
         def on_end(value: Any, error: BaseException | None) -> None:
-            if endings.is_cancellation(error) and self._loop.host_is_ending:
+            if endings.is_cancellation(error) and self._loop.is_cancelled_with_host():
                 attempt.stop_reason = attempt.stop_reason or StopReason.DRAINING
             attempt.value, attempt.error, attempt.returned = value, error, True
             dispatcher.hand_back([detached], alone)
