@@ -30,6 +30,7 @@ def read(path: str) -> str:
 
 @app.step
 async def count(text: str) -> int:
+    assert_type(await current_step().restore_async(int), int | None)
     return len(text)
 
 

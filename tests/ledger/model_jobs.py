@@ -1,5 +1,7 @@
 """The model test's jobs, and an outside world that notes what must never happen to it."""
 
+import asyncio
+import functools
 import itertools
 
 from greenlet import getcurrent
@@ -46,6 +48,8 @@ class World:
         thread.doing = doing
         self.simulation.sleep(TIMEOUT + 1 if self.is_unlucky(0.04) else chance.choice([0, 0, 0.05, 0.3]))
         thread.doing = None
+        if thread.is_cancelled:
+            raise asyncio.CancelledError
 
     def is_unlucky(self, odds):
         return not self.simulation.calm and self.simulation.chance.random() < odds
@@ -89,16 +93,27 @@ class World:
         return step.attempt
 
 
-def define(app, world):
-    """The jobs by name. Each takes a tag."""
+def as_async_def(fn):
+    @functools.wraps(fn)
+    async def same(*args, **kwargs):
+        return fn(*args, **kwargs)
+
+    return same
+
+
+def define(app, world, asynchronous=False):
+    """The jobs by name. Each takes a tag. With `asynchronous`, every step but one is an `async def`."""
+    maybe_async = as_async_def if asynchronous else lambda fn: fn
     serials = itertools.count()
     options = {"retries": 2, "wait": 0.2, "timeout": TIMEOUT}
 
     @app.step(**options)
+    @maybe_async
     def draw(tag: str) -> tuple[str, int, int]:
         return tag, world.compute(tag), next(serials)
 
     @app.effect(settle=SETTLE, **options)
+    @maybe_async
     def post(op: Operation, tag: str, drawn: int = 0) -> str:
         return world.request(op, tag)
 
@@ -107,6 +122,7 @@ def define(app, world):
         return world.request(op, tag)
 
     @app.effect(settle=SETTLE, idempotent=True, concurrency=1, **options)
+    @maybe_async
     def put(op: Operation, tag: str, drawn: int = 0) -> str:
         return world.request(op, tag, idempotent=True)
 

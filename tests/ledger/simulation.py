@@ -4,7 +4,9 @@ A thread gives way before each read and write of the ledger, and wherever it wou
 killed. The ledger and the generations' lock files are real.
 """
 
+import asyncio
 import contextlib
+import contextvars
 import functools
 import math
 import random
@@ -13,8 +15,10 @@ from types import SimpleNamespace
 
 from greenlet import GreenletExit, getcurrent, greenlet
 
+from orchestrator import StepStopped
 from orchestrator.ledger import Transaction, attempts
 from orchestrator.storage.events import is_urgent, wakes_workers
+from orchestrator.tasks.event_loop import NotStarted
 from orchestrator.workers import generation, worker
 
 ROOMS = ("orchestrator.workers.", "orchestrator.tasks.", "orchestrator.reconcile.")
@@ -36,6 +40,7 @@ class Thread(greenlet):
         self.process = process
         self.condition, self.deadline = None, -math.inf
         self.doing = None
+        self.is_cancelled = False  # for one that runs a coroutine
 
 
 class Simulation:
@@ -147,6 +152,7 @@ class Simulation:
                 if hasattr(module, name):
                     patch.setattr(module, name, value)
         patch.setattr(generation, "FileLock", owned_lock)
+        patch.setattr(worker, "EventLoop", functools.partial(EventLoop, self))
         patch.setattr(worker, "TaskThread", functools.partial(TaskThread, self))
 
 
@@ -211,6 +217,38 @@ class Starter:
 
     def join(self, timeout=None):
         self._simulation.wait(lambda: self._thread.dead, timeout)
+
+
+class EventLoop:
+    """Each coroutine is a thread too. It never awaits, but gives way as the others do, and may be slow to begin."""
+
+    def __init__(self, simulation, host):
+        self._simulation = simulation
+
+    def start(self, coroutine, on_end, on_start, give_up, patience):
+        simulation, context = self._simulation, contextvars.copy_context()
+
+        def run():
+            simulation.wait(give_up, 0 if simulation.calm else simulation.chance.choice([0, 0, 0, 0.5]))
+            try:
+                if give_up():
+                    raise NotStarted
+                on_start(lambda: setattr(thread, "is_cancelled", True))
+                context.run(coroutine.send, None)
+            except StopIteration as returned:
+                on_end(returned.value, None)
+            except (Exception, StepStopped, NotStarted, asyncio.CancelledError) as error:
+                on_end(None, error)
+
+        thread = simulation.spawn(getcurrent().process, run)
+
+    def is_cancelled_with_host(self):
+        return False
+
+    def look(self):
+        """The scheduler looks at every `give_up` anyway."""
+
+    close = look
 
 
 class TaskThread:

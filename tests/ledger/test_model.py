@@ -68,8 +68,9 @@ def refuse_undeclared_transitions(cursor):
 
 
 class Model(RuleBasedStateMachine):
-    def __init__(self, site):
+    def __init__(self, site, asynchronous=False):
         super().__init__()
+        self.asynchronous = asynchronous
         self.ledger = site.ledger
         self.ledger.write(lambda tx: [tx.execute(f"DELETE FROM {table}") for table in TABLES.split()])
         self.patch = pytest.MonkeyPatch()
@@ -84,7 +85,7 @@ class Model(RuleBasedStateMachine):
         self.patch.setattr(logging.getLogger("orchestrator"), "handlers", [Errors(self.world.faults)])
         self.patch.setattr(logging.getLogger("orchestrator"), "propagate", False)
         self.app = site.app()
-        self.jobs = define(self.app, self.world)
+        self.jobs = define(self.app, self.world, asynchronous)
         self.numbers = itertools.count()
         self.outcomes = {}
         self.attempts_when_cancelled = {}
@@ -116,7 +117,8 @@ class Model(RuleBasedStateMachine):
 
     def start_worker(self):
         def boot(process):
-            worker = self.app._binding.worker(self.chance.choice([1, 2, 3]), [], LEASE)
+            async_steps = self.chance.choice([None, 1, 10]) if self.asynchronous else None
+            worker = self.app._binding.worker(self.chance.choice([1, 2, 3]), [], LEASE, async_steps=async_steps)
             worker.start()
             self.simulation.wait(lambda: process.must_stop)
             worker.stop(self.chance.choice([0, 1]))
@@ -373,7 +375,7 @@ class Model(RuleBasedStateMachine):
         raise AssertionError(f"the work never ends: {left}")
 
 
-def search(site, examples, number=1):
+def search(site, examples, number=1, asynchronous=False):
     chosen = settings(
         max_examples=int(os.environ.get("MODEL_EXAMPLES", examples)),
         stateful_step_count=30,
@@ -383,7 +385,7 @@ def search(site, examples, number=1):
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(seed(number)(lambda: Model(site)), settings=chosen)
+    run_state_machine_as_test(seed(number)(lambda: Model(site, asynchronous)), settings=chosen)
 
 
 def seeds(usual):
@@ -398,6 +400,11 @@ def test_the_guarantees_hold_through_random_histories(site, number):
 @pytest.mark.parametrize("number", seeds("12:15"))
 def test_the_guarantees_hold_through_random_histories_on_postgresql(postgres_site, number):
     search(postgres_site, 2, number)
+
+
+@pytest.mark.parametrize("number", seeds("15:18"))
+def test_the_guarantees_hold_for_async_steps_through_random_histories(any_site, number):
+    search(any_site, 1 if any_site.database else 3, number, asynchronous=True)
 
 
 def test_a_crash_loop_in_a_reconciliation_asks_for_a_verdict_since_resume_would_refuse(site):

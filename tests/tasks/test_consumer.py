@@ -1,10 +1,13 @@
+import asyncio
+import collections
+import contextlib
 import threading
 
 import pytest
 from huey import signals
 from huey.exceptions import RetryTask
 
-from orchestrator import Found, Hold, RunFailed
+from orchestrator import Found, Hold, RunFailed, current_run
 from orchestrator.huey import huey
 from tests.support import until
 
@@ -80,3 +83,36 @@ def test_a_step_that_raises_one_of_hueys_exceptions_fails_like_any_other(site, h
         borrowed.run()
     assert signals_of(heard, "borrowed") == ["executing", "error"]
     assert not caplog.records
+
+
+def test_an_async_step_is_one_huey_task_from_its_start_until_its_outcome_is_committed(site):
+    app, barrier, heard, hooked = site.app(), asyncio.Barrier(40), collections.defaultdict(list), []
+
+    @app.step(timeout=60)
+    async def meet(number: int) -> None:
+        assert [signal for signal, _ in heard[f"{current_run().id}/1"]] == ["executing"]
+        await barrier.wait()
+        if number % 4 == 1:
+            raise KeyError(number)
+        if number % 4 == 2:
+            raise Hold("ask a person")
+
+    @app.step(timeout=0.05)
+    async def slow() -> None:
+        await asyncio.sleep(600)
+
+    def listen(signal, task, error=None):
+        heard[task.id].append((signal, task))
+        states[task.id] = app.get_run(task.id.partition("/")[0]).state
+
+    states, runs = {}, [*(meet.submit(number) for number in range(40)), slow.submit()]
+    with contextlib.ExitStack() as stack:
+        stack.callback(huey.disconnect_signal, huey.signal()(listen))
+        stack.callback(huey.unregister_pre_execute, huey.pre_execute()(lambda task: hooked.append(task.id)))
+        with app.worker(2, async_steps=41):
+            until(lambda: sum(map(len, list(heard.values()))) == 82)
+    ends = [("complete", "succeeded"), ("error", "failed"), ("canceled", "interrupted"), ("complete", "succeeded")]
+    for run, (signal, state) in zip(runs, [*ends * 10, ("timeout", "failed")], strict=True):
+        (first, task), (last, same) = heard[f"{run.id}/1"]
+        assert (first, last, states[task.id], task is same) == ("executing", signal, state, True)
+    assert sorted(hooked) == sorted(heard)
