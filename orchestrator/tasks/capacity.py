@@ -5,6 +5,7 @@ A claim takes its places in the transaction that makes it, and keeps them until 
 
 from __future__ import annotations
 
+import functools
 import sys
 import threading
 from collections.abc import Collection, Iterable
@@ -86,7 +87,8 @@ class Capacity:
         kept = _total(held.values())
         with self._guard:
             self._held.update(held)
-            self._used = self._used.plus(kept).plus(reservation.taken, -1)
+            if kept != reservation.taken:
+                self._used = self._used.plus(kept).plus(reservation.taken, -1)
             may_fit = self._has_refused and not reservation.inherited.fit_in(kept)
             self._has_refused &= not may_fit
         return may_fit
@@ -104,5 +106,5 @@ class Reservation:
         self.wanted = _NONE
 
 
-def _total(places: Iterable[Places]) -> Places:
-    return Places(*map(sum, zip(*places, strict=True)))
+def _total(places: Collection[Places]) -> Places:
+    return functools.reduce(Places.plus, places) if places else _NONE

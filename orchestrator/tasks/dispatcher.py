@@ -43,7 +43,7 @@ class Dispatcher:
         self.halted = False  # the worker has stopped, so nothing waits for the ledger any more
         self._capacity = capacity
         self._guard = threading.Lock()
-        self._work = threading.Condition(self._guard)
+        self._sleepers: dict[threading.Condition, None] = {}  # of the threads with nothing to do, the latest last
         self._idle = threading.Condition(self._guard)
         self._may_have_work = True
         self._detached: dict[Claim, Detached] = {}
@@ -70,7 +70,12 @@ class Dispatcher:
     def wake(self) -> None:
         with self._guard:
             self._may_have_work = True
-            self._work.notify()
+            self._wake_one()
+
+    def _wake_one(self) -> None:
+        """Wakes the thread that worked last, because a group commit waits a moment for the threads of the last one."""
+        if self._sleepers:
+            self._sleepers.popitem()[0].notify()
 
     def pause(self, paused: bool) -> None:
         if paused != self.paused:
@@ -81,7 +86,7 @@ class Dispatcher:
     def close(self) -> None:
         with self._guard:
             self.closed = True
-            self._work.notify_all()
+            self._wake_one()  # each thread that ends wakes the next
 
     def _busy_slots(self) -> list[WorkerSlot]:
         return [slot for slot in self.slots if slot.busy and not slot.lost]
@@ -163,7 +168,7 @@ class Dispatcher:
             if any(not slot.lost for slot in self.slots):  # otherwise the worker has stopped, and gives them back
                 for claim in made:
                     self._assigned.append(self._add_detached(Detached(claim, time.monotonic())))
-                self._work.notify()
+                self._wake_one()
 
     def _add_detached(self, detached: Detached) -> Detached:
         self._detached[detached.claim] = detached
@@ -189,7 +194,7 @@ class Dispatcher:
                 self._assigned.append(detached)
                 self._open_batch = self._open_batch if alone else detached
                 if len(self._assigned) == 1:  # the thread that takes one wakes another for the next
-                    self._work.notify()
+                    self._wake_one()
 
     def take(self, slot: WorkerSlot) -> Claim | None:
         """Blocks until this thread has a claim. None means that it should end."""
@@ -208,6 +213,18 @@ class Dispatcher:
             return bool(self._assigned) or not self._detached
         return bool(self._assigned) or (self._may_have_work and not self.paused)
 
+    def _sleep_until_work(self) -> None:
+        woken = threading.Condition(self._guard)
+
+        def has_work() -> bool:
+            if self._has_work():
+                return True
+            self._sleepers[woken] = None
+            return False
+
+        woken.wait_for(has_work)
+        self._sleepers.pop(woken, None)
+
     def _wait_for_claim(self, slot: WorkerSlot) -> None:
         def claim(tx: Transaction) -> tuple[None, list[Claim]]:
             return None, self._claim_next(tx, self._admitting(slot, self.claimer))
@@ -216,15 +233,16 @@ class Dispatcher:
             with self._guard:
                 slot.busy = False
                 self._idle.notify_all()
-                self._work.wait_for(self._has_work)
+                if not self._has_work():
+                    self._sleep_until_work()
                 if self._assigned:
                     self._attach(slot, self._assigned.popleft())
                     if self._has_work():
-                        self._work.notify()
+                        self._wake_one()
                     return
                 if self.closed:
                     self._remove(slot)
-                    self._work.notify()
+                    self._wake_one()
                     return
                 slot.busy, self._may_have_work = True, False
             try:
@@ -252,7 +270,11 @@ class Dispatcher:
         """Returns a claimer that takes only what fits in the worker, for use inside `_write_claims`."""
         if (capacity := self._capacity) is None:
             return claimer
-        return claimer.admitting(lambda *task: slot.reservation is not None and capacity.admit(slot.reservation, *task))
+        if slot.claimer is None or slot.claimer.generation != claimer.generation:
+            slot.claimer = claimer.admitting(
+                lambda kind, name: slot.reservation is not None and capacity.admit(slot.reservation, kind, name)
+            )
+        return slot.claimer
 
     def _claim_next(self, tx: Transaction, claimer: Claimer) -> list[Claim]:
         if self._capacity is not None:

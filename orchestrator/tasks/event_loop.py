@@ -68,11 +68,12 @@ class _Loop:
 
     def _run_inbox(self) -> None:
         self._is_woken = False
-        for _ in range(min(len(self._inbox), _CALLS_IN_A_TURN)):
-            self.loop.call_soon(self._inbox.popleft())
+        callbacks = [self._inbox.popleft() for _ in range(min(len(self._inbox), _CALLS_IN_A_TURN))]
         if self._inbox and not self._is_woken:
             self._is_woken = True
             self.loop.call_soon(self._run_inbox)
+        for callback in callbacks:
+            callback()
 
     def ask(self, callback: Callable[[], object] = lambda: None) -> None:
         """Runs `callback` on the loop, which counts as blocked if that takes too long."""
@@ -213,9 +214,7 @@ class EventLoop:
 
     def _create_task(self, offer: _Offer, loop: _Loop) -> None:
         if self._waiting.get(offer) is loop:
-            task = loop.loop.create_task(self._begin(offer, loop))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            loop.loop.create_task(self._begin(offer, loop))
 
     async def _begin(self, offer: _Offer, loop: _Loop) -> None:
         import asyncio
@@ -226,15 +225,19 @@ class EventLoop:
             if self._waiting.get(offer) is not loop:
                 return
             del self._waiting[offer]
+        task = asyncio.current_task()
+        assert task is not None
+        self._tasks.add(task)
         # SystemExit and StepStopped must reach the step's task, not stop the loop.
         try:
-            if offer.on_start is not None and (task := asyncio.current_task()) is not None:
+            if offer.on_start is not None:
                 offer.on_start(lambda: loop.ask(task.cancel))
             value = await offer.coroutine
         except BaseException as error:
             self._end(offer, None, error)
         else:
             self._end(offer, value, None)
+        self._tasks.discard(task)
 
     def _end(self, offer: _Offer, value: Any, error: BaseException | None) -> None:
         offer.on_end(value, error)

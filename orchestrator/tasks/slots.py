@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from orchestrator.ledger.claims import Claimer
 from orchestrator.ledger.tasks import Claim
 from orchestrator.tasks.attempt import Attempt
 from orchestrator.tasks.capacity import Reservation
@@ -24,6 +25,7 @@ class WorkerSlot:
         self.batch: Sequence[Detached] = ()  # other ended attempts, to be recorded in the same commit
         self.next: Claim | None = None  # claimed by the commit that ended `claim`
         self.reservation: Reservation | None = None  # of the write that it is making
+        self.claimer: Claimer | None = None  # admits tasks under that reservation
         self.finished = True
         self.since = 0.0
 
