@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 
 from benchmarks.bench import ROOT, Bench, Line, Unavailable
-from benchmarks.rows import duplicates, growth, latency, postgres, throughput
+from benchmarks.rows import async_steps, duplicates, growth, latency, postgres, throughput
 
 # These modules measure generated trees or lists, and print tables of their own. Each size is one of their flags.
 TREE_SIZES = {
@@ -32,6 +32,9 @@ ROWS = {
         throughput.chain,
         throughput.many,
         throughput.syncs,
+        async_steps.async_chain,
+        async_steps.waiting,
+        async_steps.crowd,
         duplicates.duplicates,
         latency.idle,
         latency.takeover,

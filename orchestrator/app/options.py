@@ -17,6 +17,7 @@ class Options:
     after: tuple[str, ...] = ()
     fresh: bool = False
     threads: int = 8
+    async_steps: int | None = None
     any_host: bool = False
     alongside: Callable[[Transaction, str], None] | None = None  # runs in the commit that stores a new run
     identity: str | None = None  # what makes two foreground calls equal, in place of all their arguments

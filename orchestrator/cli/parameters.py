@@ -30,3 +30,9 @@ key_option = click.option("--key", metavar="K", help="If a run with this key exi
 after_option = click.option(
     "--after", multiple=True, metavar="RUN", help="Start once RUN has succeeded, and fail if it does not. Repeatable."
 )
+async_steps_option = click.option(
+    "--async-steps",
+    type=int,
+    metavar="N",
+    help="How many `async def` steps run at once, beside the plain ones.  [default: they count toward --threads]",
+)
