@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 
 from benchmarks.bench import ROOT, Bench, Line, Unavailable
-from benchmarks.rows import async_steps, duplicates, growth, latency, postgres, throughput
+from benchmarks.rows import async_steps, duplicates, events, growth, latency, postgres, throughput
 
 # These modules measure generated trees or lists, and print tables of their own. Each size is one of their flags.
 TREE_SIZES = {
@@ -39,6 +39,7 @@ ROWS = {
         latency.idle,
         latency.takeover,
         latency.startup,
+        events.events,
         postgres.postgres,
         growth.long,
         growth.gather,

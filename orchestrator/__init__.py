@@ -28,6 +28,7 @@ from orchestrator.queries.records import (
     EvidenceInfo,
     OperationInfo,
     Progress,
+    RunEvent,
     RunInfo,
     RunStatus,
     SignalInfo,
@@ -35,7 +36,7 @@ from orchestrator.queries.records import (
 )
 from orchestrator.reconcile import Absent, Found, Unknown
 from orchestrator.tasks.context import CurrentRun, Operation, StepContext, current_run, current_step
-from orchestrator.workflows.calls import Call, continue_as_new, new_id, now, sleep, wait_for_signal
+from orchestrator.workflows.calls import Call, continue_as_new, new_id, now, publish, sleep, wait_for_signal
 from orchestrator.workflows.combinators import first, gather
 
 __all__ = [
@@ -65,6 +66,7 @@ __all__ = [
     "Run",
     "RunBlocked",
     "RunCancelled",
+    "RunEvent",
     "RunFailed",
     "RunInfo",
     "RunNotFound",
@@ -84,6 +86,7 @@ __all__ = [
     "gather",
     "new_id",
     "now",
+    "publish",
     "sleep",
     "wait_for_signal",
 ]

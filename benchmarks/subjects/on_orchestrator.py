@@ -1,6 +1,7 @@
 """The measured work on this engine. `orchestrator worker --app` takes this module too."""
 
 import os
+import random
 import time
 from pathlib import Path
 
@@ -43,6 +44,13 @@ def note_delay(sent: float) -> None:
 @app.workflow
 async def ping(sent: float) -> None:
     await note_delay(sent)
+
+
+@app.step
+def announce(count: int) -> None:
+    for _ in range(count):
+        time.sleep(random.uniform(0.03, 0.07))  # so that each comes at a random point between the follower's looks
+        current_step().publish("sent", time.time())
 
 
 @app.step

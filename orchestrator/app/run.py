@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
 from orchestrator.app.binding import Binding, refuse_in_workflow
 from orchestrator.errors import Duration, InvalidInput, LedgerUnavailable, RunBlocked, RunCancelled, RunFailed, seconds
-from orchestrator.ledger import Ledger, Transaction, cancellation, resumption, shapes, waits
+from orchestrator.ledger import Ledger, Transaction, cancellation, resumption, run_events, shapes, waits
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.states import ENDED, ReportedState
 from orchestrator.queries import run_details
-from orchestrator.queries.records import RunInfo, RunStatus
+from orchestrator.queries.event_reader import EventReader, load_value
+from orchestrator.queries.records import RunEvent, RunInfo, RunStatus
 from orchestrator.queries.run_status import NEWER_CODE, StatusReader
 from orchestrator.values import Codec, dump_untyped
 from orchestrator.workers.sweep import sweep
@@ -126,6 +127,29 @@ class Run(Generic[R]):
                 f"{status.name} ({status.id}) waits for newer code: {status.detail}", _next(status), reason="newer_code"
             )
         return None
+
+    def published(self, name: str, default: Any = None) -> Any:
+        """Returns the latest value that the run has published under this name, or else `default`."""
+        refuse_in_workflow("published()")
+        stored = self._ledger.query(run_events.latest_value, self._n, checked_name(name, "the event's name"))
+        return default if stored is None else load_value(stored)
+
+    async def published_async(self, name: str, default: Any = None) -> Any:
+        """Does what `published` does, without blocking the event loop."""
+        import asyncio
+
+        refuse_in_workflow("published_async()")
+        return await asyncio.to_thread(self.published, name, default)
+
+    def events(self, after: int = 0, follow: bool = True) -> Iterator[RunEvent]:
+        """Yields each event whose number is above `after`, in order. With `follow` it goes on until the run ends."""
+        refuse_in_workflow("events()")
+        return iter(EventReader(self._ledger, self._n, after, follow))
+
+    def events_async(self, after: int = 0, follow: bool = True) -> AsyncIterator[RunEvent]:
+        """Does what `events` does, for `async for`. It holds no thread while it waits."""
+        refuse_in_workflow("events_async()")
+        return aiter(EventReader(self._ledger, self._n, after, follow))
 
     def cancel(self, *, force: bool = False) -> None:
         """Asks it to stop and clean up. With `force` it ends at once, and its open operations stay open."""

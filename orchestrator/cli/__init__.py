@@ -33,6 +33,7 @@ _SUMMARIES = {
         "runs": "List runs.",
         "show": "Show a run in full, and what to type next.",
         "logs": "Print what a run's steps logged.",
+        "events": "Print what a run published, and the changes of its state.",
         "wait": "Wait for a run. The exit code says how it ended.",
         "operations": "List operations: the calls of effects.",
         "workers": "List generations of workers, or retire one.",

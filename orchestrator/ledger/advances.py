@@ -15,6 +15,7 @@ from orchestrator.ledger import (
     mismatches,
     operations,
     outcomes,
+    run_events,
     runs,
     steps,
     submission,
@@ -58,7 +59,7 @@ def commit(tx: Transaction, claim: Claim, decision: Decision, claimer: Claimer |
         if decision.calls:
             runs.set_calls(tx, run.n, decision.calls[-1].position)
         if task.blocked:
-            tasks.clear_block(tx, task.id)
+            tasks.clear_block(tx, run, task.id)
         return Advanced(run, _carry_out(tx, run, claim, decision, claimer, is_stale))
     return None
 
@@ -139,6 +140,8 @@ def _carry_out(
         tasks.queue_advance(tx, run, next_advance.due, next_advance.cause)
     elif keeps_advance and new_waits:
         tasks.advance_by(tx, run, tx.now + min(call.options["seconds"] for call in new_waits))
+    if (decision.has_waits or withdraws) and not (keeps_advance and new_steps):
+        run_events.note_state(tx, run.n)
     return following
 
 
@@ -178,6 +181,9 @@ def _record_calls(tx: Transaction, run: RunRow, decision: Decision) -> tuple[lis
             steps.end(tx, run.n, call.position, runs.next_order(tx, run.n), StepState.CANCELLED, None)
         elif call.kind == CallKind.STEP or call.kind == CallKind.EFFECT:
             new_steps.append(call)
+        elif "publishes" in call.options:
+            run_events.publish(tx, run.n, call.options["publishes"], call.arguments["value"])
+            value = "null"
         elif call.kind == CallKind.VALUE:
             value = call.options["make"](tx.now)
         elif call.kind != CallKind.CHILD:

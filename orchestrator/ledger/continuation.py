@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from orchestrator.ledger import large_values, operations, outcomes, runs, steps, tasks
+from orchestrator.ledger import large_values, operations, outcomes, run_events, runs, steps, tasks
 from orchestrator.ledger.runs import RunRow
 from orchestrator.storage.database import Transaction
 
 
 def start_over(tx: Transaction, run: RunRow, arguments: Mapping[str, str]) -> None:
-    """The run keeps its id, its key, its pending signals, and the keys of the signals that it has taken."""
+    """The run keeps its id, its key, its events, its pending signals, and the keys of those that it has taken."""
+    run_events.store_implied(tx, run.n)
     for task in tasks.of_run(tx, run.n):  # steps that edited code no longer calls
         outcomes.discard_task(tx, task)
     operations.delete_all(tx, run.n)

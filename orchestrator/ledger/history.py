@@ -15,6 +15,7 @@ from orchestrator.storage.rows import R
 
 TIMER = "/timer"  # the definition of the sleep that records a timeout, or any other timer of a workflow's event loop
 START = "/start "  # with a job's name, the definition of a call that starts an independent run
+PUBLISH = "/publish "  # with a name, the definition of a call that adds an event to its run
 
 _PAGE = 2000  # rows of history that are read at once
 

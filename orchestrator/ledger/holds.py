@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from orchestrator.ledger import outcomes, runs, tasks
+from orchestrator.ledger import outcomes, run_events, runs, tasks
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.states import HoldReason, InterruptPolicy, RunState
 from orchestrator.storage.database import Transaction
@@ -13,6 +13,8 @@ RELEASED_BY_TAKEUP = (HoldReason.CTRL_C, HoldReason.STEP)  # making the same for
 def hold(tx: Transaction, run: RunRow, reason: HoldReason, because: str) -> None:
     for n in runs.hold_tree(tx, run.root, reason, because):
         tasks.hold(tx, n)
+        if reason != HoldReason.BACKUP:
+            run_events.note_state(tx, n)
 
 
 def hold_unfinished(tx: Transaction, because: str) -> int:
@@ -38,6 +40,7 @@ def apply_policy(tx: Transaction, run: RunRow) -> None:
 def release(tx: Transaction, n: int) -> RunRow:
     runs.release(tx, n)
     tasks.release(tx, n)
+    run_events.note_state(tx, n)
     return runs.get(tx, n)
 
 

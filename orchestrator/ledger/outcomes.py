@@ -6,7 +6,7 @@ import heapq
 import json
 from typing import Any
 
-from orchestrator.ledger import operations, prerequisites, runs, steps, tasks
+from orchestrator.ledger import operations, prerequisites, run_events, runs, steps, tasks
 from orchestrator.ledger.operations import Evidence, OperationRow
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.states import (
@@ -46,6 +46,8 @@ def end_call(tx: Transaction, run: RunRow, position: int, state: StepState, outc
 def end_step(tx: Transaction, run: RunRow, task: Task, state: StepState, outcome: str | None = None) -> None:
     tasks.remove(tx, task.id)
     end_call(tx, run, task.position, state, outcome)
+    if task.blocked:
+        run_events.note_block(tx, run)
 
 
 def _is_awaited(run: RunRow, task: Task) -> bool:
@@ -106,6 +108,8 @@ def discard_task(tx: Transaction, task: Task) -> None:
     """Removes a task that has no open operation. If it is running, its attempt is fenced and told to stop."""
     steps.end_attempt(tx, task, AttemptOutcome.CANCELLED)
     tasks.remove(tx, task.id)
+    if task.blocked:
+        run_events.note_block(tx, runs.get(tx, task.run))
 
 
 def end_run(tx: Transaction, run: RunRow, state: RunState, outcome: str | None = None, detail: Any = None) -> None:

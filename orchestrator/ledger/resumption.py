@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from orchestrator.errors import Refused
-from orchestrator.ledger import holds, mismatches, operations, prerequisites, runs, steps, tasks
+from orchestrator.ledger import holds, mismatches, operations, prerequisites, run_events, runs, steps, tasks
 from orchestrator.ledger.history import START, TIMER
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.states import (
@@ -126,7 +126,9 @@ def _reopen(tx: Transaction, run: RunRow, drop_checkpoint: bool, force: bool) ->
     if not force:
         _refuse_aftermath(tx, run, detail["aftermath"])
     steps.require_retried_calls(tx, run.n)
+    run_events.store_implied(tx, run.n)
     run = runs.reopen(tx, run.n)
+    run_events.note_state(tx, run.n)
     children, failed_steps = [], []
     for position in sorted({*detail["retry"], *_fired_timers(tx, run, detail["aftermath"])}):
         step = steps.reopen(tx, run.n, position)

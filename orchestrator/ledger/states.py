@@ -70,7 +70,7 @@ class CallKind(StrEnum):
     CHILD = auto()
     SLEEP = auto()
     SIGNAL = auto()
-    VALUE = auto()  # `now()` or `new_id()`
+    VALUE = auto()  # `now()`, `new_id()` or `publish()`
 
 
 class StepState(StrEnum):

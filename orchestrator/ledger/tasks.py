@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from orchestrator.ledger import events, lanes, runs
+from orchestrator.ledger import events, lanes, run_events, runs
 from orchestrator.ledger.history import Unseen
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.shapes import NewerShape
@@ -236,6 +236,8 @@ def requeue(
         cancelled=int(task.cancelled),
     )
     tx.emit(_EVENTS[state], run.n)
+    if blocked or task.blocked:
+        run_events.note_block(tx, run)
     if blocked:
         tx.emit(events.RUN_BLOCKED, run.n, blocked)
         if run.root != run.n:
@@ -251,8 +253,9 @@ def block_crash_loop(tx: Transaction, run: RunRow, task: Task) -> None:
     block(tx, run, task, BlockReason.CRASH_LOOP, why)
 
 
-def clear_block(tx: Transaction, task: int) -> None:
+def clear_block(tx: Transaction, run: RunRow, task: int) -> None:
     _set(tx, task, "blocked = NULL, detail = NULL")
+    run_events.note_block(tx, run)
 
 
 def park_unmatched(tx: Transaction, run: RunRow, task: Task) -> None:

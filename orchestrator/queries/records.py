@@ -123,6 +123,17 @@ class SignalInfo:
 
 
 @dataclass(frozen=True)
+class RunEvent:
+    """Something that a run has published, or a change of its state. For that, `name` and `value` are the new state."""
+
+    number: int
+    at: datetime
+    kind: str  # published or state
+    name: str
+    value: Any
+
+
+@dataclass(frozen=True)
 class RunInfo(RunStatus):
     """A run with all its details, as `orchestrator show` prints it."""
 

@@ -219,6 +219,21 @@ signals = _table(
 _index(signals, "signals_pending", "run", "name", "number", where="state = 'pending'")
 _index(signals, "signals_by_key", "run", "key", where="key IS NOT NULL AND state <> 'set_aside'", unique=True)
 
+# What a run has published, and the changes of its state. `ledger/run_events.py` says which ones need no row.
+run_events = _table(
+    "run_events",
+    _run_reference(),
+    _required("number", BigInteger),
+    _required("at", Double),
+    _required("state", Text),  # the run's reported state from this event on
+    Column("name", Text),  # NULL for a change of state
+    Column("value", Text),
+    sa.PrimaryKeyConstraint("run", "number"),
+    _check("run_events_name_has_a_value", "(name IS NULL) = (value IS NULL)"),
+    sqlite_with_rowid=False,
+)
+_index(run_events, "run_events_by_name", "run", "name", "number", where="name IS NOT NULL")
+
 generations = _table(
     "generations",
     Column("id", _SERIAL, primary_key=True),

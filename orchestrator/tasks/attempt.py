@@ -14,7 +14,7 @@ from typing import Any
 from orchestrator import checkpoints
 from orchestrator.checkpoints import Checkpoint
 from orchestrator.errors import InvalidInput, StepStopped
-from orchestrator.ledger import Ledger, Transaction, claims, reports, tasks
+from orchestrator.ledger import Ledger, Transaction, claims, reports, run_events, tasks
 from orchestrator.ledger.reports import Report
 from orchestrator.ledger.resumption import checkpoint_owner
 from orchestrator.ledger.tasks import Claim
@@ -22,7 +22,7 @@ from orchestrator.storage.database import T
 from orchestrator.tasks import context
 from orchestrator.tasks.thread_pool import ThreadPool
 from orchestrator.values import Codec, dump_untyped
-from orchestrator.workflows.definitions import Definition
+from orchestrator.workflows.definitions import Definition, checked_name
 
 MAX_LOG = 1024 * 1024  # characters for each attempt
 _STATE_FORMAT = 1
@@ -186,6 +186,16 @@ class Attempt(context.StepContext):
                     self._last_save = number
 
         return store
+
+    def publish(self, name: str, value: Any) -> None:
+        self._publisher(name, value)()
+
+    async def publish_async(self, name: str, value: Any) -> None:
+        await self._pool.submit(self._publisher(name, value))
+
+    def _publisher(self, name: str, value: Any) -> Callable[[], None]:
+        stored = run_events.stored_form(checked_name(name, "the event's name"), value)
+        return lambda: self.commit(lambda tx: run_events.publish(tx, self.claim.run, name, stored))
 
     def saved(self) -> str | None:
         checkpoint = self.ledger.query(latest_compatible, self.claim.run_id, self.claim.position, self.step)

@@ -56,6 +56,12 @@ class StepContext:
         """Does what `restore` does, without blocking the event loop."""
         return None
 
+    def publish(self, name: str, value: Any) -> None:
+        """Adds an event to the run, durably by the time it returns. An attempt that is repeated publishes again."""
+
+    async def publish_async(self, name: str, value: Any) -> None:
+        """Does what `publish` does, without blocking the event loop."""
+
     def check(self) -> None:
         """Raises `StepStopped` when the step must stop."""
 

@@ -10,7 +10,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, NoReturn, Self, TypeVar, overload
 
 from orchestrator.errors import Duration, InvalidInput, seconds
-from orchestrator.ledger.history import START
+from orchestrator.ledger import run_events
+from orchestrator.ledger.history import PUBLISH, START
 from orchestrator.ledger.runs import short_name
 from orchestrator.ledger.states import CallKind, InterruptPolicy
 from orchestrator.values import Codec, fingerprint
@@ -188,11 +189,18 @@ def new_id() -> Call[str]:
     return _value("new_id", lambda _: str(uuid.uuid4()))
 
 
+def publish(name: str, value: Any) -> Call[None]:
+    """Adds an event to the run, for `run.events()` and `run.published(name)`. A replay adds none."""
+    within = scope_for("publish", "In a step, use current_step().publish(name, value).")
+    arguments = {"value": run_events.stored_form(checked_name(name, "the event's name"), value)}
+    return Call(within, CallKind.VALUE, PUBLISH + name, arguments, _ANY, {"publishes": name})
+
+
 def continue_as_new(*args: Any, **kwargs: Any) -> Call[NoReturn]:
     """Starts the workflow over with these arguments and an empty history. Awaiting it does not return.
 
-    The run keeps its id, its key, its undelivered signals and the keys of its signals. `finally` blocks make no calls.
-    It raises `InvalidInput` while any other call is open.
+    The run keeps its id, its key, its events, its undelivered signals and the keys of its signals. `finally` blocks
+    make no calls. It raises `InvalidInput` while any other call is open.
     """
     within = scope_for("continue_as_new", _OUTSIDE_HINT)
     return Call(within, CallKind.VALUE, CONTINUE, within.workflow.signature.dump(args, kwargs), _ANY, {})

@@ -161,6 +161,21 @@ CREATE INDEX signals_pending ON signals (run, name, number) WHERE state = 'pendi
 
 CREATE UNIQUE INDEX signals_by_key ON signals (run, "key") WHERE key IS NOT NULL AND state <> 'set_aside';
 
+CREATE TABLE run_events (
+    run BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    at DOUBLE NOT NULL,
+    state TEXT NOT NULL,
+    name TEXT,
+    value TEXT,
+    PRIMARY KEY (run, number),
+    CONSTRAINT run_events_name_has_a_value CHECK ((name IS NULL) = (value IS NULL)),
+    FOREIGN KEY(run) REFERENCES runs (n)
+)
+ WITHOUT ROWID;
+
+CREATE INDEX run_events_by_name ON run_events (run, name, number) WHERE name IS NOT NULL;
+
 CREATE TABLE generations (
     id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
     host TEXT NOT NULL,

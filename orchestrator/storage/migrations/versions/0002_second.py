@@ -18,6 +18,7 @@ def upgrade() -> None:
     schedules()
     shapes()
     predecessors()
+    run_events()
     fixity()
     cancellation()
     op.add_column("runs", sa.Column("warning", sa.Text))
@@ -80,6 +81,21 @@ def prerequisites() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index("prerequisites_by_need", "prerequisites", ["needs"])
+
+
+def run_events() -> None:
+    op.create_table(
+        "run_events",
+        sa.Column("run", sa.BigInteger, sa.ForeignKey("runs.n"), primary_key=True),
+        sa.Column("number", sa.BigInteger, primary_key=True),
+        sa.Column("at", sa.Double, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("name", sa.Text),
+        sa.Column("value", sa.Text),
+        sa.CheckConstraint("(name IS NULL) = (value IS NULL)", name="run_events_name_has_a_value"),
+        sqlite_with_rowid=False,
+    )
+    partial_index("run_events_by_name", "run_events", ["run", "name", "number"], "name IS NOT NULL")
 
 
 def fixity() -> None:
