@@ -192,7 +192,7 @@ def _why_no_result(status: RunStatus) -> Exception:
     run = f"{status.name} ({status.id})"
     hint = _next(status)
     if status.state == ReportedState.CANCELLED:
-        return RunCancelled(f"{run} was cancelled")
+        return RunCancelled(f"{run} was cancelled" + (f": {status.detail}" if status.detail else ""))
     if status.error is not None:
         error = RunFailed(
             f"{run} failed: {status.error.type}: {status.error.message}",

@@ -7,7 +7,8 @@ from collections.abc import Coroutine, Iterable, Iterator
 from contextvars import Context
 from typing import Any
 
-from orchestrator.ledger.history import Recorded
+from orchestrator.ledger.history import Outcome, Recorded
+from orchestrator.ledger.states import CallKind, StepState
 from orchestrator.workflows.failure_chains import FailureChain, merged
 
 TASKS = "t"  # in a path, stands in place of a gather's number
@@ -67,6 +68,15 @@ class Branch:
             if task.has_acted and task.last_effect != self.last_effect:
                 is_next = task.inherited_effect == self.last_effect
                 self.last_effect = task.last_effect if is_next else digest(f"{self.last_effect} {task.last_effect}")
+
+    def follow_signals(self, kind: CallKind, outcome: Outcome) -> None:
+        """Keeps `taken_signals` true when one of its calls has ended."""
+        has_succeeded = outcome.state == StepState.SUCCEEDED
+        for taken in self.taken_signals:
+            if kind == CallKind.SIGNAL and has_succeeded:
+                taken.append(outcome.position)
+            elif kind == CallKind.CHILD or (kind == CallKind.EFFECT and has_succeeded):
+                taken.clear()
 
     @property
     def recorded_path(self) -> str:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import heapq
 from asyncio import CancelledError
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from orchestrator.errors import InvalidInput
@@ -29,7 +29,7 @@ from orchestrator.ledger.runs import RunRow, short_name
 from orchestrator.ledger.shapes import NewerShape, ShapeStatus
 from orchestrator.ledger.states import CallKind, RunState, StepState
 from orchestrator.values import Codec
-from orchestrator.workflows import calls, failures, places, stored_values
+from orchestrator.workflows import calls, endings, failures, stored_values
 from orchestrator.workflows.branches import Branch
 from orchestrator.workflows.calls import CONTINUE, SIDE_EFFECTS, WAITS, Call, Scope
 from orchestrator.workflows.definitions import Definition
@@ -37,7 +37,8 @@ from orchestrator.workflows.failure_chains import FailureChain
 from orchestrator.workflows.loop import Timer
 from orchestrator.workflows.matcher import Matcher, Move, MoveCheck, key_of
 from orchestrator.workflows.missing_calls import MissingCalls
-from orchestrator.workflows.open_waits import OpenWaits
+from orchestrator.workflows.open_calls import OpenCalls
+from orchestrator.workflows.run_cancellation import RunCancellation
 from orchestrator.workflows.runner import BranchRunner
 from orchestrator.workflows.stored_values import Arguments, NeedsNewerCode
 from orchestrator.workflows.timers import Timers
@@ -78,19 +79,11 @@ class Driver:
         self._waiting: dict[int, tuple[Branch, Call[Any]]] = {}  # by position: recorded calls that a branch awaits
         self._early: dict[int, Outcome] = {}  # outcomes of calls that the code has not made yet
         self._due: list[Outcome] = []  # a heap of those whose calls it has made since
-        self._open: set[int] = set()  # every recorded call that has no outcome, whether or not the code has made it
-        self._waits = OpenWaits()
-        self._parked: set[int] = set()  # steps that must not start until the code calls them
-        self._found: list[int] = []  # parked steps that it has called since the last decision
+        self._open = OpenCalls()
         self._failures = failures.FailureLog()
         self._resumed_after: int | None = None
         self._replaying = True
-        self._to_cancel: set[int] = set()  # these three are for the next decision
-        self._timers_to_drop: set[int] = set()
-        self._signals_to_return: list[int] = []
-        self._cancelled = False  # the whole run is
-        self._in_flight: set[int] = set()  # the calls that were open then, and have no outcome yet
-        self._taken: set[Branch] = set()  # the branches whose calls that took, and that have not been told yet
+        self._cancellation: RunCancellation | None = None
         self._shape_statuses: dict[str, ShapeStatus] = {}
         self._newer: NewerShape | None = None
         self._unreadable: Conflict | None = None
@@ -109,19 +102,18 @@ class Driver:
 
     @property
     def has_waits(self) -> bool:
-        return bool(self._waits.positions)
+        return bool(self._open.waits)
 
     @property
     def is_listening(self) -> bool:
-        return bool(self._waits.listening)
+        return bool(self._open.listening)
 
     def is_only_running_call(self, position: int) -> bool:
         """Whether every other open call is a sleep or a wait for a signal, so that no step can end meanwhile."""
-        others = len(self._open) - 1 - len(self._waits.positions)
-        return position in self._waiting and not (others or self._new or self._waits.unheard or self.run.held)
+        return position in self._waiting and self._open.has_one_running() and not (self._new or self.run.held)
 
     def awaits(self, position: int) -> bool:
-        return position in self._waiting and position not in self._to_cancel and self._newer is None
+        return position in self._waiting and position not in self._open.to_cancel and self._newer is None
 
     def signal_codec(self, position: int) -> Codec:
         return self._waiting[position][1].codec
@@ -161,15 +153,15 @@ class Driver:
             decision.newer = self._newer
         elif self._unreadable is not None or self._uncancelled:
             decision.conflicts = [self._unreadable] if self._unreadable else self._uncancelled
-        elif self._ending is not None or self._end_if_stuck():
-            decision.ending, decision.has_open_calls = self._ending, bool(self._open)
-            decision.conflicts = self.uncalled_side_effects()
         else:
-            self._decide_calls(decision)
-        if self._to_cancel or self._timers_to_drop or self._signals_to_return:
-            decision.cancelled, self._to_cancel = self._to_cancel, set()
-            decision.dropped_timers, self._timers_to_drop = self._timers_to_drop, set()
-            decision.returned_signals, self._signals_to_return = self._signals_to_return, []
+            if self._ending is None and not (self._new or self._waiting or self._timers or self._in_flight()):
+                self._end()  # no outcome can ever come
+            if self._ending is None:
+                self._decide_calls(decision)
+            else:
+                decision.ending, decision.has_open_calls = self._ending, bool(self._open.positions)
+                decision.conflicts = self.uncalled_side_effects()
+            self._open.add_to(decision)
         return decision
 
     def _decide_calls(self, decision: Decision) -> None:
@@ -180,14 +172,10 @@ class Driver:
         self._new.clear()
         if self._timers.new:
             made += map(self._record_timer, list(self._timers.new))
-        decision.found, self._found = self._found, []
-        if self._waits.positions:
-            decision.has_waits, decision.has_sleeps = True, bool(self._waits.sleeps)
-            decision.listening, decision.unheard = self._waits.listening, self._waits.unheard
 
     def uncalled_side_effects(self) -> list[Conflict]:
         """The open effects and children that the code has not called so far."""
-        return self._missing.uncalled_side_effects(self._open, self._runner.gathers)
+        return self._missing.uncalled_side_effects(self._open.positions, self._runner.gathers)
 
     def must_replay(self) -> bool:
         """Whether this driver must decide nothing, as when a recorded call may have gone to the wrong branch."""
@@ -205,7 +193,10 @@ class Driver:
     def close(self) -> str | None:
         """Unloads the workflow's coroutines. If its code catches that and goes on, returns the file and line."""
         self._timers.clear()
-        return unload(self._runner, {*self._awaiting(), *self._taken})
+        return unload(self._runner, {*self._awaiting(), *(self._cancellation.untold if self._cancellation else ())})
+
+    def _in_flight(self) -> Collection[int]:
+        return self._cancellation.in_flight if self._cancellation else ()
 
     def _awaiting(self) -> list[Branch]:
         return [branch for branch, _ in self._waiting.values()] + [branch for branch, _, _ in self._new.values()]
@@ -228,8 +219,7 @@ class Driver:
             self._add_recorded(row)
         self.calls = unseen.run.calls
         if unseen.parked is not None:
-            self._found = [position for position in unseen.parked if position in self._waiting]
-            self._parked = set(unseen.parked) - set(self._found)
+            self._open.set_parked(unseen.parked, self._waiting)
         self._run()
         cancel = unseen.run.cancel_order if (unseen.run.cancel_order or 0) > self.version else None
         for outcome in unseen.outcomes:
@@ -248,11 +238,11 @@ class Driver:
         if row.definition == TIMER:
             self._timers.add_recorded(row)
             if row.matching != DROPPED:
-                self._add_open_timer(row.position)
+                self._open.add_timer(row.position)
             return
         self._matcher.count(row)
         if row.matching != DROPPED:
-            self._add_open(row.position, row.kind)
+            self._open.add(row.position, row.kind)
             if row.branch in self._new and self._new[row.branch][2] == row.key:  # another worker recorded it first
                 branch, call, _ = self._new.pop(row.branch)
                 self._wait(branch, call, row.position, row.identity)
@@ -264,7 +254,9 @@ class Driver:
         """Gives a new call its position and identity, and from now on treats it as recorded."""
         self.calls += 1
         identity, follows = self._matcher.new_identity(key), branch.last
-        self._add_open(self.calls, call.kind)
+        self._open.add(self.calls, call.kind)
+        if call.kind in WAITS:
+            self.quiet_until = 0.0
         self._wait(branch, call, self.calls, identity)
         return NewCall(
             self.calls,
@@ -282,54 +274,31 @@ class Driver:
 
     def _record_timer(self, identity: str) -> NewCall:
         self.calls += 1
-        self._add_open_timer(self.calls)
+        self._open.add_timer(self.calls)
         call, seen = self._timers.record(identity, self.calls)
         self._failures.note_call(self.calls, seen)
         self.quiet_until = min(self.quiet_until, self._timers.waiting[self.calls].due)
         return call
-
-    def _add_open_timer(self, position: int) -> None:
-        self._open.add(position)
-        self._waits.positions.add(position)
-
-    def _close_position(self, position: int) -> None:
-        self._open.discard(position)
-        if position in self._waits.positions:
-            self._waits.remove(position)
-
-    def _add_open(self, position: int, kind: CallKind) -> None:
-        self._open.add(position)
-        if kind in WAITS:
-            self._waits.add(position, kind)
-            self.quiet_until = 0.0
 
     def _wait(self, branch: Branch, call: Call[Any], position: int, identity: str) -> None:
         self._waiting[position] = (branch, call)
         branch.last = branch.position = position
         if call.kind in SIDE_EFFECTS:
             branch.last_effect = identity
-        elif position in self._waits.unheard:
-            self._waits.listen(position, call.options["signal"])
-        if position in self._parked:
-            self._parked.remove(position)
-            self._found.append(position)
+        self._open.reach(position, call)
         if branch.failures is not None:
             self._failures.note_call(position, branch.failures)
         if branch.is_stopping:
-            self._stop(position)
-
-    def _stop(self, position: int) -> None:
-        self._to_cancel.add(position)
-        self._waits.stop_listening(position)
+            self._open.cancel(position)
 
     def _feed(self, outcome: Outcome) -> None:
         position = outcome.position
-        self._close_position(position)
+        self._open.remove(position)
         if self._resumed_after is not None and outcome.order > self._resumed_after:
             self._matcher.resumed = True
-        if position in self._in_flight:
-            self._in_flight.remove(position)
-            self._raise_cancelled_if_ready()
+        if self._cancellation and position in self._cancellation.in_flight:
+            self._cancellation.in_flight.remove(position)
+            self._cancellation.tell_if_ready(self._run)
         elif position in self._waiting or position in self._timers.waiting:
             self._deliver(outcome)
         else:
@@ -353,7 +322,7 @@ class Driver:
                 self._deliver(outcome)
                 runner.run()
         if runner.result is not None and self._ending is None and not runner.tasks:
-            self._end(*runner.result)
+            self._end()
 
     def _deliver(self, outcome: Outcome) -> None:
         position = outcome.position
@@ -366,22 +335,22 @@ class Driver:
         branch, call = self._waiting.pop(position)
         was_stopping, branch.is_stopping, branch.position = branch.is_stopping, False, None
         if was_stopping and not (call.kind == CallKind.SIGNAL and outcome.state == _SUCCEEDED):
-            self._to_cancel.discard(position)
+            self._open.to_cancel.discard(position)
         if branch.taken_signals and not (was_stopping and call.kind == CallKind.SIGNAL):
-            _follow_signals(branch, call, outcome)
+            branch.follow_signals(call.kind, outcome)
         if was_stopping and (outcome.text is None or call.kind not in SIDE_EFFECTS):
             self._runner.resume_cancelled(branch)
         elif outcome.text is not None:
             self._give(branch, call, outcome, self._history.whole(outcome.text))
-        elif self._cancelled:
-            self._raise_in(branch, CancelledError())
+        elif self._cancellation:
+            self._runner.resume(branch, error=CancelledError())
         else:
             self._uncancelled.append(Conflict(position, uncancelled=True))
 
     def _give(self, branch: Branch, call: Call[Any], outcome: Outcome, text: str) -> None:
         if outcome.state != _SUCCEEDED:
             branch.failures = FailureChain(outcome.position, branch.failures)
-            self._raise_in(branch, self._failures.exception_for(outcome.position, call.kind, text))
+            self._runner.resume(branch, error=self._failures.exception_for(outcome.position, call.kind, text))
             return
         loaded = stored_values.load_result(call.definition, call.codec, text, self.shape_status)
         if isinstance(loaded, Exception):
@@ -398,41 +367,20 @@ class Driver:
             self._loop.now = max(self._loop.now, timer.due)
             self._loop.ready.append(timer)
 
-    def _raise_in(self, branch: Branch, error: BaseException) -> None:
-        self._runner.resume(branch, None, error)
-
     def _cancel(self) -> None:
-        """The ledger has cancelled every open call and timer. The code is told once those all have outcomes."""
-        if self._ending is not None:
-            return
-        self._cancelled = True
-        self._in_flight, self._taken = set(self._waiting), set(self._awaiting())
-        self._waiting.clear()
-        self._new.clear()
-        self._timers.clear()
-        for gather in self._runner.gathers.values():
-            gather.is_run_cancelled = True
-        self._raise_cancelled_if_ready()
-
-    def _raise_cancelled_if_ready(self) -> None:
-        if self._in_flight:
-            return
-        # The cancellation spreads from the root, as asyncio's would. Then it goes to the tasks that it has not reached.
-        self._runner.cancel(self._runner.root)
-        self._run()
-        for branch in sorted(self._taken, key=lambda each: each.path):
-            if branch in self._taken:
-                self._runner.cancel(branch)
-                self._run()
+        if self._ending is None:
+            self._cancellation = RunCancellation(self._runner, self._waiting, self._awaiting())
+            self._waiting.clear()
+            self._new.clear()
+            self._timers.clear()
+            self._cancellation.tell_if_ready(self._run)
 
     def on_cancel(self, branch: Branch) -> None:
-        if branch in self._taken:
-            self._taken.remove(branch)
-            branch.is_stopping, branch.position = False, None
-            self._runner.resume_cancelled(branch)
+        if self._cancellation and branch in self._cancellation.untold:
+            self._cancellation.tell(branch)
         elif branch.position is not None and not branch.is_stopping:
             branch.is_stopping = True
-            self._stop(branch.position)
+            self._open.cancel(branch.position)
         elif branch.path in self._new:
             branch.is_stopping = True
 
@@ -445,15 +393,15 @@ class Driver:
 
     def _drop_timer(self, timer: Timer) -> None:
         if (position := self._timers.remove(timer)) is not None:
-            self._close_position(position)
-            self._timers_to_drop.add(position)
+            self._open.remove(position)
+            self._open.timers_to_drop.add(position)
             self._failures.note_call(position, self._loop.failures)  # it may fire before it is dropped
 
     def on_change(self, branch: Branch) -> None:
         self._missing.reconsider(branch)
 
     def on_unused_signals(self, positions: list[int]) -> None:
-        self._signals_to_return += positions
+        self._open.signals_to_return += positions
 
     def on_call(self, branch: Branch, call: Call[Any]) -> None:
         if self._scope.unawaited.pop(call, True):
@@ -477,9 +425,9 @@ class Driver:
             if row.position in self._early:
                 self._take_early(row.position)
         elif call.refusal is not None:
-            self._raise_in(branch, call.refusal)
+            self._runner.resume(branch, error=call.refusal)
         elif self.calls - self.run.cleared_calls + len(self._new) >= calls.MAX_CALLS:
-            self._raise_in(branch, calls.too_many_calls())
+            self._runner.resume(branch, error=calls.too_many_calls())
         elif call.job is not None and not self._is_served(call.job.key):
             hint = "Define it before the worker starts; if it is another app's, add it with app.include(...)."
             self._refuse(branch, call, f"is not served by the workers of {self.run.app}", hint)
@@ -499,12 +447,12 @@ class Driver:
         return row.key if earlier is not None and key_of(call, branch, earlier) == row.key else key
 
     def _refuse(self, branch: Branch, call: Call[Any], why: str, hint: str) -> None:
-        self._raise_in(branch, InvalidInput(f"{short_name(call.definition)}(...) {why}", hint))
+        self._runner.resume(branch, error=InvalidInput(f"{short_name(call.definition)}(...) {why}", hint))
 
     def _continue_as_new(self, branch: Branch, call: Call[Any]) -> None:
         open_calls = [made for _, made in self._waiting.values()] + [made for _, made, _ in self._new.values()]
-        if self._cancelled or self._runner.result is not None:
-            self._raise_in(branch, CancelledError())
+        if self._cancellation or self._runner.result is not None:
+            self._runner.resume(branch, error=CancelledError())
         elif open_calls:
             why = f"was called while {short_name(open_calls[0].definition)}(...) is open"
             self._refuse(branch, call, why, "Await every other call first, or cancel its task and await that.")
@@ -512,42 +460,8 @@ class Driver:
             self._ending = Ending(RunState.OPEN, None, arguments=call.arguments)
             self._runner.is_stopped = True
 
-    def _end_if_stuck(self) -> bool:
-        """Ends the run if no outcome can ever come."""
-        if self._new or self._waiting or self._timers or self._in_flight:
-            return False
-        root = self._runner.root
-        stuck = InvalidInput(
-            f"the workflow can never go on: it waits for something that no call or timer is left to bring about"
-            f" ({places.of_waiting_code(next(reversed(self._runner.live), root))})",
-            "Look for a lock, an event or a queue that no task will release, or for a thread, which belongs in a step.",
-            code="deadlock",
-        )
-        self._end(*self._runner.result or (None, stuck))
-        return True
-
-    def _end(self, value: Any, error: BaseException | None) -> None:
+    def _end(self) -> None:
+        _, error = self._runner.result or (None, None)
         if error is not None and self._loop.is_visible and not self._loop.is_used:
             self.needs_no_loop = failures.needs_no_loop(error)
-        error = self._loop.refusal or error
-        if error is None and self._scope.unawaited:
-            name = short_name(next(iter(self._scope.unawaited)).definition)
-            error = InvalidInput(
-                f"{name}(...) was called but never awaited, so it did not run", "Put `await` before it."
-            )
-        if error is None and not self._cancelled:
-            self._ending = Ending(RunState.SUCCEEDED, value)
-        elif error is None or (self._cancelled and isinstance(error, CancelledError)):
-            self._ending = Ending(RunState.CANCELLED, None)
-        else:
-            ending = self._failures.ending(error)
-            self._ending = Ending(RunState.CANCELLED, ending.outcome) if self._cancelled else ending
-
-
-def _follow_signals(branch: Branch, call: Call[Any], outcome: Outcome) -> None:
-    """Keeps track of the signals that a branch in a race has taken, and has not acted on yet."""
-    for taken in branch.taken_signals:
-        if call.kind == CallKind.SIGNAL and outcome.state == _SUCCEEDED:
-            taken.append(outcome.position)
-        elif call.kind == CallKind.CHILD or (call.kind == CallKind.EFFECT and outcome.state == _SUCCEEDED):
-            taken.clear()
+        self._ending = endings.ending_of(self._runner, self._failures, self._cancellation is not None)

@@ -142,10 +142,10 @@ async def execute(block, jobs, got):
                 if statement.reraises:
                     raise
         else:
-            got[str(statement.site)] = await _made(statement, jobs)
+            got[str(statement.site)] = await made(statement, jobs)
 
 
-def _made(statement, jobs):
+def made(statement, jobs):
     waits = {"now": now, "new_id": new_id, "signal": lambda: wait_for_signal("go", timeout=3)}
     call = waits[statement.kind]() if statement.kind in waits else jobs[statement.kind](statement.argument)
     call.options = {**call.options, "site": statement.site}

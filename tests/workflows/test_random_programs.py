@@ -33,6 +33,8 @@ def seeds(usual):
 class Trial:
     """Runs one program on simulated workers, until it succeeds or is blocked by a history mismatch."""
 
+    generator_class = Generator
+
     def __init__(self, site, patch, seed, edited):
         self.site, self.ledger, self.rng = site, site.ledger, random.Random(seed)
         self.ledger.write(lambda tx: [tx.execute(f"DELETE FROM {table}") for table in TABLES.split()])
@@ -46,7 +48,7 @@ class Trial:
         self.errors = []
         patch.setattr(logging.getLogger("orchestrator"), "handlers", [Errors(self.errors)])
         patch.setattr(logging.getLogger("orchestrator"), "propagate", False)
-        self.generator = Generator(self.rng)
+        self.generator = self.generator_class(self.rng)
         self.program = self.generator.program()
         self.edit = None
         self.edit_at = self.rng.choice([100, 250, 500, "a failure"]) if edited else None
@@ -55,13 +57,14 @@ class Trial:
         self.paid = collections.defaultdict(list)  # by the operation's key
         self.sites = {}  # which site each call was recorded for, by run and position
         self.forced = False
+        self.workers = []
         self._record_sites(patch)
 
     def _record_sites(self, patch):
         record = advances._record_calls
 
         def noting(tx, run, decision):
-            self.sites.update({(run.n, call.position): call.options["site"] for call in decision.calls})
+            self.sites.update({(run.n, call.position): call.options.get("site") for call in decision.calls})
             return record(tx, run, decision)
 
         patch.setattr(advances, "_record_calls", noting)
@@ -87,18 +90,25 @@ class Trial:
 
         @app.workflow
         async def child(name: str) -> dict:
-            await execute(program.main if name == "main" else program.children[name], jobs, got := {})
+            got = await self.execute(program.main if name == "main" else program.children[name], jobs)
             return {"run": current_run().id, **got}
 
         jobs.update(pay=pay, child=child)
         self.app, self.job = app, child
         self.restart()
 
+    async def execute(self, block, jobs):
+        await execute(block, jobs, got := {})
+        return got
+
     def restart(self):
-        for process in list(self.simulation.processes):
-            self.simulation.kill(process)
+        self.close()
         for _ in range(self.rng.choice([1, 1, 2])):
-            self.simulation.start(lambda _: self.app._binding.worker(3, [], 30).start())
+            self.simulation.start(self.boot)
+
+    def boot(self, _):
+        self.workers.append(worker := self.app._binding.worker(3, [], 30))
+        worker.start()
 
     def deploy_edit(self):
         self.program, self.edit = self.generator.edit(self.program)
@@ -113,6 +123,8 @@ class Trial:
             for _ in range(50):
                 self.simulation.tick()
             status = run.status()
+            if status.reason == "history_mismatch" and self.answer_mismatch(status):
+                continue
             if status.state == "succeeded" or status.reason == "history_mismatch":
                 return status
             if self.edit_at == ("a failure" if status.state == "failed" else ticks):
@@ -125,6 +137,12 @@ class Trial:
                 self.send_signals()
         raise AssertionError(f"it never ends: {status}")
 
+    def answer_mismatch(self, status):
+        """After `resume`, a person must allow a cancelled child that has had an effect to start again."""
+        if is_asked := "child(" in status.detail and "no longer cancels it" in status.detail:
+            self.app.get_run(status.id).resume(treat_as="new")
+        return is_asked
+
     def resume(self, run):
         self.odds_of_failure /= 2
         try:
@@ -136,7 +154,7 @@ class Trial:
 
     def send_signals(self):
         with self.ledger.read() as tx:
-            waiting = tx.all("SELECT id FROM waits JOIN runs ON n = run ORDER BY n")
+            waiting = tx.all("SELECT id FROM waits JOIN runs ON n = run WHERE signal IS NOT NULL ORDER BY n")
         for (id,) in waiting:
             self.app.get_run(id).signal("go", next(self.serials))
 
@@ -145,7 +163,9 @@ class Trial:
         assert invariants.problems(self.ledger, built_in.hooks()) == []
         assert [serials for serials in self.paid.values() if len(serials) > 1] == [], "an operation happened twice"
         with self.ledger.read() as tx:
-            done = tx.all("SELECT run, position, kind, outcome FROM steps WHERE state = 'succeeded'")
+            done = tx.all(
+                "SELECT run, position, kind, outcome FROM steps WHERE state = 'succeeded' AND kind <> 'sleep'"
+            )
             results = tx.all("SELECT n, result FROM runs WHERE state = 'succeeded'")
             own = {(n, self.sites[n, at]): tagged.loads(large_values.whole(tx, text)) for n, at, _, text in done}
             got = {n: tagged.loads(large_values.whole(tx, text)) for n, text in results}
@@ -159,13 +179,15 @@ class Trial:
     def close(self):
         for process in list(self.simulation.processes):
             self.simulation.kill(process)
+        while self.workers:  # a real kill would leave no coroutines for the garbage collector to close
+            self.workers.pop()._advancer.drivers.close()
 
 
-def search(site, chosen, edited):
+def search(site, chosen, edited, trial_class=Trial):
     """Returns how the runs ended."""
     endings = collections.Counter()
     for seed in chosen:
-        with pytest.MonkeyPatch.context() as patch, contextlib.closing(Trial(site, patch, seed, edited)) as trial:
+        with pytest.MonkeyPatch.context() as patch, contextlib.closing(trial_class(site, patch, seed, edited)) as trial:
             try:
                 status = trial.run()
                 trial.verify(status)
