@@ -72,7 +72,7 @@ async def import_contacts(text: str) -> str:
 
 @contextlib.asynccontextmanager
 async def with_a_worker(_: FastAPI) -> AsyncIterator[None]:
-    with app.worker():
+    async with app.worker():
         yield
 
 
