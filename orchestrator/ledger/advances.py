@@ -59,7 +59,8 @@ def commit(tx: Transaction, claim: Claim, decision: Decision, claimer: Claimer |
             runs.set_calls(tx, run.n, decision.calls[-1].position)
         if task.blocked:
             tasks.clear_block(tx, task.id)
-        return Advanced(run, _carry_out(tx, run, claim, decision, claimer, is_stale))
+        # An advance that went ahead of the queue does not take its next step with it.
+        return _carry_out(tx, run, claim, decision, None if run.racing else claimer, is_stale)
     return None
 
 
@@ -99,7 +100,7 @@ def commit_after_step(
     runs.advance_if_unchanged(tx, run.n, decision.version - 1, decision.known_calls, len(decision.calls))
     steps.end_attempt_if_claimed(tx, claim)
     steps.end(tx, run.n, claim.position, outcome.order, outcome.state, outcome.text, outcome.ended_at)
-    return Advanced(run, _carry_out(tx, run, claim, decision, claimer, keeps_advance=keeps_advance))
+    return _carry_out(tx, run, claim, decision, claimer, keeps_advance=keeps_advance)
 
 
 def _carry_out(
@@ -110,8 +111,10 @@ def _carry_out(
     claimer: Claimer | None,
     again: bool = False,
     keeps_advance: bool = False,
-) -> Claim | None:
-    """Applies the decision. The claimed task is removed, or it becomes the next step's and is returned."""
+) -> Advanced:
+    """Applies the decision. The claimed task is removed, or it becomes the next step's."""
+    if decision.is_racing and not run.racing:
+        run = runs.mark_racing(tx, run)
     withdraws = decision.cancelled or decision.dropped_timers or decision.returned_signals
     if withdraws and _withdraw_calls(tx, run, decision):
         # A signal that was put back comes before those that were paired with waits, so they are paired again.
@@ -119,7 +122,7 @@ def _carry_out(
     if decision.ending is not None:
         tasks.remove_with_advance(tx, claim)
         _end(tx, run, decision.ending, decision.has_open_calls)
-        return None
+        return Advanced(run)
     new_steps, new_waits, has_outcomes = _record_calls(tx, run, decision)
     again |= has_outcomes
     next_advance = None
@@ -139,7 +142,7 @@ def _carry_out(
         tasks.queue_advance(tx, run, next_advance.due, next_advance.cause)
     elif keeps_advance and new_waits:
         tasks.advance_by(tx, run, tx.now + min(call.options["seconds"] for call in new_waits))
-    return following
+    return Advanced(run, following)
 
 
 def _withdraw_calls(tx: Transaction, run: RunRow, decision: Decision) -> bool:

@@ -220,6 +220,19 @@ def first_ready(tx: Transaction, claimer: Claimer) -> Rank | None:
     return next((head.rank for head in _heads(tx, claimer) if _has_room(tx, claimer, head)), None)
 
 
+def racing_lane(tx: Transaction, claimer: Claimer) -> str | None:
+    """Returns a lane whose first task is the advance of a racing run."""
+    sql = "SELECT 1 FROM tasks t JOIN runs r ON r.n = t.run WHERE t.id = :id AND r.racing = 1"
+    advances = (head for head in _heads(tx, claimer) if head.kind == TaskKind.ADVANCE)
+    return next((head.lane for head in advances if tx.exists(sql, id=head.id)), None)
+
+
+def claim_racing(tx: Transaction, claimer: Claimer) -> Claim | None:
+    lane = racing_lane(tx, claimer)
+    candidate = None if lane is None else tx.row(_Candidate, _IN_LANE, lane=lane)
+    return None if candidate is None else _claim(tx, claimer, candidate)
+
+
 def suspects(tx: Transaction, claimer: Claimer) -> list[Quarantined]:
     """Returns the first suspects that no limit keeps from starting now."""
     return [

@@ -109,6 +109,7 @@ class Decision:
     cancelled: Collection[int] = ()  # calls that are no longer wanted, which may be among the new ones
     dropped_timers: Collection[int] = ()
     returned_signals: Collection[int] = ()  # waits in the losers of a race, whose signals are put back
+    is_racing: bool = False
     has_open_calls: bool = False
     has_waits: bool = False
     has_sleeps: bool = False

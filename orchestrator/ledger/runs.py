@@ -27,6 +27,7 @@ class RunRow(NamedTuple):
     calls: int  # the position of the last recorded call
     cleared_calls: int  # the calls up to this position went with `continue_as_new`; positions are never used again
     epoch: int  # raised when recorded history is changed, so that the workflow is replayed from its start
+    racing: bool  # an outcome may make its workflow cancel other calls, so it must see each one promptly
     cancel_order: int | None  # the version at which it was asked to cancel
     held: HoldReason | None
     on_interrupt: InterruptPolicy
@@ -286,6 +287,11 @@ def forbid_takeup(tx: Transaction, n: int) -> None:
 def next_order(tx: Transaction, n: int) -> int:
     """Raises the version, and returns it as the place of a new outcome or signal in the run's order."""
     return int(tx.value("UPDATE runs SET version = version + 1 WHERE n = :n RETURNING version", n=n))
+
+
+def mark_racing(tx: Transaction, run: RunRow) -> RunRow:
+    _set(tx, run.n, "racing = 1")
+    return run._replace(racing=True)
 
 
 def set_calls(tx: Transaction, n: int, calls: int) -> None:

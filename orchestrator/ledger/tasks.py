@@ -23,6 +23,8 @@ SUSPECT = 2  # it never runs beside another suspect
 ISOLATED = 4  # it runs alone in its worker
 CRASH_LOOP = 5  # its run is blocked
 
+_MAX_PRIORITY = 2**31 - 1
+
 
 class Task(NamedTuple):
     id: int
@@ -144,7 +146,8 @@ def queue_advance(tx: Transaction, run: RunRow, due: float | None = None, cause:
         run=run.n,
         definition=run.definition,
         lane=lanes.pin_of(tx, run) + run.definition,
-        priority=run.priority,
+        # A racing run's advance may cancel steps, so it goes before them.
+        priority=min(run.priority + run.racing, _MAX_PRIORITY),
         root=run.root,
         state=state,
         due=due,

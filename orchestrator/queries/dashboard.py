@@ -14,6 +14,7 @@ import sqlalchemy as sa
 
 from orchestrator.ledger import generations, large_values, operations, runs
 from orchestrator.ledger.generations import GenerationRow
+from orchestrator.ledger.history import TIMER
 from orchestrator.ledger.reports import LogLine
 from orchestrator.ledger.states import BlockReason, CallKind, OperationState, ReportedState, RunState, StepState
 from orchestrator.queries import run_details
@@ -77,6 +78,10 @@ class Wait(NamedTuple):
     definition: str
     created_at: float
     ended_at: float | None
+
+    @property
+    def name(self) -> str:
+        return "timeout" if self.definition == TIMER else "wait_for_signal" if self.signal else "sleep"
 
     @property
     def signal(self) -> str:
@@ -213,8 +218,9 @@ def current_position(tx: Transaction, run: runs.RunRow) -> int:
 
 
 def waits(tx: Transaction, n: int, first: int, last: int) -> list[Wait]:
-    """Returns the run's sleeps and waits for signals, from position `first` to `last`."""
+    """Returns the run's sleeps and waits from position `first` to `last`, without timeouts that were not needed."""
     query = sa.select(*_step[Wait._fields]).where(_step.run == n, _step.position.between(first, last))
+    query = query.where(sa.or_(_step.definition != TIMER, _step.state != StepState.DROPPED.value))
     return tx.rows(Wait, query.where(_step.kind.in_([CallKind.SLEEP.value, CallKind.SIGNAL.value])))
 
 

@@ -119,6 +119,7 @@ runs = _table(
     Column("cancel_cause", Text),  # NULL if a person cancelled the run, or an ancestor's cancellation did
     _required("cleared_calls", Integer, default=0),  # the calls up to this position went with `continue_as_new`
     Column("continued_at", Double),
+    _required("racing", Integer, default=0),  # 1 once its workflow has had tasks, timers or a race
     *_one_of("runs", "kind", "workflow", "step", "effect"),
     *_one_of("runs", "state", "open", "succeeded", "failed", "cancelled"),
     *_one_of("runs", "held", "interrupted", "abandoned", "ctrl_c", "step", "backup"),

@@ -50,12 +50,16 @@ class TaskThread:
     """
 
     def __init__(
-        self, dispatcher: Dispatcher, handlers: Mapping[TaskKind, Handler], on_error: Callable[[LedgerError], None]
+        self,
+        dispatcher: Dispatcher,
+        handlers: Mapping[TaskKind, Handler],
+        on_error: Callable[[LedgerError], None],
+        is_extra: bool = False,
     ) -> None:
         self._dispatcher = dispatcher
         self._handlers = handlers
         self._on_error = on_error
-        self.slot = dispatcher.add_slot()
+        self.slot = dispatcher.add_slot(is_extra)
         self.is_resuming = False  # whether its task was started before
         self._dismissed = threading.Event()
         threading.Thread(target=self._run, name=_THREAD, daemon=True).start()

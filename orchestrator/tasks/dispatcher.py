@@ -16,6 +16,7 @@ from orchestrator.ledger import Ledger, Transaction, claims, events, tasks
 from orchestrator.ledger.claims import Claimer, Quarantined
 from orchestrator.ledger.history import History
 from orchestrator.ledger.shapes import ShapeStatus
+from orchestrator.ledger.states import TaskKind
 from orchestrator.ledger.tasks import Claim
 from orchestrator.storage.database import T
 from orchestrator.storage.events import Event
@@ -53,8 +54,8 @@ class Dispatcher:
         self._open_batch: Detached | None = None  # the assigned one that other ended attempts may still join
         self._logged_at = 0.0
 
-    def add_slot(self) -> WorkerSlot:
-        slot = WorkerSlot()
+    def add_slot(self, is_extra: bool = False) -> WorkerSlot:
+        slot = WorkerSlot(is_extra)
         with self._guard:
             self.slots = [*self.slots, slot]
         return slot
@@ -104,9 +105,14 @@ class Dispatcher:
         with self._guard:
             return self._idle.wait_for(lambda: not self._has_detached() and not self._busy_slots(), timeout)
 
-    def has_room(self, task: Quarantined) -> bool:
+    def needs_extra_thread(self) -> bool:
+        """Whether every thread is taken. A timeout could then not cancel the very steps that hold them."""
+        has_one = any(slot.is_extra and not slot.lost for slot in self.slots)
+        return not (self.closed or self.paused or has_one or self.has_room(TaskKind.ADVANCE, ""))
+
+    def has_room(self, kind: TaskKind, definition: str) -> bool:
         if self._capacity is not None:
-            return self._capacity.has_room(task.kind, task.definition)
+            return self._capacity.has_room(kind, definition)
         with self._guard:
             return len(self._assigned) < sum(not slot.busy and not slot.lost for slot in self.slots)
 
@@ -203,7 +209,10 @@ class Dispatcher:
         self.release(slot.claim)
         slot.claim, slot.attempt, slot.task = slot.next, None, None
         slot.next = None
-        if slot.claim is None and not slot.lost:
+        if slot.is_extra:
+            if not (slot.lost or self.closed or self.paused):
+                slot.claim = self.write(lambda tx: claims.claim_racing(tx, self.claimer))
+        elif slot.claim is None and not slot.lost:
             self._wait_for_claim(slot)
         slot.finished = slot.claim is None
         return slot.claim
@@ -338,7 +347,8 @@ class Dispatcher:
         return self.history(run).shape_status(definition)
 
     def _claimer_for(self, slot: WorkerSlot) -> Claimer | None:
-        return None if self.closed or self.paused or slot.lost else self._admitting(slot, self.claimer)
+        is_barred = self.closed or self.paused or slot.lost or slot.is_extra
+        return None if is_barred else self._admitting(slot, self.claimer)
 
     def claimer_within_slice(self, slot: WorkerSlot) -> Claimer | None:
         """Returns the claimer, if this thread may claim its run's next step without a look at the queue."""

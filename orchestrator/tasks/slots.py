@@ -15,9 +15,10 @@ from orchestrator.tasks.capacity import Reservation
 class WorkerSlot:
     """What one thread is working on."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_extra: bool = False) -> None:
+        self.is_extra = is_extra  # the thread only advances racing runs, and ends when none is ready
         self.thread: int | None = None
-        self.busy = False
+        self.busy = is_extra
         self.lost = False  # the thread has been replaced, and ends when its step does
         self.claim: Claim | None = None
         self.attempt: Attempt | None = None  # if it comes with the claim, its coroutine has ended

@@ -63,6 +63,7 @@ def run_page(id: str, status: int = 200, **values: Any) -> Response:
         tx, statuses = snapshot.tx, dashboard.PreviewReader(snapshot.tx, snapshot.ledger)
         row = runs.find(tx, id)
         position = min(pages.number("step") or dashboard.current_position(tx, row), row.calls or 1)
+        position = max(position, row.cleared_calls + 1)
         first = (position - 1) // _PAGE * _PAGE + 1
         # Read these first, because only the first few long values get a preview.
         questions = dashboard.unanswered(statuses, row.n, _QUESTIONS)

@@ -39,7 +39,7 @@ class Suspects:
                 pause = not dispatcher.wait_until_idle(0) or self._hand_out(task)
             elif dispatcher.most_interruptions() >= (tasks.ISOLATED if task.mismatch else tasks.SUSPECT):
                 continue
-            elif dispatcher.has_room(task):
+            elif dispatcher.has_room(task.kind, task.definition):
                 self._hand_out(task)
             else:
                 pause = has_its_turn

@@ -127,7 +127,7 @@ class Worker:
             TaskKind.ADVANCE: self._advancer.advance,
             TaskKind.RECONCILE: functools.partial(self.reconciler.run_task, dispatcher),
         }
-        add_thread = functools.partial(TaskThread, dispatcher, handlers, self._fail)
+        add_thread = self._add_thread = functools.partial(TaskThread, dispatcher, handlers, self._fail)
         self._watchdog = Watchdog(dispatcher, self._advancer, self._loop, add_thread)
         self._shutdown = Shutdown(dispatcher, self._heartbeat, self._watchdog, self._stop_polling, self._unload)
         self._suspects = Suspects(dispatcher)
@@ -233,6 +233,7 @@ class Worker:
             now, offset, due = tx.now, tx.now - tx.steady, tasks.next_due(tx)
             deadline = runs.next_deadline(tx)
             ready, quarantined = claims.first_ready(tx, claimer), claims.suspects(tx, claimer)
+            is_starved = ready and self._dispatcher.needs_extra_thread() and claims.racing_lane(tx, claimer)
             if thoroughly or self._has_untried_mismatches:  # there may be many, and all tried long ago
                 mismatches = claims.mismatches(tx, claimer)
                 self._has_untried_mismatches = not self._suspects.has_tried(mismatches)
@@ -247,6 +248,8 @@ class Worker:
         if not self._dispatcher.closed:
             self._scheduler.fire_due(now)
         self._suspects.admit(quarantined, ready)  # this comes last, because it ends the worker's first pause
+        if is_starved:
+            self._add_thread(is_extra=True)
         if ready is not None:
             self._dispatcher.wake()
 

@@ -148,7 +148,7 @@ class Driver:
         return outcome
 
     def decide(self) -> Decision:
-        decision = Decision(self.version, self.calls, self.run.epoch)
+        decision = Decision(self.version, self.calls, self.run.epoch, is_racing=self._loop.is_used)
         if self._newer is not None:
             decision.newer = self._newer
         elif self._unreadable is not None or self._uncancelled:

@@ -264,10 +264,10 @@ class EventLoop:
 class TaskThread:
     """In place of Huey's, which would swallow a handler's error: here one fails the test."""
 
-    def __init__(self, simulation, dispatcher, handlers, on_error):
+    def __init__(self, simulation, dispatcher, handlers, on_error, is_extra=False):
         self._dispatcher = dispatcher
         self._handlers = handlers
-        simulation.spawn(getcurrent().process, functools.partial(self._work, self._dispatcher.add_slot()))
+        simulation.spawn(getcurrent().process, functools.partial(self._work, self._dispatcher.add_slot(is_extra)))
 
     def _work(self, slot):
         while (claim := self._dispatcher.take(slot)) is not None:

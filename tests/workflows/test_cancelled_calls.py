@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import threading
 
 import anyio
 import pytest
@@ -503,3 +504,36 @@ def test_resume_lets_tasks_behind_a_semaphore_keep_their_effects(shop):
         reach(run, "failed")
         assert resumed(shop, run) == ["a", "b", "c"]
     assert [entry for entry in shop.log if "paid" in entry] == ["paid b", "paid c", "paid a"]
+
+
+@pytest.mark.parametrize("has_async_steps", [False, True])
+def test_a_timeout_ends_the_steps_that_hold_every_thread_and_those_queued_behind_them(any_site, has_async_steps):
+    app = Shop(any_site).app if has_async_steps else any_site.app()
+    started, release = [], threading.Event()
+    hang = app.step(lambda number: started.append(number) or release.wait(60), name="hang")
+
+    @app.workflow
+    async def flow() -> str:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(3600):
+                await gather(*map(hang, range(50)))
+        return "timed out"
+
+    run = flow.submit()
+    with app.worker(threads=2):
+        until(lambda: len(started) == 2)
+        any_site.ledger.skew += 3601
+        assert run.result(30) == "timed out"
+        release.set()
+    assert len(started) == 2
+    assert_sound(any_site)
+
+
+def test_a_failure_in_a_task_group_cancels_the_effects_that_are_still_queued(shop):
+    async def body():
+        await asyncio.gather(shop.flaky(), *(shop.pay(str(number)) for number in range(20)))
+
+    run = shop.workflow(body).submit()
+    with shop.app.worker(threads=1), pytest.raises(RunFailed, match="broken"):
+        run.result(30)
+    assert shop.log == []

@@ -46,6 +46,7 @@ CREATE TABLE runs (
     cancel_cause TEXT,
     cleared_calls INTEGER DEFAULT 0 NOT NULL,
     continued_at DOUBLE,
+    racing INTEGER DEFAULT 0 NOT NULL,
     CONSTRAINT runs_kind_known CHECK (kind = 'workflow' OR kind = 'step' OR kind = 'effect'),
     CONSTRAINT runs_state_known CHECK (state = 'open' OR state = 'succeeded' OR state = 'failed' OR state = 'cancelled'),
     CONSTRAINT runs_held_known CHECK (held = 'interrupted' OR held = 'abandoned' OR held = 'ctrl_c' OR held = 'step' OR held = 'backup'),
