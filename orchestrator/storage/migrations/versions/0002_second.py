@@ -201,8 +201,8 @@ def cancellation() -> None:
     """Adds what deadlines, `continue_as_new` and the cancellation of one call need."""
     op.add_column("runs", sa.Column("deadline", sa.Double))
     op.add_column("runs", sa.Column("cancel_cause", sa.Text))
-    op.add_column("runs", sa.Column("cleared_calls", sa.Integer, nullable=False, server_default="0"))
+    op.add_column("runs", sa.Column("cleared_calls", sa.Integer, nullable=False, server_default=sa.text("0")))
     op.add_column("runs", sa.Column("continued_at", sa.Double))
-    op.add_column("runs", sa.Column("racing", sa.Integer, nullable=False, server_default="0"))
+    op.add_column("runs", sa.Column("racing", sa.Integer, nullable=False, server_default=sa.text("0")))
     op.add_column("steps", sa.Column("taken_signal", sa.BigInteger))
     partial_index("runs_by_deadline", "runs", ["deadline"], "deadline IS NOT NULL")
