@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 
 from benchmarks.bench import ROOT, Bench, Line, Unavailable
-from benchmarks.rows import async_steps, duplicates, events, growth, latency, postgres, throughput
+from benchmarks.rows import async_steps, batches, duplicates, events, growth, latency, postgres, throughput
 
 # These modules measure generated trees or lists, and print tables of their own. Each size is one of their flags.
 TREE_SIZES = {
@@ -35,6 +35,7 @@ ROWS = {
         async_steps.async_chain,
         async_steps.waiting,
         async_steps.crowd,
+        batches.batches,
         duplicates.duplicates,
         latency.idle,
         latency.takeover,

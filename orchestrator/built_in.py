@@ -54,8 +54,12 @@ def worker(
 
 def cancel(app: App, run: Run[Any], force: bool) -> None:
     """Cancels the run. If it is an `exec`, this also ends its command, which may have no worker left to do that."""
+    run.cancel(force=force)
+    finish_cancelling(app, run)
+
+
+def finish_cancelling(app: App, run: Run[Any]) -> None:
     from orchestrator import shell
 
-    run.cancel(force=force)
     if run._definition in binding_of(shell.jobs).definitions():  # noqa: SLF001
         shell.finish_cancelling(app, run)

@@ -10,6 +10,7 @@ from typing import Any, Concatenate, Literal, Protocol, TypedDict, TypeVar, Unpa
 from orchestrator.app.binding import Binding
 from orchestrator.app.embedded_worker import EmbeddedWorker
 from orchestrator.app.jobs import Effect, Job, P, R, Step, Workflow
+from orchestrator.app.remote import RemoteJob
 from orchestrator.app.run import Run
 from orchestrator.errors import Duration, InvalidInput
 from orchestrator.ledger import operations, runs
@@ -44,6 +45,7 @@ class StepOptions(TypedDict, total=False):
 class EffectOptions(StepOptions, total=False):
     idempotent: bool
     settle: Duration
+    presume_dead_after: Duration | None
 
 
 class WorkflowOptions(TypedDict, total=False):
@@ -153,6 +155,13 @@ class App:
         bound._binding = self._binding
         self._jobs.setdefault(job.name, bound)
         return bound
+
+    def remote(self, name: str) -> Job[..., Any]:
+        """Returns this app's job of that name, to submit by keyword arguments where its code is not installed.
+
+        It is never served here. The first worker that has the code checks the arguments, and fails the run if need be.
+        """
+        return RemoteJob(self._binding, name)
 
     def schedule(
         self,

@@ -4,8 +4,9 @@ import contextlib
 from collections.abc import Iterator
 
 from orchestrator.app.application import App
-from orchestrator.errors import LedgerError
+from orchestrator.errors import LedgerError, NotFound, Refused
 from orchestrator.ledger import Ledger, connections, generations, older_generations
+from orchestrator.ledger.states import GenerationState
 from orchestrator.queries import run_details
 from orchestrator.queries.records import WorkerInfo
 from orchestrator.queries.run_status import StatusReader
@@ -34,6 +35,20 @@ def listing(app: App, limit: int | None = None) -> list[WorkerInfo]:
 
 def find(app: App, generation: int) -> WorkerInfo | None:
     return next((each for each in listing(app) if each.generation == generation), None)
+
+
+def retire_host(app: App, host: str) -> list[WorkerInfo]:
+    """Retires every silent generation of a host, and returns them. Those that are alive are left alone."""
+    there = [each for each in listing(app) if each.host == host]
+    if not there:
+        raise NotFound(f"no worker has run on the host {host!r}", "`orchestrator workers` lists them with their hosts.")
+    retired = set()
+    for each in there:
+        if each.state == GenerationState.SILENT:
+            with contextlib.suppress(Refused):  # it has just been heard from
+                retire(app, each.generation)
+                retired.add(each.generation)
+    return [each for each in listing(app) if each.generation in retired]
 
 
 def retire(app: App, generation: int) -> None:

@@ -6,7 +6,7 @@ import contextlib
 import copy
 import dataclasses
 import functools
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from orchestrator import system
@@ -133,6 +133,48 @@ class Job(Generic[P, R]):
         import asyncio
 
         return await asyncio.to_thread(self._store, self._submission(args, kwargs, for_worker=True))
+
+    def submit_many(self, calls: Iterable[Mapping[str, Any]]) -> list[Run[R]]:
+        """Stores a run for each dict of keyword arguments, in one commit, and returns the runs in order.
+
+        If one call is bad, none is stored, and `InvalidInput` names its index.
+        """
+        refuse_in_workflow(f"{self.name}.submit_many()")
+        if self._options.key is not None:
+            raise InvalidInput("submit_many cannot take a key, which names one run", "Submit each with its own key.")
+        if isinstance(calls, Mapping | str) or not isinstance(calls, Iterable):
+            raise InvalidInput(f"submit_many was given {calls!r:.80}", "Give a list of dicts of keyword arguments.")
+        batch = [self._item(index, call) for index, call in enumerate(calls)]
+        if not batch:
+            return []
+
+        def store(tx: Transaction) -> list[RunRow]:
+            made = submission.create_all(tx, batch)
+            if self._options.alongside is not None:
+                for run in made:
+                    self._options.alongside(tx, run.id)
+            return made
+
+        ledger = self._binding.ledger()
+        rows = ledger.write(store)
+        self._binding.warn_if_unserved(ledger, self._definition, batch[0].local)
+        return [Run(self._binding, ledger, row) for row in rows]
+
+    async def submit_many_async(self, calls: Iterable[Mapping[str, Any]]) -> list[Run[R]]:
+        """Does what `submit_many` does, without blocking the event loop. It reads `calls` on another thread."""
+        import asyncio
+
+        refuse_in_workflow(f"{self.name}.submit_many_async()")
+        return await asyncio.to_thread(self.submit_many, calls)
+
+    def _item(self, index: int, call: Any) -> Submission:
+        try:
+            if not isinstance(call, Mapping) or not all(isinstance(name, str) for name in call):
+                raise InvalidInput(f"it is {call!r:.80}", "Give a dict of keyword arguments for each run.")
+            return self._submission((), dict(call), for_worker=True)
+        except InvalidInput as error:
+            message = f"the call at index {index} is refused, so none was stored: {error.message}"
+            raise InvalidInput(message, error.hint, code=error.code) from None
 
     def _store(self, new: Submission) -> Run[R]:
         def store(tx: Transaction) -> RunRow:

@@ -46,6 +46,8 @@ def _first_obstacle(
 ) -> tuple[str, str] | None:
     if run.definition not in definitions:
         return "unknown_name", f"this code has no {runs.short_name(run.definition)}, so no worker would take it"
+    if run.remote:  # it has not started, and the first worker will say whether its arguments fit
+        return None
     source = History.within(tx, run.n, own)
     try:
         for position, definition in history.open_steps(tx, run.n, attempted=True):

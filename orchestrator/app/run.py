@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
 from orchestrator.app.binding import Binding, refuse_in_workflow
 from orchestrator.errors import Duration, InvalidInput, LedgerUnavailable, RunBlocked, RunCancelled, RunFailed, seconds
-from orchestrator.ledger import Ledger, Transaction, cancellation, resumption, run_events, shapes, waits
+from orchestrator.ledger import Ledger, Transaction, cancellation, reruns, resumption, run_events, shapes, waits
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.states import ENDED, ReportedState
 from orchestrator.queries import run_details
@@ -171,6 +171,25 @@ class Run(Generic[R]):
             raise InvalidInput(f"treat_as is {treat_as!r}", 'Give "same" or "new".')
         sweep(self._ledger)
         self._ledger.write(lambda tx: resumption.resume(tx, self._n, treat_as, drop_checkpoint, force, drop_unknown))
+
+    def rerun(self, from_step: str | int, repeat_effects: bool = False) -> Run[R]:
+        """Stores a new run that starts again at a call of this ended one, given by its name, label or position.
+
+        Earlier calls keep their outcomes. So do later effects, children and started runs, unless `repeat_effects`.
+        """
+        refuse_in_workflow("rerun()")
+        if isinstance(from_step, bool) or not isinstance(from_step, str | int):
+            raise InvalidInput(f"the step to start from is {from_step!r}", "Give its name, its label or its position.")
+        sweep(self._ledger)
+        row = self._ledger.write(lambda tx: reruns.rerun(tx, self._n, from_step, repeat_effects))
+        return Run(self._binding, self._ledger, row)
+
+    async def rerun_async(self, from_step: str | int, repeat_effects: bool = False) -> Run[R]:
+        """Does what `rerun` does, without blocking the event loop."""
+        import asyncio
+
+        refuse_in_workflow("rerun_async()")
+        return await asyncio.to_thread(self.rerun, from_step, repeat_effects)
 
     def signal(self, name: str, value: Any = None, *, key: str | None = None) -> bool:
         """Sends a signal, which is kept until the workflow waits for it.

@@ -40,9 +40,10 @@ _SUMMARIES = {
         "dashboard": "Serve a page that shows what needs a person.",
     },
     "Intervene": {
-        "cancel": "Ask a run to stop.",
+        "cancel": "Ask a run to stop, or every run in a state.",
         "signal": "Send a signal to a run.",
-        "resume": "Queue a held, blocked or failed run again.",
+        "resume": "Queue a held, blocked or failed run again, or every such run.",
+        "rerun": "Start a new run from a step of an ended one.",
         "reconcile": "Ask the reconcilers now.",
         "resolve": "Say whether an operation happened.",
     },

@@ -11,6 +11,7 @@ from orchestrator.ledger import (
     cancellation,
     claims,
     continuation,
+    kept_calls,
     lanes,
     mismatches,
     operations,
@@ -182,6 +183,8 @@ def _record_calls(tx: Transaction, run: RunRow, decision: Decision) -> tuple[lis
         if call.position in decision.cancelled:
             has_outcomes = True
             steps.end(tx, run.n, call.position, runs.next_order(tx, run.n), StepState.CANCELLED, None)
+        elif "kept" in call.options and kept_calls.give(tx, run.n, call.position, call.options["kept"]):
+            has_outcomes = True
         elif call.kind == CallKind.STEP or call.kind == CallKind.EFFECT:
             new_steps.append(call)
         elif "publishes" in call.options:

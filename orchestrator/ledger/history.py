@@ -20,6 +20,11 @@ PUBLISH = "/publish "  # with a name, the definition of a call that adds an even
 _PAGE = 2000  # rows of history that are read at once
 
 
+def job_of(definition: str) -> str:
+    """Returns the definition of the job that a call runs, or starts as an independent run."""
+    return definition.removeprefix(START)
+
+
 class Recorded(NamedTuple):
     position: int
     kind: CallKind
@@ -42,6 +47,17 @@ class Outcome(NamedTuple):
     state: StepState
     text: str | None  # as stored, so a large value is only a reference
     ended_at: float
+
+
+class KeptCall(NamedTuple):
+    """A call of an earlier run, whose outcome a rerun gives to an equal call."""
+
+    number: int
+    definition: str
+    fingerprint: str
+    label: str | None
+    branch: str
+    may_run: bool  # it has no outcome, and only records that a person has let such a call run
 
 
 class Beginning(NamedTuple):
@@ -94,6 +110,7 @@ class Conflict(NamedTuple):
     unreadable: str | None = None  # if the call did match, why its result no longer fits its type
     equal: bool = False  # whether the recorded call is equal to the new one, but may belong to another branch
     uncancelled: bool = False  # the call did match, but it was cancelled, and the code has not cancelled it
+    kept: bool = False  # `recorded` is no position, but the number of a kept call, or 0
 
 
 @dataclass(slots=True)
@@ -193,6 +210,10 @@ class History:
     def arguments(self, position: int) -> str:
         sql = "SELECT arguments FROM steps WHERE run = :run AND position = :position"
         return self._read(lambda tx: large_values.whole(tx, tx.value(sql, run=self._run, position=position)))
+
+    def kept_calls(self) -> list[KeptCall]:
+        sql = "SELECT number, definition, fingerprint, label, branch, outcome IS NULL FROM kept_calls WHERE run = :run"
+        return self._read(lambda tx: tx.rows(KeptCall, f"{sql} ORDER BY number", run=self._run))
 
     def shape_status(self, definition: str) -> shapes.ShapeStatus:
         """Returns what to do with a value of this definition that the worker cannot read whole."""

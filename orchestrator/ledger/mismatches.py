@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 
 from orchestrator.errors import Refused
-from orchestrator.ledger import large_values, operations, runs, steps, tasks
+from orchestrator.ledger import kept_calls, large_values, operations, runs, steps, tasks
 from orchestrator.ledger.history import Conflict
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.states import BlockReason, CallKind
@@ -23,7 +23,8 @@ def _shown(definition: str, label: str | None, arguments: str) -> str:
 
 def describe(tx: Transaction, run: int, conflicts: Sequence[Conflict]) -> str:
     first = conflicts[0]
-    step = steps.at(tx, run, first.recorded)
+    deed = kept_calls.at(tx, run, first.recorded) if first.kept else None
+    step = deed or steps.at(tx, run, first.recorded)
     recorded = _shown(step.definition, step.label, large_values.abridged(step.arguments))
     if first.unreadable is not None:
         text = f"the recorded outcome of {recorded} does not fit the code: {first.unreadable}"
@@ -34,7 +35,9 @@ def describe(tx: Transaction, run: int, conflicts: Sequence[Conflict]) -> str:
     else:
         new = _shown(first.new.definition, first.new.label, first.new.text)
         text = f"the code calls {new}, where the ledger has {recorded}"
-        if first.equal and new == recorded:
+        if deed is not None:
+            text = f"the code calls {new}, where {deed.kept_from} has already done {recorded}"
+        elif first.equal and new == recorded:
             text = f"the code calls {new}, and nothing shows whether the equal call of another branch is this one"
         elif new == recorded:
             text += " after a different effect"
@@ -50,10 +53,11 @@ def block(tx: Transaction, run: RunRow, advance: Task, conflicts: Sequence[Confl
         return
     pairs = [
         {"recorded": recorded, "definition": new and new.definition, "branch": new and new.branch, "equal": equal}
-        for recorded, new, unreadable, equal, _ in conflicts
+        for recorded, new, unreadable, equal, *_ in conflicts
         if unreadable is None
     ]
-    runs.set_detail(tx, run.n, {"conflicts": pairs})
+    kept = [(each.recorded, each.new.definition, each.new.fingerprint) for each in conflicts if each.kept and each.new]
+    runs.set_detail(tx, run.n, {"kept": kept} if kept else {"conflicts": pairs})
     tasks.block(tx, run, advance, BlockReason.HISTORY_MISMATCH, describe(tx, run.n, conflicts))
 
 
@@ -93,10 +97,18 @@ def _take_back_cancellations(tx: Transaction, run: RunRow, conflicts: Sequence[C
 
 def answer(tx: Transaction, run: RunRow, treat_as: str) -> None:
     """Applies `resume --treat-as`. The new call is known by its name and branch, since its arguments may vary."""
-    pairs = runs.detail(tx, run.n)["conflicts"]
+    detail = runs.detail(tx, run.n)
+    pairs = detail.get("conflicts", [])
     if treat_as == "same":
         pairs = [pair for pair in pairs if pair["definition"] is not None]
-    if not pairs:
+    for number, definition, fingerprint in detail.get("kept", ()):
+        if treat_as == "new":
+            kept_calls.treat_as_new(tx, run.n, definition, fingerprint)
+        elif (deed := kept_calls.at(tx, run.n, number)) is not None:
+            if deed.definition != definition:
+                raise Refused("one call is started as a run, and the other is awaited", "Use --treat-as new.")
+            kept_calls.treat_as_same(tx, run.n, number, fingerprint)
+    if not pairs and "kept" not in detail:
         raise Refused(
             f"--treat-as {treat_as} does not answer this mismatch", f"`orchestrator show {run.id}` says what does."
         )

@@ -36,7 +36,7 @@ class OperationRow(NamedTuple):
     doubtful: bool  # whether some attempt may have happened, and has not been ruled out
     asks: int
     powerless_clock: str | None  # the steady clock that the next field was read from
-    powerless_steady: float | None
+    powerless_steady: float | None  # at `powerless_at`, or while that is None, when its executor fell silent
 
     @property
     def is_open(self) -> bool:
@@ -153,8 +153,19 @@ def was_confirmed_by_person(tx: Transaction, operation: OperationRow) -> bool:
 def settle_time(tx: Transaction, operation: OperationRow) -> SettleTime:
     if operation.powerless_at is None or operation.powerless_steady is None:
         return SettleTime(0.0, False)
+    return _time_since_reading(tx, operation, operation.powerless_steady)
+
+
+def time_of_silence(tx: Transaction, operation: OperationRow) -> SettleTime:
+    """Returns how long its executor is known to have been silent, from what `count_silence` has stored."""
+    if operation.powerless_at is not None or operation.powerless_steady is None:
+        return SettleTime(0.0, False)
+    return _time_since_reading(tx, operation, operation.powerless_steady)
+
+
+def _time_since_reading(tx: Transaction, operation: OperationRow, since: float) -> SettleTime:
     if operation.powerless_clock == clock.name():
-        return SettleTime(tx.steady - operation.powerless_steady, True)
+        return SettleTime(tx.steady - since, True)
     # Another host's steady clock can be read only from the heartbeats of its workers.
     ((reading, alive),) = tx.all(
         """SELECT MAX(heartbeat_steady), MAX(CASE WHEN state = 'alive' AND heartbeat_at + lease > :now THEN 1 END)
@@ -162,7 +173,7 @@ def settle_time(tx: Transaction, operation: OperationRow) -> SettleTime:
         clock=operation.powerless_clock,
         now=tx.now,
     )
-    return SettleTime(0.0 if reading is None else max(reading - operation.powerless_steady, 0.0), bool(alive))
+    return SettleTime(0.0 if reading is None else max(reading - since, 0.0), bool(alive))
 
 
 def _set(tx: Transaction, operation: OperationRow, assignments: str, /, **params: Any) -> None:
@@ -246,6 +257,12 @@ def start_settle_time(tx: Transaction, operation: OperationRow, elapsed: float =
     """Starts it on this process's steady clock. `elapsed` seconds of it are known to be over already."""
     assignments = "powerless_at = :at, powerless_clock = :clock, powerless_steady = :steady"
     _set(tx, operation, assignments, at=tx.now - elapsed, clock=clock.name(), steady=tx.steady - elapsed)
+
+
+def count_silence(tx: Transaction, operation: OperationRow, elapsed: float) -> None:
+    """Goes on counting its executor's silence on this process's steady clock. The executor may still act."""
+    assignments = "powerless_clock = :clock, powerless_steady = :steady"
+    _set(tx, operation, assignments, clock=clock.name(), steady=tx.steady - elapsed)
 
 
 def note_executor_ended(tx: Transaction, operation: OperationRow) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from orchestrator.errors import Refused
-from orchestrator.ledger import holds, mismatches, operations, prerequisites, run_events, runs, steps, tasks
+from orchestrator.ledger import holds, mismatches, operations, prerequisites, reruns, run_events, runs, steps, tasks
 from orchestrator.ledger.history import START, TIMER
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.states import (
@@ -125,6 +125,7 @@ def _reopen(tx: Transaction, run: RunRow, drop_checkpoint: bool, force: bool) ->
     detail = runs.detail(tx, run.n) or {"retry": [1], "aftermath": []}
     if not force:
         _refuse_aftermath(tx, run, detail["aftermath"])
+        reruns.refuse_resume(tx, run)
     steps.require_retried_calls(tx, run.n)
     run_events.store_implied(tx, run.n)
     run = runs.reopen(tx, run.n)
@@ -132,7 +133,9 @@ def _reopen(tx: Transaction, run: RunRow, drop_checkpoint: bool, force: bool) ->
     children, failed_steps = [], []
     for position in sorted({*detail["retry"], *_fired_timers(tx, run, detail["aftermath"])}):
         step = steps.reopen(tx, run.n, position)
-        if step.kind == CallKind.CHILD:
+        if step.kind == CallKind.CHILD and run.rerun_of and not runs.child_at(tx, run.n, position):
+            reruns.retry_kept_child(tx, run, position)
+        elif step.kind == CallKind.CHILD:
             children.append(_failed_child(tx, run, position))
         elif step.kind in (CallKind.SIGNAL, CallKind.SLEEP):  # the replay makes the call again, with its whole timeout
             steps.drop(tx, run.n, position)
@@ -164,7 +167,8 @@ def _harmless_cancellations(tx: Transaction, run: RunRow) -> list[int]:
         """WITH RECURSIVE below(place, m) AS (
             SELECT parent_position, n FROM runs WHERE parent = :run AND state = 'cancelled'
             UNION ALL SELECT place, n FROM runs JOIN below ON parent = m
-        ) SELECT position FROM steps WHERE run = :run AND state = 'cancelled' AND position NOT IN (
+        ) SELECT position FROM steps WHERE run = :run AND state = 'cancelled' AND kept_from IS NULL
+        AND position NOT IN (
             SELECT place FROM below JOIN runs r ON r.n = m WHERE r.cleared_calls > 0
             OR EXISTS (SELECT 1 FROM operations o WHERE o.run = m AND o.state NOT IN ('not_applied', 'failed'))
             OR EXISTS (SELECT 1 FROM steps s WHERE s.run = m AND s.definition LIKE :start AND s.state = 'succeeded')
@@ -185,7 +189,7 @@ def _failed_child(tx: Transaction, run: RunRow, position: int) -> RunRow:
 def _refuse_aftermath(tx: Transaction, run: RunRow, aftermath: list[int]) -> None:
     acted = tx.value(
         """SELECT definition FROM steps s WHERE run = :run AND position IN (SELECT value FROM NUMBERS(:after) AS a)
-        AND (kind = 'child' AND state <> 'cancelled' OR EXISTS (
+        AND (kind = 'child' AND state <> 'cancelled' OR kind = 'effect' AND kept_from IS NOT NULL OR EXISTS (
             SELECT 1 FROM operations o WHERE o.run = s.run AND o.position = s.position AND o.state = 'confirmed'))
         ORDER BY position LIMIT 1""",
         run=run.n,

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -28,6 +29,8 @@ class RunRow(NamedTuple):
     cleared_calls: int  # the calls up to this position went with `continue_as_new`; positions are never used again
     epoch: int  # raised when recorded history is changed, so that the workflow is replayed from its start
     racing: bool  # an outcome may make its workflow cancel other calls, so it must see each one promptly
+    rerun_of: str | None  # the id of the first of the runs that it is a rerun of
+    remote: bool  # it was submitted without its job's code, and no worker has checked it yet
     cancel_order: int | None  # the version at which it was asked to cancel
     held: HoldReason | None
     on_interrupt: InterruptPolicy
@@ -50,6 +53,8 @@ class Submission:
     host: str
     local: bool = False
     on_interrupt: InterruptPolicy = InterruptPolicy.RESUME
+    rerun_of: str | None = None
+    remote: bool = False
     key: str | None = None
     priority: int = 0
     delay: float = 0
@@ -68,10 +73,15 @@ _SUBTREE = f"""
     ) SELECT {_COLUMNS} FROM below JOIN runs ON n = m ORDER BY n"""
 _INSERT = f"""
     INSERT INTO runs (id, app, name, definition, kind, key, root, parent, parent_position, state, calls, held,
+        rerun_of, remote,
         on_interrupt, owner, takeup, host, local, priority, fingerprint, created_at, deadline, arguments)
     VALUES (:id, :app, :name, :definition, :kind, :key, :root, :parent, :position, 'open', :calls, :held,
+        :rerun_of, :remote,
         :on_interrupt, :owner, :takeup, :host, :local, :priority, :fingerprint, :now, :deadline, :arguments)
     RETURNING {_COLUMNS}"""
+_INSERT_NAMES = re.findall(r":(\w+)", _INSERT)
+_INSERT_MANY = re.sub(r":\w+", "?", _INSERT.partition("RETURNING")[0])
+_WITH_IDS = f"SELECT {_COLUMNS} FROM runs WHERE id IN (SELECT value FROM TEXTS(:ids) AS l) ORDER BY n"
 _OPEN_IN_TREE = "(n = :root OR root = :root) AND state = 'open'"
 # The code of a held run must not run, not even its clean-up. So its deadline waits until it is resumed.
 _WITH_DEADLINE = "FROM runs WHERE deadline IS NOT NULL AND held IS NULL"
@@ -150,13 +160,22 @@ def _set(tx: Transaction, n: int, assignments: str, /, **params: Any) -> None:
     tx.execute_deferred(f"UPDATE runs SET {assignments} WHERE n = :n", n=n, **params)
 
 
-def create(tx: Transaction, new: Submission, parent: RunRow | None, position: int | None) -> tuple[RunRow, str]:
-    """Returns the new run, and its arguments as they are stored."""
-    small = large_values.are_small(new.arguments)
-    arguments = large_values.joined(new.arguments) if small else "{}"
-    (run,) = tx.rows(
-        RunRow,
-        _INSERT,
+def create(
+    tx: Transaction, batch: Sequence[Submission], parent: RunRow | None, position: int | None
+) -> list[tuple[RunRow, str]]:
+    """Returns the new runs in order, each with its arguments as they are stored."""
+    rows = [_new_row(tx, new, parent, position) for new in batch]
+    if len(rows) == 1:
+        made = tx.rows(RunRow, _INSERT, **rows[0])
+    else:
+        tx.execute_many(_INSERT_MANY, [tuple(map(row.get, _INSERT_NAMES)) for row in rows])
+        made = tx.rows(RunRow, _WITH_IDS, ids=json.dumps([row["id"] for row in rows]))
+    return [(run, _complete(tx, run, new, row["arguments"])) for run, new, row in zip(made, batch, rows, strict=True)]
+
+
+def _new_row(tx: Transaction, new: Submission, parent: RunRow | None, position: int | None) -> dict[str, Any]:
+    arguments = large_values.joined(new.arguments) if large_values.are_small(new.arguments) else ""
+    return dict(  # noqa: C408
         id=ids.random_id("run"),
         app=new.app,
         name=short_name(new.definition),
@@ -168,6 +187,8 @@ def create(tx: Transaction, new: Submission, parent: RunRow | None, position: in
         position=position,
         calls=0 if new.kind == JobKind.WORKFLOW else 1,  # a step or an effect is its own run's only call
         held=parent and parent.held,
+        rerun_of=new.rerun_of,
+        remote=int(new.remote),
         on_interrupt=new.on_interrupt,
         owner=new.owner,
         takeup=new.takeup,
@@ -179,13 +200,39 @@ def create(tx: Transaction, new: Submission, parent: RunRow | None, position: in
         deadline=None if new.deadline is None else tx.now + new.deadline,
         arguments=arguments,
     )
+
+
+def _complete(tx: Transaction, run: RunRow, new: Submission, arguments: str) -> str:
     if new.deadline is not None:
         tx.emit(events.RUN_HAS_DEADLINE, run.n)
-    if not small:  # a large value is stored under the run's number, which is known only now
+    if not arguments:  # a large value is stored under the run's number, which is known only now
         arguments = large_values.store_arguments(tx, run.n, new.arguments)
         _set(tx, run.n, "arguments = :arguments", arguments=arguments)
     tx.emit(events.RUN_CREATED, run.n)
-    return run, arguments
+    return arguments
+
+
+def bind_to_code(tx: Transaction, n: int, kind: JobKind, on_interrupt: InterruptPolicy, arguments: str) -> RunRow:
+    """Gives a run that was submitted without its job's code what only that code knows."""
+    _set(
+        tx,
+        n,
+        """remote = 0, kind = :kind, calls = :calls, on_interrupt = :on_interrupt, arguments = :arguments,
+            version = version + 1""",
+        kind=kind,
+        calls=0 if kind == JobKind.WORKFLOW else 1,
+        on_interrupt=on_interrupt,
+        arguments=arguments,
+    )
+    return get(tx, n)
+
+
+def take_history(tx: Transaction, n: int, old: int, calls: int) -> None:
+    """Lets a rerun's replay see the calls that were copied from the run `old` as that run's replay saw them."""
+    assignments = """calls = :calls, (version, cleared_calls, resumed_after, continued_at) = (
+        SELECT version + 1, cleared_calls, resumed_after, COALESCE(continued_at, created_at)
+        FROM runs WHERE n = :old)"""
+    _set(tx, n, assignments, calls=calls, old=old)
 
 
 def end(tx: Transaction, run: RunRow, state: RunState, outcome: str | None, detail: Any = None) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from orchestrator.ledger import events, large_values
-from orchestrator.ledger.history import NewCall
+from orchestrator.ledger.history import TIMER, NewCall
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.states import AttemptOutcome, CallKind, StepState
 from orchestrator.ledger.tasks import Claim, Task
@@ -42,10 +42,44 @@ def record(tx: Transaction, run: int, calls: Sequence[NewCall]) -> None:
     tx.emit(events.STEPS_RECORDED, run)
 
 
-def record_only_call(tx: Transaction, run: RunRow, arguments: str) -> None:
-    """Records the one call of a run whose job is a step or an effect."""
-    tx.execute_many(_INSERT, [(run.n, 1, run.kind, run.definition, None, "", "", None, tx.now, arguments)])
-    tx.emit(events.STEPS_RECORDED, run.n)
+def record_only_calls(tx: Transaction, new: Sequence[tuple[RunRow, str]]) -> None:
+    """Records the one call of each of these runs, whose job is a step or an effect, with its stored arguments."""
+    tx.execute_many(_INSERT, [(run.n, 1, run.kind, run.definition, None, "", "", None, tx.now, a) for run, a in new])
+    tx.events += [(events.STEPS_RECORDED, run.n, None) for run, _ in new]
+
+
+def copy_before(tx: Transaction, old: RunRow, run: int, first: int) -> None:
+    """Gives a rerun the calls before the position `first`, with their outcomes.
+
+    A timer that fired after the call at `first` was made is dropped, or it would cut that call short again at once.
+    """
+    same = "position, kind, definition, label, identity, branch, follows, reserved, matching, created_at, arguments"
+    tx.execute(
+        f"""INSERT INTO steps (run, {same}, state, ended_order, ended_at, outcome, kept_from)
+        SELECT :run, {same}, state, ended_order, ended_at, outcome,
+            COALESCE(kept_from, CASE WHEN state = 'succeeded' THEN :id END)
+        FROM steps WHERE run = :old AND position < :first""",
+        run=run,
+        old=old.n,
+        id=old.id,
+        first=first,
+    )
+    tx.execute(
+        """UPDATE steps SET state = 'dropped', ended_order = NULL, ended_at = NULL, outcome = NULL, kept_from = NULL
+        WHERE run = :run AND (state = 'open' OR definition = :timer
+            AND ended_at > (SELECT created_at FROM steps WHERE run = :old AND position = :first))""",
+        run=run,
+        old=old.n,
+        timer=TIMER,
+        first=first,
+    )
+    tx.emit(events.STEPS_RECORDED, run)
+
+
+def set_kept_from(tx: Transaction, run: int, calls: Sequence[tuple[int, str]]) -> None:
+    """Each call is given as its position, and the id of the earlier run in which it was really made."""
+    sql = "UPDATE steps SET kept_from = ? WHERE run = ? AND position = ?"
+    tx.execute_many(sql, [(id, run, position) for position, id in calls])
 
 
 def end(

@@ -1,11 +1,13 @@
-"""Storing a new run with its first task."""
+"""Storing new runs with their first tasks."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 from orchestrator.errors import InvalidInput
 from orchestrator.ledger import outcomes, prerequisites, runs, shapes, steps, tasks
 from orchestrator.ledger.runs import RunRow, Submission
-from orchestrator.ledger.states import JobKind, TaskCause
+from orchestrator.ledger.states import JobKind
 from orchestrator.storage.database import Transaction
 
 
@@ -29,18 +31,31 @@ def with_key(tx: Transaction, new: Submission) -> RunRow | None:
 
 
 def create(tx: Transaction, new: Submission, parent: RunRow | None = None, position: int | None = None) -> RunRow:
+    return create_all(tx, [new], parent, position)[0]
+
+
+def create_all(
+    tx: Transaction, batch: Sequence[Submission], parent: RunRow | None = None, position: int | None = None
+) -> list[RunRow]:
+    """Stores runs of one job that have the same options, with one statement for each table."""
+    new = batch[0]
     unmet = prerequisites.lock_unmet(tx, new.after) if new.after else []
     if new.shape is not None:
         shapes.note(tx, new.definition, new.shape)
-    run, arguments = runs.create(tx, new, parent, position)
-    due = tx.now + new.delay if new.delay else None
-    if new.kind == JobKind.WORKFLOW:
-        tasks.queue_advance(tx, run, due, TaskCause.DELAY if due else None)
-    else:
-        steps.record_only_call(tx, run, arguments)
-        tasks.queue_steps(tx, run, [(1, new.definition)], due=due)
+    created = runs.create(tx, batch, parent, position)
+    made = queue(tx, created, tx.now + new.delay if new.delay else None)
     if unmet:
-        prerequisites.add(tx, run, unmet)
-        outcomes.fail_unstarted(tx, [run])
-        return runs.get(tx, run.n)
-    return run
+        for run in made:
+            prerequisites.add(tx, run, unmet)
+        outcomes.fail_unstarted(tx, made)
+        return [runs.get(tx, run.n) for run in made]
+    return made
+
+
+def queue(tx: Transaction, created: Sequence[tuple[RunRow, str]], due: float | None) -> list[RunRow]:
+    """Gives new runs of one job their first tasks. Each comes with its arguments as they are stored."""
+    made = [run for run, _ in created]
+    if made[0].kind != JobKind.WORKFLOW:
+        steps.record_only_calls(tx, created)
+    tasks.queue_first(tx, made, due)
+    return made

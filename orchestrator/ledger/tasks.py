@@ -138,6 +138,17 @@ def queue_steps(
         tx.events += [(_EVENTS[state], run.n, None)] * len(rows)
 
 
+def queue_first(tx: Transaction, new: Sequence[RunRow], due: float | None) -> None:
+    """Queues the first task of each new run: an advance of a workflow, or else the run's only step."""
+    rows, cause = [], None if due is None else TaskCause.DELAY
+    for run in new:
+        position, kind = (0, TaskKind.ADVANCE) if run.kind == JobKind.WORKFLOW else (1, TaskKind.STEP)
+        lane, state = lanes.of(tx, run, run.definition, kind), _queued_state(run, kind, due)
+        rows.append((run.n, position, kind, run.definition, lane, run.priority, run.root, state, due, cause))
+        tx.emit(_EVENTS[state], run.n)
+    tx.execute_many(_INSERT + " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", rows)
+
+
 def queue_advance(tx: Transaction, run: RunRow, due: float | None = None, cause: TaskCause | None = None) -> None:
     """Makes sure that the run will be advanced. If that task is claimed, its holder sees the new version."""
     state = _queued_state(run, TaskKind.ADVANCE, due)

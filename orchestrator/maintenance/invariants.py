@@ -41,7 +41,7 @@ _VIOLATIONS = {
         {_STEPS} JOIN attempts a ON {_SAME.format("a", "s")} WHERE a.outcome = 'succeeded'
         AND EXISTS (SELECT 1 FROM attempts b WHERE {_SAME.format("b", "a")} AND b.number > a.number)""",
     "{}: step {} succeeded with no attempt that did": f"""
-        {_STEPS} WHERE s.kind = 'step' AND s.state = 'succeeded'
+        {_STEPS} WHERE s.kind = 'step' AND s.state = 'succeeded' AND s.kept_from IS NULL
         AND NOT EXISTS (SELECT 1 FROM attempts a WHERE {_SAME.format("a", "s")} AND a.outcome = 'succeeded')
         AND NOT EXISTS (SELECT 1 FROM operations o WHERE {_SAME.format("o", "s")})""",
     "{}: the outcome of call {} is later than the run's version": f"{_STEPS} WHERE s.ended_order > r.version",

@@ -64,7 +64,7 @@ _DELETE_CALLS = [delete(evidence).where(evidence.c.operation.in_(_OPERATION_IDS)
 ]
 _DELETE_OTHERS = [
     delete(table).where(table.c.run.in_(_LISTED))
-    for table in (schema.signals, schema.run_events, schema.large_value_uses, schema.prerequisites)
+    for table in (schema.signals, schema.run_events, schema.kept_calls, schema.large_value_uses, schema.prerequisites)
 ]
 _DELETE_RUNS = delete(runs).where(runs.c.n.in_(_LISTED)).returning(runs.c.id)
 _VALUE_IS_UNUSED = ~exists().where(schema.large_value_uses.c.hash == large_values.c.hash)

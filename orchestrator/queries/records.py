@@ -77,6 +77,7 @@ class StepInfo:
     child: str | None
     created_at: datetime
     ended_at: datetime | None
+    kept_from: str | None = None  # in a rerun: the earlier run whose outcome this call has kept
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,7 @@ class _Step(NamedTuple):
     ended_at: float | None
     child_id: str | None
     child: int | None
+    kept_from: str | None
 
 
 def run_info(statuses: StatusReader, n: int, first: int = 1, last: int = LAST_POSITION) -> RunInfo:
@@ -96,7 +97,7 @@ def _steps(statuses: StatusReader, span: dict[str, int]) -> list[StepInfo]:
         return task_states.get(step.position, ReportedState.QUEUED).value
 
     sql = """SELECT s.position, s.kind, s.definition, s.label, s.state, s.arguments, s.outcome, s.created_at,
-            s.ended_at, c.id, c.n
+            s.ended_at, c.id, c.n, s.kept_from
         FROM steps s LEFT JOIN runs c ON s.kind = 'child' AND c.parent = s.run AND c.parent_position = s.position
         WHERE s.run = :run AND s.position BETWEEN :first AND :last AND s.kind IN ('step', 'effect', 'child')
         ORDER BY s.position"""
@@ -114,6 +115,7 @@ def _steps(statuses: StatusReader, span: dict[str, int]) -> list[StepInfo]:
             child=step.child_id,
             created_at=moment(step.created_at),
             ended_at=None if step.ended_at is None else moment(step.ended_at),
+            kept_from=step.kept_from,
         )
         for step in tx.rows(_Step, sql, **span)
     ]

@@ -21,9 +21,11 @@ from orchestrator.ledger.states import (
     TaskKind,
 )
 from orchestrator.ledger.tasks import Task
+from orchestrator.reconcile import presumption
 from orchestrator.storage.database import Transaction, storable
 
 _DENIED = (OperationState.NOT_APPLIED, OperationState.FAILED)
+_UNDECIDED = (Observation.ABSENT, Observation.UNKNOWN, Observation.NO_RECONCILER)
 _PROCESS_PAUSE = 1.0  # between questions, while a process that the effect started is running
 _HEARTBEAT_PAUSE = 1.0  # between questions, while a settle time is followed by another host's heartbeats
 
@@ -47,6 +49,7 @@ class Finding(NamedTuple):
     retry_in: float | None = None  # if the verdict is FAILED
     never_started: bool = False  # if the verdict is ABSENT
     independent: bool = False  # see `Definition`
+    presume_dead_after: float | None = None
 
 
 def question(tx: Transaction, run: int, position: int) -> Question | None:
@@ -78,7 +81,10 @@ def apply(tx: Transaction, asked: Question, finding: Finding) -> float | None:
         return None
     attempt, verdict, pause = asked.operation.attempt, finding.verdict, None
     evidence = Evidence(EvidenceSource.RECONCILER, verdict, finding.detail, attempt, asked.asked_at)
-    if task is None or task.kind != TaskKind.RECONCILE or operation.attempt != attempt:
+    is_current, look_in = task is not None and task.kind == TaskKind.RECONCILE and operation.attempt == attempt, None
+    if is_current and finding.presume_dead_after is not None and verdict in _UNDECIDED:
+        operation, look_in = presumption.consider(tx, operation, finding.presume_dead_after)
+    if task is None or not is_current:
         # A finding about an earlier attempt may have seen a later one's work, so it proves nothing.
         if verdict in (Observation.FOUND, Observation.ABSENT, Observation.UNKNOWN):
             denied = operation.attempt == attempt and operation.state in _DENIED
@@ -97,12 +103,16 @@ def apply(tx: Transaction, asked: Question, finding: Finding) -> float | None:
     elif verdict == Observation.REPEAT:
         _repeat(tx, run, task, operation)
     elif verdict == Observation.ABSENT:
-        pause = _apply_absent(tx, run, task, operation, evidence, asked, finding.never_started)
+        pause = _apply_absent(tx, run, task, operation, evidence, asked, finding.never_started, look_in)
     elif verdict == Observation.NO_RECONCILER:
         if operation.state != OperationState.UNCERTAIN:
             operations.add_evidence(tx, operation, _unknown("the effect has no reconciler"))
             operations.declare_uncertain(tx, operation)
-        tasks.block(tx, run, task, BlockReason.UNCERTAIN_OPERATION, _doubt(task, "it has no reconciler"))
+        blocked, why = BlockReason.UNCERTAIN_OPERATION, _doubt(task, "it has no reconciler")
+        if look_in is None:
+            tasks.block(tx, run, task, blocked, why)
+        else:  # a person's `--not-applied` is accepted once its worker is presumed dead
+            tasks.requeue(tx, run, task, due=tx.now + look_in, cause=TaskCause.RECHECK, blocked=blocked, detail=why)
     else:
         why = storable((finding.detail or "its reconciler cannot tell")[:500])
         _stay_uncertain(tx, run, task, operation, evidence, why)
@@ -134,10 +144,11 @@ def _apply_absent(
     evidence: Evidence,
     asked: Question,
     never_started: bool,
+    look_in: float | None,
 ) -> float | None:
     if operation.powerless_at is None:
         why = f"it is absent, but generation {operation.generation} may yet act"
-        _stay_uncertain(tx, run, task, operation, evidence._replace(detail=why), why)
+        _stay_uncertain(tx, run, task, operation, evidence._replace(detail=why), why, pause=look_in)
         return None
     is_settled = never_started or asked.settled_for >= operation.settle
     if asked.operation.powerless_at == operation.powerless_at and is_settled:

@@ -76,6 +76,9 @@ class ReconcileTask:
 
     def ask(self, question: Question) -> Finding:
         effect = self._definitions[question.definition]
+        return self._ask(effect, question)._replace(presume_dead_after=effect.presume_dead_after)
+
+    def _ask(self, effect: Definition, question: Question) -> Finding:
         is_running = operations.has_live_process(self._ledger.home, question.operation)
         if question.repeatable and not is_running:
             return Finding(Observation.REPEAT)

@@ -120,6 +120,8 @@ runs = _table(
     _required("cleared_calls", Integer, default=0),  # the calls up to this position went with `continue_as_new`
     Column("continued_at", Double),
     _required("racing", Integer, default=0),  # 1 once its workflow has had tasks, timers or a race
+    Column("rerun_of", _KEY),  # the id of the first of the runs that this one is a rerun of
+    _required("remote", Integer, default=0),  # 1 until a worker has checked what was submitted without the job's code
     *_one_of("runs", "kind", "workflow", "step", "effect"),
     *_one_of("runs", "state", "open", "succeeded", "failed", "cancelled"),
     *_one_of("runs", "held", "interrupted", "abandoned", "ctrl_c", "step", "backup"),
@@ -137,6 +139,7 @@ _index(runs, "runs_by_key", "key", "app", "definition", where="key IS NOT NULL",
 _index(runs, "runs_by_parent", "parent", "parent_position", where="parent IS NOT NULL", unique=True)
 for _column in ("root", "owner", "takeup", "held", "deadline"):
     _index(runs, f"runs_by_{_column}", _column, where=f"{_column} IS NOT NULL")
+_index(runs, "runs_by_rerun", "rerun_of", where="rerun_of IS NOT NULL")
 _index(runs, "runs_by_end", "ended_at", where="ended_at IS NOT NULL")
 
 # The runs that a run must start after, and that have not succeeded. One that has failed may have been pruned since.
@@ -168,6 +171,7 @@ steps = _table(
     Column("follows", Integer),  # the position of the call before it in its branch
     Column("reserved", Integer),  # 1 if no other branch may be matched to the call
     Column("taken_signal", BigInteger),  # the number of the signal that a wait took, unless that was put back
+    Column("kept_from", Text),  # in a rerun: the id of the earlier run in which the call succeeded or had an effect
     sa.PrimaryKeyConstraint("run", "position"),
     *_one_of("steps", "kind", "step", "effect", "child", "sleep", "signal", "value"),
     *_one_of("steps", "state", "open", "succeeded", "failed", "cancelled", "dropped"),
@@ -177,6 +181,23 @@ steps = _table(
     sqlite_with_rowid=False,
 )
 _index(steps, "steps_by_order", "run", "ended_order", where="ended_order IS NOT NULL", unique=True)
+
+# The effects, children and started runs of earlier runs that a rerun has not called yet. A row with no outcome records
+# that a person has let such a call run.
+kept_calls = _table(
+    "kept_calls",
+    _run_reference(),
+    _required("number", Integer),
+    _required("definition", Text),
+    _required("fingerprint", Text),
+    Column("label", Text),
+    _required("branch", Text),
+    _required("arguments", Text),
+    Column("state", Text),
+    Column("outcome", Text),
+    Column("kept_from", Text),
+    sa.PrimaryKeyConstraint("run", "number"),
+)
 
 # A row is written once, when the attempt ends. Until then, the claim on its task is the only record of the attempt.
 attempts = _table(

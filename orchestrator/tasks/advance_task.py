@@ -12,7 +12,7 @@ from orchestrator.ledger.advances import Advanced
 from orchestrator.ledger.history import Decision, Unseen
 from orchestrator.ledger.tasks import Claim
 from orchestrator.storage.database import VersionConflict
-from orchestrator.tasks import signal_delivery
+from orchestrator.tasks import remote_arguments, signal_delivery
 from orchestrator.tasks.dispatcher import Dispatcher, WorkerSlot
 from orchestrator.tasks.driver_cache import CacheEntry, DriverCache
 from orchestrator.workflows.definitions import Definition
@@ -36,6 +36,9 @@ class AdvanceTask:
         self.drivers = DriverCache(self._close)
 
     def advance(self, slot: WorkerSlot, claim: Claim) -> None:
+        if claim.history is not None and claim.history.run.remote:
+            remote_arguments.check(self._dispatcher, slot, claim, self._definitions[claim.definition])
+            return
         with self.drivers.entry(claim.run) as entry:
             driver = self._catch_up(entry, claim.run, claim.history)
             if driver is None:

@@ -59,6 +59,7 @@ class Definition:
     rate: Any = None
     idempotent: bool = False
     settle: Any = 5.0
+    presume_dead_after: Any = None
     on_interrupt: InterruptPolicy = InterruptPolicy.RESUME
     local: bool = False
     reconciler: Callable[..., Any] | None = None
@@ -93,6 +94,10 @@ class Definition:
         whole_number(self.checkpoint_version, "checkpoint_version", 0)
         checked_name(self.queue, "queue")
         self.settle = seconds(self.settle, "settle")
+        if self.presume_dead_after is not None:
+            self.presume_dead_after = seconds(self.presume_dead_after, "presume_dead_after")
+            if not self.presume_dead_after:
+                raise InvalidInput("presume_dead_after is 0", "Give more than zero, or None never to presume it.")
         if self.timeout is not None:
             self.timeout = seconds(self.timeout, "timeout")
             if not self.timeout:

@@ -34,6 +34,7 @@ from orchestrator.workflows.branches import Branch
 from orchestrator.workflows.calls import CONTINUE, SIDE_EFFECTS, WAITS, Call, Scope
 from orchestrator.workflows.definitions import Definition
 from orchestrator.workflows.failure_chains import FailureChain
+from orchestrator.workflows.kept_matcher import KeptMatcher
 from orchestrator.workflows.loop import Timer
 from orchestrator.workflows.matcher import Matcher, Move, MoveCheck, key_of
 from orchestrator.workflows.missing_calls import MissingCalls
@@ -74,6 +75,7 @@ class Driver:
         self._loop = self._runner.loop
         self._matcher: Matcher = Matcher(self._runner.root, self._runner.tasks, checked_moves)
         self._missing = MissingCalls(self._matcher)
+        self._kept = None if run.rerun_of is None else KeptMatcher(history)
         self._timers = Timers()
         self._new: dict[str, tuple[Branch, Call[Any], str]] = {}  # by path: calls not yet recorded, with their keys
         self._waiting: dict[int, tuple[Branch, Call[Any]]] = {}  # by position: recorded calls that a branch awaits
@@ -156,7 +158,9 @@ class Driver:
         else:
             if self._ending is None and not (self._new or self._waiting or self._timers or self._in_flight()):
                 self._end()  # no outcome can ever come
-            if self._ending is None:
+            if self._ending is None and self._kept is not None:
+                self._decide_calls_of_rerun(decision, self._kept)
+            elif self._ending is None:
                 self._decide_calls(decision)
             else:
                 decision.ending, decision.has_open_calls = self._ending, bool(self._open.positions)
@@ -172,6 +176,21 @@ class Driver:
         self._new.clear()
         if self._timers.new:
             made += map(self._record_timer, list(self._timers.new))
+
+    def _decide_calls_of_rerun(self, decision: Decision, kept: KeptMatcher) -> None:
+        """A call that may be a kept one with other arguments waits while other branches may yet make the kept ones."""
+        doubtful = dict.fromkeys(kept.pair(self._new.values(), self.calls))
+        may_clear = bool(doubtful) and (
+            any(call.kind not in WAITS for path, (_, call, _) in self._new.items() if path not in doubtful)
+            or any(call.kind not in WAITS for _, call in self._waiting.values())
+        )
+        held_back = {path: self._new.pop(path) for path in doubtful} if may_clear else {}
+        self._decide_calls(decision)
+        if doubtful and not may_clear and not decision.conflicts:
+            made = [call for call in decision.calls if call.branch in doubtful and call.definition != TIMER]
+            decision.conflicts = kept.conflicts(made)
+        self._new.update(held_back)
+        kept.calls = self.calls
 
     def uncalled_side_effects(self) -> list[Conflict]:
         """The open effects and children that the code has not called so far."""

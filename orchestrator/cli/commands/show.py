@@ -65,7 +65,8 @@ def _step_lines(steps: list[StepInfo]) -> Iterator[str]:
         called = call_text(step.name, step.arguments, step.label)
         result = f" -> {short_json(step.result, 60)}" if step.state == ReportedState.SUCCEEDED else ""
         child = f"  {step.child}" if step.child else ""
-        yield f"{step.position:>4}  {called}  {coloured(step.state)}{result}{child}"
+        kept = f"  (kept from {step.kept_from})" if step.kept_from else ""
+        yield f"{step.position:>4}  {called}  {coloured(step.state)}{result}{child}{kept}"
         for attempt in step.attempts:
             error = f": {plain(attempt.error.type)}: {plain(attempt.error.message)[:200]}" if attempt.error else ""
             outcome = attempt.outcome or ReportedState.RUNNING

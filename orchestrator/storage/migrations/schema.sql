@@ -47,6 +47,8 @@ CREATE TABLE runs (
     cleared_calls INTEGER DEFAULT 0 NOT NULL,
     continued_at DOUBLE,
     racing INTEGER DEFAULT 0 NOT NULL,
+    rerun_of TEXT,
+    remote INTEGER DEFAULT 0 NOT NULL,
     CONSTRAINT runs_kind_known CHECK (kind = 'workflow' OR kind = 'step' OR kind = 'effect'),
     CONSTRAINT runs_state_known CHECK (state = 'open' OR state = 'succeeded' OR state = 'failed' OR state = 'cancelled'),
     CONSTRAINT runs_held_known CHECK (held = 'interrupted' OR held = 'abandoned' OR held = 'ctrl_c' OR held = 'step' OR held = 'backup'),
@@ -73,6 +75,8 @@ CREATE INDEX runs_by_takeup ON runs (takeup) WHERE takeup IS NOT NULL;
 CREATE INDEX runs_by_held ON runs (held) WHERE held IS NOT NULL;
 
 CREATE INDEX runs_by_deadline ON runs (deadline) WHERE deadline IS NOT NULL;
+
+CREATE INDEX runs_by_rerun ON runs (rerun_of) WHERE rerun_of IS NOT NULL;
 
 CREATE INDEX runs_by_end ON runs (ended_at) WHERE ended_at IS NOT NULL;
 
@@ -104,6 +108,7 @@ CREATE TABLE steps (
     follows INTEGER,
     reserved INTEGER,
     taken_signal BIGINT,
+    kept_from TEXT,
     PRIMARY KEY (run, position),
     CONSTRAINT steps_kind_known CHECK (kind = 'step' OR kind = 'effect' OR kind = 'child' OR kind = 'sleep' OR kind = 'signal' OR kind = 'value'),
     CONSTRAINT steps_state_known CHECK (state = 'open' OR state = 'succeeded' OR state = 'failed' OR state = 'cancelled' OR state = 'dropped'),
@@ -115,6 +120,21 @@ CREATE TABLE steps (
  WITHOUT ROWID;
 
 CREATE UNIQUE INDEX steps_by_order ON steps (run, ended_order) WHERE ended_order IS NOT NULL;
+
+CREATE TABLE kept_calls (
+    run BIGINT NOT NULL,
+    number INTEGER NOT NULL,
+    definition TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    label TEXT,
+    branch TEXT NOT NULL,
+    arguments TEXT NOT NULL,
+    state TEXT,
+    outcome TEXT,
+    kept_from TEXT,
+    PRIMARY KEY (run, number),
+    FOREIGN KEY(run) REFERENCES runs (n)
+);
 
 CREATE TABLE attempts (
     run BIGINT NOT NULL,

@@ -3,7 +3,7 @@
 import os
 
 from orchestrator import App, Operation
-from tests.marks import gate, look_for, mark
+from tests.marks import gate, look_for, mark, setting
 
 app = App("jobs")
 
@@ -17,7 +17,7 @@ def think() -> str:
     return HOST
 
 
-@app.effect(settle=0)
+@app.effect(settle=0, presume_dead_after=setting("presume_dead_after"))
 def publish(op: Operation) -> str:
     mark(f"about to publish on {HOST}")
     gate(f"publish-{HOST}")

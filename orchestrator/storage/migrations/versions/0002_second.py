@@ -23,6 +23,8 @@ def upgrade() -> None:
     op.add_column("runs", sa.Column("warning", sa.Text))
     prerequisites()
     cancellation()
+    reruns()
+    op.add_column("runs", sa.Column("remote", sa.Integer, nullable=False, server_default=sa.text("0")))
     op.drop_index("signals_by_key", "signals")
     partial_index("signals_by_key", "signals", ["run", "key"], "key IS NOT NULL AND state <> 'set_aside'", unique=True)
     partial_index("waits_by_due", "waits", ["run", "due"], "due IS NOT NULL")
@@ -81,6 +83,25 @@ def prerequisites() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index("prerequisites_by_need", "prerequisites", ["needs"])
+
+
+def reruns() -> None:
+    op.add_column("runs", sa.Column("rerun_of", sa.Text().with_variant(sa.Text(collation="C"), "postgresql")))
+    partial_index("runs_by_rerun", "runs", ["rerun_of"], "rerun_of IS NOT NULL")
+    op.add_column("steps", sa.Column("kept_from", sa.Text))
+    op.create_table(
+        "kept_calls",
+        sa.Column("run", sa.BigInteger, sa.ForeignKey("runs.n"), primary_key=True),
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("definition", sa.Text, nullable=False),
+        sa.Column("fingerprint", sa.Text, nullable=False),
+        sa.Column("label", sa.Text),
+        sa.Column("branch", sa.Text, nullable=False),
+        sa.Column("arguments", sa.Text, nullable=False),
+        sa.Column("state", sa.Text),
+        sa.Column("outcome", sa.Text),
+        sa.Column("kept_from", sa.Text),
+    )
 
 
 def run_events() -> None:
