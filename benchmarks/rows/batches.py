@@ -1,5 +1,6 @@
 """Runs stored per second by `submit_many`, beside one `submit` for each."""
 
+import logging
 import time
 from collections.abc import Iterator
 
@@ -26,6 +27,7 @@ def _line(bench: Bench, database: str, workspace: Workspace) -> Line:
 
 
 def batches(bench: Bench) -> Iterator[Line]:
+    logging.getLogger("orchestrator").setLevel(logging.ERROR)  # no worker serves these runs
     yield _line(bench, "SQLite", bench.workspace())
     if postgres_server.programs() is None:
         raise Unavailable("PostgreSQL's programs are not installed")
