@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 
 from benchmarks.bench import ROOT, Bench, Line, Unavailable
-from benchmarks.rows import async_steps, duplicates, growth, latency, postgres, throughput
+from benchmarks.rows import async_steps, duplicates, growth, latency, postgres, throughput, transactions
 
 # These modules measure generated trees or lists, and print tables of their own. Each size is one of their flags.
 TREE_SIZES = {
@@ -40,6 +40,7 @@ ROWS = {
         latency.takeover,
         latency.startup,
         postgres.postgres,
+        transactions.transactions,
         growth.long,
         growth.gather,
         growth.claim,

@@ -103,7 +103,7 @@ class Bench:
         return max(round(count * self.scale), 2)
 
     def workspace(self, engine: str = OURS, postgres: str = "") -> Workspace:
-        python = self.peers if engine in ("dbos", "langgraph") else sys.executable
+        python = self.peers if engine.startswith(("dbos", "langgraph")) else sys.executable
         if not os.path.exists(python):
             raise Unavailable(f"the peers are not at {python}; `make bench` installs them")
         return Workspace(engine, python, Path(tempfile.mkdtemp(dir=self.scratch)), postgres)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import itertools
-from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Concatenate, Literal, Protocol, TypedDict, TypeVar, Unpack, overload
 
 from orchestrator.app.binding import Binding
@@ -19,12 +19,13 @@ from orchestrator.queries import run_details
 from orchestrator.queries.records import OperationInfo
 from orchestrator.queries.run_status import StatusReader
 from orchestrator.reconcile import findings
-from orchestrator.tasks.context import Operation
+from orchestrator.tasks.context import Operation, StepContext
 from orchestrator.values import dump_untyped
 from orchestrator.workers.sweep import sweep
 from orchestrator.workflows.definitions import Definition, RetryOn, checked_name, is_plain_text, whole_number
 
 J = TypeVar("J", bound=Job[..., Any])
+H = TypeVar("H", bound=Callable[[StepContext], Iterator[None] | AsyncIterator[None]])
 Later = Coroutine[Any, Any, R]
 
 
@@ -143,6 +144,17 @@ class App:
         job = self._jobs[definition.name] = job_class(self._binding, definition)
         return job
 
+    def around_step(self, fn: H, /) -> H:
+        """Declares a generator function that surrounds every attempt of a step or an effect, as a context manager.
+
+        It is given the `StepContext`, and runs in the attempt's own thread or task. It cannot swallow the step's error.
+        An async generator surrounds only the `async def` steps.
+        """
+        from orchestrator.tasks.step_hooks import StepHook
+
+        self._binding.step_hooks.append(StepHook(fn))
+        return fn
+
     def include(self, job: J) -> J:
         """Returns `job`, from another app, bound to this app's ledger. This app's workers then serve that whole app."""
         if not isinstance(job, Job):
@@ -177,8 +189,7 @@ class App:
 
     def get_run(self, id: str) -> Run[Any]:
         """Returns the run whose id is, or begins with, `id`. Raises `RunNotFound`."""
-        ledger = self._binding.ledger()
-        return Run(self._binding, ledger, ledger.query(runs.find, id))
+        return Run(self._binding, self._binding.ledger(), self._binding.find_run(id))
 
     def runs(
         self, state: str | None = None, name: str | None = None, key: str | None = None, limit: int | None = None

@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 import logging
 import time
-from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from orchestrator.errors import InvalidInput
-from orchestrator.ledger import Ledger, generations, open_ledger, operations, shapes
-from orchestrator.ledger.connections import Location, anchored
+from orchestrator.errors import InvalidInput, RunNotFound
+from orchestrator.ledger import Ledger, generations, ids, open_ledger, operations, runs, shapes
+from orchestrator.ledger.connections import Location, anchored, is_open_as
 from orchestrator.ledger.states import JobKind
 from orchestrator.queries import run_details
 from orchestrator.queries.records import OperationInfo
@@ -22,6 +22,8 @@ from orchestrator.workflows.definitions import Definition
 if TYPE_CHECKING:
     import asyncio
 
+    from orchestrator.tasks.step_hooks import StepHook
+    from orchestrator.workers.relay import Tend
     from orchestrator.workers.scheduler import Schedule
     from orchestrator.workers.worker import Worker
 
@@ -36,6 +38,13 @@ def refuse_in_workflow(what: str) -> None:
         )
 
 
+class UserDatabase(NamedTuple):
+    """What an app needs of an `orchestrator.sql.Database`."""
+
+    relay: Callable[[Sequence[str]], object]  # moves these runs to the ledger, if they are in its outbox
+    tend: Tend
+
+
 class Binding:
     def __init__(self, name: str, home: Location, database: Location) -> None:
         self.name = name
@@ -44,19 +53,51 @@ class Binding:
         self.own: dict[str, Definition] = {}
         self.included: list[Binding] = []
         self.schedules: list[Schedule] = []
+        self.step_hooks: list[StepHook] = []
+        self.databases: list[UserDatabase] = []
+        self.sandbox = ""  # names the temporary ledger of a test, whose rows in those databases no other may take
         self.warns = True
         self._served_until: dict[str, float] = {}
 
     def ledger(self) -> Ledger:
         return open_ledger(self.home, self.database)
 
+    def has_ledger(self, ledger: Ledger) -> bool:
+        return is_open_as(ledger, self.home, self.database)
+
+    def find_run(self, id: str) -> runs.RunRow:
+        """A run that is committed in one of the app's own databases is relayed first, if nobody has done that yet."""
+        ledger = self.ledger()
+        if self.databases:
+            with contextlib.suppress(RunNotFound):
+                return ledger.query(runs.find, id)
+            for database in self.databases if ids.is_whole("run", id) else ():
+                database.relay([id])
+        return ledger.query(runs.find, id)
+
+    def _with_included(self) -> list[Binding]:
+        bindings = [self]
+        for binding in bindings:
+            bindings += [other for other in binding.included if other not in bindings]
+        return bindings
+
+    def tenders(self) -> list[Tend]:
+        return [database.tend for binding in self._with_included() for database in binding.databases]
+
+    def hooks_by_step(self) -> dict[str, list[StepHook]]:
+        """An app's hooks surround its own steps and those of the apps that it includes, but not the built-in ones."""
+        found: dict[str, list[StepHook]] = {}
+        for binding in self._with_included():
+            for key, definition in binding.definitions().items() if binding.step_hooks else ():
+                if not definition.is_built_in:
+                    found.setdefault(key, []).extend(binding.step_hooks)
+        return found
+
     def definitions(self) -> dict[str, Definition]:
         """Returns its own definitions, and those of every app that it includes."""
         found: dict[str, Definition] = {}
-        bindings = [self]
-        for binding in bindings:
+        for binding in self._with_included():
             found = {**binding.own, **found}
-            bindings += [other for other in binding.included if other not in bindings]
         return found
 
     def worker(
@@ -94,6 +135,8 @@ class Binding:
             lease=lease,
             schedules=self.schedules,
             host=host,
+            step_hooks=self.hooks_by_step(),
+            tenders=self.tenders(),
         )
 
     def ask_reconcilers(self, wanted: list[operations.OperationRow], wait: bool) -> list[OperationInfo]:

@@ -33,7 +33,12 @@ class Foreground:
         refuse_in_workflow("run()")
         self._ledger = binding.ledger()
         self._worker = Worker(
-            self._ledger, binding.definitions(), threads=threads, async_steps=async_steps, foreground=True
+            self._ledger,
+            binding.definitions(),
+            threads=threads,
+            async_steps=async_steps,
+            foreground=True,
+            step_hooks=binding.hooks_by_step(),
         )
         self._age: float | None = None  # of the run, if it is not a new one
 

@@ -5,6 +5,7 @@ from typing import Any
 from orchestrator.app.application import App
 from orchestrator.app.binding import Binding
 from orchestrator.app.jobs import Job
+from orchestrator.ledger.runs import Submission
 from orchestrator.workflows.definitions import Definition
 
 
@@ -18,3 +19,7 @@ def definition_of(job: Job[..., Any]) -> Definition:
 
 def jobs_of(app: App) -> dict[str, Job[..., Any]]:
     return app._jobs
+
+
+def submission_of(job: Job[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Submission:
+    return job._submission(args, kwargs, for_worker=True)

@@ -254,6 +254,12 @@ def lock(tx: Transaction, claim: Claim) -> tuple[RunRow, Task] | None:
     return run, task
 
 
+def is_valid(tx: Transaction, claim: Claim) -> bool:
+    """Unlike `lock`, this works in a snapshot."""
+    sql = "SELECT 1 FROM tasks WHERE run = :run AND position = :position AND generation = :g AND ticket = :ticket"
+    return tx.exists(sql, run=claim.run, position=claim.position, g=claim.generation, ticket=claim.ticket)
+
+
 def lock_runs(tx: Transaction, held: Sequence[Claim]) -> None:
     """A write for several claims calls this first. It locks their root runs in order, so that two cannot deadlock."""
     if tx.dialect == "postgresql" and len(numbers := {claim.run for claim in held}) > 1:

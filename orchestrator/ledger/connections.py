@@ -85,6 +85,12 @@ def open_ledger(home: Location = None, database: Location = None) -> Ledger:
         return ledger
 
 
+def is_open_as(ledger: Ledger, home: Location, database: Location) -> bool:
+    """Returns whether `open_ledger` would give this ledger's database for these settings. It opens nothing."""
+    where = locate(home, database)[1]
+    return any(each is ledger and key[1] == where for key, each in list(_opened.items()))
+
+
 def connect(home: Path, database: str, migrate: bool = True) -> Ledger:
     """Opens a separate ledger, which the caller must close. Without `migrate`, it may be in an older format."""
     preflight = older_generations.preflight if migrate else None

@@ -13,6 +13,10 @@ def random_id(kind: str) -> str:
     return f"{kind}_{os.urandom(10).hex()}"
 
 
+def is_whole(kind: str, text: str) -> bool:
+    return re.fullmatch(f"{kind}_[0-9a-f]{{20}}", text) is not None
+
+
 def complete(tx: Transaction, table: str, kind: str, prefix: str) -> str | None:
     """Returns the id in `table` that begins with `prefix`, which may leave out the kind. Several are an error."""
     digits = prefix.strip().removeprefix(f"{kind}_")

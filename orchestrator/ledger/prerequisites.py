@@ -82,6 +82,11 @@ def add(tx: Transaction, run: RunRow, unmet: Sequence[RunRow]) -> None:
     tasks.park_for_prerequisites(tx, run.n)
 
 
+def add_pruned(tx: Transaction, run: RunRow, ids: Iterable[str]) -> None:
+    """Notes that a new run needs runs that are gone, so that it can never start."""
+    tx.execute_many("INSERT INTO prerequisites (run, needs) VALUES (?, ?)", [(run.n, id) for id in ids])
+
+
 def require_covered(tx: Transaction, existing: RunRow, named: Sequence[str], hint: str) -> None:
     """Refuses to let an existing run stand in for a new one, if it would not wait for all that the new one must."""
     unmet = {each.id for each in lock_unmet(tx, named)}

@@ -57,6 +57,7 @@ class Submission:
     owner: int | None = None
     takeup: str | None = None  # a digest of a foreground call, by which an equal call finds this run
     shape: str | None = None  # None if a worker's boot has registered it
+    id: str | None = None  # if it was given one before it reached the ledger
 
 
 _COLUMNS = ", ".join("COALESCE(root, n)" if name == "root" else name for name in RunRow._fields)
@@ -156,7 +157,7 @@ def create(tx: Transaction, new: Submission, parent: RunRow | None, position: in
     (run,) = tx.rows(
         RunRow,
         _INSERT,
-        id=ids.random_id("run"),
+        id=new.id or ids.random_id("run"),
         app=new.app,
         name=short_name(new.definition),
         definition=new.definition,

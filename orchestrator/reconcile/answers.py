@@ -24,7 +24,7 @@ class Absent:
 
 @dataclass(frozen=True)
 class NeverStarted(Absent):
-    """No request can be on its way, so there is no settle time to wait for. Only built-in jobs give this answer."""
+    """No request can be on its way, so there is no settle time to wait for. It is not for users' reconcilers."""
 
 
 @dataclass(frozen=True)

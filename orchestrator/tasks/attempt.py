@@ -59,6 +59,7 @@ class Attempt(context.StepContext):
     returned = False
     value: Any = None  # what its code returned
     error: BaseException | None = None  # or what it raised
+    is_not_applied = False  # whether its effect is known to have changed nothing so far
     recorded = False  # by the commit of a batch, before the second part of its own task
     _cancel_coroutine: Callable[[], None] | None = None
     _progress: tuple[float, float | None, str | None] | None = None
@@ -71,6 +72,7 @@ class Attempt(context.StepContext):
         self.ledger = ledger
         self.claim = claim
         self.step = step
+        self.name = step.name
         self.attempt = claim.attempt
         # The timeout of an `async def` starts when its code does, because it may first have to wait for the event loop.
         self.deadline = None if step.timeout is None or step.is_async else time.monotonic() + step.timeout

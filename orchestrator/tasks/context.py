@@ -29,6 +29,7 @@ class CurrentRun:
 class StepContext:
     """The running attempt. Outside one, as when a test calls `x.fn`, every method does nothing."""
 
+    name: str = ""  # of the step or effect
     attempt: int = 1
 
     def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:

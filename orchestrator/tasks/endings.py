@@ -56,7 +56,7 @@ def after_error(attempt: Attempt, error: BaseException, read: Read) -> Ending:
         *(step.name, claim.run_id, type(error).__name__, claim.attempt),
         extra={"run": claim.run_id},
     )
-    return Ending(lambda tx: attempts.fail(tx, claim, stored, wait, _observation(error)), error)
+    return Ending(lambda tx: attempts.fail(tx, claim, stored, wait, _observation(attempt, error)), error)
 
 
 def final_failure(claim: Claim, error: Exception) -> Record:
@@ -90,7 +90,7 @@ def was_stopped(attempt: Attempt, error: BaseException) -> bool:
     return bool(attempt.stop_reason) and (isinstance(error, StepStopped) or is_cancellation(error))
 
 
-def _observation(error: BaseException) -> Observation:
+def _observation(attempt: Attempt, error: BaseException) -> Observation:
     if isinstance(error, Fail):
         return Observation.FAILED
-    return Observation.NOT_APPLIED if isinstance(error, NotApplied) else Observation.RAISED
+    return Observation.NOT_APPLIED if attempt.is_not_applied or isinstance(error, NotApplied) else Observation.RAISED

@@ -24,6 +24,7 @@ from orchestrator.tasks.dispatcher import Dispatcher
 from orchestrator.tasks.endings import Ending, Record
 from orchestrator.tasks.event_loop import EventLoop, NotStarted
 from orchestrator.tasks.slots import WorkerSlot
+from orchestrator.tasks.step_hooks import StepHook, surround, surround_async
 from orchestrator.tasks.thread_pool import ThreadPool
 from orchestrator.workflows.definitions import Definition
 from orchestrator.workflows.stored_values import NeedsNewerCode, load_arguments
@@ -39,12 +40,14 @@ class StepTask:
         advancer: AdvanceTask,
         loop: EventLoop,
         crash: CrashPoint | None,
+        hooks: Mapping[str, Sequence[StepHook]],
     ) -> None:
         self._dispatcher = dispatcher
         self._definitions = definitions
         self._advancer = advancer
         self._loop = loop
         self._crash = crash
+        self._hooks = hooks
         self._pool = ThreadPool(_SAVING_THREADS)
 
     def run(self, slot: WorkerSlot, claim: Claim) -> BaseException | None:
@@ -99,10 +102,11 @@ class StepTask:
         try:
             if claim.key is not None:
                 args = (context.Operation(claim.key), *args)
-            value = step.fn(*args, **kwargs)
-            # A plain `def` that returned a coroutine has already begun, so it keeps its thread and is never taken back.
-            if isinstance(value, CoroutineType) and not step.is_async:
-                value = self._loop.run(value, attempt.on_start, step.timeout)
+            if step.key in self._hooks:
+                call = functools.partial(self._call_function, attempt, args, kwargs)
+                value = (surround_async if step.is_async else surround)(self._hooks[step.key], attempt, call)
+            else:
+                value = self._call_function(attempt, args, kwargs)
         except BaseException as error:
             attempt.error = error
             return
@@ -110,6 +114,14 @@ class StepTask:
             self._hand_to_loop(slot, attempt, value)
         else:
             attempt.value = value
+
+    def _call_function(self, attempt: Attempt, args: Any, kwargs: Any) -> Any:
+        step = attempt.step
+        value = step.fn(*args, **kwargs)
+        # A plain `def` that returned a coroutine has already begun, so it keeps its thread and is never taken back.
+        if isinstance(value, CoroutineType) and not step.is_async:
+            return self._loop.run(value, attempt.on_start, step.timeout)
+        return value
 
     def _hand_to_loop(self, slot: WorkerSlot, attempt: Attempt, coroutine: Coroutine[Any, Any, Any]) -> None:
         dispatcher, claim = self._dispatcher, attempt.claim

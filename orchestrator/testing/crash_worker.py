@@ -38,6 +38,7 @@ def work(settings: dict[str, Any]) -> None:
     app = getattr(_import(settings["module"], settings["file"]), settings["attribute"])
     binding = binding_of(app)
     binding.home, binding.database = str(home), str(home / "ledger.db")
+    binding.sandbox = f"|{home.parent.name}"
     ledger, skipped = binding.ledger(), home / "skipped"
     ledger.skew = float(skipped.read_text()) if skipped.exists() else 0.0
 
@@ -53,7 +54,7 @@ def work(settings: dict[str, Any]) -> None:
             super().jump(seconds)
 
     # With one thread, the Nth call is the same one each time, and no other call is running at the kill.
-    worker = SkewSavingWorker(ledger, binding.definitions(), threads=1, timeout=math.inf)
+    worker = SkewSavingWorker(binding, threads=1, timeout=math.inf)
     run = app.get_run(settings["run"])
     worker.worker.start()
     try:

@@ -46,10 +46,8 @@ class Harness:
         with contextlib.ExitStack() as undo:
             home = Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="orchestrator-test-")))
             undo.callback(close_ledgers, home)
-            undo.enter_context(patch.multiple(binding, home=home, database=home / "ledger.db"))
-            self._worker = TimeSkippingWorker(
-                binding.ledger(), binding.definitions(), self._threads, self._timeout, self._async_steps
-            )
+            undo.enter_context(patch.multiple(binding, home=home, database=home / "ledger.db", sandbox=f"|{home.name}"))
+            self._worker = TimeSkippingWorker(binding, self._threads, self._timeout, self._async_steps)
             self._worker.worker.start()
             self._undo = undo.pop_all()
         return self

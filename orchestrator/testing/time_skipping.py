@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
+from orchestrator.app.binding import Binding
 from orchestrator.errors import OrchestratorError
-from orchestrator.ledger import Ledger
 from orchestrator.queries import next_due
+from orchestrator.workers.relay import Relay
 from orchestrator.workers.worker import Worker
-from orchestrator.workflows.definitions import Definition
 
 _LEASE = 1e12  # long enough that no jump of the clock makes it expire
 
@@ -23,16 +23,24 @@ class Stalled(OrchestratorError):
 class TimeSkippingWorker:
     def __init__(
         self,
-        ledger: Ledger,
-        definitions: Mapping[str, Definition],
+        binding: Binding,
         threads: int,
         timeout: float,
         async_steps: int | None = None,
     ) -> None:
+        ledger, definitions = binding.ledger(), binding.definitions()
         self._ledger = ledger
+        self._relays = [Relay(ledger, tend) for tend in binding.tenders()]
         self._policies = {key: each.claim_policy for key, each in definitions.items()}
         self._timeout = timeout
-        self.worker = Worker(ledger, definitions, threads=threads, async_steps=async_steps, lease=_LEASE)
+        self.worker = Worker(
+            ledger,
+            definitions,
+            threads=threads,
+            async_steps=async_steps,
+            lease=_LEASE,
+            step_hooks=binding.hooks_by_step(),
+        )
 
     def jump(self, seconds: float) -> None:
         self._ledger.skew += seconds
@@ -40,6 +48,8 @@ class TimeSkippingWorker:
     def work(self, skip: float = 0.0, done: Callable[[], bool] = lambda: False) -> float:
         """Works until `done`, or until nothing is due within `skip` seconds. Returns the seconds not yet skipped."""
         deadline = time.monotonic() + self._timeout
+        for relay in self._relays:
+            relay.look()
         while True:
             if self.worker.failure is not None:
                 raise self.worker.failure

@@ -25,10 +25,12 @@ from orchestrator.tasks.capacity import Capacity
 from orchestrator.tasks.consumer import Handler, TaskThread
 from orchestrator.tasks.dispatcher import Dispatcher
 from orchestrator.tasks.event_loop import EventLoop
+from orchestrator.tasks.step_hooks import StepHook
 from orchestrator.tasks.step_task import StepTask
 from orchestrator.workers.generation import Generation
 from orchestrator.workers.heartbeat import Heartbeat
 from orchestrator.workers.preload import preload
+from orchestrator.workers.relay import Relay, Tend
 from orchestrator.workers.scheduler import Schedule, Scheduler
 from orchestrator.workers.shutdown import Shutdown
 from orchestrator.workers.suspects import Suspects
@@ -68,6 +70,8 @@ class Worker:
         schedules: Sequence[Schedule] = (),
         foreground: bool = False,
         host: asyncio.Task[Any] | None = None,
+        step_hooks: Mapping[str, Sequence[StepHook]] | None = None,
+        tenders: Sequence[Tend] = (),
     ) -> None:
         """`takes` names the definitions whose tasks it claims, if not all. In the foreground it takes its own runs.
 
@@ -92,6 +96,8 @@ class Worker:
         self._foreground = foreground
         self._crash = crash_points.from_environment()
         self._scheduler = Scheduler(ledger, schedules)
+        self._relays = [Relay(ledger, tend) for tend in tenders]
+        self._step_hooks = step_hooks or {}
         self._loop = EventLoop(host)
         self.reconciler = ReconcileTask(ledger, definitions, self._loop)
         self._resources = contextlib.ExitStack()
@@ -122,8 +128,9 @@ class Worker:
         self._leases = Leases()
         dispatcher = self._dispatcher = Dispatcher(self.ledger, self._claimer(generation.id), self._capacity)
         self._advancer = AdvanceTask(dispatcher, self._definitions, self._is_served)
+        step_task = StepTask(dispatcher, self._definitions, self._advancer, self._loop, self._crash, self._step_hooks)
         handlers: dict[TaskKind, Handler] = {
-            TaskKind.STEP: StepTask(dispatcher, self._definitions, self._advancer, self._loop, self._crash).run,
+            TaskKind.STEP: step_task.run,
             TaskKind.ADVANCE: self._advancer.advance,
             TaskKind.RECONCILE: functools.partial(self.reconciler.run_task, dispatcher),
         }
@@ -138,6 +145,8 @@ class Worker:
         for _ in range(self._threads):
             add_thread()
         self._heartbeat.start()
+        for relay in self._relays:
+            self._resources.enter_context(relay.running())
         threading.Thread(target=self._poll_until_halted, name="orchestrator-poll", daemon=True).start()
 
     @property
@@ -261,6 +270,8 @@ class Worker:
 
     def is_idle(self) -> bool:
         """Returns whether nothing that it can serve is ready, running, or waiting for a timer."""
+        if not all(relay.has_looked for relay in self._relays):
+            return False
         if self._dispatcher.paused or self._dispatcher.has_claims():
             return False
         claimer = self._dispatcher.claimer

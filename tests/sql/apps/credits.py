@@ -1,0 +1,27 @@
+import os
+import signal
+
+from sqlalchemy import create_engine, event
+from sqlalchemy.orm import Session
+
+from orchestrator import App
+from tests.marks import gate, mark, setting
+from tests.sql.shop import Shop, add
+
+app = App("jobs")
+engine = create_engine(setting("url", "sqlite:///unused.db"))
+shop = Shop(app, engine)
+
+
+@shop.db.transaction
+def slow_credit(session: Session, cents: int) -> int:
+    balance = session.scalar(add(cents))
+    mark("written")
+    gate("commit")
+    return balance
+
+
+if __name__ == "__main__":
+    with Session(engine) as session, session.begin():
+        event.listen(session, "after_commit", lambda _: os.kill(os.getpid(), signal.SIGKILL))
+        print(shop.db.submit(session, shop.fulfil, 7).id, flush=True)
