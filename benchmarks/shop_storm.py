@@ -71,7 +71,9 @@ class ShopStorm:
 
         def start() -> BaseProcess:
             if role == "worker":
-                return launch(JOBS, ["--lease", str(LEASE), "--threads", "4", "--log-level=warning"], self.settings, log)
+                return launch(
+                    JOBS, ["--lease", str(LEASE), "--threads", "4", "--log-level=warning"], self.settings, log
+                )
             context = multiprocessing.get_context("forkserver")
             process = context.Process(target=self.shop.place_orders, args=(self.settings, log), daemon=True)
             process.start()
@@ -192,7 +194,9 @@ class ShopStorm:
         self.counts.update(wrong, orders=len(orders), credits=sum(map(len, tokens.values())))
         self.counts["transactions that submitters rolled back"] = (self.folder / "rollbacks").stat().st_size
         with ledger_of(self.shop.app).read() as tx:
-            self.counts.update({what: tx.value(f"SELECT COUNT(*) FROM {rows}") for what, rows in _LEDGER_COUNTS.items()})
+            self.counts.update(
+                {what: tx.value(f"SELECT COUNT(*) FROM {rows}") for what, rows in _LEDGER_COUNTS.items()}
+            )
         checked = subprocess.run([sys.executable, "-m", "orchestrator", "check"], capture_output=True, text=True)
         if checked.returncode:
             self.faults.append(f"check exited {checked.returncode}: {checked.stdout}{checked.stderr}")

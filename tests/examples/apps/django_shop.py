@@ -3,11 +3,10 @@
 import contextlib
 import sys
 
+import jobs
 import orders
 from django.db import connection, transaction
 from shop.models import Order
-
-import jobs
 
 
 @jobs.app.step

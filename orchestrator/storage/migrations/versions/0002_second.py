@@ -18,10 +18,11 @@ def upgrade() -> None:
     schedules()
     shapes()
     predecessors()
+    run_events()
     fixity()
-    cancellation()
     op.add_column("runs", sa.Column("warning", sa.Text))
     prerequisites()
+    cancellation()
     op.drop_index("signals_by_key", "signals")
     partial_index("signals_by_key", "signals", ["run", "key"], "key IS NOT NULL AND state <> 'set_aside'", unique=True)
     partial_index("waits_by_due", "waits", ["run", "due"], "due IS NOT NULL")
@@ -80,6 +81,21 @@ def prerequisites() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index("prerequisites_by_need", "prerequisites", ["needs"])
+
+
+def run_events() -> None:
+    op.create_table(
+        "run_events",
+        sa.Column("run", sa.BigInteger, sa.ForeignKey("runs.n"), primary_key=True),
+        sa.Column("number", sa.BigInteger, primary_key=True),
+        sa.Column("at", sa.Double, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("name", sa.Text),
+        sa.Column("value", sa.Text),
+        sa.CheckConstraint("(name IS NULL) = (value IS NULL)", name="run_events_name_has_a_value"),
+        sqlite_with_rowid=False,
+    )
+    partial_index("run_events_by_name", "run_events", ["run", "name", "number"], "name IS NOT NULL")
 
 
 def fixity() -> None:
@@ -185,7 +201,8 @@ def cancellation() -> None:
     """Adds what deadlines, `continue_as_new` and the cancellation of one call need."""
     op.add_column("runs", sa.Column("deadline", sa.Double))
     op.add_column("runs", sa.Column("cancel_cause", sa.Text))
-    op.add_column("runs", sa.Column("cleared_calls", sa.Integer, nullable=False, server_default="0"))
+    op.add_column("runs", sa.Column("cleared_calls", sa.Integer, nullable=False, server_default=sa.text("0")))
     op.add_column("runs", sa.Column("continued_at", sa.Double))
+    op.add_column("runs", sa.Column("racing", sa.Integer, nullable=False, server_default=sa.text("0")))
     op.add_column("steps", sa.Column("taken_signal", sa.BigInteger))
     partial_index("runs_by_deadline", "runs", ["deadline"], "deadline IS NOT NULL")
