@@ -120,21 +120,22 @@ class ShopStorm:
         with ledger_of(self.shop.app).read() as tx:
             return tx.exists("SELECT 1 FROM runs WHERE id = :id", id=id)
 
-    def next_busy(self) -> Worker:
+    def next_busy(self, role: str) -> Worker:
         deadline = time.monotonic() + TIMEOUT
         for each in self.processes:
             each.has_started_a_task()
         while time.monotonic() < deadline:
             time.sleep(0.002)
             self.check_processes()
-            if busy := [each for each in self.processes if each.wake_at is None and each.has_started_a_task()]:
+            awake = [each for each, its_role in self.processes.items() if its_role == role and each.wake_at is None]
+            if busy := [each for each in awake if each.has_started_a_task()]:
                 return random.choice(busy)
-        raise TimeoutError("no process does any work any more")
+        raise TimeoutError(f"no {role} does any work any more")
 
     def disrupt(self) -> None:
-        process = self.next_busy()
-        role = self.processes[process]
-        time.sleep(self.rng.uniform(0, 0.06))
+        role = self.rng.choice(["worker", "submitter"])
+        process = self.next_busy(role)
+        time.sleep(self.rng.uniform(0, 0.06 if role == "worker" else 0.15))
         if self.rng.random() < 0.85:
             self.replace(process)
             self.counts[f"{role} kills"] += 1

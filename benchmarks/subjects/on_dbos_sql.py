@@ -26,9 +26,11 @@ def credits(runs: int, steps: int) -> dict[str, float]:
     accounts.create(runs)
     on_dbos._launch()
     with ThreadPoolExecutor(protocol.THREADS) as pool:
-        return protocol.timed(
-            lambda runs, steps: list(pool.map(credit_chain, accounts.numbers, [steps] * runs)), runs, steps
-        )
+
+        def run_all(runs: int, steps: int) -> list[int]:
+            return list(pool.map(credit_chain, [next(accounts.numbers) for _ in range(runs)], [steps] * runs))
+
+        return protocol.timed(run_all, runs, steps)
 
 
 if __name__ == "__main__":

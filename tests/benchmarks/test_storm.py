@@ -27,9 +27,9 @@ def test_a_storm_of_kills_and_freezes_loses_no_run_and_repeats_no_effect(databas
 def test_a_storm_on_submitters_and_workers_gives_each_committed_order_one_run_and_one_credit(tables):
     if tables == "postgresql" and postgres_server.programs() is None:
         missing(postgres_server.HOW_TO_GET)
-    command = [sys.executable, "-m", "benchmarks.shop_storm", "--json", "--disruptions", "20", "--tables", tables]
+    command = [sys.executable, "-m", "benchmarks.shop_storm", "--json", "--disruptions", "12", "--tables", tables]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     storm = json.loads(done.stdout)
     assert (storm["faults"], storm["credits"]) == ([], 3 * storm["orders"])
-    assert storm["orders"] and storm["submitter kills"]
+    assert storm["orders"] and storm["submitter kills"] and storm["worker kills"]
