@@ -63,6 +63,7 @@ class Submission:
     owner: int | None = None
     takeup: str | None = None  # a digest of a foreground call, by which an equal call finds this run
     shape: str | None = None  # None if a worker's boot has registered it
+    id: str | None = None  # if it was given one before it reached the ledger
 
 
 _COLUMNS = ", ".join("COALESCE(root, n)" if name == "root" else name for name in RunRow._fields)
@@ -176,7 +177,7 @@ def create(
 def _new_row(tx: Transaction, new: Submission, parent: RunRow | None, position: int | None) -> dict[str, Any]:
     arguments = large_values.joined(new.arguments) if large_values.are_small(new.arguments) else ""
     return dict(  # noqa: C408
-        id=ids.random_id("run"),
+        id=new.id or ids.random_id("run"),
         app=new.app,
         name=short_name(new.definition),
         definition=new.definition,
