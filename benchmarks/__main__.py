@@ -17,7 +17,17 @@ import time
 from pathlib import Path
 
 from benchmarks.bench import ROOT, Bench, Line, Unavailable
-from benchmarks.rows import async_steps, batches, duplicates, events, growth, latency, postgres, throughput, transactions
+from benchmarks.rows import (
+    async_steps,
+    batches,
+    duplicates,
+    events,
+    growth,
+    latency,
+    postgres,
+    throughput,
+    transactions,
+)
 
 # These modules measure generated trees or lists, and print tables of their own. Each size is one of their flags.
 TREE_SIZES = {
