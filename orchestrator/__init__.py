@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from orchestrator import errors
 from orchestrator.app import App, Effect, Job, Run, Step, Workflow
+from orchestrator.app.pausing import Paused
 from orchestrator.errors import (
     Fail,
     Hold,
@@ -59,6 +60,7 @@ __all__ = [
     "Operation",
     "OperationInfo",
     "OrchestratorError",
+    "Paused",
     "Progress",
     "Refused",
     "Retry",

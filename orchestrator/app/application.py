@@ -7,9 +7,11 @@ import itertools
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from typing import Any, Concatenate, Literal, Protocol, TypedDict, TypeVar, Unpack, overload
 
+from orchestrator.app import pausing
 from orchestrator.app.binding import Binding
 from orchestrator.app.embedded_worker import EmbeddedWorker
 from orchestrator.app.jobs import Effect, Job, P, R, Step, Workflow
+from orchestrator.app.pausing import Paused
 from orchestrator.app.run import Run
 from orchestrator.errors import Duration, InvalidInput
 from orchestrator.ledger import operations, runs
@@ -38,6 +40,7 @@ class StepOptions(TypedDict, total=False):
     checkpoint_version: int
     concurrency: int | None
     rate: tuple[int, Duration] | None
+    per: str | Callable[..., Any] | None
     local: bool
 
 
@@ -49,6 +52,9 @@ class EffectOptions(StepOptions, total=False):
 class WorkflowOptions(TypedDict, total=False):
     name: str
     on_interrupt: Literal["resume", "hold", "abandon"]
+    concurrency: int | None
+    rate: tuple[int, Duration] | None
+    per: str | Callable[..., Any] | None
     local: bool
 
 
@@ -161,8 +167,13 @@ class App:
         tz: str = "UTC",
         args: Sequence[Any] = (),
         kwargs: Mapping[str, Any] | None = None,
+        *,
+        overlap: Literal["allow", "skip"] = "allow",
     ) -> None:
-        """Starts one run at each due time, however many workers there are. After downtime, it starts just one."""
+        """Starts one run at each due time, however many workers there are. After downtime, it starts just one.
+
+        With `overlap="skip"`, a time that is due while the schedule's last run is unfinished gets no run.
+        """
         from orchestrator.workers.cron import Cron
         from orchestrator.workers.scheduler import Schedule
 
@@ -171,9 +182,44 @@ class App:
             raise InvalidInput("a scheduled job cannot have a key", "Leave it out: each due time is one run already.")
         if new.after:
             raise InvalidInput("a scheduled job cannot have `after`", "Schedule one workflow that calls both jobs.")
+        if overlap not in ("allow", "skip"):
+            raise InvalidInput(f"overlap is {overlap!r}", 'Give "allow" or "skip".')
         times = Cron(cron, tz)
         id = " ".join([self.name, new.definition, new.fingerprint, tz, *cron.split()])
-        self._binding.schedules.append(Schedule(id, times, new))
+        self._binding.schedules.append(Schedule(id, times, new, overlap == "skip"))
+
+    def pause(self, job: Job[..., Any] | str | None = None, *, queue: str | None = None) -> Paused:
+        """Lets nothing of this job or queue start on any worker until `unpause`. What has started goes on.
+
+        Returns all that is paused now.
+        """
+        return pausing.change(self._binding, job, queue, paused=True)
+
+    def unpause(self, job: Job[..., Any] | str | None = None, *, queue: str | None = None) -> Paused:
+        """Ends a pause, if there is one. Returns all that is still paused."""
+        return pausing.change(self._binding, job, queue, paused=False)
+
+    def paused(self) -> Paused:
+        """Returns the ledger's paused jobs and queues."""
+        return self._binding.ledger().query(pausing.current)
+
+    async def pause_async(self, job: Job[..., Any] | str | None = None, *, queue: str | None = None) -> Paused:
+        """Does what `pause` does, without blocking the event loop."""
+        import asyncio
+
+        return await asyncio.to_thread(self.pause, job, queue=queue)
+
+    async def unpause_async(self, job: Job[..., Any] | str | None = None, *, queue: str | None = None) -> Paused:
+        """Does what `unpause` does, without blocking the event loop."""
+        import asyncio
+
+        return await asyncio.to_thread(self.unpause, job, queue=queue)
+
+    async def paused_async(self) -> Paused:
+        """Does what `paused` does, without blocking the event loop."""
+        import asyncio
+
+        return await asyncio.to_thread(self.paused)
 
     def get_run(self, id: str) -> Run[Any]:
         """Returns the run whose id is, or begins with, `id`. Raises `RunNotFound`."""

@@ -122,6 +122,7 @@ class Job(Generic[P, R]):
             deadline=options.deadline,
             after=options.after,
             shape=definition.signature.shape,
+            limit_group=definition.limit_group(arguments),
         )
 
     def submit(self, /, *args: P.args, **kwargs: P.kwargs) -> Run[R]:

@@ -43,6 +43,8 @@ def commit(tx: Transaction, claim: Claim, decision: Decision, claimer: Claimer |
         return None
     run, task = found
     task = task._replace(interruptions=0)
+    if run.limit_group is not None and run.epoch:
+        tasks.unpark_descendants(tx, run)
     is_stale = run.version != decision.version
     if (
         (run.calls, run.epoch) != (decision.known_calls, decision.epoch)
@@ -131,8 +133,12 @@ def _carry_out(
         tasks.unpark_matched(tx, run, position, claim.generation)
     following = _hand_over(tx, run, claim, new_steps[0], claimer) if len(new_steps) == 1 and claimer else None
     if following is None:
-        tasks.remove(tx, claim.task)
+        tasks.remove(tx, claim.task, claim.limit_group)
         tasks.queue_steps(tx, run, [(call.position, call.definition) for call in new_steps], claim.generation)
+        if groups := {
+            call.position: call.options["limit_group"] for call in new_steps if "limit_group" in call.options
+        }:
+            tasks.set_limit_groups(tx, run.n, groups)
     if again or (next_advance and next_advance.at_once):
         tasks.queue_advance(tx, run)
     elif next_advance and next_advance.due is not None:
@@ -206,6 +212,7 @@ def _start_child(tx: Transaction, parent: RunRow, call: NewCall) -> None:
         on_interrupt=max(parent.on_interrupt, call.options["on_interrupt"], key=list(InterruptPolicy).index),
         priority=parent.priority,
         owner=parent.owner,
+        limit_group=call.options.get("limit_group"),
     )
     submission.create(tx, child, parent, call.position)
 
@@ -218,6 +225,7 @@ def _start_independent(tx: Transaction, starter: RunRow, call: NewCall) -> RunRo
         fingerprint=call.fingerprint,
         host=starter.host,
         priority=starter.priority,
+        limit_group=call.options.get("limit_group"),
         **call.options["starts"],
     )
     return submission.create(tx, new)
@@ -229,7 +237,7 @@ def _hand_over(tx: Transaction, run: RunRow, claim: Claim, call: NewCall, claime
     if run.held or lane not in claimer.lanes or claimer.generation != claim.generation:
         return None
     policy = claimer.policies[call.definition]
-    if policy.has_limits or not claimer.admits(TaskKind.STEP, call.definition):
+    if policy.has_limits or policy.group_limits or not claimer.admits(TaskKind.STEP, call.definition):
         return None
     following = Claim(
         claim.task,
@@ -242,7 +250,7 @@ def _hand_over(tx: Transaction, run: RunRow, claim: Claim, call: NewCall, claime
         call.definition,
     )
     following.attempt, following.started_at, following.arguments = 1, tx.now, call.text
-    tasks.hand_over(tx, following, lane)
+    tasks.hand_over(tx, claim, following, lane, policy.queue)
     if policy.kind == JobKind.EFFECT:
         operations.prepare(tx, following, policy)
     return following

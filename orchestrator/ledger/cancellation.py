@@ -5,7 +5,16 @@ from __future__ import annotations
 from orchestrator.errors import Refused
 from orchestrator.ledger import holds, outcomes, runs, steps, tasks, waits
 from orchestrator.ledger.runs import RunRow
-from orchestrator.ledger.states import CancelCause, HoldReason, JobKind, RunState, StepState, TaskKind, TaskState
+from orchestrator.ledger.states import (
+    CancelCause,
+    HoldReason,
+    JobKind,
+    RunState,
+    StepState,
+    TaskCause,
+    TaskKind,
+    TaskState,
+)
 from orchestrator.storage.database import Transaction
 
 _DEADLINES_AT_ONCE = 200
@@ -38,7 +47,7 @@ def _begin(tx: Transaction, run: RunRow) -> None:
     run = holds.release(tx, run.n)
     for task in tasks.of_run(tx, run.n):
         if task.kind == TaskKind.ADVANCE:
-            if task.state == TaskState.PARKED:
+            if task.state == TaskState.PARKED and task.cause != TaskCause.ANCESTOR:
                 tasks.requeue(tx, run, task._replace(interruptions=0))
         elif outcomes.cancel_open_effect(tx, run, task):
             continue

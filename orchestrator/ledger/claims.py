@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from orchestrator.ledger import lanes, large_values, limits, operations, runs, tasks
+from orchestrator.ledger import admission, lanes, large_values, limits, operations, pauses, runs, tasks
 from orchestrator.ledger.history import History
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.shapes import Shapes
@@ -20,7 +20,9 @@ Rank = tuple[int, int, int]  # minus the priority, the root run and the task; th
 
 _FEW_LANES = 32
 _FIRST = "ORDER BY priority DESC, root, id LIMIT 1"
-_QUEUED = "SELECT -t.priority, t.root, t.id, t.lane, t.kind, t.definition, t.interruptions"
+_QUEUED = (
+    "SELECT -t.priority, t.root, t.id, t.lane, t.kind, t.definition, t.interruptions, EXISTS (SELECT 1 FROM pauses)"
+)
 _HEADS_BY_NAME = f"""
     {_QUEUED} FROM TEXTS(:names) AS l
     JOIN tasks t ON t.id = (SELECT id FROM tasks WHERE state = 'ready' AND lane = l.value {_FIRST})"""
@@ -43,7 +45,7 @@ _SUSPECTS = f"""
     ) AS t WHERE place <= 16"""
 _CANDIDATE = """
     SELECT t.id, t.kind, t.run, r.id, t.position, t.definition, t.attempt, t.failures, t.interruptions,
-        s.arguments, t.vetted_by, r.kind, r.calls
+        s.arguments, t.vetted_by, r.kind, r.calls, t.limit_group, r.limit_group
     FROM tasks t JOIN runs r ON r.n = t.run LEFT JOIN steps s ON s.run = t.run AND s.position = t.position
     WHERE t.id = (SELECT id FROM tasks WHERE {} FOR UPDATE SKIP LOCKED)"""
 _IN_LANE = _CANDIDATE.format(f"state = 'ready' AND lane = :lane {_FIRST}")
@@ -113,6 +115,7 @@ class _Queued(NamedTuple):
     kind: TaskKind
     definition: str
     interruptions: int
+    has_pauses: bool  # whether anything in the ledger is paused
 
     @property
     def rank(self) -> Rank:
@@ -133,12 +136,22 @@ class _Candidate(NamedTuple):
     vetted_by: int | None
     run_kind: JobKind
     run_calls: int
+    limit_group: str | None
+    run_limit_group: str | None
 
 
 def _heads(tx: Transaction, claimer: Claimer) -> list[_Queued]:
     """Returns the first ready task of each of the claimer's lanes, best first."""
     sql, names = claimer.search
-    return sorted([head for head in tx.rows(_Queued, sql, names=names) if claimer.takes(head.lane)])
+    return sorted(_servable(tx, claimer, tx.rows(_Queued, sql, names=names)))
+
+
+def _servable(tx: Transaction, claimer: Claimer, queued: list[_Queued]) -> list[_Queued]:
+    """Leaves out the tasks of other lanes, and paused steps."""
+    if queued and queued[0].has_pauses:
+        paused = pauses.among(tx, claimer.policies)
+        queued = [task for task in queued if task.kind != TaskKind.STEP or task.definition not in paused]
+    return [task for task in queued if claimer.takes(task.lane)]
 
 
 def _reserve_room(tx: Transaction, claimer: Claimer, task: _Queued | _Candidate) -> bool:
@@ -157,11 +170,21 @@ def claim_next(tx: Transaction, claimer: Claimer) -> Claim | None:
 
 
 def _claim_first(tx: Transaction, claimer: Claimer, reserve_room: Callable[[_Queued], bool]) -> Claim | None:
+    if tx.marks and not tx.is_shared:  # what this transaction has ended may make room
+        admission.admit_marked(tx)
     for head in _heads(tx, claimer):
         may_start = reserve_room(head) and claimer.admits(head.kind, head.definition)
         if may_start and (candidate := tx.row(_Candidate, _IN_LANE, lane=head.lane)):
-            return _claim(tx, claimer, candidate)
+            if head.has_pauses and _starts_paused_run(tx, claimer, candidate):
+                pauses.park_new_runs(tx, head.definition, head.lane)
+            elif claim := _claim(tx, claimer, candidate):
+                return claim
     return None
+
+
+def _starts_paused_run(tx: Transaction, claimer: Claimer, task: _Candidate) -> bool:
+    starts = task.kind == TaskKind.ADVANCE and (not task.run_calls or task.limit_group is not None)
+    return starts and task.definition in pauses.among(tx, claimer.policies)
 
 
 def claim_batch(tx: Transaction, claimer: Claimer, most: int, goes_on: Callable[[Claim], bool]) -> list[Claim]:
@@ -198,14 +221,24 @@ def _claim(tx: Transaction, claimer: Claimer, task: _Candidate) -> Claim | None:
     claim = Claim(task.id, claimer.generation, next(claimer.tickets), *task[1:9])
     policy = claimer.policies[task.definition]
     is_step, is_effect = task.kind == TaskKind.STEP, policy.kind == JobKind.EFFECT
+    group = None
+    if task.limit_group is not None and task.kind != TaskKind.RECONCILE:
+        if (group := admission.reserve(tx, task.limit_group, policy)) is None:
+            claimer.alarm(limits.RETRY_LOCK)  # its lane may have other work
+            return None
+    elif policy.group_limits is not None:
+        claim.needs_group = is_step or (task.kind == TaskKind.ADVANCE and task.run_limit_group is None)
     if is_step:
         claim.arguments = large_values.whole(tx, task.arguments)
         # An effect that other code queued must not start until a replay shows that this code calls it too.
-        if not is_effect or task.run_kind != JobKind.WORKFLOW or task.vetted_by == claimer.generation:
+        is_vetted = not is_effect or task.run_kind != JobKind.WORKFLOW or task.vetted_by == claimer.generation
+        if is_vetted and not claim.needs_group:
             claim.attempt += 1
             claim.started_at = tx.now
     if not tasks.claim(tx, claim, task.attempt):
         return None
+    if group is not None:
+        admission.take_slot(tx, group, claim)
     if task.kind == TaskKind.ADVANCE and not task.run_calls:
         claim.history = History.within(tx, task.run, {}).since()
     if is_step and policy.rate is not None:
@@ -224,8 +257,8 @@ def suspects(tx: Transaction, claimer: Claimer) -> list[Quarantined]:
     """Returns the first suspects that no limit keeps from starting now."""
     return [
         Quarantined(task.rank, task.interruptions, None, task.kind, task.definition)
-        for task in tx.rows(_Queued, _SUSPECTS)
-        if claimer.takes(task.lane) and _has_room(tx, claimer, task)
+        for task in _servable(tx, claimer, tx.rows(_Queued, _SUSPECTS))
+        if _has_room(tx, claimer, task)
     ]
 
 
@@ -269,8 +302,11 @@ def of_generation(tx: Transaction, generation: int) -> dict[int, bool]:
 
 def is_idle(tx: Transaction, claimer: Claimer) -> bool:
     """Returns whether nothing in these lanes is ready, running, or waiting for a delay, sleep, retry or settle time."""
-    busy = "SELECT lane FROM tasks WHERE state = 'claimed' UNION SELECT lane FROM tasks WHERE state = 'suspect'"
-    if any(map(claimer.takes, tx.column(busy))) or _heads(tx, claimer):
+    if any(map(claimer.takes, tx.column("SELECT DISTINCT lane FROM tasks WHERE state = 'claimed'"))):
+        return False
+    if _heads(tx, claimer) or _servable(tx, claimer, tx.rows(_Queued, _SUSPECTS)):
+        return False
+    if admission.next_due_of(tx, claimer.policies) is not None:
         return False
     return not tx.exists(
         """SELECT 1 FROM tasks WHERE state = 'delayed' AND (cause <> 'recheck' AND cause <> 'timeout' OR due <= :now)

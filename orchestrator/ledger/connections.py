@@ -9,7 +9,7 @@ import threading
 from pathlib import Path
 
 from orchestrator.errors import InvalidInput, MissingExtra
-from orchestrator.ledger import older_generations
+from orchestrator.ledger import admission, older_generations
 from orchestrator.storage.database import Ledger
 
 Location = str | os.PathLike[str] | None
@@ -87,6 +87,12 @@ def open_ledger(home: Location = None, database: Location = None) -> Ledger:
 
 def connect(home: Path, database: str, migrate: bool = True) -> Ledger:
     """Opens a separate ledger, which the caller must close. Without `migrate`, it may be in an older format."""
+    ledger = _connect(home, database, migrate)
+    ledger.before_commit = admission.admit_marked
+    return ledger
+
+
+def _connect(home: Path, database: str, migrate: bool) -> Ledger:
     preflight = older_generations.preflight if migrate else None
     if not database.startswith("postgresql://"):
         from orchestrator.storage.sqlite import SqliteLedger

@@ -33,6 +33,7 @@ TASK_SUSPECT = EventType("task_suspect", urgent=True)
 TASK_DELAYED = EventType("task_delayed", urgent=True)
 TASK_HELD = EventType("task_held")
 TASK_PARKED = EventType("task_parked")
+TASK_OVER_LIMIT = EventType("task_over_limit", ready=-1)
 TASK_CANCELLED = EventType("task_cancelled", urgent=True)
 TASK_NEEDS_NEWER_CODE = EventType("task_needs_newer_code", urgent=True)  # carries the reason
 TASKS_MOVED = EventType("tasks_moved", urgent=True)  # to other lanes, or to an earlier time

@@ -75,6 +75,7 @@ class NewCall:
     text: str  # the arguments as one JSON object
     fingerprint: str
     options: Mapping[str, Any]  # a wait's `seconds` and `signal`; a child's `on_interrupt`, `local` or `starts`
+    # The options of a step, a child or a start also have its `limit_group`, if it has one.
 
 
 class Ending(NamedTuple):

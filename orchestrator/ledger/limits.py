@@ -9,7 +9,7 @@ from orchestrator.storage.database import Transaction
 
 Alarm = Callable[[float], None]  # is told in how many seconds a limit may allow the next start
 
-_RETRY_LOCK = 0.002
+RETRY_LOCK = 0.002
 
 
 def reserve_room(tx: Transaction, definition: str, policy: ClaimPolicy, alarm: Alarm) -> bool:
@@ -18,7 +18,7 @@ def reserve_room(tx: Transaction, definition: str, policy: ClaimPolicy, alarm: A
         return True
     # This transaction may already hold the lock of a run or of another limit, so waiting here could deadlock.
     if not tx.try_lock(f"limits {definition}"):
-        alarm(_RETRY_LOCK)
+        alarm(RETRY_LOCK)
         return False
     return has_room(tx, definition, policy, alarm, may_write=True)
 
@@ -31,9 +31,14 @@ def running(tx: Transaction, definition: str) -> int:
 def has_room(tx: Transaction, definition: str, policy: ClaimPolicy, alarm: Alarm, may_write: bool = False) -> bool:
     if policy.concurrency is not None and running(tx, definition) >= policy.concurrency:
         return False
-    if policy.rate is None:
-        return True
-    count, period = policy.rate
+    if policy.rate is not None and (wait := wait_for_rate(tx, definition, *policy.rate, may_write=may_write)):
+        alarm(wait)
+        return False
+    return True
+
+
+def wait_for_rate(tx: Transaction, definition: str, count: int, period: float, may_write: bool) -> float:
+    """Returns the seconds until the rate of a step, or of the limit group with this id, allows a start."""
     oldest = tx.value(
         """SELECT at FROM starts WHERE definition = :name
         AND number = (SELECT MAX(number) FROM starts WHERE definition = :name) - :count + 1""",
@@ -42,13 +47,10 @@ def has_room(tx: Transaction, definition: str, policy: ClaimPolicy, alarm: Alarm
     )
     if oldest is not None and oldest > tx.now + 1:  # the wall clock has gone back, so those starts count from now
         if not may_write:
-            return True
+            return 0.0
         oldest = tx.now
         tx.execute("UPDATE starts SET at = :now WHERE definition = :name AND at > :now", name=definition, now=tx.now)
-    if oldest is not None and oldest + period > tx.now:
-        alarm(oldest + period - tx.now)
-        return False
-    return True
+    return 0.0 if oldest is None else max(float(oldest) + period - tx.now, 0.0)
 
 
 def count_start(tx: Transaction, definition: str, kept: int) -> None:

@@ -44,7 +44,7 @@ def end_call(tx: Transaction, run: RunRow, position: int, state: StepState, outc
 
 
 def end_step(tx: Transaction, run: RunRow, task: Task, state: StepState, outcome: str | None = None) -> None:
-    tasks.remove(tx, task.id)
+    tasks.remove(tx, task.id, task.limit_group)
     end_call(tx, run, task.position, state, outcome)
 
 
@@ -105,7 +105,7 @@ def cancel_open_effect(tx: Transaction, run: RunRow, task: Task) -> bool:
 def discard_task(tx: Transaction, task: Task) -> None:
     """Removes a task that has no open operation. If it is running, its attempt is fenced and told to stop."""
     steps.end_attempt(tx, task, AttemptOutcome.CANCELLED)
-    tasks.remove(tx, task.id)
+    tasks.remove(tx, task.id, task.limit_group)
 
 
 def end_run(tx: Transaction, run: RunRow, state: RunState, outcome: str | None = None, detail: Any = None) -> None:
@@ -133,7 +133,7 @@ def fail_unstarted(tx: Transaction, waiting: list[RunRow]) -> None:
             continue
         error = failure(prerequisites.ERROR_TYPE, f"{obstacle}. {obstacle.advice(run)}")
         for task in tasks.of_run(tx, run.n):
-            tasks.remove(tx, task.id)
+            tasks.remove(tx, task.id, task.limit_group)
         only_call = [] if run.kind == JobKind.WORKFLOW else [1]
         for position in only_call:
             steps.end(tx, run.n, position, runs.next_order(tx, run.n), StepState.FAILED, error)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from orchestrator.errors import Refused
-from orchestrator.ledger import holds, mismatches, operations, prerequisites, runs, steps, tasks
+from orchestrator.ledger import admission, holds, mismatches, operations, prerequisites, runs, steps, tasks
 from orchestrator.ledger.history import START, TIMER
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.states import (
@@ -143,6 +143,7 @@ def _reopen(tx: Transaction, run: RunRow, drop_checkpoint: bool, force: bool) ->
         retried = [position for position, _ in failed_steps]
         steps.make_optional(tx, run.n, [*detail["aftermath"], *retried, *_harmless_cancellations(tx, run)])
         tasks.queue_advance(tx, run)
+    admission.rejoin(tx, run)
     return children
 
 

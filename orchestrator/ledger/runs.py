@@ -35,6 +35,7 @@ class RunRow(NamedTuple):
     local: bool
     priority: int
     awaited: bool  # whether another run was ever submitted to start after it
+    limit_group: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +58,7 @@ class Submission:
     owner: int | None = None
     takeup: str | None = None  # a digest of a foreground call, by which an equal call finds this run
     shape: str | None = None  # None if a worker's boot has registered it
+    limit_group: str | None = None  # if it is None although the job has one, the first worker finds it
 
 
 _COLUMNS = ", ".join("COALESCE(root, n)" if name == "root" else name for name in RunRow._fields)
@@ -67,9 +69,10 @@ _SUBTREE = f"""
     ) SELECT {_COLUMNS} FROM below JOIN runs ON n = m ORDER BY n"""
 _INSERT = f"""
     INSERT INTO runs (id, app, name, definition, kind, key, root, parent, parent_position, state, calls, held,
-        on_interrupt, owner, takeup, host, local, priority, fingerprint, created_at, deadline, arguments)
+        on_interrupt, owner, takeup, host, local, priority, fingerprint, created_at, deadline, arguments, limit_group)
     VALUES (:id, :app, :name, :definition, :kind, :key, :root, :parent, :position, 'open', :calls, :held,
-        :on_interrupt, :owner, :takeup, :host, :local, :priority, :fingerprint, :now, :deadline, :arguments)
+        :on_interrupt, :owner, :takeup, :host, :local, :priority, :fingerprint, :now, :deadline, :arguments,
+        :limit_group)
     RETURNING {_COLUMNS}"""
 _OPEN_IN_TREE = "(n = :root OR root = :root) AND state = 'open'"
 # The code of a held run must not run, not even its clean-up. So its deadline waits until it is resumed.
@@ -177,6 +180,7 @@ def create(tx: Transaction, new: Submission, parent: RunRow | None, position: in
         now=tx.now,
         deadline=None if new.deadline is None else tx.now + new.deadline,
         arguments=arguments,
+        limit_group=new.limit_group,
     )
     if new.deadline is not None:
         tx.emit(events.RUN_HAS_DEADLINE, run.n)
@@ -201,6 +205,8 @@ def end(tx: Transaction, run: RunRow, state: RunState, outcome: str | None, deta
         detail=detail and json.dumps(detail),
         now=tx.now,
     )
+    if run.limit_group is not None:
+        tx.marks.add((run.limit_group, run.n))
     tx.emit(events.RUN_ENDED, run.n, (run, state))
 
 
@@ -276,6 +282,11 @@ def set_owner(tx: Transaction, n: int, owner: int | None) -> None:
 def mark_awaited(tx: Transaction, n: int) -> None:
     """The new version keeps the fast path from ending the run with a row that it read before this."""
     _set(tx, n, "awaited = 1, version = version + 1")
+
+
+def set_limit_group(tx: Transaction, n: int, group: str) -> None:
+    """The new version keeps the fast path from ending the run with a row that it read before this."""
+    _set(tx, n, "limit_group = :id, version = version + 1", id=group)
 
 
 def forbid_takeup(tx: Transaction, n: int) -> None:

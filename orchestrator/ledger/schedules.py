@@ -30,8 +30,11 @@ def served_until(tx: Transaction, schedule: str, now: float) -> float:
     return float(max(time for time in times if time is not None))
 
 
-def fire(tx: Transaction, schedule: str, due: float, new: Submission) -> str | None:
-    """Starts the run for this due time and returns its id, unless this time or a later one has been served."""
+def fire(tx: Transaction, schedule: str, due: float, new: Submission, skips_overlap: bool = False) -> str | None:
+    """Starts the run for this due time and returns its id, unless this time or a later one has been served.
+
+    With `skips_overlap`, the time counts as served without a run if the last run is unfinished.
+    """
     if served_until(tx, schedule, max(tx.now, due)) >= due:
         return None
     tx.execute("INSERT INTO schedule_firings (schedule, due) VALUES (:id, :due)", id=schedule, due=due)
@@ -42,4 +45,9 @@ def fire(tx: Transaction, schedule: str, due: float, new: Submission) -> str | N
         id=schedule,
         due=due,
     )
-    return submission.create(tx, new).id
+    unfinished = "SELECT 1 FROM schedules s JOIN runs r ON r.id = s.last_run WHERE s.id = :id AND r.ended_at IS NULL"
+    if skips_overlap and tx.exists(unfinished, id=schedule):
+        return None
+    run = submission.create(tx, new).id
+    tx.execute("UPDATE schedules SET last_run = :run WHERE id = :id", id=schedule, run=run)
+    return run

@@ -110,7 +110,7 @@ class TaskState(StrEnum):
     SUSPECT = auto()  # ready, but interrupted so often that it is kept apart from other tasks
     DELAYED = auto()
     HELD = auto()  # its run is held
-    PARKED = auto()  # it waits for evidence, a person, a replay or another run
+    PARKED = auto()  # it waits for evidence, a person, a replay, another run or its turn under a limit
     CLAIMED = auto()
 
 
@@ -127,6 +127,9 @@ class TaskCause(StrEnum):
     UNMATCHED = auto()  # a replay must first show that the code still makes this call
     NEWER_CODE = auto()
     PREREQUISITE = auto()  # another run must succeed first
+    LIMIT = auto()  # its limit group is full, or another task of the group goes first
+    ANCESTOR = auto()  # it was resumed together with an ancestor, which must first get a slot
+    PAUSED = auto()  # it would start a run of a paused workflow
 
 
 class BlockReason(StrEnum):

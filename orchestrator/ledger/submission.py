@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger import outcomes, prerequisites, runs, shapes, steps, tasks
+from orchestrator.ledger import admission, outcomes, prerequisites, runs, shapes, steps, tasks
 from orchestrator.ledger.runs import RunRow, Submission
 from orchestrator.ledger.states import JobKind, TaskCause
 from orchestrator.storage.database import Transaction
@@ -39,6 +39,8 @@ def create(tx: Transaction, new: Submission, parent: RunRow | None = None, posit
     else:
         steps.record_only_call(tx, run, arguments)
         tasks.queue_steps(tx, run, [(1, new.definition)], due=due)
+    if run.limit_group is not None:
+        admission.join(tx, run)
     if unmet:
         prerequisites.add(tx, run, unmet)
         outcomes.fail_unstarted(tx, [run])

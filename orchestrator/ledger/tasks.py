@@ -7,7 +7,7 @@ workflow has something new to see, or waits for a timer.
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.shapes import NewerShape
 from orchestrator.ledger.states import BlockReason, JobKind, TaskCause, TaskKind, TaskState
 from orchestrator.storage.database import Transaction, storable
+from orchestrator.storage.rows import Row
 
 # What follows when a task has been interrupted this many times in a row.
 SUSPECT = 2  # it never runs beside another suspect
@@ -40,6 +41,7 @@ class Task(NamedTuple):
     failures: int
     interruptions: int
     cancelled: bool
+    limit_group: str | None
 
 
 @dataclass(slots=True, eq=False)
@@ -61,6 +63,16 @@ class Claim:
     arguments: str = ""
     key: str | None = None  # of the operation that was prepared with this claim
     history: Unseen | None = None  # of a run that has made no call yet, so that its first advance needs no read
+    limit_group: str | None = None  # of a step, which has a slot there for as long as this claim lasts
+    needs_group: bool = False  # the claim starts nothing, and only serves to find the task's limit group
+
+
+class Limits(NamedTuple):
+    """The limits of one limit group."""
+
+    concurrency: int | None = None
+    rate_count: int | None = None
+    rate_period: float | None = None
 
 
 class ClaimPolicy(NamedTuple):
@@ -72,6 +84,8 @@ class ClaimPolicy(NamedTuple):
     concurrency: int | None = None
     rate: tuple[int, float] | None = None
     needs_result: bool = True
+    group_limits: Limits | None = None  # of a workflow, or of a step with `per`, in place of the two limits above
+    queue: str | None = None  # workflows and the built-in jobs have none
 
     @property
     def has_limits(self) -> bool:
@@ -86,6 +100,8 @@ _EVENTS = {
     TaskState.PARKED: events.TASK_PARKED,
 }
 _READY = f"CASE WHEN tasks.interruptions >= {SUSPECT} THEN 'suspect' ELSE 'ready' END"
+# Waiting for a limit or a pause replaces a task's cause. This one matters later, and the task's lane still shows it.
+_CAUSE_BY_LANE = "CASE WHEN lane LIKE '%\t%' THEN 'newer_code' END"
 _SELECT = f"SELECT {', '.join(Task._fields)} FROM tasks WHERE run = :run"
 # `vetted_by` is the generation whose code was last seen to make the call. It may start an effect without a replay.
 _INSERT = "INSERT INTO tasks (run, position, kind, definition, lane, priority, root, state, due, cause, vetted_by)"
@@ -111,6 +127,13 @@ def next_due(tx: Transaction) -> float | None:
 
 def _set(tx: Transaction, task: int, assignments: str, /, **params: Any) -> None:
     tx.execute_deferred(f"UPDATE tasks SET {assignments} WHERE id = :id", id=task, **params)
+
+
+def _mark(tx: Transaction, *groups: str | None) -> None:
+    """Every change to a task of a limit group calls this, so that `admission` looks at the group before the commit."""
+    for group in groups:
+        if group is not None:
+            tx.marks.add((group, 0))
 
 
 def _queued_state(run: RunRow, kind: TaskKind, due: float | None, interruptions: int = 0) -> TaskState:
@@ -189,12 +212,20 @@ def start_attempt(tx: Transaction, claim: Claim) -> None:
     _set(tx, claim.task, "attempt = :n, started_at = :now, vetted_by = generation", n=claim.attempt, now=tx.now)
 
 
-def hand_over(tx: Transaction, following: Claim, lane: str) -> None:
-    """Turns a claimed row into a claim on the run's next step. That writes fewer pages than a new row would."""
-    tx.execute_deferred(
+def hand_over(tx: Transaction, ended: Claim, following: Claim, lane: str, queue: str | None) -> None:
+    """Turns a claimed row into a claim on the run's next step. That writes fewer pages than a new row would.
+
+    Raises `VersionConflict` if that step is paused, which saves a question at every step that is not.
+    """
+    if ended.limit_group is not None:
+        leave_limit_group(tx, ended.task)
+        _mark(tx, ended.limit_group)
+    tx.execute_guarded(
         """UPDATE tasks SET position = :position, kind = 'step', definition = :definition, lane = :lane,
             ticket = :ticket, started_at = :now, attempt = 1, failures = 0, interruptions = 0, vetted_by = generation
-        WHERE id = :id""",
+        WHERE id = :id AND NOT EXISTS (SELECT 1 FROM pauses WHERE queue = '' AND definition = :definition)
+            AND NOT EXISTS (SELECT 1 FROM pauses WHERE queue = :queue AND definition = '')""",
+        queue=queue,
         id=following.task,
         position=following.position,
         definition=following.definition,
@@ -235,6 +266,7 @@ def requeue(
         interruptions=task.interruptions,
         cancelled=int(task.cancelled),
     )
+    _mark(tx, task.limit_group)
     tx.emit(_EVENTS[state], run.n)
     if blocked:
         tx.emit(events.RUN_BLOCKED, run.n, blocked)
@@ -278,6 +310,71 @@ def unpark_after_prerequisites(tx: Transaction, run: RunRow) -> None:
         state = _queued_state(run, TaskKind.STEP, due)
         _set(tx, id, "state = :state, cause = :cause", state=state, cause=None if due is None else TaskCause.DELAY)
         tx.emit(_EVENTS[state], run.n)
+    _mark(tx, *tx.column("SELECT limit_group FROM tasks WHERE run = :run", run=run.n))
+
+
+def set_limit_groups(tx: Transaction, run: int, groups: Mapping[int, str]) -> None:
+    """`groups` has the group of each of these tasks, by its position."""
+    rows = [(group, run, position) for position, group in groups.items()]
+    tx.execute_many("UPDATE tasks SET limit_group = ? WHERE run = ? AND position = ?", rows)
+    _mark(tx, *groups.values())
+
+
+def leave_limit_group(tx: Transaction, task: int) -> None:
+    _set(tx, task, "limit_group = NULL")
+
+
+def _change_unlocked(tx: Transaction, ids: list[int], assignments: str, condition: str) -> list[Row]:
+    """Leaves out the tasks that another transaction has locked. Returns the run and the new state of the others."""
+    which = "id = :id" if len(ids) == 1 else "id IN (SELECT value FROM NUMBERS(:ids) AS l)"
+    unlocked = f"SELECT id FROM tasks WHERE {which} AND {condition} FOR UPDATE SKIP LOCKED"
+    sql = f"UPDATE tasks SET {assignments} WHERE id IN ({unlocked}) RETURNING run, state"
+    return tx.all(sql, id=ids[0], ids=json.dumps(ids))
+
+
+def park_over_limit(tx: Transaction, ids: list[int]) -> None:
+    for run, _ in _change_unlocked(tx, ids, "state = 'parked', cause = 'limit'", "state IN ('ready', 'suspect')"):
+        tx.emit(events.TASK_OVER_LIMIT, run)
+
+
+def admit(tx: Transaction, ids: list[int]) -> int:
+    """Makes tasks ready that were over their limit, and returns their number."""
+    changed = _change_unlocked(tx, ids, f"state = {_READY}, cause = {_CAUSE_BY_LANE}", "cause = 'limit'")
+    tx.events += [(_EVENTS[state], run, None) for run, state in changed]
+    return len(changed)
+
+
+def park_for_ancestor(tx: Transaction, run: RunRow, ancestor: str) -> None:
+    sql = "UPDATE tasks SET state = 'parked', cause = 'ancestor', detail = :id WHERE run = :run AND position = 0"
+    tx.execute(sql, run=run.n, id=ancestor)
+    tx.emit(events.TASK_PARKED, run.n)
+
+
+def unpark_descendants(tx: Transaction, ancestor: RunRow) -> None:
+    waiting = """SELECT run FROM tasks WHERE state = 'parked' AND root <> run AND cause = 'ancestor' AND root = :root
+        AND detail = :id"""
+    for n in tx.column(waiting, root=ancestor.root, id=ancestor.id):
+        if task := at(tx, n, 0):
+            requeue(tx, runs.get(tx, n), task)
+
+
+def park_paused(tx: Transaction, lane: str) -> None:
+    """Parks a batch of the runs that would start. Their groups are not marked, so the runs behind them stay parked."""
+    tx.execute(
+        """UPDATE tasks SET state = 'parked', cause = 'paused' WHERE id IN (
+            SELECT id FROM tasks WHERE state = 'ready' AND lane = :lane
+            AND (limit_group IS NOT NULL OR (SELECT calls FROM runs WHERE n = run) = 0)
+            ORDER BY priority DESC, root, id LIMIT 2000 FOR UPDATE SKIP LOCKED)""",
+        lane=lane,
+    )
+    tx.emit(events.TASKS_MOVED, 0)
+
+
+def unpark_paused(tx: Transaction, definition: str) -> None:
+    sql = f"""UPDATE tasks SET state = {_READY}, cause = {_CAUSE_BY_LANE}
+        WHERE cause = 'paused' AND definition = :definition RETURNING limit_group"""
+    _mark(tx, *tx.column(sql, definition=definition))
+    tx.emit(events.TASKS_MOVED, 0)
 
 
 def requeue_reopened(tx: Transaction, run: RunRow, steps: Sequence[tuple[int, str]]) -> None:
@@ -311,31 +408,35 @@ def offer_to_any_code(tx: Transaction, run: RunRow) -> None:
 
 def repin(tx: Transaction, run: RunRow) -> None:
     """Moves the run's tasks to the lanes that its owner and its host call for."""
-    tx.execute(
+    groups = tx.column(
         f"""UPDATE tasks
         SET lane = :pin || CASE WHEN kind = 'reconcile' THEN '{lanes.RECONCILE}' ELSE '' END || definition
-        WHERE run = :run""",
+        WHERE run = :run RETURNING limit_group""",
         pin=lanes.pin_of(tx, run),
         run=run.n,
     )
+    _mark(tx, *groups)
     tx.emit(events.TASKS_MOVED, run.n)
 
 
 def hold(tx: Transaction, run: int) -> None:
-    tx.execute(
-        """UPDATE tasks SET state = 'held'
-        WHERE run = :run AND kind <> 'reconcile' AND state IN ('ready', 'suspect', 'delayed')""",
+    groups = tx.column(
+        f"""UPDATE tasks SET state = 'held', cause = CASE WHEN state = 'parked' THEN {_CAUSE_BY_LANE} ELSE cause END
+        WHERE run = :run AND kind <> 'reconcile'
+        AND (state IN ('ready', 'suspect', 'delayed') OR cause IN ('limit', 'paused')) RETURNING limit_group""",
         run=run,
     )
+    _mark(tx, *groups)
     tx.emit(events.TASK_HELD, run)
 
 
 def release(tx: Transaction, run: int) -> None:
-    tx.execute(
+    groups = tx.column(
         f"""UPDATE tasks SET state = CASE WHEN due IS NULL THEN {_READY} ELSE 'delayed' END
-        WHERE run = :run AND state = 'held'""",
+        WHERE run = :run AND state = 'held' RETURNING limit_group""",
         run=run,
     )
+    _mark(tx, *groups)
     tx.emit(events.TASKS_MOVED, run)
 
 
@@ -356,7 +457,9 @@ def note_progress(tx: Transaction, task: int) -> None:
 
 
 def _make_ready(tx: Transaction, selection: str, /, **params: Any) -> None:
-    if tx.execute(f"UPDATE tasks SET state = {_READY}, due = NULL WHERE {selection}", **params):
+    sql = f"UPDATE tasks SET state = {_READY}, due = NULL WHERE {selection} RETURNING limit_group"
+    if groups := tx.column(sql, **params):
+        _mark(tx, *groups)
         tx.emit(events.TASKS_MOVED, 0)
 
 
@@ -385,11 +488,13 @@ def shorten_overlong_pauses(tx: Transaction) -> None:
         tx.emit(events.TASKS_MOVED, 0)
 
 
-def remove(tx: Transaction, task: int) -> None:
+def remove(tx: Transaction, task: int, limit_group: str | None) -> None:
     tx.execute_deferred("DELETE FROM tasks WHERE id = :id", id=task)
+    _mark(tx, limit_group)
 
 
 def remove_with_advance(tx: Transaction, claim: Claim) -> None:
     tx.execute_deferred(
         "DELETE FROM tasks WHERE run = :run AND (position = 0 OR id = :id)", run=claim.run, id=claim.task
     )
+    _mark(tx, claim.limit_group)

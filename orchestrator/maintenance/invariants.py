@@ -31,6 +31,28 @@ _VIOLATIONS = {
     "{} must wait for another run but does not, or waits for none": """
         SELECT r.id FROM tasks t JOIN runs r ON r.n = t.run
         WHERE (COALESCE(t.cause, '') = 'prerequisite') <> EXISTS (SELECT 1 FROM prerequisites WHERE run = r.n)""",
+    "{} has ended, but still has a slot of {}": """
+        SELECT r.id, s.limit_group FROM slots s JOIN runs r ON r.n = s.run WHERE r.state <> 'open'""",
+    "{} is under way without a slot of {}": """
+        SELECT id, limit_group FROM runs r WHERE state = 'open' AND kind = 'workflow' AND limit_group IS NOT NULL
+        AND NOT EXISTS (SELECT 1 FROM slots WHERE run = r.n)
+        AND NOT EXISTS (SELECT 1 FROM tasks WHERE run = r.n AND position = 0 AND limit_group = r.limit_group)
+        AND NOT EXISTS (SELECT 1 FROM runs a WHERE (a.n = r.root OR a.root = r.root) AND a.n < r.n
+            AND a.state = 'open' AND a.limit_group = r.limit_group)""",
+    "{} has room, but nothing will admit the work that waits for it": """
+        SELECT DISTINCT w.limit_group FROM (
+            SELECT DISTINCT limit_group, lane FROM tasks WHERE limit_group IS NOT NULL AND cause = 'limit'
+        ) AS w LEFT JOIN limit_groups g ON g.id = w.limit_group
+        WHERE g.due IS NULL AND NOT EXISTS (
+            SELECT 1 FROM tasks t WHERE t.limit_group = w.limit_group AND t.lane = w.lane
+            AND (t.state IN ('ready', 'suspect') OR t.cause = 'paused'))
+        AND (g.concurrency IS NULL OR g.concurrency > (SELECT COUNT(*) FROM slots WHERE limit_group = g.id)
+            + (SELECT COUNT(*) FROM tasks WHERE limit_group = g.id AND state = 'claimed' AND kind = 'step'))""",
+    "{} waits for a pause or an ancestor's slot, whose end will not reach it": """
+        SELECT r.id FROM tasks t JOIN runs r ON r.n = t.run
+        WHERE t.cause = 'paused' AND NOT EXISTS (SELECT 1 FROM pauses WHERE queue = '' AND definition = t.definition)
+        OR t.cause = 'ancestor' AND NOT EXISTS (
+            SELECT 1 FROM runs a JOIN tasks u ON u.run = a.n AND u.position = 0 WHERE a.id = t.detail)""",
     "{} counts {} calls, which is not the number that it has": """
         SELECT id, calls FROM runs r WHERE calls - cleared_calls <> (SELECT COUNT(*) FROM steps WHERE run = r.n)""",
     "{} has ended, but work is still queued for it": """

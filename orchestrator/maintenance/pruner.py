@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Double, Integer, Select, bindparam, delete, exists, func, or_, select, union_all
 
 from orchestrator import system
+from orchestrator.ledger import admission
 from orchestrator.ledger.generations import living
 from orchestrator.ledger.operations import lock_path
 from orchestrator.ledger.runs import condemn, truncate_calls
@@ -109,6 +110,9 @@ def prune(ledger: Ledger, older_than: float, dry_run: bool = False, *, hooks: Se
             _delete_in_batches(ledger, members)
     if not dry_run:
         _delete_unused_values(ledger)
+        after: str | None = ""
+        while after is not None:
+            after = ledger.write(functools.partial(admission.delete_expired, after=after))
         while ledger.write(functools.partial(_delete_generations, cutoff=cutoff)):
             pass
     return pruned

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from orchestrator.ledger import runs
+from orchestrator.ledger import admission, pauses, runs
 from orchestrator.ledger.states import TaskKind, TaskState
 from orchestrator.ledger.tasks import ClaimPolicy
 from orchestrator.storage.database import Transaction
@@ -13,7 +13,8 @@ def next_work(tx: Transaction, policies: Mapping[str, ClaimPolicy]) -> float | N
 
     A repeated question about an uncertain operation counts only once it is due, because those may never end.
     """
-    times = [] if (deadline := runs.next_deadline(tx)) is None else [deadline]
+    times = [each for each in (runs.next_deadline(tx), admission.next_due_of(tx, policies)) if each is not None]
+    paused = pauses.among(tx, policies)
     for state, kind, definition, due in tx.all(
         """SELECT state, kind, definition, MIN(due) FROM tasks
         WHERE state IN ('claimed', 'ready', 'suspect') AND COALESCE(cause, '') <> 'newer_code'
@@ -21,6 +22,8 @@ def next_work(tx: Transaction, policies: Mapping[str, ClaimPolicy]) -> float | N
         now=tx.now,
     ):
         if definition not in policies:
+            continue
+        if definition in paused and kind == TaskKind.STEP and state in (TaskState.READY, TaskState.SUSPECT):
             continue
         if state == TaskState.DELAYED:
             times.append(due)

@@ -124,7 +124,8 @@ def _task_state(task: Task, orphaned: bool) -> ReportedState:
         return ReportedState.BLOCKED
     if orphaned or task.cause == TaskCause.INTERRUPTED:
         return ReportedState.INTERRUPTED
-    if task.kind == TaskKind.RECONCILE or task.state == TaskState.DELAYED or task.cause == TaskCause.PREREQUISITE:
+    is_in_line = task.cause in (TaskCause.PREREQUISITE, TaskCause.LIMIT)
+    if task.kind == TaskKind.RECONCILE or task.state == TaskState.DELAYED or is_in_line:
         return ReportedState.WAITING
     return ReportedState.RUNNING if task.state == TaskState.CLAIMED else ReportedState.QUEUED
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger import generations, large_values, prerequisites, runs
+from orchestrator.ledger import generations, large_values, pauses, prerequisites, runs
 from orchestrator.ledger.states import (
     ENDED,
     BlockReason,
@@ -21,6 +21,7 @@ from orchestrator.ledger.states import (
     TaskKind,
     TaskState,
 )
+from orchestrator.queries import limit_waits
 from orchestrator.queries.next_actions import Cancel, NextAction, Resolve, Resume
 from orchestrator.queries.records import ErrorInfo, Progress, RunStatus, moment
 from orchestrator.storage.database import Ledger, Transaction
@@ -76,12 +77,17 @@ class Block(NamedTuple):
     operation_state: OperationState | None
 
 
+AnyBlock = Block | limit_waits.Deadlock
+
+
 class _Task(NamedTuple):
     run: int
     kind: TaskKind
     state: TaskState
     cause: TaskCause | None
     due: float | None
+    definition: str
+    limit_group: str | None
 
 
 class _Claim(NamedTuple):
@@ -110,7 +116,7 @@ _CANDIDATES: dict[str | None, str] = {
         UNION SELECT n FROM runs WHERE held IS NOT NULL)""",
     ReportedState.CANCELLING: "state = 'open' AND cancel_order IS NOT NULL",
     ReportedState.QUEUED: f"state = 'open' AND {_STARTABLE}",
-    ReportedState.WAITING: f"state = 'open' AND NOT {_STARTABLE}",
+    ReportedState.WAITING: f"state = 'open' AND (EXISTS (SELECT 1 FROM pauses) OR NOT {_STARTABLE})",
     HELD: "held IS NOT NULL",
     **{state: f"state = '{state}'" for state in ENDED},
 }
@@ -127,7 +133,8 @@ class StatusReader:
         self.tx = tx
         self.ledger = ledger
         self._whole = whole
-        self._blocks_by_root: dict[int, dict[int, Block]] = {}
+        self._deadlocks = limit_waits.Deadlocks(tx)
+        self._blocks_by_root: dict[int, dict[int, AnyBlock]] = {}
         self._claims_by_run: dict[int, list[_Claim]] = {}
 
     def value(self, text: str | None) -> Any:
@@ -176,9 +183,13 @@ class StatusReader:
         return generations.living(self.tx, self.ledger)
 
     @cached_property
-    def blocks(self) -> dict[int, Block]:
+    def blocks(self) -> dict[int, AnyBlock]:
         """Every blocked run, with the task that blocks it."""
-        return self._with_ancestors(self.tx.rows(Block, _BLOCKS))
+        return self._with_ancestors(self.tx.rows(Block, _BLOCKS), self._deadlocks.everywhere())
+
+    @cached_property
+    def _pauses(self) -> dict[str, str]:
+        return pauses.reasons(self.tx)
 
     @cached_property
     def _few_claims(self) -> list[Row] | None:
@@ -195,16 +206,17 @@ class StatusReader:
             self._claims_by_run[n] = found
         return self._claims_by_run[n]
 
-    def _block(self, run: StatusRow) -> Block | None:
+    def _block(self, run: StatusRow) -> AnyBlock | None:
         """Reads only this run's tree, because an outage may have blocked thousands of other runs."""
         if run.root not in self._blocks_by_root:
             blocks = self.tx.rows(Block, f"{_BLOCKS} AND t.root = :root", root=run.root)
-            self._blocks_by_root[run.root] = self._with_ancestors(blocks)
+            self._blocks_by_root[run.root] = self._with_ancestors(blocks, self._deadlocks.in_tree(run.root))
         return self._blocks_by_root[run.root].get(run.n)
 
-    def _with_ancestors(self, found: list[Block]) -> dict[int, Block]:
+    def _with_ancestors(self, stored: list[Block], deadlocks: list[limit_waits.Deadlock]) -> dict[int, AnyBlock]:
         # If a run has several blocked tasks, report one with an uncertain operation.
-        found.sort(key=lambda block: block.operation_state == OperationState.UNCERTAIN)
+        stored.sort(key=lambda block: block.operation_state == OperationState.UNCERTAIN)
+        found: list[AnyBlock] = [*stored, *deadlocks]
         blocks = {block.run: block for block in found}
         for block in found:
             parent = block.parent
@@ -247,7 +259,7 @@ class StatusReader:
             app=run.app,
             name=run.name,
             state=state.value,
-            reason=block.reason.value if block else None,
+            reason=str(block.reason) if block else None,
             held=run.held is not None,
             waiting_for=waiting_for,
             progress=None if run.progress is None else Progress(**json.loads(run.progress)),
@@ -279,16 +291,32 @@ class StatusReader:
         waiting_for = self._waiting_for(run.n)
         return ReportedState.WAITING if waiting_for else ReportedState.QUEUED, waiting_for
 
+    def _is_paused(self, task: _Task) -> bool:
+        """A run of a paused workflow goes on if it has started."""
+        if task.definition not in self._pauses:
+            return False
+        is_start = task.kind == TaskKind.STEP or task.limit_group is not None
+        return is_start or not self.tx.value("SELECT calls FROM runs WHERE n = :n", n=task.run)
+
     def _waiting_for(self, n: int) -> str | None:
         """Returns None if the run needs only a worker."""
         tasks = self.tx.rows(_Task, _TASKS + " WHERE run = :n LIMIT 1000", n=n)
         due = (task for task in tasks if task.state != TaskState.PARKED and (task.due or 0) <= self.tx.now)
-        if any(task.kind != TaskKind.RECONCILE and task.cause != TaskCause.NEWER_CODE for task in due):
+        ready = [task for task in due if task.kind != TaskKind.RECONCILE and task.cause != TaskCause.NEWER_CODE]
+        if not all(map(self._is_paused, ready)):
             return None
+        in_line = [task for task in tasks if task.cause in (TaskCause.LIMIT, TaskCause.PAUSED)]
+        if paused := next(filter(self._is_paused, ready + in_line), None):
+            return f"unpause of {self._pauses[paused.definition]}"
         if any(task.cause == TaskCause.NEWER_CODE for task in tasks):
             return NEWER_CODE
         if any(task.cause == TaskCause.PREREQUISITE for task in tasks):
             return "success of " + ", ".join(prerequisites.needed_by(self.tx, n, 5))
+        if in_line and in_line[0].limit_group is not None:
+            return limit_waits.describe(self.tx, in_line[0].limit_group)
+        if any(task.cause == TaskCause.ANCESTOR for task in tasks):
+            ancestor = self.tx.value("SELECT detail FROM tasks WHERE run = :n AND position = 0", n=n)
+            return f"limit of its ancestor {ancestor}"
         if any(task.kind == TaskKind.RECONCILE for task in tasks):
             return "reconciliation"
         signals = self.tx.column("SELECT DISTINCT signal FROM waits WHERE run = :n AND signal IS NOT NULL LIMIT 5", n=n)
@@ -306,7 +334,9 @@ def snapshot(ledger: Ledger, whole: bool = True) -> Iterator[StatusReader]:
         yield StatusReader(tx, ledger, whole)
 
 
-def _unblocking_actions(block: Block) -> list[NextAction]:
+def _unblocking_actions(block: AnyBlock) -> list[NextAction]:
+    if isinstance(block, limit_waits.Deadlock):
+        return [Cancel(block.holder)]
     # Look at the operation as well as the reason, because a crash loop may be in the operation's reconciler.
     uncertain = block.operation_state == OperationState.UNCERTAIN or block.reason == BlockReason.UNCERTAIN_OPERATION
     if uncertain or block.reason == BlockReason.MISSING_RESULT:

@@ -45,11 +45,14 @@ class Transaction(ABC):
     """A transaction is valid only inside `Ledger.read` or `Ledger.write`."""
 
     dialect: str
+    is_shared = False  # whether other threads' writes follow in it, and may wait for locks
+    last_lock = ""  # the highest name so far, for a caller that takes some locks in the order of their names
 
     def __init__(self, now: float, skew: float = 0.0) -> None:
         self.now = now + skew
         self.steady = time.monotonic() + skew  # `ledger/clock.py` says when this is used
         self.events: list[Event] = []
+        self.marks: set[Any] = set()  # the work that is left for `Ledger.before_commit`
 
     @abstractmethod
     def _execute(self, sql: str, params: dict[str, Any]) -> Any: ...
@@ -139,6 +142,7 @@ class Ledger(ABC):
 
     shared: bool  # whether workers on other hosts may use it
     location: str  # for messages; never holds a password
+    before_commit: Callable[[Transaction], None]  # ends each write that has left marks
 
     def __init__(self, home: Path) -> None:
         self.home = home

@@ -119,6 +119,7 @@ runs = _table(
     Column("cancel_cause", Text),  # NULL if a person cancelled the run, or an ancestor's cancellation did
     _required("cleared_calls", Integer, default=0),  # the calls up to this position went with `continue_as_new`
     Column("continued_at", Double),
+    Column("limit_group", _KEY),
     *_one_of("runs", "kind", "workflow", "step", "effect"),
     *_one_of("runs", "state", "open", "succeeded", "failed", "cancelled"),
     *_one_of("runs", "held", "interrupted", "abandoned", "ctrl_c", "step", "backup"),
@@ -272,6 +273,7 @@ tasks = _table(
     _required("cancelled", Integer, default=0),
     Column("vetted_by", BigInteger),  # the generation whose code is known to make this call
     Column("pause", Double),  # the length of the delay before a retry, or before a reconciler is asked again
+    Column("limit_group", _KEY),  # an advance has one only until its run gets a slot
     *_one_of("tasks", "kind", "step", "advance", "reconcile"),
     *_one_of("tasks", "state", "claimed", "ready", "suspect", "delayed", "held", "parked"),
     *_one_of(
@@ -293,8 +295,41 @@ _index(tasks, "tasks_blocked", "blocked", where="blocked IS NOT NULL")
 _index(tasks, "tasks_interrupted", "run", where="cause = 'interrupted'")
 _index(tasks, "tasks_unmatched", "run", "cause", where="cause = 'unmatched'")
 _index(tasks, "tasks_blocked_by_root", "root", where="blocked IS NOT NULL")
+_index(
+    tasks,
+    "tasks_by_limit_group",
+    *("limit_group", "state", "cause", "lane", sa.text("priority DESC"), "root", "id"),
+    where="limit_group IS NOT NULL",
+)
+_index(tasks, "tasks_parked_children", "cause", "root", "limit_group", where="state = 'parked' AND root <> run")
 
-# The latest starts of each step that has a rate.
+# The tasks that share the limits of a workflow, or of one value of `per`. `ledger/admission.py` explains them.
+limit_groups = _table(
+    "limit_groups",
+    Column("id", _KEY, primary_key=True),
+    Column("concurrency", Integer),
+    Column("rate_count", Integer),
+    Column("rate_period", Double),
+    Column("due", Double),
+    sqlite_with_rowid=False,
+)
+_index(limit_groups, "limit_groups_by_due", "due", where="due IS NOT NULL")
+
+# The runs of workflows that count toward their group's concurrency.
+slots = _table(
+    "slots", _run_reference(), _required("limit_group", _KEY), sa.PrimaryKeyConstraint("run"), sqlite_with_rowid=False
+)
+_index(slots, "slots_by_limit_group", "limit_group")
+
+# `ledger/pauses.py` explains its rows.
+pauses = _table(
+    "pauses",
+    Column("queue", Text, primary_key=True),
+    Column("definition", Text, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# The latest starts of each step that has a rate, and under its id those of each limit group that has one.
 starts = _table(
     "starts",
     Column("definition", Text, primary_key=True),
@@ -304,7 +339,12 @@ starts = _table(
 )
 
 # `fired_for` is the time from which a schedule counts. `schedule_firings` has its recent due times.
-schedules = _table("schedules", Column("id", Text, primary_key=True), _required("fired_for", Double))
+schedules = _table(
+    "schedules",
+    Column("id", Text, primary_key=True),
+    _required("fired_for", Double),
+    Column("last_run", Text),  # the id of the run that it started last
+)
 schedule_firings = _table(
     "schedule_firings",
     Column("schedule", Text, primary_key=True),

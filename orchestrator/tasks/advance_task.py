@@ -42,9 +42,12 @@ class AdvanceTask:
                 return
             decision = self._decide(driver)
             claimer = self._dispatcher.claimer_within_slice(slot)
-            advanced = self._dispatcher.finish(
-                slot, lambda tx: advances.commit(tx, claim, decision, claimer), _next_claim
-            )
+            try:
+                advanced = self._dispatcher.finish(
+                    slot, lambda tx: advances.commit(tx, claim, decision, claimer), _next_claim
+                )
+            except VersionConflict:  # the next step is paused, so it must be queued
+                advanced = self._dispatcher.finish(slot, lambda tx: advances.commit(tx, claim, decision, None))
             self._keep_or_discard(entry, driver, decision, advanced)
 
     def advance_with(

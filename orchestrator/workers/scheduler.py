@@ -19,6 +19,7 @@ class Schedule:
     id: str
     cron: Cron
     submission: Submission
+    skips_overlap: bool = False
 
 
 class Scheduler:
@@ -36,7 +37,9 @@ class Scheduler:
                 continue
             due = entry.cron.latest(self._served[entry.id], now)
             if due is not None:
-                fire = functools.partial(schedules.fire, schedule=entry.id, due=due, new=entry.submission)
+                fire = functools.partial(
+                    schedules.fire, schedule=entry.id, due=due, new=entry.submission, skips_overlap=entry.skips_overlap
+                )
                 if run := self._ledger.write(fire):
                     logger.info("started %s on schedule", run, extra={"run": run})
             self._served[entry.id] = now

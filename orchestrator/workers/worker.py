@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 
 from orchestrator import system
 from orchestrator.errors import InvalidInput, LedgerError, LedgerUnavailable
-from orchestrator.ledger import Ledger, Transaction, cancellation, claims, lanes, runs, shapes, tasks
+from orchestrator.ledger import Ledger, Transaction, admission, cancellation, claims, lanes, pauses, runs, shapes, tasks
 from orchestrator.ledger.claims import Claimer
 from orchestrator.ledger.ownership import ExitReason
 from orchestrator.ledger.states import JobKind, TaskKind
 from orchestrator.reconcile.reconcile_task import ReconcileTask
-from orchestrator.tasks import crash_points
+from orchestrator.tasks import crash_points, late_groups
 from orchestrator.tasks.advance_task import AdvanceTask
 from orchestrator.tasks.attempt import StopReason, capture_logs
 from orchestrator.tasks.capacity import Capacity
@@ -127,6 +127,10 @@ class Worker:
             TaskKind.ADVANCE: self._advancer.advance,
             TaskKind.RECONCILE: functools.partial(self.reconciler.run_task, dispatcher),
         }
+        if any(policy.group_limits for policy in self._policies.values()):
+            handlers = {
+                kind: late_groups.before(each, dispatcher, self._definitions) for kind, each in handlers.items()
+            }
         add_thread = functools.partial(TaskThread, dispatcher, handlers, self._fail)
         self._watchdog = Watchdog(dispatcher, self._advancer, self._loop, add_thread)
         self._shutdown = Shutdown(dispatcher, self._heartbeat, self._watchdog, self._stop_polling, self._unload)
@@ -231,19 +235,24 @@ class Worker:
         claimer = self._dispatcher.claimer
         with self.ledger.read() as tx:
             now, offset, due = tx.now, tx.now - tx.steady, tasks.next_due(tx)
-            deadline = runs.next_deadline(tx)
+            deadline, opening = runs.next_deadline(tx), admission.next_due(tx)
+            unlisted = pauses.unlisted_members(tx, self._policies)
             ready, quarantined = claims.first_ready(tx, claimer), claims.suspects(tx, claimer)
             if thoroughly or self._has_untried_mismatches:  # there may be many, and all tried long ago
                 mismatches = claims.mismatches(tx, claimer)
                 self._has_untried_mismatches = not self._suspects.has_tried(mismatches)
                 quarantined += mismatches
-        wake_at = min(each for each in (due, deadline, math.inf) if each is not None)
+        wake_at = min(each for each in (due, deadline, opening, math.inf) if each is not None)
         self._look_at = time.monotonic() + wake_at - now
         self._follow_clock(offset, has_timers=due is not None)
         if deadline is not None and deadline <= now:
             self.ledger.write(cancellation.cancel_overdue)
         if due is not None and due <= now:
             self.ledger.write(tasks.promote_due)
+        if opening is not None and opening <= now:
+            self.ledger.write(admission.admit_due)
+        if unlisted:
+            self.ledger.write(lambda tx: pauses.list_members(tx, unlisted))
         if not self._dispatcher.closed:
             self._scheduler.fire_due(now)
         self._suspects.admit(quarantined, ready)  # this comes last, because it ends the worker's first pause
@@ -257,6 +266,8 @@ class Worker:
                 self._heartbeat.hurry()  # the machine may have slept, and other hosts would show this worker as silent
             if has_timers and (self._clock_offset is not None or not self._foreground):
                 self.ledger.write(tasks.shorten_overlong_pauses)
+            if outdated := self.ledger.query(admission.outdated, self._policies):
+                self.ledger.write(lambda tx: admission.update_limits(tx, outdated))
             self._clock_offset = offset
 
     def is_idle(self) -> bool:

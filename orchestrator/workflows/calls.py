@@ -109,7 +109,8 @@ class Call(Request[R]):
             raise InvalidInput(f'{job.name} has on_interrupt="abandon", so no worker may run it', "Await it instead.")
         self._scope.unawaited.pop(self, None)
         starts = {"definition": job.key, "kind": job.kind, "local": job.local, "on_interrupt": job.on_interrupt}
-        made: Call[str] = Call(self._scope, _CHILD, START + job.key, self.arguments, _ANY, {"starts": starts}, job)
+        options = {"starts": starts, "limit_group": self.options.get("limit_group")}
+        made: Call[str] = Call(self._scope, _CHILD, START + job.key, self.arguments, _ANY, options, job)
         made.label, made.refusal = self.label, self.refusal
         return made
 
@@ -122,11 +123,15 @@ def call(definition: Definition, args: tuple[Any, ...], kwargs: Mapping[str, Any
     within = scope.get() or scope_for(
         name, f"Use {name}.run(...) to run it here, {name}.submit(...) for a worker, or {name}.fn(...) in a unit test."
     )
-    signature, kind, options = definition.signature, definition.call_kind, {}
+    signature, kind = definition.signature, definition.call_kind
+    options: dict[str, Any] = {}
     if kind is _CHILD:
         options = {"on_interrupt": definition.on_interrupt, "local": definition.local}
     try:
-        return Call(within, kind, definition.key, signature.dump(args, kwargs), signature.result, options, definition)
+        arguments = signature.dump(args, kwargs)
+        if definition.has_limit_groups:
+            options["limit_group"] = definition.limit_group(arguments)
+        return Call(within, kind, definition.key, arguments, signature.result, options, definition)
     except Exception as refusal:
         # A replay makes its calls again, and arguments that were valid then may not be now: a file may be gone.
         with contextlib.suppress(Exception):

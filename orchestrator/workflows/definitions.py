@@ -6,7 +6,7 @@ import contextlib
 import inspect
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -14,9 +14,11 @@ from types import CodeType
 from typing import Any, get_origin
 
 from orchestrator.errors import Fail, InvalidInput, seconds
+from orchestrator.ledger.admission import group_id
 from orchestrator.ledger.states import CallKind, InterruptPolicy, JobKind
-from orchestrator.ledger.tasks import ClaimPolicy
+from orchestrator.ledger.tasks import ClaimPolicy, Limits
 from orchestrator.values import Codec, Signature, allows_none, is_alias, signature_of
+from orchestrator.workflows.limit_groups import Per
 
 RetryOn = type[BaseException] | tuple[type[BaseException], ...] | Callable[[BaseException], bool]
 
@@ -57,6 +59,7 @@ class Definition:
     checkpoint_version: int = 1
     concurrency: int | None = None
     rate: Any = None
+    per: Any = None
     idempotent: bool = False
     settle: Any = 5.0
     on_interrupt: InterruptPolicy = InterruptPolicy.RESUME
@@ -76,6 +79,17 @@ class Definition:
         self._check_options()
         self.signature = Signature(self.fn, self.name, int(self.kind == JobKind.EFFECT), _enclosing_names(self.fn))
         self.call_kind = CallKind.CHILD if self.kind == JobKind.WORKFLOW else CallKind(self.kind)
+        self._per = None if self.per is None else Per(self.per, self.name, self.signature)
+        has_limits = self.concurrency is not None or self.rate is not None
+        if self.per is not None and not has_limits:
+            raise InvalidInput(f"{self.name} has `per`, but no limit", "Add `concurrency` or `rate`, or leave it out.")
+        self.has_limit_groups = has_limits and (self.per is not None or self.kind == JobKind.WORKFLOW)
+
+    def limit_group(self, arguments: Mapping[str, str]) -> str | None:
+        """Returns the group whose limits a call with these stored arguments shares, if the job has such groups."""
+        if not self.has_limit_groups:
+            return None
+        return group_id(self.key, "" if self._per is None else self._per.value_of(arguments))
 
     def _check_function(self) -> None:
         if self.kind == JobKind.WORKFLOW and not self.is_async:
@@ -130,7 +144,11 @@ class Definition:
             # If the annotation cannot be resolved, the call itself will report that.
             with contextlib.suppress(InvalidInput, NameError):
                 needs_result = not allows_none(self.signature.result.annotation)
-        return ClaimPolicy(self.kind, self.idempotent, self.settle, self.concurrency, self.rate, needs_result)
+        queue = None if self.kind == JobKind.WORKFLOW or self.is_built_in else self.queue
+        policy = ClaimPolicy(self.kind, self.idempotent, self.settle, needs_result=needs_result, queue=queue)
+        if self.has_limit_groups:
+            return policy._replace(group_limits=Limits(self.concurrency, *(self.rate or ())))
+        return policy._replace(concurrency=self.concurrency, rate=self.rate)
 
 
 def shapes_of(definitions: Iterable[Definition]) -> dict[str, str]:

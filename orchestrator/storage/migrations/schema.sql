@@ -46,6 +46,7 @@ CREATE TABLE runs (
     cancel_cause TEXT,
     cleared_calls INTEGER DEFAULT 0 NOT NULL,
     continued_at DOUBLE,
+    limit_group TEXT,
     CONSTRAINT runs_kind_known CHECK (kind = 'workflow' OR kind = 'step' OR kind = 'effect'),
     CONSTRAINT runs_state_known CHECK (state = 'open' OR state = 'succeeded' OR state = 'failed' OR state = 'cancelled'),
     CONSTRAINT runs_held_known CHECK (held = 'interrupted' OR held = 'abandoned' OR held = 'ctrl_c' OR held = 'step' OR held = 'backup'),
@@ -205,6 +206,7 @@ CREATE TABLE tasks (
     cancelled INTEGER DEFAULT 0 NOT NULL,
     vetted_by BIGINT,
     pause DOUBLE,
+    limit_group TEXT,
     PRIMARY KEY (id),
     CONSTRAINT tasks_kind_known CHECK (kind = 'step' OR kind = 'advance' OR kind = 'reconcile'),
     CONSTRAINT tasks_state_known CHECK (state = 'claimed' OR state = 'ready' OR state = 'suspect' OR state = 'delayed' OR state = 'held' OR state = 'parked'),
@@ -234,6 +236,39 @@ CREATE INDEX tasks_unmatched ON tasks (run, cause) WHERE cause = 'unmatched';
 
 CREATE INDEX tasks_blocked_by_root ON tasks (root) WHERE blocked IS NOT NULL;
 
+CREATE INDEX tasks_by_limit_group ON tasks (limit_group, state, cause, lane, priority DESC, root, id) WHERE limit_group IS NOT NULL;
+
+CREATE INDEX tasks_parked_children ON tasks (cause, root, limit_group) WHERE state = 'parked' AND root <> run;
+
+CREATE TABLE limit_groups (
+    id TEXT NOT NULL,
+    concurrency INTEGER,
+    rate_count INTEGER,
+    rate_period DOUBLE,
+    due DOUBLE,
+    PRIMARY KEY (id)
+)
+ WITHOUT ROWID;
+
+CREATE INDEX limit_groups_by_due ON limit_groups (due) WHERE due IS NOT NULL;
+
+CREATE TABLE slots (
+    run BIGINT NOT NULL,
+    limit_group TEXT NOT NULL,
+    PRIMARY KEY (run),
+    FOREIGN KEY(run) REFERENCES runs (n)
+)
+ WITHOUT ROWID;
+
+CREATE INDEX slots_by_limit_group ON slots (limit_group);
+
+CREATE TABLE pauses (
+    queue TEXT NOT NULL,
+    definition TEXT NOT NULL,
+    PRIMARY KEY (queue, definition)
+)
+ WITHOUT ROWID;
+
 CREATE TABLE starts (
     definition TEXT NOT NULL,
     number BIGINT NOT NULL,
@@ -245,6 +280,7 @@ CREATE TABLE starts (
 CREATE TABLE schedules (
     id TEXT NOT NULL,
     fired_for DOUBLE NOT NULL,
+    last_run TEXT,
     PRIMARY KEY (id)
 );
 

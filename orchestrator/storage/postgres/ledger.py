@@ -231,6 +231,7 @@ class PostgresLedger(Ledger):
     def _commit_together(self, batch: list[Write]) -> None:
         def run_all(tx: Transaction) -> None:
             for each in batch:
+                tx.is_shared = each is not batch[-1]
                 each.result = each.work(tx)
 
         try:
@@ -253,6 +254,8 @@ class PostgresLedger(Ledger):
                 try:
                     tx.execute_deferred(_LOCK_SESSION, session=session.id)
                     result = work(tx)
+                    if tx.marks:
+                        self.before_commit(tx)
                     self._commit(session, tx)
                 finally:
                     self._pool.release(session)

@@ -184,6 +184,8 @@ class SqliteLedger(Ledger):
                 if write.error is None:
                     try:
                         write.result = write.work(tx)
+                        if tx.marks:
+                            self.before_commit(tx)
                     except BaseException as error:
                         if error_code(error) == sqlite3.SQLITE_READONLY:
                             raise  # the connection is at fault, not this write

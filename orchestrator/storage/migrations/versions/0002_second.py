@@ -5,6 +5,8 @@ without naming the columns, so those tables gain no column here. They must not b
 that statement. `storage/schema.py` says what each column means.
 """
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -26,9 +28,10 @@ def upgrade() -> None:
     partial_index("signals_by_key", "signals", ["run", "key"], "key IS NOT NULL AND state <> 'set_aside'", unique=True)
     partial_index("waits_by_due", "waits", ["run", "due"], "due IS NOT NULL")
     partial_index("tasks_blocked_by_root", "tasks", ["root"], "blocked IS NOT NULL")
+    admission()
 
 
-def partial_index(name: str, table: str, columns: list[str], where: str, unique: bool = False) -> None:
+def partial_index(name: str, table: str, columns: list[Any], where: str, unique: bool = False) -> None:
     op.create_index(name, table, columns, unique=unique, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
 
 
@@ -80,6 +83,42 @@ def prerequisites() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index("prerequisites_by_need", "prerequisites", ["needs"])
+
+
+def admission() -> None:
+    """Adds limit groups, pauses, and what a schedule needs to skip an overlap."""
+    key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+    op.add_column("runs", sa.Column("limit_group", key))
+    op.add_column("tasks", sa.Column("limit_group", key))
+    op.add_column("schedules", sa.Column("last_run", sa.Text))
+    in_line = ["limit_group", "state", "cause", "lane", sa.text("priority DESC"), "root", "id"]
+    partial_index("tasks_by_limit_group", "tasks", in_line, "limit_group IS NOT NULL")
+    partial_index(
+        "tasks_parked_children", "tasks", ["cause", "root", "limit_group"], "state = 'parked' AND root <> run"
+    )
+    op.create_table(
+        "limit_groups",
+        sa.Column("id", key, primary_key=True),
+        sa.Column("concurrency", sa.Integer),
+        sa.Column("rate_count", sa.Integer),
+        sa.Column("rate_period", sa.Double),
+        sa.Column("due", sa.Double),
+        sqlite_with_rowid=False,
+    )
+    partial_index("limit_groups_by_due", "limit_groups", ["due"], "due IS NOT NULL")
+    op.create_table(
+        "slots",
+        sa.Column("run", sa.BigInteger, sa.ForeignKey("runs.n"), primary_key=True, autoincrement=False),
+        sa.Column("limit_group", key, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("slots_by_limit_group", "slots", ["limit_group"])
+    op.create_table(
+        "pauses",
+        sa.Column("queue", sa.Text, primary_key=True),
+        sa.Column("definition", sa.Text, primary_key=True),
+        sqlite_with_rowid=False,
+    )
 
 
 def fixity() -> None:
