@@ -29,6 +29,7 @@ from orchestrator.queries.records import (
     EvidenceInfo,
     OperationInfo,
     Progress,
+    RunEvent,
     RunInfo,
     RunStatus,
     SignalInfo,
@@ -36,7 +37,7 @@ from orchestrator.queries.records import (
 )
 from orchestrator.reconcile import Absent, Found, Unknown
 from orchestrator.tasks.context import CurrentRun, Operation, StepContext, current_run, current_step
-from orchestrator.workflows.calls import Call, continue_as_new, new_id, now, sleep, wait_for_signal
+from orchestrator.workflows.calls import Call, continue_as_new, new_id, now, publish, sleep, wait_for_signal
 from orchestrator.workflows.combinators import first, gather
 
 __all__ = [
@@ -67,6 +68,7 @@ __all__ = [
     "Run",
     "RunBlocked",
     "RunCancelled",
+    "RunEvent",
     "RunFailed",
     "RunInfo",
     "RunNotFound",
@@ -86,6 +88,7 @@ __all__ = [
     "gather",
     "new_id",
     "now",
+    "publish",
     "sleep",
     "wait_for_signal",
 ]

@@ -15,6 +15,7 @@ from orchestrator.storage.rows import R
 
 TIMER = "/timer"  # the definition of the sleep that records a timeout, or any other timer of a workflow's event loop
 START = "/start "  # with a job's name, the definition of a call that starts an independent run
+PUBLISH = "/publish "  # with a name, the definition of a call that adds an event to its run
 
 _PAGE = 2000  # rows of history that are read at once
 
@@ -110,6 +111,7 @@ class Decision:
     cancelled: Collection[int] = ()  # calls that are no longer wanted, which may be among the new ones
     dropped_timers: Collection[int] = ()
     returned_signals: Collection[int] = ()  # waits in the losers of a race, whose signals are put back
+    is_racing: bool = False
     has_open_calls: bool = False
     has_waits: bool = False
     has_sleeps: bool = False

@@ -46,6 +46,7 @@ CREATE TABLE runs (
     cancel_cause TEXT,
     cleared_calls INTEGER DEFAULT 0 NOT NULL,
     continued_at DOUBLE,
+    racing INTEGER DEFAULT 0 NOT NULL,
     limit_group TEXT,
     CONSTRAINT runs_kind_known CHECK (kind = 'workflow' OR kind = 'step' OR kind = 'effect'),
     CONSTRAINT runs_state_known CHECK (state = 'open' OR state = 'succeeded' OR state = 'failed' OR state = 'cancelled'),
@@ -161,6 +162,21 @@ CREATE TABLE signals (
 CREATE INDEX signals_pending ON signals (run, name, number) WHERE state = 'pending';
 
 CREATE UNIQUE INDEX signals_by_key ON signals (run, "key") WHERE key IS NOT NULL AND state <> 'set_aside';
+
+CREATE TABLE run_events (
+    run BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    at DOUBLE NOT NULL,
+    state TEXT NOT NULL,
+    name TEXT,
+    value TEXT,
+    PRIMARY KEY (run, number),
+    CONSTRAINT run_events_name_has_a_value CHECK ((name IS NULL) = (value IS NULL)),
+    FOREIGN KEY(run) REFERENCES runs (n)
+)
+ WITHOUT ROWID;
+
+CREATE INDEX run_events_by_name ON run_events (run, name, number) WHERE name IS NOT NULL;
 
 CREATE TABLE generations (
     id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
