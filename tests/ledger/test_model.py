@@ -30,7 +30,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
 
 LEASE = 1.0
 TABLES = (
-    "evidence operations attempts waits signals logs tasks steps large_value_uses runs generations checkpoints starts"
+    "evidence operations attempts waits signals logs tasks steps large_value_uses run_events runs generations"
+    " checkpoints starts"
 )
 # One that comes after the last outcome is too late to matter.
 IGNORED_CANCELLATIONS = """SELECT r.id FROM runs r JOIN steps s ON s.run = r.n
