@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 
 from benchmarks.bench import ROOT, Bench, Line, Unavailable
-from benchmarks.rows import async_steps, duplicates, events, growth, latency, postgres, throughput
+from benchmarks.rows import admission, async_steps, duplicates, events, growth, latency, postgres, throughput
 
 # These modules measure generated trees or lists, and print tables of their own. Each size is one of their flags.
 TREE_SIZES = {
@@ -44,6 +44,9 @@ ROWS = {
         growth.long,
         growth.gather,
         growth.claim,
+        admission.per,
+        admission.per_backlog_postgres,
+        admission.per_customers_postgres,
         growth.sleepers,
         growth.memory,
         growth.full,

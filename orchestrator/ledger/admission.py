@@ -47,15 +47,16 @@ _COLUMNS = ", ".join(Group._fields)
 _LOCK = f"""INSERT INTO limit_groups (id) VALUES (:id)
     ON CONFLICT (id) DO UPDATE SET due = limit_groups.due RETURNING {_COLUMNS}"""
 _PARKED = "FROM tasks WHERE limit_group = :id AND state = 'parked' AND cause = 'limit'"
-_QUEUED = "SELECT -t.priority, t.root, t.id, t.lane, t.state = 'parked'"
+_FIRST = f"{_PARKED} AND lane = name ORDER BY priority DESC, root, id LIMIT 1"
+# The first parked task of each lane, and those that may be claimed. It has no join, so no plan can read all tasks.
 # The range is 'ready' and 'suspect'. As a range, it cannot be answered from the index of all the ledger's ready tasks.
 _FRONT = f"""
     WITH RECURSIVE lanes(name) AS (
         SELECT (SELECT lane {_PARKED} ORDER BY lane LIMIT 1)
         UNION ALL SELECT (SELECT lane {_PARKED} AND lane > name ORDER BY lane LIMIT 1) FROM lanes WHERE name IS NOT NULL
-    ) {_QUEUED} FROM lanes CROSS JOIN tasks t
-    WHERE t.id = (SELECT id {_PARKED} AND lane = name ORDER BY priority DESC, root, id LIMIT 1)
-    UNION ALL {_QUEUED} FROM tasks t
+    ) SELECT (SELECT -priority {_FIRST}), (SELECT root {_FIRST}), (SELECT id {_FIRST}), name, 1
+    FROM lanes WHERE name IS NOT NULL
+    UNION ALL SELECT -priority, root, id, lane, 0 FROM tasks
     WHERE limit_group = :id AND state BETWEEN 'ready' AND 'suspect' AND kind <> 'reconcile'"""
 # A step has its slot while it is claimed. A workflow has a row in `slots` from its first claim until its end.
 HOLDERS = """SELECT run FROM slots WHERE limit_group = :id

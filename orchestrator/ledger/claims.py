@@ -23,19 +23,24 @@ _FIRST = "ORDER BY priority DESC, root, id LIMIT 1"
 _QUEUED = (
     "SELECT -t.priority, t.root, t.id, t.lane, t.kind, t.definition, t.interruptions, EXISTS (SELECT 1 FROM pauses)"
 )
-_HEADS_BY_NAME = f"""
-    {_QUEUED} FROM TEXTS(:names) AS l
-    JOIN tasks t ON t.id = (SELECT id FROM tasks WHERE state = 'ready' AND lane = l.value {_FIRST})"""
+_HEAD = f"FROM tasks WHERE state = 'ready' AND lane = l.value {_FIRST}"
+# With an ordinary join, a PostgreSQL plan that was made while the queue was short goes on reading all of it.
+_JOIN_HEAD = {
+    "sqlite": f"CROSS JOIN tasks t ON t.id = (SELECT id {_HEAD})",
+    "postgresql": f"CROSS JOIN LATERAL (SELECT id, priority, root, lane, kind, definition, interruptions {_HEAD}) AS t",
+}
+_HEADS_BY_NAME = {dialect: f"{_QUEUED} FROM TEXTS(:names) AS l {join}" for dialect, join in _JOIN_HEAD.items()}
 # This steps through the index from lane to lane, so a definition with nothing ready costs nothing. An app's lanes
 # begin with its name and "/", and "0" is the character after "/".
-_HEADS_BY_APP = f"""
-    WITH RECURSIVE lanes(bound, name) AS (
+_READY_LANES = """
+    WITH RECURSIVE lanes(bound, value) AS (
         SELECT value || '0', (SELECT MIN(lane) FROM tasks WHERE state = 'ready' AND lane > p.value || '/')
         FROM TEXTS(:names) AS p
-        UNION ALL SELECT bound, (SELECT MIN(lane) FROM tasks WHERE state = 'ready' AND lane > name)
-        FROM lanes WHERE name < bound
-    ) {_QUEUED} FROM lanes CROSS JOIN tasks t
-    WHERE name < bound AND t.id = (SELECT id FROM tasks WHERE state = 'ready' AND lane = name {_FIRST})"""
+        UNION ALL SELECT bound, (SELECT MIN(lane) FROM tasks WHERE state = 'ready' AND lane > value)
+        FROM lanes WHERE value < bound)"""
+_HEADS_BY_APP = {
+    dialect: f"{_READY_LANES} {_QUEUED} FROM lanes l {join} WHERE value < bound" for dialect, join in _JOIN_HEAD.items()
+}
 # A worker runs one suspect at a time, so it needs only the first few of each lane and count. There may be thousands.
 _SUSPECTS = f"""
     {_QUEUED} FROM (
@@ -143,7 +148,7 @@ class _Candidate(NamedTuple):
 def _heads(tx: Transaction, claimer: Claimer) -> list[_Queued]:
     """Returns the first ready task of each of the claimer's lanes, best first."""
     sql, names = claimer.search
-    return sorted(_servable(tx, claimer, tx.rows(_Queued, sql, names=names)))
+    return sorted(_servable(tx, claimer, tx.rows(_Queued, sql[tx.dialect], names=names)))
 
 
 def _servable(tx: Transaction, claimer: Claimer, queued: list[_Queued]) -> list[_Queued]:

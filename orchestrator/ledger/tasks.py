@@ -25,6 +25,7 @@ ISOLATED = 4  # it runs alone in its worker
 CRASH_LOOP = 5  # its run is blocked
 
 _MAX_PRIORITY = 2**31 - 1
+_FEW = 20
 
 
 class Task(NamedTuple):
@@ -332,10 +333,11 @@ def leave_limit_group(tx: Transaction, task: int) -> None:
 
 def _change_unlocked(tx: Transaction, ids: list[int], assignments: str, condition: str) -> list[Row]:
     """Leaves out the tasks that another transaction has locked. Returns the run and the new state of the others."""
-    which = "id = :id" if len(ids) == 1 else "id IN (SELECT value FROM NUMBERS(:ids) AS l)"
-    unlocked = f"SELECT id FROM tasks WHERE {which} AND {condition} FOR UPDATE SKIP LOCKED"
-    sql = f"UPDATE tasks SET {assignments} WHERE id IN ({unlocked}) RETURNING run, state"
-    return tx.all(sql, id=ids[0], ids=json.dumps(ids))
+    sql = f"""UPDATE tasks SET {assignments} WHERE id {{}}
+        (SELECT id FROM tasks WHERE id {{}} AND {condition} FOR UPDATE SKIP LOCKED) RETURNING run, state"""
+    if len(ids) <= _FEW:  # a list needs a join, and PostgreSQL may plan that as a scan of all tasks
+        return [row for id in ids for row in tx.all(sql.format("=", "= :id"), id=id)]
+    return tx.all(sql.format("IN", "IN (SELECT value FROM NUMBERS(:ids) AS l)"), ids=json.dumps(ids))
 
 
 def park_over_limit(tx: Transaction, ids: list[int]) -> None:

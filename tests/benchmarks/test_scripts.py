@@ -25,3 +25,9 @@ def test_the_benchmark_of_many_async_steps_prints_its_rows(site):
 def test_the_dashboard_benchmark_loads_every_page(site):
     done = run(site, "benchmarks/dashboard.py", "--runs", "100", "--files", "200", "--repeats", "1")
     assert "medians are under" in done.stdout, done.stderr
+
+
+def test_the_benchmark_of_limits_for_each_value_prints_its_rows(site):
+    done = run(site, "-m", "benchmarks", "per", "--scale", "0.0001", "--repeats", "1", "--data", site.folder)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("of an empty ledger") == 3
