@@ -17,7 +17,17 @@ import time
 from pathlib import Path
 
 from benchmarks.bench import ROOT, Bench, Line, Unavailable
-from benchmarks.rows import admission, async_steps, duplicates, events, growth, latency, postgres, throughput
+from benchmarks.rows import (
+    admission,
+    async_steps,
+    duplicates,
+    events,
+    growth,
+    latency,
+    postgres,
+    throughput,
+    transactions,
+)
 
 # These modules measure generated trees or lists, and print tables of their own. Each size is one of their flags.
 TREE_SIZES = {
@@ -41,12 +51,12 @@ ROWS = {
         latency.startup,
         events.events,
         postgres.postgres,
+        transactions.transactions,
         growth.long,
         growth.gather,
         growth.claim,
         admission.per,
-        admission.per_backlog_postgres,
-        admission.per_customers_postgres,
+        admission.per_postgres,
         growth.sleepers,
         growth.memory,
         growth.full,
