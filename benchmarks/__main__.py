@@ -18,6 +18,7 @@ from pathlib import Path
 
 from benchmarks.bench import ROOT, Bench, Line, Unavailable
 from benchmarks.rows import (
+    admission,
     async_steps,
     batches,
     duplicates,
@@ -56,6 +57,8 @@ ROWS = {
         growth.long,
         growth.gather,
         growth.claim,
+        admission.per,
+        admission.per_postgres,
         growth.sleepers,
         growth.memory,
         growth.full,

@@ -37,6 +37,7 @@ _SUMMARIES = {
         "wait": "Wait for a run. The exit code says how it ended.",
         "operations": "List operations: the calls of effects.",
         "workers": "List generations of workers, or retire one.",
+        "paused": "List the jobs and queues that are paused.",
         "dashboard": "Serve a page that shows what needs a person.",
     },
     "Intervene": {
@@ -44,6 +45,8 @@ _SUMMARIES = {
         "signal": "Send a signal to a run.",
         "resume": "Queue a held, blocked or failed run again, or every such run.",
         "rerun": "Start a new run from a step of an ended one.",
+        "pause": "Let nothing of a job or a queue start.",
+        "unpause": "End a pause.",
         "reconcile": "Ask the reconcilers now.",
         "resolve": "Say whether an operation happened.",
     },

@@ -26,7 +26,8 @@ _PAGE = 200
 _OF_RUN = "FROM run_events WHERE run = r.n"
 _STARTED_AT = """CASE WHEN r.kind <> 'workflow' THEN COALESCE(
         (SELECT MIN(started_at) FROM attempts WHERE run = r.n), (SELECT MIN(started_at) FROM tasks WHERE run = r.n))
-    WHEN r.calls > 0 THEN (SELECT created_at FROM steps WHERE run = r.n ORDER BY position LIMIT 1)
+    WHEN r.calls > r.copied_calls THEN (
+        SELECT created_at FROM steps WHERE run = r.n AND position > r.copied_calls ORDER BY position LIMIT 1)
     WHEN r.state = 'succeeded' THEN r.ended_at END"""
 _STANDING = f"""
     SELECT r.n, r.state, r.created_at, r.ended_at, COALESCE(e.number, 1), COALESCE(e.state, 'queued'),

@@ -39,6 +39,7 @@ class RunRow(NamedTuple):
     local: bool
     priority: int
     awaited: bool  # whether another run was ever submitted to start after it
+    limit_group: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,7 @@ class Submission:
     takeup: str | None = None  # a digest of a foreground call, by which an equal call finds this run
     shape: str | None = None  # None if a worker's boot has registered it
     id: str | None = None  # if it was given one before it reached the ledger
+    limit_group: str | None = None  # if it is None although the job has one, the first worker finds it
 
 
 _COLUMNS = ", ".join("COALESCE(root, n)" if name == "root" else name for name in RunRow._fields)
@@ -74,11 +76,11 @@ _SUBTREE = f"""
     ) SELECT {_COLUMNS} FROM below JOIN runs ON n = m ORDER BY n"""
 _INSERT = f"""
     INSERT INTO runs (id, app, name, definition, kind, key, root, parent, parent_position, state, calls, held,
-        rerun_of, remote,
-        on_interrupt, owner, takeup, host, local, priority, fingerprint, created_at, deadline, arguments)
+        on_interrupt, owner, takeup, host, local, priority, fingerprint, created_at, deadline, arguments, limit_group,
+        rerun_of, remote)
     VALUES (:id, :app, :name, :definition, :kind, :key, :root, :parent, :position, 'open', :calls, :held,
-        :rerun_of, :remote,
-        :on_interrupt, :owner, :takeup, :host, :local, :priority, :fingerprint, :now, :deadline, :arguments)
+        :on_interrupt, :owner, :takeup, :host, :local, :priority, :fingerprint, :now, :deadline, :arguments,
+        :limit_group, :rerun_of, :remote)
     RETURNING {_COLUMNS}"""
 _INSERT_NAMES = re.findall(r":(\w+)", _INSERT)
 _INSERT_MANY = re.sub(r":\w+", "?", _INSERT.partition("RETURNING")[0])
@@ -200,6 +202,7 @@ def _new_row(tx: Transaction, new: Submission, parent: RunRow | None, position: 
         now=tx.now,
         deadline=None if new.deadline is None else tx.now + new.deadline,
         arguments=arguments,
+        limit_group=new.limit_group,
     )
 
 
@@ -230,7 +233,7 @@ def bind_to_code(tx: Transaction, n: int, kind: JobKind, on_interrupt: Interrupt
 
 def take_history(tx: Transaction, n: int, old: int, calls: int) -> None:
     """Lets a rerun's replay see the calls that were copied from the run `old` as that run's replay saw them."""
-    assignments = """calls = :calls, (version, cleared_calls, resumed_after, continued_at) = (
+    assignments = """calls = :calls, copied_calls = :calls, (version, cleared_calls, resumed_after, continued_at) = (
         SELECT version + 1, cleared_calls, resumed_after, COALESCE(continued_at, created_at)
         FROM runs WHERE n = :old)"""
     _set(tx, n, assignments, calls=calls, old=old)
@@ -250,6 +253,8 @@ def end(tx: Transaction, run: RunRow, state: RunState, outcome: str | None, deta
         detail=detail and json.dumps(detail),
         now=tx.now,
     )
+    if run.limit_group is not None:
+        tx.marks.add((run.limit_group, run.n))
     tx.emit(events.RUN_ENDED, run.n, (run, state))
 
 
@@ -325,6 +330,11 @@ def set_owner(tx: Transaction, n: int, owner: int | None) -> None:
 def mark_awaited(tx: Transaction, n: int) -> None:
     """The new version keeps the fast path from ending the run with a row that it read before this."""
     _set(tx, n, "awaited = 1, version = version + 1")
+
+
+def set_limit_group(tx: Transaction, n: int, group: str) -> None:
+    """The new version keeps the fast path from ending the run with a row that it read before this."""
+    _set(tx, n, "limit_group = :id, version = version + 1", id=group)
 
 
 def forbid_takeup(tx: Transaction, n: int) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from orchestrator.errors import InvalidInput
-from orchestrator.ledger import outcomes, prerequisites, runs, shapes, steps, tasks
+from orchestrator.ledger import admission, outcomes, prerequisites, runs, shapes, steps, tasks
 from orchestrator.ledger.runs import RunRow, Submission
 from orchestrator.ledger.states import JobKind
 from orchestrator.storage.database import Transaction
@@ -58,4 +58,7 @@ def queue(tx: Transaction, created: Sequence[tuple[RunRow, str]], due: float | N
     if made[0].kind != JobKind.WORKFLOW:
         steps.record_only_calls(tx, created)
     tasks.queue_first(tx, made, due)
+    for run in made:
+        if run.limit_group is not None:
+            admission.join(tx, run)
     return made

@@ -24,6 +24,7 @@ def check(dispatcher: Dispatcher, slot: WorkerSlot, claim: Claim, job: Definitio
     assert claim.history.beginning is not None
     try:
         arguments = _as_the_job_stores_them(job, claim.history.beginning.arguments)
+        group = job.limit_group(arguments)
     except Exception as error:
         # During a deploy, a worker with newer code may be able to take them.
         if (outdated := dispatcher.shape_status(claim.run, job.key).outdated) is not None:
@@ -32,7 +33,7 @@ def check(dispatcher: Dispatcher, slot: WorkerSlot, claim: Claim, job: Definitio
         else:
             dispatcher.finish(slot, functools.partial(_fail, claim=claim, error=stored_error(error)))
     else:
-        dispatcher.finish(slot, functools.partial(_accept, claim=claim, job=job, arguments=arguments))
+        dispatcher.finish(slot, functools.partial(_accept, claim=claim, job=job, arguments=arguments, group=group))
 
 
 def _as_the_job_stores_them(job: Definition, stored: str) -> dict[str, str]:
@@ -43,14 +44,16 @@ def _as_the_job_stores_them(job: Definition, stored: str) -> dict[str, str]:
     return job.signature.dump(*job.signature.parse({}, data))
 
 
-def _accept(tx: Transaction, claim: Claim, job: Definition, arguments: dict[str, str]) -> None:
+def _accept(tx: Transaction, claim: Claim, job: Definition, arguments: dict[str, str], group: str | None) -> None:
     if claims.lock(tx, claim):
         stored = large_values.store_arguments(tx, claim.run, arguments)
-        tasks.remove(tx, claim.task)
+        tasks.remove(tx, claim.task, None)
+        if group is not None:
+            runs.set_limit_group(tx, claim.run, group)
         submission.queue(tx, [(runs.bind_to_code(tx, claim.run, job.kind, job.on_interrupt, stored), stored)], None)
 
 
 def _fail(tx: Transaction, claim: Claim, error: str) -> None:
     if found := claims.lock(tx, claim):
-        tasks.remove(tx, claim.task)
+        tasks.remove(tx, claim.task, None)
         outcomes.end_run(tx, found[0], RunState.FAILED, error, {"retry": [], "aftermath": []})

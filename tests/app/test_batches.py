@@ -6,8 +6,9 @@ from datetime import date
 import pytest
 from pydantic import BaseModel
 
-from orchestrator import InvalidInput, Operation, RunFailed
+from orchestrator import InvalidInput, Operation, RunFailed, now
 from tests.jobs import assert_sound
+from tests.support import until
 
 
 class Order(BaseModel):
@@ -104,3 +105,36 @@ def test_arguments_that_a_remote_job_cannot_take_fail_its_run_with_the_cause(sit
         with pytest.raises(InvalidInput, match="square is remote"):
             misuse()
     assert_sound(site)
+
+
+def test_batches_remote_runs_and_reruns_keep_to_limits_and_pauses(any_site):
+    app, order = any_site.app(), []
+
+    @app.step(concurrency=1, per="customer", queue="slow")
+    async def serve(customer: int, number: int) -> None:
+        order.append(number)
+        await asyncio.sleep(0)
+        order.append(number)
+
+    @app.workflow(concurrency=1, per="customer")
+    async def visit(customer: int) -> None:
+        await now()
+        await serve(customer, 9)
+
+    app.pause(queue="slow")
+    runs = serve.submit_many({"customer": 1, "number": number} for number in range(3))
+    runs += app.remote("serve").submit_many({"customer": "1", "number": number} for number in range(3, 6))
+    with app.worker():
+        until(lambda: all(run.info().steps for run in runs))
+        assert {run.status().waiting_for for run in runs} == {"unpause of queue slow"}
+        app.unpause(queue="slow")
+        runs.append(app.remote("visit").submit(customer=1))
+        assert [run.result(60) for run in runs] == [None] * 7
+        app.pause("visit")
+        again = runs[-1].rerun("serve")
+        until(lambda: again.status().waiting_for == "unpause of visit")
+        assert [event.name for event in again.events(follow=False)] == ["queued"]
+        app.unpause("visit")
+        again.result(60)
+    assert order == [number for number in (0, 1, 2, 3, 4, 5, 9, 9) for _ in range(2)]
+    assert_sound(any_site)

@@ -34,7 +34,9 @@ def _on_stop_signals(handle: Callable[[int], None]) -> None:
 @click.option("--threads", type=int, default=8, show_default=True, help="How many steps each process runs at once.")
 @async_steps_option
 @click.option("--processes", type=click.IntRange(1, 256), default=1, help="Workers to run, and restart if they die.")
-@click.option("--queue", "queues", multiple=True, metavar="Q", help="Take only steps of this queue. Repeatable.")
+@click.option(
+    "--queue", "queues", multiple=True, metavar="Q", help="Take only steps of this queue, not of all. Repeatable."
+)
 @click.option("--until-idle", is_flag=True, help="Exit once nothing is ready, running or waiting on a timer.")
 @click.option("--lease", type=DURATION, default=30, show_default=True, help="Others take over after this silence.")
 @click.option("--grace", type=DURATION, default=30, show_default=True, help="How long a stop waits for steps.")

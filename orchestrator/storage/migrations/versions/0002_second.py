@@ -5,6 +5,8 @@ without naming the columns, so those tables gain no column here. They must not b
 that statement. `storage/schema.py` says what each column means.
 """
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -23,15 +25,15 @@ def upgrade() -> None:
     op.add_column("runs", sa.Column("warning", sa.Text))
     prerequisites()
     cancellation()
-    reruns()
-    op.add_column("runs", sa.Column("remote", sa.Integer, nullable=False, server_default=sa.text("0")))
     op.drop_index("signals_by_key", "signals")
     partial_index("signals_by_key", "signals", ["run", "key"], "key IS NOT NULL AND state <> 'set_aside'", unique=True)
     partial_index("waits_by_due", "waits", ["run", "due"], "due IS NOT NULL")
     partial_index("tasks_blocked_by_root", "tasks", ["root"], "blocked IS NOT NULL")
+    admission()
+    reruns()
 
 
-def partial_index(name: str, table: str, columns: list[str], where: str, unique: bool = False) -> None:
+def partial_index(name: str, table: str, columns: list[Any], where: str, unique: bool = False) -> None:
     op.create_index(name, table, columns, unique=unique, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
 
 
@@ -86,7 +88,10 @@ def prerequisites() -> None:
 
 
 def reruns() -> None:
+    """Adds what `rerun` and remote jobs need."""
     op.add_column("runs", sa.Column("rerun_of", sa.Text().with_variant(sa.Text(collation="C"), "postgresql")))
+    for name in ("remote", "copied_calls"):
+        op.add_column("runs", sa.Column(name, sa.Integer, nullable=False, server_default=sa.text("0")))
     partial_index("runs_by_rerun", "runs", ["rerun_of"], "rerun_of IS NOT NULL")
     op.add_column("steps", sa.Column("kept_from", sa.Text))
     op.create_table(
@@ -101,6 +106,42 @@ def reruns() -> None:
         sa.Column("state", sa.Text),
         sa.Column("outcome", sa.Text),
         sa.Column("kept_from", sa.Text),
+    )
+
+
+def admission() -> None:
+    """Adds limit groups, pauses, and what a schedule needs to skip an overlap."""
+    key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+    op.add_column("runs", sa.Column("limit_group", key))
+    op.add_column("tasks", sa.Column("limit_group", key))
+    op.add_column("schedules", sa.Column("last_run", sa.Text))
+    in_line = ["limit_group", "state", "cause", "lane", sa.text("priority DESC"), "root", "id"]
+    partial_index("tasks_by_limit_group", "tasks", in_line, "limit_group IS NOT NULL")
+    partial_index(
+        "tasks_parked_children", "tasks", ["cause", "root", "limit_group"], "state = 'parked' AND root <> run"
+    )
+    op.create_table(
+        "limit_groups",
+        sa.Column("id", key, primary_key=True),
+        sa.Column("concurrency", sa.Integer),
+        sa.Column("rate_count", sa.Integer),
+        sa.Column("rate_period", sa.Double),
+        sa.Column("due", sa.Double),
+        sqlite_with_rowid=False,
+    )
+    partial_index("limit_groups_by_due", "limit_groups", ["due"], "due IS NOT NULL")
+    op.create_table(
+        "slots",
+        sa.Column("run", sa.BigInteger, sa.ForeignKey("runs.n"), primary_key=True, autoincrement=False),
+        sa.Column("limit_group", key, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("slots_by_limit_group", "slots", ["limit_group"])
+    op.create_table(
+        "pauses",
+        sa.Column("queue", sa.Text, primary_key=True),
+        sa.Column("definition", sa.Text, primary_key=True),
+        sqlite_with_rowid=False,
     )
 
 
