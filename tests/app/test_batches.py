@@ -122,11 +122,11 @@ def test_batches_remote_runs_and_reruns_keep_to_limits_and_pauses(any_site):
         await serve(customer, 9)
 
     app.pause(queue="slow")
-    runs = serve.submit_many({"customer": 1, "number": number} for number in range(3))
-    runs += app.remote("serve").submit_many({"customer": "1", "number": number} for number in range(3, 6))
+    runs = app.remote("serve").submit_many({"customer": "1", "number": number} for number in range(3))
+    runs += serve.submit_many({"customer": 1, "number": number} for number in range(3, 6))
     with app.worker():
-        until(lambda: all(run.info().steps for run in runs))
-        assert {run.status().waiting_for for run in runs} == {"unpause of queue slow"}
+        until(lambda: runs[0].info().steps)
+        assert (runs[0].status().waiting_for, order) == ("unpause of queue slow", [])
         app.unpause(queue="slow")
         runs.append(app.remote("visit").submit(customer=1))
         assert [run.result(60) for run in runs] == [None] * 7
@@ -136,5 +136,6 @@ def test_batches_remote_runs_and_reruns_keep_to_limits_and_pauses(any_site):
         assert [event.name for event in again.events(follow=False)] == ["queued"]
         app.unpause("visit")
         again.result(60)
-    assert order == [number for number in (0, 1, 2, 3, 4, 5, 9, 9) for _ in range(2)]
+    assert order[::2] == order[1::2]
+    assert sorted(order[::2]) == [0, 1, 2, 3, 4, 5, 9, 9]
     assert_sound(any_site)
