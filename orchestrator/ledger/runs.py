@@ -171,7 +171,7 @@ def create(
     if len(rows) == 1:
         made = tx.rows(RunRow, _INSERT, **rows[0])
     else:
-        tx.execute_many(_INSERT_MANY, [tuple(map(row.get, _INSERT_NAMES)) for row in rows])
+        tx.insert_many(_INSERT_MANY, [tuple(map(row.get, _INSERT_NAMES)) for row in rows])
         made = tx.rows(RunRow, _WITH_IDS, ids=json.dumps([row["id"] for row in rows]))
     return [(run, _complete(tx, run, new, row["arguments"])) for run, new, row in zip(made, batch, rows, strict=True)]
 

@@ -44,7 +44,7 @@ def record(tx: Transaction, run: int, calls: Sequence[NewCall]) -> None:
 
 def record_only_calls(tx: Transaction, new: Sequence[tuple[RunRow, str]]) -> None:
     """Records the one call of each of these runs, whose job is a step or an effect, with its stored arguments."""
-    tx.execute_many(_INSERT, [(run.n, 1, run.kind, run.definition, None, "", "", None, tx.now, a) for run, a in new])
+    tx.insert_many(_INSERT, [(run.n, 1, run.kind, run.definition, None, "", "", None, tx.now, a) for run, a in new])
     tx.events += [(events.STEPS_RECORDED, run.n, None) for run, _ in new]
 
 

@@ -170,7 +170,7 @@ def queue_first(tx: Transaction, new: Sequence[RunRow], due: float | None) -> No
         lane, state = lanes.of(tx, run, run.definition, kind), _queued_state(run, kind, due)
         rows.append((run.n, position, kind, run.definition, lane, run.priority, run.root, state, due, cause))
         tx.emit(_EVENTS[state], run.n)
-    tx.execute_many(_INSERT + " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", rows)
+    tx.insert_many(_INSERT + " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", rows)
 
 
 def queue_advance(tx: Transaction, run: RunRow, due: float | None = None, cause: TaskCause | None = None) -> None:

@@ -115,6 +115,10 @@ class Transaction(ABC):
     def execute_many(self, sql: str, rows: Iterable[Row]) -> None:
         """Runs a statement with `?` parameters once for each row."""
 
+    def insert_many(self, sql: str, rows: list[Row]) -> None:
+        """Like `execute_many`, for an `INSERT` that ends with its `VALUES`. It may put many rows in one statement."""
+        self.execute_many(sql, rows)
+
     @abstractmethod
     def lock(self, name: str) -> None:
         """Waits for other transactions that took `name`, and keeps them waiting until this one ends."""

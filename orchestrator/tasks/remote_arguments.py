@@ -31,7 +31,9 @@ def check(dispatcher: Dispatcher, slot: WorkerSlot, claim: Claim, job: Definitio
             newer = NewerShape(outdated, reason(error))
             dispatcher.finish(slot, functools.partial(attempts.leave_to_newer_code, claim=claim, newer=newer))
         else:
-            dispatcher.finish(slot, functools.partial(_fail, claim=claim, error=stored_error(error)))
+            is_refusal = isinstance(error, InvalidInput)  # its traceback would show only the engine's code
+            stored = outcomes.failure(type(error).__name__, str(error)) if is_refusal else stored_error(error)
+            dispatcher.finish(slot, functools.partial(_fail, claim=claim, error=stored))
     else:
         dispatcher.finish(slot, functools.partial(_accept, claim=claim, job=job, arguments=arguments, group=group))
 

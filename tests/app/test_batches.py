@@ -39,6 +39,8 @@ def test_submit_many_stores_its_runs_in_order_with_their_options(any_site):
     with app.worker(threads=1):
         assert [run.result(60) for run in steps + flows] == [*lengths, 2, 4]
     assert started == lengths
+    many = double.options(delay=3600).submit_many({"number": number} for number in range(1001))
+    assert [many[index].info().arguments["number"] for index in (0, 500, 1000)] == [0, 500, 1000]
 
 
 def test_one_bad_call_stores_nothing_and_is_named_by_its_index(site):

@@ -17,6 +17,7 @@ from orchestrator.storage.rows import Row
 
 _ELEMENTS = r"json_array_elements_text(CAST(\1 AS json))"
 _PARAMETERS = re.compile(r"'[^']*'|(?<![:\w]):([A-Za-z_]\w*)|\?")
+_ROWS_AT_ONCE = 500  # a statement may have 65,535 parameters
 _cursor_numbers = itertools.count()
 
 
@@ -35,6 +36,12 @@ def _translate(sql: str) -> tuple[bytes, list[str]]:
         return f"${numbers.setdefault(found[1] or str(len(numbers)), len(numbers) + 1)}"
 
     return _PARAMETERS.sub(numbered, sql).encode(), list(numbers)
+
+
+@functools.lru_cache(maxsize=8)  # these texts are long
+def _for_rows(insert: str, count: int) -> bytes:
+    head, _, values = insert.rpartition("VALUES")
+    return _translate.__wrapped__(f"{head}VALUES{','.join([values] * count)}")[0]
 
 
 @functools.lru_cache(maxsize=2000)
@@ -100,6 +107,15 @@ class PostgresTransaction(Transaction):
         text = _translate(sql)[0]
         if not (isinstance(rows, list) and len(rows) == 1 and self._pipeline.add(text, rows[0])):
             self.cursor.executemany(text, rows)
+
+    def insert_many(self, sql: str, rows: list[Row]) -> None:
+        """The server prepares a table's constraints and indexes for each statement, which costs more than a row."""
+        if len(rows) == 1:
+            self.execute_many(sql, rows)
+            return
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[start : start + _ROWS_AT_ONCE]
+            self.cursor.execute(_for_rows(sql, len(some)), [value for row in some for value in row], prepare=False)
 
     def lock(self, name: str) -> None:
         self.execute("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))", name=name + self._session.suffix)
