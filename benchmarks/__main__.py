@@ -30,6 +30,7 @@ ROWS = {
     row.__name__: row
     for row in (
         throughput.chain,
+        throughput.timeouts,
         throughput.many,
         throughput.syncs,
         async_steps.async_chain,

@@ -20,6 +20,7 @@ from orchestrator import App
 T = TypeVar("T")
 ROOT = Path(__file__).resolve().parent.parent
 OURS = "orchestrator"
+FIRST_RELEASE = "aa3621c8d2b841ebf0be755be4bafd558b37f258"
 # These are removed from the programs' environment. They could name another ledger, or turn on a peer's telemetry.
 _UNWANTED_VARIABLES = ("ORCHESTRATOR_", "DBOS", "LANGSMITH_", "LANGCHAIN_", "LANGGRAPH_", "OTEL_", "BENCHMARK_")
 
@@ -47,12 +48,13 @@ class Workspace:
     python: str
     folder: Path
     postgres: str = ""
+    source: Path = ROOT  # the folder that has the package `orchestrator`
 
     @property
     def environment(self) -> dict[str, str]:
         return {
             **{name: value for name, value in os.environ.items() if not name.startswith(_UNWANTED_VARIABLES)},
-            "PYTHONPATH": str(ROOT),
+            "PYTHONPATH": f"{self.source}{os.pathsep}{ROOT}",
             "LANGSMITH_TRACING": "false",
             "ORCHESTRATOR_HOME": str(self.folder / "home"),
             "ORCHESTRATOR_DATABASE": self.postgres,
@@ -116,6 +118,17 @@ class Bench:
     def rate(self, engine: str, action: str, *numbers: int) -> Callable[[], float]:
         """Returns a function that measures steps per second, each time in a new database."""
         return lambda: self.workspace(engine).call(action, *numbers)["rate"]
+
+
+def first_release(scratch: Path) -> Path:
+    """Unpacks the package of the first release from git, and returns the folder to put on the path."""
+    archive = subprocess.run(
+        ["git", "archive", FIRST_RELEASE, "orchestrator"], cwd=ROOT, capture_output=True, check=True
+    )
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=scratch, check=True)
+    for source in (scratch, ROOT):
+        subprocess.run([sys.executable, "-m", "compileall", "-q", source / "orchestrator"], check=True)
+    return scratch
 
 
 def until(condition: Callable[[], T], pause: float = 0.01, timeout: float = 900) -> T:

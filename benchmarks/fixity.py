@@ -11,16 +11,13 @@ import argparse
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.bench import ROOT
+from benchmarks.bench import ROOT, first_release
 from benchmarks.inventories import against, cached, ledger_bytes, one_folder, peak_memory, row, timed, tree
-
-FIRST_RELEASE = "aa3621c8d2b841ebf0be755be4bafd558b37f258"
 
 
 class Ledger:
@@ -37,16 +34,6 @@ class Ledger:
     def time(self, *words: object) -> tuple[float, object]:
         seconds, out = timed(self.command(*words))
         return seconds, json.loads(out)
-
-
-def first_release(scratch: Path) -> Path:
-    archive = subprocess.run(
-        ["git", "archive", FIRST_RELEASE, "orchestrator"], cwd=ROOT, capture_output=True, check=True
-    )
-    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=scratch, check=True)
-    for source in (scratch, ROOT):
-        subprocess.run([sys.executable, "-m", "compileall", "-q", source / "orchestrator"], check=True)
-    return scratch
 
 
 def read_twice(ledger: Ledger, root: Path, files: int) -> dict[str, float]:

@@ -1,10 +1,14 @@
 """Steps per second on SQLite, and the syncs that they cost."""
 
+import dataclasses
 import re
 import shutil
+import subprocess
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
-from benchmarks.bench import OURS, Bench, Line, Unavailable, per_second
+from benchmarks.bench import OURS, Bench, Line, Unavailable, first_release, per_second
 
 PEERS = ("dbos", "langgraph")
 
@@ -25,6 +29,27 @@ def chain(bench: Bench) -> Iterator[Line]:
         *(f"{rates[each] / rates['sqlite']:.0%}" for each in (OURS, *PEERS)),
         share,
     )
+
+
+def timeouts(bench: Bench) -> Iterator[Line]:
+    steps = bench.scaled(1000)
+    try:
+        source = first_release(Path(tempfile.mkdtemp(dir=bench.scratch)))
+    except subprocess.CalledProcessError:
+        raise Unavailable("git does not have the first release here") from None
+    ours = {
+        f"One run of {steps:,} steps": bench.rate(OURS, "side_by_side", 1, steps),
+        "The same, inside `asyncio.timeout`": bench.rate(OURS, "with_timeouts", steps, 0),
+        "The same, with a timeout for each step": bench.rate(OURS, "with_timeouts", steps, 1),
+    }
+
+    def released() -> float:
+        return dataclasses.replace(bench.workspace(), source=source).call("side_by_side", 1, steps)["rate"]
+
+    rates = bench.medians({"released": released, **ours})
+    for work in ours:
+        ratio = f"{rates[work] / rates['released']:.2f} of release 0.1's {per_second(rates['released'])}"
+        yield Line(work, per_second(rates[work]), comparison=ratio)
 
 
 def many(bench: Bench) -> Iterator[Line]:

@@ -1,5 +1,6 @@
 """The measured work on this engine. `orchestrator worker --app` takes this module too."""
 
+import asyncio
 import os
 import time
 from pathlib import Path
@@ -22,6 +23,21 @@ async def chain(steps: int) -> int:
     number = 0
     for _ in range(steps):
         number = await add_one(number)
+    return number
+
+
+@app.workflow
+async def chain_in_timeout(steps: int) -> int:
+    async with asyncio.timeout(3600):
+        return await chain.fn(steps)
+
+
+@app.workflow
+async def chain_of_timeouts(steps: int) -> int:
+    number = 0
+    for _ in range(steps):
+        async with asyncio.timeout(3600):
+            number = await add_one(number)
     return number
 
 
@@ -86,6 +102,12 @@ def gathered(steps: int) -> dict[str, float]:
         return protocol.timed(lambda _, steps: [fan.submit(steps).result()], 1, steps)
 
 
+def with_timeouts(steps: int, for_each_step: int) -> dict[str, float]:
+    workflow = chain_of_timeouts if for_each_step else chain_in_timeout
+    with app.worker(protocol.THREADS):
+        return protocol.timed(lambda _, steps: [workflow.submit(steps).result()], 1, steps)
+
+
 def pings(count: int) -> list[float]:
     return protocol.delays(ping.submit, count)
 
@@ -95,4 +117,4 @@ def note() -> str:
 
 
 if __name__ == "__main__":
-    protocol.main(through_workers, side_by_side, gathered, pings, note)
+    protocol.main(through_workers, side_by_side, gathered, with_timeouts, pings, note)

@@ -92,7 +92,9 @@ class Conflict(NamedTuple):
     new: NewCall | None = None
     unreadable: str | None = None  # if the call did match, why its result no longer fits its type
     equal: bool = False  # whether the recorded call is equal to the new one, but may belong to another branch
-    uncancelled: bool = False  # the call did match, but it was cancelled, and the code has not cancelled it
+    # The call did match, but it was cancelled and the code has not cancelled it, or it is a timeout that fired before a
+    # `resume` and would cancel what that tries again.
+    is_outdated: bool = False
 
 
 @dataclass(slots=True)

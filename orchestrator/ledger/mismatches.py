@@ -27,7 +27,7 @@ def describe(tx: Transaction, run: int, conflicts: Sequence[Conflict]) -> str:
     recorded = _shown(step.definition, step.label, large_values.abridged(step.arguments))
     if first.unreadable is not None:
         text = f"the recorded outcome of {recorded} does not fit the code: {first.unreadable}"
-    elif first.uncancelled:
+    elif first.is_outdated:
         text = f"the ledger has {recorded} cancelled, and the code no longer cancels it, so it would start again"
     elif first.new is None:
         text = f"the ledger has {recorded} open, and the code no longer calls it"
@@ -44,7 +44,7 @@ def describe(tx: Transaction, run: int, conflicts: Sequence[Conflict]) -> str:
 def block(tx: Transaction, run: RunRow, advance: Task, conflicts: Sequence[Conflict]) -> None:
     first = conflicts[0]
     if (first.unreadable and _take_back_result(tx, run, first.recorded, first.unreadable)) or (
-        first.uncancelled and _take_back_cancellations(tx, run, conflicts)
+        first.is_outdated and _take_back_outdated(tx, run, conflicts)
     ):
         tasks.requeue(tx, run, advance)
         return
@@ -70,8 +70,8 @@ def _take_back_result(tx: Transaction, run: RunRow, position: int, why: str) -> 
     return True
 
 
-def _take_back_cancellations(tx: Transaction, run: RunRow, conflicts: Sequence[Conflict]) -> bool:
-    """Starts the cancelled calls again that a person's `resume` has made optional. Returns whether there were any."""
+def _take_back_outdated(tx: Transaction, run: RunRow, conflicts: Sequence[Conflict]) -> bool:
+    """Starts those calls again that a person's `resume` has made optional. Returns whether there were any."""
     allowed = tx.column(
         """SELECT position FROM steps
         WHERE run = :run AND position IN (SELECT value FROM NUMBERS(:positions) AS p) AND matching = 'optional'""",

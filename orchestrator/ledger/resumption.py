@@ -128,7 +128,7 @@ def _reopen(tx: Transaction, run: RunRow, drop_checkpoint: bool, force: bool) ->
     steps.require_retried_calls(tx, run.n)
     run = runs.reopen(tx, run.n)
     children, failed_steps = [], []
-    for position in sorted({*detail["retry"], *_fired_timers(tx, run, detail["aftermath"])}):
+    for position in detail["retry"]:
         step = steps.reopen(tx, run.n, position)
         if step.kind == CallKind.CHILD:
             children.append(_failed_child(tx, run, position))
@@ -141,33 +141,25 @@ def _reopen(tx: Transaction, run: RunRow, drop_checkpoint: bool, force: bool) ->
     tasks.requeue_reopened(tx, run, failed_steps)
     if run.kind == JobKind.WORKFLOW:
         retried = [position for position, _ in failed_steps]
-        steps.make_optional(tx, run.n, [*detail["aftermath"], *retried, *_harmless_cancellations(tx, run)])
+        steps.make_optional(tx, run.n, [*detail["aftermath"], *retried, *_may_start_again(tx, run)])
         tasks.queue_advance(tx, run)
     return children
 
 
-def _fired_timers(tx: Transaction, run: RunRow, among: list[int]) -> list[int]:
-    return tx.column(
-        """SELECT position FROM steps WHERE run = :run AND position IN (SELECT value FROM NUMBERS(:among) AS a)
-        AND definition = :timer AND state = 'succeeded'""",
-        run=run.n,
-        among=json.dumps(among),
-        timer=TIMER,
-    )
-
-
-def _harmless_cancellations(tx: Transaction, run: RunRow) -> list[int]:
-    """Returns the cancelled calls that may start again. A child that had an effect would repeat it, so it may not."""
+def _may_start_again(tx: Transaction, run: RunRow) -> list[int]:
+    """Returns the fired timeouts and the cancelled calls, but for children that would repeat an effect."""
     return tx.column(
         """WITH RECURSIVE below(place, m) AS (
             SELECT parent_position, n FROM runs WHERE parent = :run AND state = 'cancelled'
             UNION ALL SELECT place, n FROM runs JOIN below ON parent = m
-        ) SELECT position FROM steps WHERE run = :run AND state = 'cancelled' AND position NOT IN (
+        ) SELECT position FROM steps WHERE run = :run
+        AND (state = 'cancelled' OR state = 'succeeded' AND definition = :timer) AND position NOT IN (
             SELECT place FROM below JOIN runs r ON r.n = m WHERE r.cleared_calls > 0
             OR EXISTS (SELECT 1 FROM operations o WHERE o.run = m AND o.state NOT IN ('not_applied', 'failed'))
             OR EXISTS (SELECT 1 FROM steps s WHERE s.run = m AND s.definition LIKE :start AND s.state = 'succeeded')
         )""",
         run=run.n,
+        timer=TIMER,
         start=f"{START}%",
     )
 

@@ -87,7 +87,11 @@ class Driver:
         self._shape_statuses: dict[str, ShapeStatus] = {}
         self._newer: NewerShape | None = None
         self._unreadable: Conflict | None = None
-        self._uncancelled: list[Conflict] = []
+        self._uncancelled: list[int] = []  # calls that were cancelled, although the code has not cancelled them
+        # Before a run failed, each call that a timeout cancelled got an outcome. If one gets none now, then `resume`
+        # has opened it again, and the timeout must start again too.
+        self._old_timeout: int | None = None  # one from before the `resume`, while its firing is being replayed
+        self._cut_short: dict[Branch, int] = {}  # the branches that wait for such an outcome, with the timeout
         self._ending: Ending | None = None
 
     @property
@@ -151,8 +155,11 @@ class Driver:
         decision = Decision(self.version, self.calls, self.run.epoch, is_racing=self._loop.is_used)
         if self._newer is not None:
             decision.newer = self._newer
-        elif self._unreadable is not None or self._uncancelled:
-            decision.conflicts = [self._unreadable] if self._unreadable else self._uncancelled
+        elif self._unreadable is not None:
+            decision.conflicts = [self._unreadable]
+        elif self._cut_short or self._uncancelled:
+            outdated = sorted(set(self._cut_short.values())) or self._uncancelled
+            decision.conflicts = [Conflict(position, is_outdated=True) for position in outdated]
         else:
             if self._ending is None and not (self._new or self._waiting or self._timers or self._in_flight()):
                 self._end()  # no outcome can ever come
@@ -275,10 +282,8 @@ class Driver:
     def _record_timer(self, identity: str) -> NewCall:
         self.calls += 1
         self._open.add_timer(self.calls)
-        call, seen = self._timers.record(identity, self.calls)
-        self._failures.note_call(self.calls, seen)
-        self.quiet_until = min(self.quiet_until, self._timers.waiting[self.calls].due)
-        return call
+        self.quiet_until = min(self.quiet_until, self._timers.new[identity][0].due)
+        return self._timers.record(identity, self.calls)
 
     def _wait(self, branch: Branch, call: Call[Any], position: int, identity: str) -> None:
         self._waiting[position] = (branch, call)
@@ -327,6 +332,7 @@ class Driver:
     def _deliver(self, outcome: Outcome) -> None:
         position = outcome.position
         self.outcomes_given += 1
+        self._old_timeout = None
         if outcome.ended_at > self._loop.now:
             self._loop.now = outcome.ended_at
         if position not in self._waiting:
@@ -334,8 +340,10 @@ class Driver:
             return
         branch, call = self._waiting.pop(position)
         was_stopping, branch.is_stopping, branch.position = branch.is_stopping, False, None
-        if was_stopping and not (call.kind == CallKind.SIGNAL and outcome.state == _SUCCEEDED):
-            self._open.to_cancel.discard(position)
+        if was_stopping:
+            self._cut_short.pop(branch, None)
+            if call.kind != CallKind.SIGNAL or outcome.state != _SUCCEEDED:  # a signal is yet to be put back
+                self._open.to_cancel.discard(position)
         if branch.taken_signals and not (was_stopping and call.kind == CallKind.SIGNAL):
             branch.follow_signals(call.kind, outcome)
         if was_stopping and (outcome.text is None or call.kind not in SIDE_EFFECTS):
@@ -345,7 +353,7 @@ class Driver:
         elif self._cancellation:
             self._runner.resume(branch, error=CancelledError())
         else:
-            self._uncancelled.append(Conflict(position, uncancelled=True))
+            self._uncancelled.append(position)
 
     def _give(self, branch: Branch, call: Call[Any], outcome: Outcome, text: str) -> None:
         if outcome.state != _SUCCEEDED:
@@ -366,6 +374,7 @@ class Driver:
             timer.failures = FailureChain(outcome.position, timeout_order=outcome.order)
             self._loop.now = max(self._loop.now, timer.due)
             self._loop.ready.append(timer)
+            self._old_timeout = outcome.position if outcome.order <= (self._resumed_after or 0) else None
 
     def _cancel(self) -> None:
         if self._ending is None:
@@ -378,24 +387,22 @@ class Driver:
     def on_cancel(self, branch: Branch) -> None:
         if self._cancellation and branch in self._cancellation.untold:
             self._cancellation.tell(branch)
-        elif branch.position is not None and not branch.is_stopping:
+        elif not branch.is_stopping and (branch.position is not None or branch.path in self._new):
             branch.is_stopping = True
-            self._open.cancel(branch.position)
-        elif branch.path in self._new:
-            branch.is_stopping = True
+            if branch.position is not None:
+                self._open.cancel(branch.position)
+            if self._old_timeout is not None:
+                self._cut_short[branch] = self._old_timeout
 
     def on_timer(self, branch: Branch, timer: Timer, seconds: float) -> None:
         timer.on_cancel = self._drop_timer
-        if (position := self._timers.start(branch, timer, seconds)) is not None:
-            self._failures.note_call(position, branch.failures)
-            if position in self._early:
-                self._take_early(position)
+        if (position := self._timers.start(branch, timer, seconds)) is not None and position in self._early:
+            self._take_early(position)
 
     def _drop_timer(self, timer: Timer) -> None:
         if (position := self._timers.remove(timer)) is not None:
             self._open.remove(position)
             self._open.timers_to_drop.add(position)
-            self._failures.note_call(position, self._loop.failures)  # it may fire before it is dropped
 
     def on_change(self, branch: Branch) -> None:
         self._missing.reconsider(branch)

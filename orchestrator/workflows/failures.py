@@ -69,10 +69,9 @@ class FailureLog:
         self._failed_calls: list[int] = []
         self._later_calls: list[tuple[int, FailureChain]] = []
 
-    def note_call(self, position: int, after: FailureChain | None) -> None:
+    def note_call(self, position: int, after: FailureChain) -> None:
         """Notes a call that may be a reaction to these failures."""
-        if after is not None:
-            self._later_calls.append((position, after))
+        self._later_calls.append((position, after))
 
     def exception_for(self, position: int, kind: CallKind, stored: str) -> Exception:
         """The exception that a failed call raises in the workflow."""

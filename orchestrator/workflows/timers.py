@@ -9,14 +9,13 @@ from __future__ import annotations
 from orchestrator.ledger.history import TIMER, NewCall, Recorded
 from orchestrator.ledger.states import CallKind
 from orchestrator.workflows.branches import Branch, digest
-from orchestrator.workflows.failure_chains import FailureChain
 from orchestrator.workflows.loop import Timer
 from orchestrator.workflows.unmatched_calls import DROPPED
 
 
 class Timers:
     def __init__(self) -> None:
-        self.new: dict[str, tuple[Timer, str, float, FailureChain | None]] = {}  # with its path, length and failures
+        self.new: dict[str, tuple[Timer, str, float]] = {}  # by identity, with its branch's path and its length
         self.waiting: dict[int, Timer] = {}  # by position
         self._positions: dict[str, int] = {}  # by identity: those that are waiting, or recorded and not yet made
         self._counts: dict[str, int] = {}
@@ -38,7 +37,7 @@ class Timers:
         if (position := self._positions.get(timer.identity)) is not None:
             self.waiting[position] = timer
         else:
-            self.new[timer.identity] = (timer, branch.path, float(seconds), branch.failures)
+            self.new[timer.identity] = (timer, branch.path, float(seconds))
         return position
 
     def remove(self, timer: Timer) -> int | None:
@@ -53,10 +52,10 @@ class Timers:
         for timer in [*self.waiting.values(), *(each[0] for each in self.new.values())]:
             self.remove(timer)
 
-    def record(self, identity: str, position: int) -> tuple[NewCall, FailureChain | None]:
-        """Gives a new timer its position. Also returns the failures that its branch had seen."""
-        timer, path, seconds, failures = self.new.pop(identity)
+    def record(self, identity: str, position: int) -> NewCall:
+        """Gives a new timer its position."""
+        timer, path, seconds = self.new.pop(identity)
         self.waiting[position], self._positions[identity] = timer, position
         arguments, text = {"seconds": repr(seconds)}, f'{{"seconds":{seconds!r}}}'
         options = {"seconds": seconds}
-        return NewCall(position, CallKind.SLEEP, TIMER, None, identity, path, 0, arguments, text, "", options), failures
+        return NewCall(position, CallKind.SLEEP, TIMER, None, identity, path, 0, arguments, text, "", options)

@@ -537,3 +537,19 @@ def test_a_failure_in_a_task_group_cancels_the_effects_that_are_still_queued(sho
     with shop.app.worker(threads=1), pytest.raises(RunFailed, match="broken"):
         run.result(30)
     assert shop.log == []
+
+
+def test_resume_does_not_replay_a_timeout_that_fired_after_the_failure(shop):
+    async def body():
+        async with asyncio.timeout(3600):
+            return list(await gather(shop.flaky(), wait_for_signal("go")))
+
+    flow = shop.workflow(body)
+    with Harness(shop.app) as harness:
+        run = harness.start(flow)
+        harness.skip(3601)
+        assert run.status().error.message == "broken"
+        shop.broken = False
+        run.resume()
+        harness.signal(run, "go", "went")
+        assert harness.finish(run) == ["mended", "went"]

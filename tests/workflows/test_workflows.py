@@ -181,13 +181,13 @@ def test_a_child_is_a_run_of_its_own_and_its_failure_is_a_step_failure(any_site)
 
     @app.workflow
     async def child(n: int) -> int:
-        return 10 // n
+        return int(10 / n)
 
     @app.workflow
     async def parent() -> list[str]:
         return [str(each) for each in await gather(child(5), child(0), return_exceptions=True)]
 
-    assert parent.run() == ["2", "ZeroDivisionError: integer division or modulo by zero"]
+    assert parent.run() == ["2", "ZeroDivisionError: division by zero"]
     (run,) = app.runs(name="parent")
     assert [app.get_run(step.child).status().parent for step in run.info().steps] == [run.id] * 2
     assert_sound(any_site)
