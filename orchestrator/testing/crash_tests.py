@@ -90,7 +90,7 @@ def crash_at_every_point(
                 if check(Trial(point, folder, run)) is False:
                     raise AssertionError("check returned False")
                 if point is None:
-                    points += _points(app, run)
+                    points += _points(home)
             except BaseException as error:  # a test runner's own failures are not all `Exception`s
                 error.add_note(f"After a crash at {point}." if point else "In the run with no crash.")
                 if printed := _printed(home):
@@ -103,14 +103,9 @@ def crash_at_every_point(
     return reached
 
 
-def _attempts(app: App, run: Run[Any]) -> Iterator[str]:
-    for step in run.info().steps:
-        yield from _attempts(app, app.get_run(step.child)) if step.child else [step.name] * len(step.attempts)
-
-
-def _points(app: App, run: Run[Any]) -> Iterator[str]:
+def _points(home: Path) -> Iterator[str]:
     seen = Counter[str]()
-    for name in _attempts(app, run):
+    for name in (home / "attempts").read_text().split("\n")[:-1]:
         seen[name] += 1
         yield from (f"{point}:{name}@{seen[name]}" for point in POINTS)
 

@@ -13,8 +13,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from huey.signals import SIGNAL_EXECUTING
+
 from orchestrator.app.internals import binding_of
 from orchestrator.app.run import is_at_rest
+from orchestrator.huey import huey
+from orchestrator.ledger.states import TaskKind
 from orchestrator.testing.time_skipping import TimeSkippingWorker
 
 
@@ -52,12 +56,26 @@ def work(settings: dict[str, Any]) -> None:
             draft.replace(skipped)
             super().jump(seconds)
 
+    # The ledger cannot tell which attempts there were, because `continue_as_new` deletes them.
+    attempts = (home / "attempts").open("a", buffering=1)
+
+    @huey.signal(SIGNAL_EXECUTING)  # type: ignore[untyped-decorator]
+    def note_attempt(_: str, task: Any) -> None:
+        if task.__module__.endswith(f"/{TaskKind.STEP}"):
+            attempts.write(f"{task.name}\n")
+
     # With one thread, the Nth call is the same one each time, and no other call is running at the kill.
     worker = SkewSavingWorker(ledger, binding.definitions(), threads=1, timeout=math.inf)
     run = app.get_run(settings["run"])
+
+    def is_done() -> bool:
+        """An effect of a run that this one has started may still be waiting for its settle time."""
+        unsettled = ledger.query(lambda tx: tx.exists("SELECT 1 FROM operations WHERE state = 'prepared'"))
+        return is_at_rest(run.status()) and not unsettled
+
     worker.worker.start()
     try:
-        worker.work(math.inf, lambda: is_at_rest(run.status()))
+        worker.work(math.inf, is_done)
     finally:
         worker.worker.stop()
 

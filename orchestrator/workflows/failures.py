@@ -88,7 +88,7 @@ class FailureLog:
         retry = causes or set(self._failed_calls)
         # A task group wraps even a single failure, and its own message would hide that.
         shown = error
-        while isinstance(shown, BaseExceptionGroup) and len(shown.exceptions) == 1:
+        while isinstance(shown, BaseExceptionGroup) and len(shown.exceptions) == 1 and "TaskGroup" in shown.message:
             shown = shown.exceptions[0]
         if isinstance(shown, StepFailed):
             text = failure(shown.type, shown.message, shown.traceback)

@@ -5,7 +5,7 @@ For a longer search: PROGRAM_SEEDS=1000:3000 pytest tests/workflows/test_random_
 
 import pytest
 
-from orchestrator.ledger import advances, large_values
+from orchestrator.ledger import advances, large_values, waits
 from orchestrator.values import tagged
 from orchestrator.workflows.driver import Driver
 from tests.workflows import asyncio_programs
@@ -42,6 +42,10 @@ class AsyncioTrial(Trial):
         await execution.block(block)
         return execution.got
 
+    def may_be_blocked(self):
+        """After a `resume`, a race may have another winner, and the code may then make other calls."""
+        return self.ledger.query(lambda tx: tx.exists("SELECT 1 FROM runs WHERE resumed_after IS NOT NULL"))
+
     def verify(self, status):
         assert self.strays == [], "a replay left the recorded path"
         super().verify(status)
@@ -62,5 +66,31 @@ class AsyncioTrial(Trial):
 
 
 def test_in_random_asyncio_programs_every_replay_takes_the_recorded_path(any_site):
-    endings = search(any_site, seeds("100:103" if any_site.database else "0:25"), False, AsyncioTrial)
-    assert endings["succeeded"] >= 4 * endings["blocked"]
+    endings = search(any_site, seeds("100:103" if any_site.database else "0:20"), False, AsyncioTrial)
+    assert endings["succeeded"] >= 10 * endings["blocked"]
+
+
+def ignoring_signals(tx, run, positions):
+    return False
+
+
+def dropping_early(driver, branch, real=Driver.on_cancel):
+    """Frees a branch at once if its call is not recorded yet, so its path depends on when the commits came."""
+    if driver._new.pop(branch.path, None):
+        driver._runner.resume_cancelled(branch)
+    else:
+        real(driver, branch)
+
+
+@pytest.mark.parametrize(
+    ("target", "name", "fault", "message"),
+    [
+        (waits, "put_back", ignoring_signals, "a signal was lost"),
+        (Driver, "on_cancel", dropping_early, "left the recorded path|another's outcome|blocked with no edit"),
+    ],
+    ids=["a loser keeps its signal", "a cancelled call is not recorded"],
+)
+def test_random_asyncio_programs_notice_a_fault(site, monkeypatch, target, name, fault, message):
+    monkeypatch.setattr(target, name, fault)
+    with pytest.raises(AssertionError, match=message):
+        search(site, range(300), False, AsyncioTrial)

@@ -174,7 +174,10 @@ class Trial:
         for n, outcomes in got.items():
             del outcomes["run"]
             assert outcomes == {site: own.get((n, int(site))) for site in outcomes}, "a call got another's outcome"
-        assert status.state == "succeeded" or self.edit or self.forced, f"blocked with no edit: {status.detail}"
+        assert status.state == "succeeded" or self.may_be_blocked(), f"blocked with no edit: {status.detail}"
+
+    def may_be_blocked(self):
+        return self.edit or self.forced
 
     def close(self):
         for process in list(self.simulation.processes):
