@@ -10,6 +10,7 @@ import asyncio
 import contextvars
 import functools
 from asyncio import CancelledError, _enter_task, _leave_task
+from collections import deque
 from typing import Any, Protocol
 
 from orchestrator.errors import InvalidInput
@@ -56,6 +57,7 @@ class BranchRunner:
         self._spinning: list[Branch] = []
         self._yields = 0
         self._clean_up_tasks: set[Branch] = set()  # made by a task that was being cancelled
+        self._leftovers: deque[Branch] = deque()  # once the root has ended: the tasks that may have to be cancelled
         self._ignores_limits = False
         self._has_raised = False
 
@@ -81,7 +83,7 @@ class BranchRunner:
             if self.loop.refusal is not None and self.result is None and not self.live[self.root].cancelling():
                 self.cancel(self.root)
                 self._run_ready()
-            if self.result is not None and self.tasks:
+            if self._leftovers:
                 self._cancel_leftovers()
 
     def _run_ready(self) -> None:
@@ -174,6 +176,8 @@ class BranchRunner:
             self._finish(branch, value, error)
         else:
             self._suspend(task, request)
+            if self.result is not None:
+                self._leftovers.append(branch)
 
     def _land_cancellation(self, task: Task, error: BaseException | None) -> BaseException | None:
         """Returns the error to raise in a task that has been cancelled. A call's outcome goes first."""
@@ -269,12 +273,16 @@ class BranchRunner:
             self._has_raised = True
             failures.note_timeouts(error, branch.failures)
         task, group = self.live.pop(branch, None), branch.group
+        if self.result is not None and branch.tasks is not None:
+            self._leftovers += branch.tasks.running.values()
         if isinstance(group, ActiveGather):
             if group.collect(branch, value, error):
                 self._stop(group, branch.failures)
             self._fill(group)
         elif group is None:
             self.result = (value, error)
+            self._leftovers += self.tasks.values()
+            branch.learn(FailureChain(END_OF_RUN))
         elif task is not None:
             del group.running[branch.index], self.tasks[branch.path]
             self._clean_up_tasks.discard(branch)
@@ -318,12 +326,9 @@ class BranchRunner:
 
         They go one by one, so that a task can cancel those that it made before this does.
         """
-        self.root.learn(FailureChain(END_OF_RUN))
-        count = None
-        while count != len(self.tasks):  # a task that has ended may have left others
-            count = len(self.tasks)
-            for branch in list(self.tasks.values()):
-                is_needed = branch in self._clean_up_tasks and branch.parent in self.live
-                if branch in self.live and not self.live[branch].cancelling() and not is_needed:
-                    self.cancel(branch)
-                    self._run_ready()
+        while self._leftovers:
+            branch = self._leftovers.popleft()
+            is_needed = branch in self._clean_up_tasks and branch.parent in self.live
+            if branch.is_task and branch in self.live and not self.live[branch].cancelling() and not is_needed:
+                self.cancel(branch)
+                self._run_ready()
