@@ -44,10 +44,12 @@ def claimed(site):
 
 def test_500_steps_are_under_way_at_once_on_a_few_threads_and_share_their_commits(any_site, monkeypatch):
     app, barrier, before, threads = any_site.app(), asyncio.Barrier(500), threading.active_count(), []
-    writes = count_writes(any_site.ledger, monkeypatch)
+    writes, states = count_writes(any_site.ledger, monkeypatch), []
 
     @app.step
     async def meet(number: int) -> int:
+        if await barrier.wait() == 0:
+            states.append(await asyncio.to_thread(lambda: app.runs()[0].state))
         await barrier.wait()
         threads.append(threading.active_count() - before)
         return number
@@ -57,6 +59,7 @@ def test_500_steps_are_under_way_at_once_on_a_few_threads_and_share_their_commit
         return await gather(*map(meet, range(500)))
 
     assert meeting.options(threads=2, async_steps=500).run() == list(range(500))
+    assert states == ["running"]
     assert max(threads) <= 10
     assert len(writes) < 250
     assert_sound(any_site)
