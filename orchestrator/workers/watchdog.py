@@ -27,8 +27,8 @@ _REPORT_EVERY = 0.2
 _STUCK_AFTER = 5.0  # for a workflow's code to come to its next await
 # A look reads every running attempt, so with many of them it must come less often. These are the seconds of rest that
 # each hundred attempts earn, and each hundred reports.
-_REST_AFTER_LOOK = 0.002
-_REST_AFTER_REPORTS = 0.02
+_REST_AFTER_LOOK = 0.005
+_REST_AFTER_REPORTS = 0.05
 
 
 class Watchdog:
