@@ -87,7 +87,7 @@ def test_a_plain_with_keeps_its_steps_off_the_callers_loop_and_works_as_a_decora
 
 @pytest.mark.parametrize("is_cancelled", [False, True], ids=["at its end", "when its task is cancelled"])
 def test_leaving_the_block_lets_an_effect_finish_on_the_loop(site, is_cancelled):
-    app, begun, leaving = site.app(), asyncio.Event(), asyncio.Event()
+    app, begun, leaving, runs = site.app(), asyncio.Event(), asyncio.Event(), []
 
     @app.effect
     async def pay(op: Operation) -> int:
@@ -97,6 +97,7 @@ def test_leaving_the_block_lets_an_effect_finish_on_the_loop(site, is_cancelled)
 
     async def serve():
         async with app.worker():
+            runs.append(pay.submit())
             try:
                 await (asyncio.Event() if is_cancelled else begun).wait()
             finally:
@@ -110,9 +111,8 @@ def test_leaving_the_block_lets_an_effect_finish_on_the_loop(site, is_cancelled)
         await asyncio.wait([task])
         assert task.cancelled() == is_cancelled
 
-    run = pay.submit()
     asyncio.run(host())
-    assert (run.result(timeout=0), living(site)) == (1, set())
+    assert (runs[0].result(timeout=0), living(site)) == (1, set())
 
 
 def test_a_cancellation_during_the_drain_ends_the_grace_and_uses_no_retry(site):
@@ -166,7 +166,7 @@ def test_a_host_that_is_cancelled_while_its_worker_boots_leaves_no_worker_behind
 
 
 def test_a_loop_that_ends_and_cancels_all_its_tasks_fails_no_step(site):
-    app, begun, held = site.app(), asyncio.Barrier(3), []
+    app, begun, held, runs = site.app(), asyncio.Barrier(3), [], []
 
     @app.step
     async def endless() -> None:
@@ -180,14 +180,15 @@ def test_a_loop_that_ends_and_cancels_all_its_tasks_fails_no_step(site):
 
     async def serve():
         async with app.worker(grace=600):
+            runs.extend([endless.submit(), pay.submit()])
             await asyncio.Event().wait()
 
     async def host():
         held.append(asyncio.create_task(serve()))
         await begun.wait()
 
-    step, effect = endless.submit(), pay.submit()
     asyncio.run(host())
+    step, effect = runs
     assert (step.state, set(outcomes(step)), outcomes(effect)) == ("queued", {"stopped"}, ["stopped"])
     assert operation(effect).state in ("prepared", "uncertain")
     assert living(site) == set()
