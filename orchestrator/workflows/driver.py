@@ -420,6 +420,9 @@ class Driver:
         key, row = key_of(call, branch), None
         if self._matcher.has_history:
             key = self._recorded_key(key, call, branch)
+            self._matcher.may_have_skipped = (
+                self._loop.has_cancelled and self._resumed_after is not None and not self._cancellation
+            )
             self._matcher.looks_ahead = self._replaying or bool(self._early)
             row = self._matcher.take(key, call, branch)
         branch.has_called = True

@@ -41,6 +41,7 @@ class Task(Future):
 
     has_passed_cancellation_on = False  # to the future that it awaits
     _requests = 0
+    _is_scoped = False  # only a cancel scope of anyio's has asked
     cancel_message: Any = None
     _name: str | None = None
     _cancellation: asyncio.CancelledError | None = None
@@ -74,7 +75,9 @@ class Task(Future):
         if self.done():
             return False
         self._requests += 1
-        self._must_cancel, self.cancel_message = True, msg
+        # Requests that come while a call is stopping become one error. anyio knows its own by the first one's message.
+        self._is_scoped = not self._must_cancel and str(msg).startswith("Cancelled via cancel scope")
+        self._must_cancel, self.cancel_message = True, self.cancel_message if self._must_cancel else msg
         self._task_loop.request_cancel(self)
         return True
 
@@ -112,7 +115,7 @@ class Task(Future):
 
     def forget_scoped_cancellation(self) -> None:
         """anyio asks again for as long as its scope is cancelled. An old request could hit shielded clean-up."""
-        if str(self.cancel_message).startswith("Cancelled via cancel scope"):
+        if self._is_scoped:
             self._must_cancel = False
 
     def end(self, value: Any, error: BaseException | None) -> None:

@@ -83,6 +83,7 @@ class WorkflowLoop(asyncio.AbstractEventLoop):
         self.now = 0.0  # when the latest call ended, by the ledger's clock
         self.is_visible = is_visible  # if not, asyncio sees no running loop
         self.is_used = False  # the workflow has used more of it than its clock
+        self.has_cancelled = False  # some task has been cancelled
         self.is_unloading = False
         self.ready: deque[Resumption | Handle] = deque()
         self.retries: list[Handle] = []  # anyio's repeated cancellations, which wait until some task has run
@@ -131,6 +132,7 @@ class WorkflowLoop(asyncio.AbstractEventLoop):
             handle.results_read.append(branch)
 
     def request_cancel(self, task: Task) -> None:
+        self.has_cancelled = True
         task.branch.learn(self.failures)
         self.to_cancel.append(task)
 

@@ -65,6 +65,8 @@ class Matcher:
         self.has_history = False  # while this is false every call is new, and the driver skips matching
         self.looks_ahead = True  # the rest of the history may still confirm or refute a move
         self.resumed = False  # the replay has passed the point at which a person resumed the failed run
+        # After a `resume`, a cancellation may keep a branch from calls that it made before. Those have not moved.
+        self.may_have_skipped = False
         self._root = root
         self._tasks = tasks
         self._checked = checked
@@ -172,7 +174,9 @@ class Matcher:
         unique_effect = call.kind in SIDE_EFFECTS and self._sole_callers.get(key) is not None
         rows: dict[Ownership, list[Recorded]] = {ownership: [] for ownership in Ownership}
         for row in candidates:
-            rows[self._ownership(row, branch, unique_effect)].append(row)
+            ownership = self._ownership(row, branch, unique_effect)
+            is_doubtful = self.may_have_skipped and ownership is Ownership.FREE and row.branch != branch.path
+            rows[Ownership.AMBIGUOUS if is_doubtful else ownership].append(row)
         free, awaited, check = rows[Ownership.FREE], rows[Ownership.AWAITED], self._checked.get((branch.path, key))
         if check in (None, MoveCheck.CONFIRMED) and (free or (awaited and check)):
             return self._move((free or awaited)[0], branch)

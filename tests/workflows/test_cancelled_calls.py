@@ -553,3 +553,34 @@ def test_resume_does_not_replay_a_timeout_that_fired_after_the_failure(shop):
         run.resume()
         harness.signal(run, "go", "went")
         assert harness.finish(run) == ["mended", "went"]
+
+
+@pytest.mark.parametrize("order", [("anyio", "timeout"), ("timeout", "anyio")], ids=" around ".join)
+def test_two_timeouts_that_fire_together_raise_one_timeout_error(shop, order):
+    async def body():
+        with contextlib.suppress(TimeoutError):
+            await TIMEOUTS[order[0]](TIMEOUTS[order[1]](wait_for_signal("never")))
+        return await shop.work("after")
+
+    assert shop.run(body) == "after"
+
+
+def test_an_effect_that_a_timeout_skips_after_resume_is_not_given_to_a_later_equal_call(shop):
+    async def first_part():
+        await shop.flaky()
+        await wait_for_signal("never")
+
+    async def body():
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(3600):
+                await gather(first_part(), shop.pay("a"), limit=1, keep_going=True)
+        return await shop.pay("a")
+
+    flow = shop.workflow(body)
+    with Harness(shop.app) as harness:
+        run = harness.start(flow)
+        shop.broken = False
+        run.resume()
+        with pytest.raises(RunBlocked, match="pay"):
+            harness.finish(run)
+    assert shop.count("paid a") == 1
