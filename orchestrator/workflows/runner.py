@@ -73,11 +73,14 @@ class BranchRunner:
         task = self.live.get(branch)
         self.resume(branch, None, CancelledError() if task is None else task.take_cancellation())
 
-    def run(self) -> None:
-        """Runs everything that is ready, until each branch awaits something or has ended."""
+    def note_outcome(self) -> None:
+        """The branches that have yielded too often may go on."""
         self._yields = 0
         while self._spinning:
             self.resume(self._spinning.pop(0))
+
+    def run(self) -> None:
+        """Runs everything that is ready, until each branch awaits something or has ended."""
         with self.loop:
             self._run_ready()
             if self.loop.refusal is not None and self.result is None and not self.live[self.root].cancelling():
@@ -133,9 +136,8 @@ class BranchRunner:
             context.run(calls.scope.set, self.scope)
         if maker.tasks is None:
             maker.tasks = Group(maker, TASKS)
-        branch = maker.tasks.add(
-            combinators.awaiting(awaitable) if isinstance(awaitable, Request) else awaitable, context
-        )
+        coroutine = combinators.awaiting(awaitable) if isinstance(awaitable, Request) else awaitable
+        branch = maker.tasks.add(coroutine, context)
         self.tasks[branch.path] = branch
         if maker in self._clean_up_tasks or (maker in self.live and self.live[maker].cancelling()):
             self._clean_up_tasks.add(branch)
@@ -157,11 +159,10 @@ class BranchRunner:
         if loop.is_visible:
             _enter_task(loop, task)  # type: ignore[arg-type]
         try:
-            request = (
-                branch.context.run(coroutine.send, value)
-                if error is None
-                else branch.context.run(coroutine.throw, error)
-            )
+            if error is None:
+                request = branch.context.run(coroutine.send, value)
+            else:
+                request = branch.context.run(coroutine.throw, error)
             has_ended = False
         except StopIteration as stop:
             value, error = stop.value, None
