@@ -181,7 +181,10 @@ def _claim_first(tx: Transaction, claimer: Claimer, reserve_room: Callable[[_Que
     for head in _heads(tx, claimer):
         may_start = reserve_room(head) and claimer.admits(head.kind, head.definition)
         if may_start and (candidate := tx.row(_Candidate, _IN_LANE, lane=head.lane)):
-            if head.has_pauses and _starts_paused_run(tx, claimer, candidate):
+            if candidate.kind != head.kind:
+                # A remote step's first task shares the lane of its steps. What was checked of one is not true of both.
+                claimer.alarm(limits.RETRY_LOCK)
+            elif head.has_pauses and _starts_paused_run(tx, claimer, candidate):
                 pauses.park_new_runs(tx, head.definition, head.lane)
             elif claim := _claim(tx, claimer, candidate):
                 return claim

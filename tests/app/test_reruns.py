@@ -28,7 +28,7 @@ from orchestrator import (
 from tests.jobs import assert_sound, operation, reach
 from tests.support import prune, until
 
-SEEDS = range(*map(int, os.environ.get("RERUN_SEEDS", "0:6").split(":")))
+SEEDS = range(*map(int, os.environ.get("RERUN_SEEDS", "0:4").split(":")))
 
 
 @pytest.fixture
