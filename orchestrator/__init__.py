@@ -96,6 +96,6 @@ else:
         """`orchestrator.inventory` and its like load on first use."""
         if name == "Cancelled":
             return errors.Cancelled
-        if name in ("agent", "inventory", "testing"):
+        if name in ("agent", "inventory", "pydantic_ai", "testing"):
             return importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,12 +1,14 @@
-"""The private API of the engine for the built-in jobs and the agent. They use nothing else beyond the users' API."""
+"""The private API of the engine for the built-in jobs and the agents. They use nothing else beyond the users' API."""
 
 from __future__ import annotations
 
 import dataclasses
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from orchestrator.app import App, Job, Run
+from orchestrator.app.application import StepOptions
 from orchestrator.checkpoints import Checkpoint
 from orchestrator.errors import Fail, InvalidInput, RunNotFound
 from orchestrator.ledger import Ledger, Transaction, large_values, operations, reports, runs
@@ -21,6 +23,7 @@ from orchestrator.tasks import context
 from orchestrator.tasks.attempt import Attempt, StopReason, ledger_in_use
 from orchestrator.tasks.crash_points import VARIABLE as CRASH_VARIABLE
 from orchestrator.values import signature_of
+from orchestrator.workflows import calls
 
 # The names that are only passed on. Every public function below is part of this API too.
 __all__ = [
@@ -31,6 +34,7 @@ __all__ = [
     "NeverStarted",
     "OperationState",
     "ReportedState",
+    "StepOptions",
     "StepState",
     "StopReason",
     "Transaction",
@@ -53,6 +57,32 @@ def _attempt() -> Attempt:
     if not isinstance(attempt, Attempt):
         raise _outside_a_step()
     return attempt
+
+
+def in_workflow() -> bool:
+    return calls.scope.get() is not None
+
+
+def in_step() -> bool:
+    """Returns whether this code is part of a step, an effect or a reconciler."""
+    return ledger_in_use.get() is not None
+
+
+def has_job(app: App, name: str) -> bool:
+    return f"{app.name}/{name}" in app._binding.own
+
+
+def call_signature(job: Job[..., Any]) -> inspect.Signature:
+    """Returns the parameters that a caller gives, and the result, with their annotations resolved."""
+    signature = job._definition.signature
+    parameters = [each.replace(annotation=signature._annotation(name)) for name, each in signature.parameters.items()]
+    return inspect.Signature(parameters, return_annotation=signature._annotation("return"))
+
+
+def growing(call: calls.Call[T], argument: str) -> calls.Call[T]:
+    """Marks a list that later calls of the run pass again with more items, so that each item is stored once."""
+    call.options = {**call.options, "growing": argument}
+    return call
 
 
 def ledger_of(app: App) -> Ledger:

@@ -19,9 +19,10 @@ PACKAGES = (
     "orchestrator.agent",
     "orchestrator.agent.history",
     "orchestrator.inventory",
+    "orchestrator.pydantic_ai",
     "orchestrator.testing",
 )
-MADE_BY_USERS = "App Agent Found Harness Inventories Memory NotApplied Operation Retry Rules Tool Unknown"
+MADE_BY_USERS = "App Agent Durability Found Harness Inventories Memory NotApplied Operation Retry Rules Tool Unknown"
 
 
 def call(name, fn):

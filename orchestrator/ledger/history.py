@@ -74,7 +74,8 @@ class NewCall:
     arguments: Mapping[str, str]
     text: str  # the arguments as one JSON object
     fingerprint: str
-    options: Mapping[str, Any]  # a wait's `seconds` and `signal`; a child's `on_interrupt`, `local` or `starts`
+    # A wait's `seconds` and `signal`; a child's `on_interrupt`, `local` or `starts`; a step's `growing`.
+    options: Mapping[str, Any]
 
 
 class Ending(NamedTuple):

@@ -1,0 +1,18 @@
+from orchestrator.testing import crash_at_every_point
+from tests.durable_agents.apps import charging
+from tests.support import ROOT
+
+
+def test_an_agent_killed_at_every_point_charges_once_and_asks_nothing_that_was_recorded(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tests/without_psycopg")  # its import would slow each worker
+
+    def check(trial):
+        assert trial.result() == "receipt-1"
+        marks = [" ".join(line.split()[:2]) for line in (trial.folder / "marks").read_text().splitlines()]
+        # Only a reply that came, and was lost before it could be recorded, is asked for again.
+        first, second = (1 + (trial.point == f"after_call:till__model.request@{n}") for n in (1, 2))
+        assert marks == ["asked 1"] * first + ["charged 900"] + ["asked 2"] * second
+
+    points = crash_at_every_point(charging.sell, ["One ticket, please."], check=check)
+    assert len(points) == 12
+    assert "after_call:charge@1" in points
