@@ -93,7 +93,9 @@ class Conflict(NamedTuple):
     new: NewCall | None = None
     unreadable: str | None = None  # if the call did match, why its result no longer fits its type
     equal: bool = False  # whether the recorded call is equal to the new one, but may belong to another branch
-    uncancelled: bool = False  # the call did match, but it was cancelled, and the code has not cancelled it
+    # The call did match, but it was cancelled and the code has not cancelled it, or it is a timeout that fired before a
+    # `resume` and would cancel what that tries again.
+    is_outdated: bool = False
 
 
 @dataclass(slots=True)
@@ -110,6 +112,7 @@ class Decision:
     cancelled: Collection[int] = ()  # calls that are no longer wanted, which may be among the new ones
     dropped_timers: Collection[int] = ()
     returned_signals: Collection[int] = ()  # waits in the losers of a race, whose signals are put back
+    is_racing: bool = False
     has_open_calls: bool = False
     has_waits: bool = False
     has_sleeps: bool = False
