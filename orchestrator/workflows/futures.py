@@ -50,6 +50,11 @@ class Task(Future):
         self.branch = branch
         self._task_loop = loop
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type[Any]:
+        """Libraries tell a task from other values with `isinstance`. A real subclass would step its own coroutine."""
+        return asyncio.Task
+
     def __repr__(self) -> str:
         return f"<workflow task {self.get_name()}>"
 

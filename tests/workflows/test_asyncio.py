@@ -367,3 +367,14 @@ def test_a_worker_that_is_stopped_from_a_task_leaves_the_host_s_loop_as_it_was(s
         assert (asyncio.get_running_loop(), asyncio.current_task(), sys.get_asyncgen_hooks()) == before
 
     asyncio.run(host())
+
+
+def test_a_task_is_an_instance_of_asyncios_class(site):
+    @site.app().workflow
+    async def check() -> list[bool]:
+        task = asyncio.create_task(asyncio.sleep(0))
+        await task
+        future = asyncio.get_running_loop().create_future()
+        return [isinstance(each, asyncio.Task) for each in (task, asyncio.current_task(), future)]
+
+    assert check.run() == [True, True, False]
