@@ -72,6 +72,12 @@ def has_job(app: App, name: str) -> bool:
     return f"{app.name}/{name}" in app._binding.own
 
 
+def came_too_late(job: Job[..., Any]) -> bool:
+    """In a workflow, returns whether `job` was declared after this process gave its jobs to a worker."""
+    scope = calls.scope.get()
+    return scope is not None and scope.workflow.has_worker and not job._definition.has_worker
+
+
 def call_signature(job: Job[..., Any]) -> inspect.Signature:
     """Returns the parameters that a caller gives, and the result, with their annotations resolved."""
     signature = job._definition.signature

@@ -7,9 +7,11 @@ import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from pydantic import TypeAdapter
 from pydantic_ai import RunUsage
 from pydantic_ai.durable_exec import (
     JSON_CODEC,
+    CallToolResult,
     DurableOperation,
     JournalOperationNamer,
     RegisteredOperationBackend,
@@ -24,6 +26,8 @@ from orchestrator.extension import StepOptions
 from orchestrator.pydantic_ai import failures, labels
 from orchestrator.pydantic_ai.transport import Transports, Wire, context_of
 
+_TOOL_RESULT: TypeAdapter[CallToolResult] = TypeAdapter(CallToolResult)
+
 
 class Backend(RegisteredOperationBackend[StepOptions]):
     def __init__(
@@ -32,6 +36,7 @@ class Backend(RegisteredOperationBackend[StepOptions]):
         config = RoleBasedOperationConfig(model=model, tool=other, event=other, capability=other)
         super().__init__(namer=JournalOperationNamer(name), config=config, parameter_transports=transports)
         self._app = app
+        self._name = name
         self._deps_type = Any if deps_type is object else deps_type
         start_name = f"{name}__start"
         if extension.has_job(app, start_name):
@@ -55,6 +60,11 @@ class Backend(RegisteredOperationBackend[StepOptions]):
         It is a step's result, so a replay finds it by the prompt, the dependencies and the place in the workflow. A
         counter would give it to whichever of several concurrent runs comes first, and `resume` changes that order.
         """
+        if extension.came_too_late(self._start):
+            raise InvalidInput(
+                f"the agent {self._name} was made after the worker started, so the worker does not serve its steps",
+                "Make it before the worker starts, at the top level of a module that the worker imports.",
+            )
         plain_prompt = to_jsonable_python(prompt, bytes_mode="base64")
         try:
             call = self._start(plain_prompt, deps)
@@ -105,8 +115,12 @@ class OperationStep:
         usage = context_of(params).usage
         before = copy.deepcopy(usage)
         with durable_unit_scope(), failures.described():
-            outcome = {"result": operation.result_codec.dump(await operation.handler(params))}
+            result = await operation.handler(params)
+        if not isinstance(operation.operation_id, ToolsetCallToolId):
+            return {"result": operation.result_codec.dump(result)}
+        # A model is shown a tool's result with its fields' aliases, which the operation's own codec would lose.
+        outcome = {"result": _TOOL_RESULT.dump_python(result, mode="json", by_alias=True)}
         # A tool that runs another agent with `usage=ctx.usage` has added to a copy, which the workflow cannot see.
-        if isinstance(operation.operation_id, ToolsetCallToolId) and usage != before:
+        if usage != before:
             outcome["usage"] = JSON_CODEC.dump(RunUsage, usage - before)
         return outcome

@@ -1,6 +1,6 @@
 """Labels an agent's calls by their place in its run. Labels are stored, so a change here strands runs in flight.
 
-Arguments cannot identify these calls: instructions may hold today's date, and a tool's argument may default to a new id.
+Arguments cannot identify them: instructions may hold today's date, and a tool's argument may default to a new id.
 """
 
 from __future__ import annotations

@@ -64,7 +64,7 @@ class Transport:
     def dump(self, params: Any) -> Wire:
         values = {field.name: getattr(params, field.name) for field in dataclasses.fields(params)}
         context = values.pop(_context_field(params))
-        messages = ModelMessagesTypeAdapter.dump_python(values.pop("messages", []), mode="json")
+        messages = ModelMessagesTypeAdapter.dump_python(values.pop("messages", []), mode="json", by_alias=True)
         offered = JSON_CODEC.dump(ModelRequestParameters | None, values.pop("model_request_parameters", None))
         if (tool := values.get("tool")) is not None:
             values["tool"] = tool.tool_def

@@ -83,6 +83,8 @@ class Worker:
         self.has_booted = False
         self.each_sweep: Callable[[int], None] | None = None
         self._definitions = definitions
+        for definition in definitions.values():
+            definition.has_worker = True
         self._policies = {key: each.claim_policy for key, each in definitions.items() if takes is None or key in takes}
         steps = (definitions[key] for key, policy in self._policies.items() if policy.kind != JobKind.WORKFLOW)
         async_definitions = {each.key for each in steps if each.is_async}

@@ -71,6 +71,7 @@ class Definition:
         self.key = f"{self.app}/{checked_name(self.name, 'the name')}"
         self.signals_key = f"{self.key}\tsignals"
         self.is_built_in = self.app.startswith("orchestrator.")
+        self.has_worker = False  # a worker in this process has been given it
         self.is_async = inspect.iscoroutinefunction(self.fn)
         self._check_function()
         self._check_options()

@@ -24,7 +24,7 @@ from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
 from orchestrator import RunCancelled, RunFailed, continue_as_new, current_step, gather, wait_for_signal
-from orchestrator.pydantic_ai import Durability
+from orchestrator.pydantic_ai import Durability, tool
 from orchestrator.testing import Harness
 from tests.agent.provider import Say, Status, use
 from tests.durable_agents.models import Scripted, call, echo, served_by, steps_of, workflow_of
@@ -111,7 +111,8 @@ def test_a_tool_or_an_output_that_is_refused_goes_back_to_the_model(app):
         assert expected in text
 
 
-def test_after_replays_the_provider_is_sent_what_it_would_be_sent_without_a_workflow(app, provider):
+@pytest.mark.parametrize("as_job", [False, True])
+def test_after_replays_the_provider_is_sent_what_it_would_be_sent_without_a_workflow(app, provider, as_job):
     class Parcel(BaseModel):
         weight: float = Field(serialization_alias="kg")
         sent: dt.datetime
@@ -129,7 +130,7 @@ def test_after_replays_the_provider_is_sent_what_it_would_be_sent_without_a_work
         instructions="Be brief.",
         system_prompt="You track parcels.",
         model_settings={"temperature": 0.5},
-        tools=[track],
+        tools=[tool(app.step(track)) if as_job else track],
         retries=3,
         capabilities=[Durability(app)],
     )
