@@ -36,9 +36,11 @@ def call(name, fn):
 
 def of_class(name, cls):
     yield name
-    yield from (f"{name}.{field}" for each in cls.__mro__ for field in inspect.get_annotations(each) if field[0] != "_")
     if cls.__name__ in MADE_BY_USERS.split():
         yield from list(call(name, cls.__init__))[1:]
+    if cls.__name__ == "Durability":  # its members are pydantic-ai's interface, and only that library calls them
+        return
+    yield from (f"{name}.{field}" for each in cls.__mro__ for field in inspect.get_annotations(each) if field[0] != "_")
     for member, value in inspect.getmembers_static(cls):
         if member[0] != "_" and inspect.isfunction(value):
             yield from call(f"{name}.{member}", value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from pydantic import TypeAdapter
 from pydantic_ai import RunUsage
 from pydantic_ai.durable_exec import (
     JSON_CODEC,
+    BoundDurableOperation,
     CallToolResult,
     DurableOperation,
     JournalOperationNamer,
@@ -26,7 +28,10 @@ from orchestrator.extension import StepOptions
 from orchestrator.pydantic_ai import failures, labels
 from orchestrator.pydantic_ai.transport import Transports, Wire, context_of
 
-_TOOL_RESULT: TypeAdapter[CallToolResult] = TypeAdapter(CallToolResult)
+
+@functools.cache
+def _tool_result() -> TypeAdapter[CallToolResult]:
+    return TypeAdapter(CallToolResult)
 
 
 class Backend(RegisteredOperationBackend[StepOptions]):
@@ -79,7 +84,7 @@ class Backend(RegisteredOperationBackend[StepOptions]):
 
     def register(
         self, operation: DurableOperation[Any, Any, Any], *, name: str, config: StepOptions
-    ) -> tuple[OperationStep, Sequence[Callable[..., object]]]:
+    ) -> tuple[BoundDurableOperation[Any, Any, Any], Sequence[Callable[..., object]]]:
         return OperationStep(self, operation, config | {"name": name}), ()
 
     def execution_attempt(self) -> int:
@@ -119,7 +124,7 @@ class OperationStep:
         if not isinstance(operation.operation_id, ToolsetCallToolId):
             return {"result": operation.result_codec.dump(result)}
         # A model is shown a tool's result with its fields' aliases, which the operation's own codec would lose.
-        outcome = {"result": _TOOL_RESULT.dump_python(result, mode="json", by_alias=True)}
+        outcome = {"result": _tool_result().dump_python(result, mode="json", by_alias=True)}
         # A tool that runs another agent with `usage=ctx.usage` has added to a copy, which the workflow cannot see.
         if usage != before:
             outcome["usage"] = JSON_CODEC.dump(RunUsage, usage - before)

@@ -38,7 +38,7 @@ def _is_transient(error: BaseException) -> bool:
 
 
 def _wait(state: tenacity.RetryCallState) -> float:
-    error = state.outcome and state.outcome.exception()
+    error = None if state.outcome is None else state.outcome.exception()
     asked = None if error is None else model_error_retry_after(error, maximum=_LONGEST_WAIT)
     return _BACKOFF(state) if asked is None else asked
 
