@@ -98,16 +98,30 @@ class Durability(BaseDurabilityCapability[AgentDepsT]):
     def get_default_conversation_id(self, run_id: str) -> str | None:
         return conversation_id_from_run_id(run_id) if self.in_durable_context else None
 
+    def get_run_clock(self) -> Callable[[], datetime] | None:
+        return _workflow_clock() if self.in_durable_context else None
+
+    async def _resolve_model_for_request(self, model_id: str | None, run_context: RunContext[AgentDepsT]) -> Model:
+        model = await super()._resolve_model_for_request(model_id, run_context)
+        if not self.in_durable_context:
+            # Each worker of a process has its own event loop, and the client may hold connections of an earlier one.
+            model._refresh_http_client()
+        return model
+
     async def durable_sleep(self, seconds: float) -> None:
         await sleep(seconds)
 
     async def wrap_run(self, ctx: RunContext[AgentDepsT], *, handler: WrapRunHandler) -> AgentRunResult[Any]:
         if not self.in_durable_context:
             return await handler()
-        loop = asyncio.get_running_loop()
         # With the workflow's clock, a replay stamps each message as before, so the ledger knows that it has it already.
-        with disable_threads(), override_now_utc(lambda: datetime.fromtimestamp(loop.time(), UTC)):
+        with disable_threads(), override_now_utc(_workflow_clock()):
             return await super().wrap_run(ctx, handler=handler)
+
+
+def _workflow_clock() -> Callable[[], datetime]:
+    loop = asyncio.get_running_loop()
+    return lambda: datetime.fromtimestamp(loop.time(), UTC)
 
 
 def _checked(options: StepOptions | None, what: str) -> StepOptions:

@@ -149,6 +149,19 @@ def test_after_replays_the_provider_is_sent_what_it_would_be_sent_without_a_work
     assert durable == [request.text for request in provider.requests]
 
 
+def test_a_model_with_open_connections_serves_one_worker_after_another(app, provider):
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    model = OpenAIChatModel("scripted", provider=OpenAIProvider(base_url=provider.url, api_key="none"))
+    ask = workflow_of(app, Agent(model, name="clerk", capabilities=[Durability(app)]))
+    provider.script("one", "two")
+    before = threading.enumerate()
+    assert ask.run() == "one"
+    until(lambda: "orchestrator-async" not in [each.name for each in threading.enumerate() if each not in before])
+    assert ask.run() == "two"
+
+
 def test_a_picture_in_a_prompt_or_from_a_tool_reaches_the_model_whole(app):
     picture = BinaryContent(b"\x89PNG\xff\x00" * 200, media_type="image/png")
     model = Scripted(call("photo"), "seen")
@@ -341,7 +354,8 @@ def test_concurrent_runs_of_one_agent_keep_their_own_replies_when_resume_changes
     assert len(set(seen.values())) == len(model.asked) == 3
 
 
-def test_a_timeout_around_an_agent_stops_it_and_the_workflow_goes_on(app):
+@pytest.mark.parametrize("own", [False, True], ids=["asyncio's", "pydantic-ai's"])
+def test_a_timeout_around_an_agent_stops_it_and_the_workflow_goes_on(app, own):
     model = Scripted(call("ask_a_person"), echo)
     agent = Agent(model, name="clerk", capabilities=[Durability(app)])
 
@@ -354,8 +368,8 @@ def test_a_timeout_around_an_agent_stops_it_and_the_workflow_goes_on(app):
         outputs = []
         for _ in range(2):
             try:
-                async with asyncio.timeout(3600):
-                    outputs.append((await agent.run("go")).output)
+                async with asyncio.timeout(None if own else 3600):
+                    outputs.append((await agent.run("go", timeout=3600 if own else None)).output)
             except TimeoutError:
                 outputs.append("too late")
         return outputs
