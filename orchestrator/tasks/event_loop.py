@@ -25,6 +25,7 @@ logger = logging.getLogger("orchestrator")
 
 _LOOK_EVERY = 0.1
 _BLOCKED_AFTER = 1.0
+_WIND_DOWN = 3.0  # how long the tasks that steps have left behind may take to end
 _CALLS_IN_A_TURN = 100  # so that a crowd of new steps does not delay what else the loop has to do
 
 OnStart = Callable[[Callable[[], None]], None]
@@ -41,22 +42,28 @@ class _Loop:
         self._asked_at: float | None = None
         self._inbox: deque[Callable[[], object]] = deque()
         self._is_woken = False
+        self.has_ended = threading.Event()
 
     @classmethod
     def on_a_new_thread(cls) -> _Loop:
         import asyncio
 
         loop = asyncio.new_event_loop()
+        made = cls(loop)
 
         def serve() -> None:
             try:
                 loop.run_forever()
+                # A client may keep a task, such as the one that owns an MCP server's process.
+                if left := [task for task in asyncio.all_tasks(loop) if task.cancel()]:
+                    loop.run_until_complete(asyncio.wait(left, timeout=_WIND_DOWN))
                 loop.run_until_complete(loop.shutdown_asyncgens())
             finally:
                 loop.close()
+                made.has_ended.set()
 
         threading.Thread(target=serve, name="orchestrator-async", daemon=True).start()
-        return cls(loop)
+        return made
 
     def call(self, callback: Callable[[], object]) -> None:
         """Runs `callback` on the loop. Calls share a wake-up, because a full wake-up pipe drops the host's signals."""
@@ -251,6 +258,13 @@ class EventLoop:
                 loop.call(loop.loop.stop)
 
     def close(self) -> None:
-        """Stops the worker's own loops once the steps on them have ended."""
-        self._closed = True
+        """Stops the worker's own loops once the steps on them have ended.
+
+        If they have ended already, it waits for that. Clients that move to the next worker's loop look for it.
+        """
+        with self._guard:
+            self._closed = True
+            idle = [] if self._users or self._host is not None else list(self._loops)
         self._count_user(0)
+        for loop in idle:
+            loop.has_ended.wait(_WIND_DOWN)

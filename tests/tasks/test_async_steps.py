@@ -340,3 +340,15 @@ def test_a_bad_number_of_async_steps_is_refused(site, count):
     with pytest.raises(InvalidInput, match="async_steps"):
         app.step(lambda: 1, name="one").options(async_steps=count).run()
     assert app.runs() == []
+
+
+def test_a_worker_that_stops_cancels_the_tasks_that_steps_left_and_closes_its_loop(site):
+    left = []
+
+    @site.app().step
+    async def connect() -> None:
+        left.append(asyncio.create_task(asyncio.Event().wait()))
+
+    connect.run()
+    assert left[0].cancelled()
+    assert left[0].get_loop().is_closed()
