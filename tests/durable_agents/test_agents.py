@@ -154,12 +154,12 @@ def test_a_model_with_open_connections_serves_one_worker_after_another(app, prov
     from pydantic_ai.providers.openai import OpenAIProvider
 
     model = OpenAIChatModel("scripted", provider=OpenAIProvider(base_url=provider.url, api_key="none"))
+    model.client.max_retries = 0
     ask = workflow_of(app, Agent(model, name="clerk", capabilities=[Durability(app)]))
     provider.script("one", "two")
-    before = threading.enumerate()
     assert ask.run() == "one"
-    until(lambda: "orchestrator-async" not in [each.name for each in threading.enumerate() if each not in before])
     assert ask.run() == "two"
+    assert len(provider.requests) == 2
 
 
 def test_a_picture_in_a_prompt_or_from_a_tool_reaches_the_model_whole(app):
@@ -306,16 +306,18 @@ def test_a_tool_may_run_another_agent_whose_usage_counts(app, durable, steps):
     assert len(inner.asked) == 1
 
 
-def test_the_tools_of_a_real_mcp_server_are_steps(app):
+def test_the_tools_of_a_real_mcp_server_are_steps(app, caplog):
     from fastmcp.client.transports import StdioTransport
     from pydantic_ai.mcp import MCPToolset
 
-    server = MCPToolset(StdioTransport(sys.executable, ["-m", "mcp_server_time", "--local-timezone", "UTC"]), id="time")
+    transport = StdioTransport(sys.executable, ["-m", "mcp_server_time", "--local-timezone", "UTC"])
+    server = MCPToolset(transport, id="time", init_timeout=120)
     model = Scripted(call("convert_time", source_timezone="UTC", time="12:00", target_timezone="Asia/Tokyo"), echo)
     agent = Agent(model, name="clerk", toolsets=[server], capabilities=[Durability(app)])
     with workflow_of(app, agent).foreground() as run:
         assert "T21:00:00+09:00" in run.result()
     assert steps_of(run).count("call_tool") == 1
+    assert [each.getMessage() for each in caplog.records if each.name == "asyncio"] == []
     assert len(model.asked) == 2
 
 

@@ -4,7 +4,9 @@ import runpy
 import sys
 
 import pytest
+from pydantic_ai.models.test import TestModel
 
+from orchestrator.testing import Harness
 from tests.agent.provider import use
 from tests.test_docs import blocks
 
@@ -41,3 +43,12 @@ def test_the_manuals_agent_refunds_an_order(site, provider, load):
     assert example["support"].run(example["Customer"]("Ada"), "It came broken") == "Refunded."
     assert provider.requests[1].last == "Order 17, for Ada: 900 cents"
     assert [path.read_text() for path in site.folder.glob("refund-*")] == ["17 900"]
+
+
+def test_the_manuals_way_to_test_an_agent_asks_no_provider(provider, load):
+    example = load("pydantic-ai.md", "Durability")
+    exec(block("pydantic-ai.md", "register_model"), {**example, "TestModel": TestModel})
+    with Harness(example["app"]) as harness:
+        refunds = harness.replace(example["refund"], returns="pretended")
+        assert "pretended" in harness.run(example["support"], example["Customer"]("Ada"), "It came broken")
+    assert (len(refunds), provider.requests) == (1, [])
