@@ -91,8 +91,9 @@ class NewCall:
     arguments: Mapping[str, str]
     text: str  # the arguments as one JSON object
     fingerprint: str
-    options: Mapping[str, Any]  # a wait's `seconds` and `signal`; a child's `on_interrupt`, `local` or `starts`
-    # The options of a step, a child or a start also have its `limit_group`, if it has one.
+    # A wait's `seconds` and `signal`; a child's `on_interrupt`, `local` or `starts`; a step's `growing`.
+    # A step, a child or a start also has its `limit_group`, if it has one.
+    options: Mapping[str, Any]
 
 
 class Ending(NamedTuple):
