@@ -81,7 +81,9 @@ class Deadlocks:
         return [each for root in self._tx.column(_TREES) for each in self.in_tree(root)]
 
     def in_tree(self, root: int) -> list[Deadlock]:
-        found = []
+        found: list[Deadlock] = []
+        if not self._tx.exists(f"SELECT 1 FROM tasks WHERE {_WAITING_CHILD} AND root = :root LIMIT 1", root=root):
+            return found
         for group in filter(self._is_stuck, self._tx.column(_GROUPS_OF_TREE, root=root)):
             holder, awaited = next(iter(self._awaited[group].items()))
             holder_id, other = runs.get(self._tx, holder).id, next(filter(self._is_stuck, awaited))

@@ -1,5 +1,6 @@
 """Limits for each value of `per`, and on whole runs of a workflow."""
 
+import asyncio
 import functools
 import threading
 import uuid
@@ -371,3 +372,37 @@ def test_a_claim_costs_the_same_however_much_is_over_its_limit(tmp_path, monkeyp
         assert [claim.run_id for claim in claimed] == wanted
 
     assert_flat(tmp_path, monkeypatch, measure)
+
+
+def test_a_wide_gather_runs_one_call_of_each_value_at_a_time_in_order(any_site):
+    app, seen = any_site.app(), []
+
+    @app.step(per=lambda n: n % 2, concurrency=1)
+    async def visit(n: int) -> None:
+        seen.append(n)
+        await asyncio.sleep(0)
+        seen.append(n)
+
+    @app.workflow
+    async def wide() -> None:
+        await gather(*map(visit, range(50)))
+
+    with app.worker(async_steps=20), app.worker(async_steps=20):
+        wide.submit().result(60)
+    assert sorted(seen, key=lambda n: n % 2) == [n for start in (0, 1) for n in range(start, 50, 2) for _ in "in"]
+
+
+def test_a_backup_keeps_slots_and_pauses(any_site, tmp_path):
+    app = any_site.app()
+    visit = door(app, concurrency=1)
+    stored = [visit.submit(), visit.submit()]
+    with app.worker():
+        waits_for(stored[0], "signal")
+    app.pause(queue="mail")
+    any_site.cli("backup", tmp_path / "backup.db")
+    restored = App("test", home=tmp_path / "restored", database=tmp_path / "backup.db")
+    holder, waiter = (restored.get_run(run.id) for run in stored)
+    waiter.resume()
+    assert waiter.status().waiting_for == f"limit of visit, behind {holder.id}"
+    holder.cancel(force=True)
+    assert (waiter.state, restored.paused().queues) == ("queued", ["mail"])

@@ -5,7 +5,7 @@ import contextlib
 import fcntl
 import time
 
-from orchestrator import App, continue_as_new, current_run, current_step, first, gather, sleep
+from orchestrator import App, Found, continue_as_new, current_run, current_step, first, gather, sleep
 from tests.marks import mark, marks
 
 app = App("jobs")
@@ -35,6 +35,11 @@ def plain(customer: str, n: int) -> None:
 async def waiting(op, customer: str, n: int) -> None:
     with one_of_few(f"waiting-{customer}"):
         await asyncio.sleep(0.02)
+
+
+@waiting.reconciler
+def waiting_happened(op, customer: str, n: int):
+    return Found(None)
 
 
 @app.step(per="customer", concurrency=1)
