@@ -20,6 +20,7 @@ from benchmarks.bench import ROOT, Bench, Line, Unavailable
 from benchmarks.rows import (
     admission,
     async_steps,
+    batches,
     duplicates,
     events,
     growth,
@@ -40,11 +41,13 @@ ROWS = {
     row.__name__: row
     for row in (
         throughput.chain,
+        throughput.timeouts,
         throughput.many,
         throughput.syncs,
         async_steps.async_chain,
         async_steps.waiting,
         async_steps.crowd,
+        batches.batches,
         duplicates.duplicates,
         latency.idle,
         latency.takeover,

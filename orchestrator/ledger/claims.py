@@ -50,7 +50,7 @@ _SUSPECTS = f"""
     ) AS t WHERE place <= 16"""
 _CANDIDATE = """
     SELECT t.id, t.kind, t.run, r.id, t.position, t.definition, t.attempt, t.failures, t.interruptions,
-        s.arguments, t.vetted_by, r.kind, r.calls, t.limit_group, r.limit_group
+        s.arguments, t.vetted_by, r.kind, r.calls, r.copied_calls, t.limit_group, r.limit_group
     FROM tasks t JOIN runs r ON r.n = t.run LEFT JOIN steps s ON s.run = t.run AND s.position = t.position
     WHERE t.id = (SELECT id FROM tasks WHERE {} FOR UPDATE SKIP LOCKED)"""
 _IN_LANE = _CANDIDATE.format(f"state = 'ready' AND lane = :lane {_FIRST}")
@@ -141,6 +141,7 @@ class _Candidate(NamedTuple):
     vetted_by: int | None
     run_kind: JobKind
     run_calls: int
+    run_copied_calls: int
     limit_group: str | None
     run_limit_group: str | None
 
@@ -188,8 +189,10 @@ def _claim_first(tx: Transaction, claimer: Claimer, reserve_room: Callable[[_Que
 
 
 def _starts_paused_run(tx: Transaction, claimer: Claimer, task: _Candidate) -> bool:
-    starts = task.kind == TaskKind.ADVANCE and (not task.run_calls or task.limit_group is not None)
-    return starts and task.definition in pauses.among(tx, claimer.policies)
+    starts = task.kind == TaskKind.ADVANCE and (task.run_calls == task.run_copied_calls or task.limit_group is not None)
+    # The first task of a remote step is an advance too, but it only checks the arguments.
+    is_workflow = claimer.policies[task.definition].kind == JobKind.WORKFLOW
+    return starts and is_workflow and task.definition in pauses.among(tx, claimer.policies)
 
 
 def claim_batch(tx: Transaction, claimer: Claimer, most: int, goes_on: Callable[[Claim], bool]) -> list[Claim]:

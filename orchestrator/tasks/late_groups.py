@@ -26,7 +26,8 @@ def before(handler: Handler, dispatcher: Dispatcher, definitions: Mapping[str, D
     """Returns a handler that queues such a task again in its group, and gives every other task to `handler`."""
 
     def handle(slot: WorkerSlot, claim: Claim) -> BaseException | None:
-        if not claim.needs_group:
+        # A remote run gets its group when its arguments are checked.
+        if not claim.needs_group or (claim.history is not None and claim.history.run.remote):
             return handler(slot, claim)
         stored = claim.arguments if claim.kind == TaskKind.STEP else dispatcher.read(lambda tx: _arguments(tx, claim))
         group = _group_of(definitions[claim.definition], stored, claim)

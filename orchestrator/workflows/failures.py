@@ -69,10 +69,9 @@ class FailureLog:
         self._failed_calls: list[int] = []
         self._later_calls: list[tuple[int, FailureChain]] = []
 
-    def note_call(self, position: int, after: FailureChain | None) -> None:
+    def note_call(self, position: int, after: FailureChain) -> None:
         """Notes a call that may be a reaction to these failures."""
-        if after is not None:
-            self._later_calls.append((position, after))
+        self._later_calls.append((position, after))
 
     def exception_for(self, position: int, kind: CallKind, stored: str) -> Exception:
         """The exception that a failed call raises in the workflow."""
@@ -89,7 +88,7 @@ class FailureLog:
         retry = causes or set(self._failed_calls)
         # A task group wraps even a single failure, and its own message would hide that.
         shown = error
-        while isinstance(shown, BaseExceptionGroup) and len(shown.exceptions) == 1:
+        while isinstance(shown, BaseExceptionGroup) and len(shown.exceptions) == 1 and "TaskGroup" in shown.message:
             shown = shown.exceptions[0]
         if isinstance(shown, StepFailed):
             text = failure(shown.type, shown.message, shown.traceback)

@@ -30,6 +30,7 @@ def upgrade() -> None:
     partial_index("waits_by_due", "waits", ["run", "due"], "due IS NOT NULL")
     partial_index("tasks_blocked_by_root", "tasks", ["root"], "blocked IS NOT NULL")
     admission()
+    reruns()
 
 
 def partial_index(name: str, table: str, columns: list[Any], where: str, unique: bool = False) -> None:
@@ -84,6 +85,28 @@ def prerequisites() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index("prerequisites_by_need", "prerequisites", ["needs"])
+
+
+def reruns() -> None:
+    """Adds what `rerun` and remote jobs need."""
+    op.add_column("runs", sa.Column("rerun_of", sa.Text().with_variant(sa.Text(collation="C"), "postgresql")))
+    for name in ("remote", "copied_calls"):
+        op.add_column("runs", sa.Column(name, sa.Integer, nullable=False, server_default=sa.text("0")))
+    partial_index("runs_by_rerun", "runs", ["rerun_of"], "rerun_of IS NOT NULL")
+    op.add_column("steps", sa.Column("kept_from", sa.Text))
+    op.create_table(
+        "kept_calls",
+        sa.Column("run", sa.BigInteger, sa.ForeignKey("runs.n"), primary_key=True),
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("definition", sa.Text, nullable=False),
+        sa.Column("fingerprint", sa.Text, nullable=False),
+        sa.Column("label", sa.Text),
+        sa.Column("branch", sa.Text, nullable=False),
+        sa.Column("arguments", sa.Text, nullable=False),
+        sa.Column("state", sa.Text),
+        sa.Column("outcome", sa.Text),
+        sa.Column("kept_from", sa.Text),
+    )
 
 
 def admission() -> None:
