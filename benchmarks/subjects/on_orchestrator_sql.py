@@ -20,6 +20,7 @@ def credits(runs: int, steps: int) -> dict[str, float]:
     def submit_all(runs: int, steps: int) -> list[int]:
         return [run.result() for run in [chain.submit(next(accounts.numbers), steps) for _ in range(runs)]]
 
+    app.runs()  # a ledger is made only in a database that is still empty
     accounts.create(runs)
     db.create_tables()
     with app.worker(protocol.THREADS):
