@@ -14,6 +14,7 @@ _ADD_ONE = text("UPDATE accounts SET cents = cents + 1 WHERE id = :id RETURNING 
 
 def create(runs: int) -> None:
     with engine.begin() as connection:
+        connection.execute(text("DROP TABLE IF EXISTS accounts"))
         connection.execute(text("CREATE TABLE accounts (id integer PRIMARY KEY, cents integer)"))
         connection.execute(text(f"INSERT INTO accounts SELECT n, 0 FROM generate_series(1, {runs + 1}) n"))
 

@@ -102,6 +102,8 @@ def commit_after_step(
         runs.lock(tx, run.n)  # it may change other runs of its tree, so the root must be locked first
     runs.advance_if_unchanged(tx, run.n, decision.version - 1, decision.known_calls, len(decision.calls))
     steps.end_attempt_if_claimed(tx, claim)
+    if claim.key is not None:
+        operations.confirm_claimed(tx, claim)
     steps.end(tx, run.n, claim.position, outcome.order, outcome.state, outcome.text, outcome.ended_at)
     return _carry_out(tx, run, claim, decision, claimer, keeps_advance=keeps_advance)
 

@@ -205,6 +205,20 @@ def confirm(tx: Transaction, operation: OperationRow, evidence: Evidence) -> Non
     _move(tx, operation, OperationState.CONFIRMED, evidence)
 
 
+def confirm_claimed(tx: Transaction, claim: Claim) -> None:
+    """Does what `confirm` does for an effect that returned, without a read. The caller has checked the claim."""
+    where = "WHERE run = :run AND position = :position"
+    call = {"run": claim.run, "position": claim.position}
+    tx.execute_deferred(f"UPDATE operations SET state = 'confirmed' {where}", **call)
+    tx.execute_deferred(
+        f"""INSERT INTO evidence (operation, attempt, at, source, verdict, settled, contradicts)
+        SELECT id, attempt, :now, 'effect', 'returned', 'confirmed', 0 FROM operations {where}""",
+        now=tx.now,
+        **call,
+    )
+    tx.emit(events.OPERATION_CHANGED, claim.run, (claim.position, OperationState.CONFIRMED))
+
+
 def fail(tx: Transaction, operation: OperationRow, evidence: Evidence) -> None:
     _move(tx, operation, OperationState.FAILED, evidence)
 

@@ -127,6 +127,7 @@ class Database:
         declared = self._app.effect(effect.function(), idempotent=True, settle=0, **options)
         declared.reconciler(effect.reconcile)
         effect.definition = definition_of(declared)
+        effect.definition.has_receipt = True
         return Transaction(self._binding, effect.definition)
 
     def _check_function(self, fn: Any) -> None:

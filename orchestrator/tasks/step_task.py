@@ -32,6 +32,10 @@ from orchestrator.workflows.stored_values import NeedsNewerCode, load_arguments
 _SAVING_THREADS = 8  # for `save_async` and `restore_async`; their writes share commits
 
 
+def _may_advance_first(attempt: Attempt) -> bool:
+    return attempt.claim.key is None or attempt.step.has_receipt
+
+
 class StepTask:
     def __init__(
         self,
@@ -126,7 +130,7 @@ class StepTask:
     def _hand_to_loop(self, slot: WorkerSlot, attempt: Attempt, coroutine: Coroutine[Any, Any, Any]) -> None:
         dispatcher, claim = self._dispatcher, attempt.claim
         # A step that has crashed before must not take others with it, and the fast path needs a commit of its own.
-        alone = bool(claim.interruptions) or (claim.key is None and self._is_only_running_call(claim))
+        alone = bool(claim.interruptions) or (_may_advance_first(attempt) and self._is_only_running_call(claim))
         detached = dispatcher.detach(slot)
 
         def on_end(value: Any, error: BaseException | None) -> None:
@@ -199,9 +203,14 @@ class StepTask:
         record, error, result = endings.after_return(attempt, value)
         with attempt.ending:
             attempt.returned = True
-        # Commit before advancing if this is an effect, or if the step has crashed before. Otherwise a crash in the
-        # workflow's own code would lose the effect's outcome, or be counted against the step.
-        if result is not None and claim.key is None and not claim.interruptions and attempt.stop_reason is None:
+        # Commit before advancing if this is an effect with no receipt, or if the step has crashed before. Otherwise a
+        # crash in the workflow's own code would lose the effect's outcome, or be counted against the step.
+        if (
+            result is not None
+            and _may_advance_first(attempt)
+            and not claim.interruptions
+            and attempt.stop_reason is None
+        ):
             report = attempt.unsent()
             send = None if report is None else functools.partial(attempt.send, report=report)
             if self._advancer.advance_with(slot, claim, result, send):

@@ -69,6 +69,8 @@ class Definition:
     # Not public. Such an effect is one of many in a `gather`. It keeps its place under the `limit` while a process of
     # its own is running, and gives that place to the next call once it is blocked.
     independent: bool = False
+    # Not public. The destination keeps such an effect's result, so a crash before the ledger has it loses nothing.
+    has_receipt: bool = False
 
     def __post_init__(self) -> None:
         self.key = f"{self.app}/{checked_name(self.name, 'the name')}"

@@ -16,11 +16,11 @@ from orchestrator.testing import Harness
 from tests.jobs import Jobs, assert_sound, kill, operation
 from tests.sql.apps import credits
 from tests.sql.shop import accounts, add
-from tests.support import prune, until
+from tests.support import ROOT, prune, until
 
 
-def test_a_kill_before_the_commit_and_one_after_it_leave_one_credit(site, shop, url):
-    jobs = Jobs(site, credits, url=url)
+def test_a_kill_before_the_commit_and_one_after_it_leave_one_credit(site, open_shop, postgresql_url):
+    shop, jobs = open_shop(postgresql_url), Jobs(site, credits, url=postgresql_url)
     run = shop.db.transaction(credits.slow_credit.fn).submit(5)
     worker = jobs.worker()
     jobs.reach("written")
@@ -32,6 +32,22 @@ def test_a_kill_before_the_commit_and_one_after_it_leave_one_credit(site, shop, 
         assert run.result(30) == 5
     assert (shop.balance(), jobs.marks, operation(run).state) == (5, ["written"] * 2, "confirmed")
     assert_sound(site)
+
+
+def test_a_chain_of_transactions_confirms_each_and_outlasts_a_workflow_that_kills_its_worker(
+    any_site, open_shop, sqlite_url
+):
+    any_site.env["PYTHONPATH"] = str(ROOT)
+    shop, jobs = open_shop(sqlite_url, any_site.app("jobs")), Jobs(any_site, credits, url=sqlite_url)
+    run = shop.app.include(credits.fragile).submit()
+    any_site.cli("worker", "--until-idle", code=-9)
+    assert [each.state for each in run.info().operations] == ["confirmed", "prepared"]
+    jobs.work()
+    assert (run.result(0), shop.balance()) == ([1, 3, 7], 7)
+    assert [(each.state, each.evidence[-1].verdict) for each in run.info().operations] == [
+        ("confirmed", "returned")
+    ] * 3
+    assert_sound(any_site)
 
 
 def test_an_error_rolls_back_keeps_its_type_and_is_known_not_to_have_applied(shop):

@@ -5,7 +5,7 @@ from sqlalchemy import create_engine, event
 from sqlalchemy.orm import Session
 
 from orchestrator import App
-from tests.marks import gate, mark, setting
+from tests.marks import gate, mark, marks, setting
 from tests.sql.shop import Shop, add
 
 app = App("jobs")
@@ -19,6 +19,15 @@ def slow_credit(session: Session, cents: int) -> int:
     mark("written")
     gate("commit")
     return balance
+
+
+@app.workflow
+async def fragile() -> list[int]:
+    balances = [await shop.credit(1), await shop.credit(2)]
+    if "killed" not in marks():
+        mark("killed")
+        os.kill(os.getpid(), signal.SIGKILL)
+    return [*balances, await shop.credit(4)]
 
 
 if __name__ == "__main__":
