@@ -20,6 +20,7 @@ from benchmarks.bench import ROOT, Bench, Line, Unavailable
 from benchmarks.rows import (
     admission,
     async_steps,
+    batches,
     duplicates,
     events,
     growth,
@@ -45,6 +46,7 @@ ROWS = {
         async_steps.async_chain,
         async_steps.waiting,
         async_steps.crowd,
+        batches.batches,
         duplicates.duplicates,
         latency.idle,
         latency.takeover,

@@ -162,6 +162,17 @@ def queue_steps(
         tx.events += [(_EVENTS[state], run.n, None)] * len(rows)
 
 
+def queue_first(tx: Transaction, new: Sequence[RunRow], due: float | None) -> None:
+    """Queues the first task of each new run: an advance of a workflow, or else the run's only step."""
+    rows, cause = [], None if due is None else TaskCause.DELAY
+    for run in new:
+        position, kind = (0, TaskKind.ADVANCE) if run.kind == JobKind.WORKFLOW else (1, TaskKind.STEP)
+        lane, state = lanes.of(tx, run, run.definition, kind), _queued_state(run, kind, due)
+        rows.append((run.n, position, kind, run.definition, lane, run.priority, run.root, state, due, cause))
+        tx.emit(_EVENTS[state], run.n)
+    tx.execute_many(_INSERT + " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", rows)
+
+
 def queue_advance(tx: Transaction, run: RunRow, due: float | None = None, cause: TaskCause | None = None) -> None:
     """Makes sure that the run will be advanced. If that task is claimed, its holder sees the new version."""
     state = _queued_state(run, TaskKind.ADVANCE, due)
@@ -371,7 +382,7 @@ def park_paused(tx: Transaction, lane: str) -> None:
     tx.execute(
         """UPDATE tasks SET state = 'parked', cause = 'paused' WHERE id IN (
             SELECT id FROM tasks WHERE state = 'ready' AND lane = :lane
-            AND (limit_group IS NOT NULL OR (SELECT calls FROM runs WHERE n = run) = 0)
+            AND (limit_group IS NOT NULL OR (SELECT calls - copied_calls FROM runs WHERE n = run) = 0)
             ORDER BY priority DESC, root, id LIMIT 2000 FOR UPDATE SKIP LOCKED)""",
         lane=lane,
     )

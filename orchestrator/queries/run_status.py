@@ -296,7 +296,7 @@ class StatusReader:
         if task.definition not in self._pauses:
             return False
         is_start = task.kind == TaskKind.STEP or task.limit_group is not None
-        return is_start or not self.tx.value("SELECT calls FROM runs WHERE n = :n", n=task.run)
+        return is_start or not self.tx.value("SELECT calls - copied_calls FROM runs WHERE n = :n", n=task.run)
 
     def _waiting_for(self, n: int) -> str | None:
         """Returns None if the run needs only a worker."""
