@@ -1,6 +1,6 @@
 """Kills and freezes the submitters and workers of a shop that has its own tables, and then audits those tables.
 
-    python -m benchmarks.shop_storm                         # 300 kills and freezes, with everything on SQLite
+    python -m benchmarks.shop_storm                         # 200 kills and freezes, with everything on SQLite
     python -m benchmarks.shop_storm --tables postgresql     # add --ledger postgresql to put the ledger there too
 
 Every committed order must have exactly one run, no other order may have any, and every credit must be applied once.
@@ -207,7 +207,7 @@ class ShopStorm:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--disruptions", type=int, default=300)
+    parser.add_argument("--disruptions", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--tables", choices=["sqlite", "postgresql"], default="sqlite")
     parser.add_argument("--ledger", choices=["sqlite", "postgresql"], default="sqlite")

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from orchestrator.app import App, Job, Run
 from orchestrator.checkpoints import Checkpoint
-from orchestrator.errors import Fail, InvalidInput, LedgerUnavailable, RunNotFound
-from orchestrator.ledger import Ledger, Transaction, claims, large_values, operations, reports, runs
+from orchestrator.errors import Fail, InvalidInput, RunNotFound
+from orchestrator.ledger import Ledger, Transaction, large_values, operations, reports, runs
 from orchestrator.ledger.ids import random_id
 from orchestrator.ledger.operations import lock_path as operation_lock
 from orchestrator.ledger.states import OperationState, ReportedState, StepState
@@ -81,18 +80,11 @@ def step_generation() -> int:
 
 
 def has_claim() -> bool:
-    """Asks the ledger whether the running attempt still holds its step. It waits out an outage of the ledger."""
-    attempt = _attempt()
-    while True:
-        try:
-            is_valid = attempt.ledger.query(claims.is_valid, attempt.claim)
-            break
-        except LedgerUnavailable:
-            attempt.check()
-            time.sleep(0.5)
-    if not is_valid:
-        attempt.stop_reason = attempt.stop_reason or StopReason.FENCED
-    return is_valid
+    return _attempt().has_claim()
+
+
+async def has_claim_async() -> bool:
+    return await _attempt().has_claim_async()
 
 
 def vouch_not_applied(is_certain: bool) -> None:

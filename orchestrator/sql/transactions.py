@@ -104,7 +104,7 @@ class TransactionEffect:
                 return value
             extension.vouch_not_applied(True)
             current_step().check()
-            self._off_the_loop(time.sleep, random.uniform(0, pause))
+            self._sleep(random.uniform(0, pause))
             pause = min(pause * 2, 0.5)
 
     def _transact(
@@ -130,11 +130,11 @@ class TransactionEffect:
         A receipt is cleared only after its operation has ended. So if this attempt holds the key in the database and
         then still has its claim, no other attempt has committed, and none can until this one rolls back.
         """
-        if not self._off_the_loop(extension.has_claim):
+        if not (await_only(extension.has_claim_async()) if self._connections.is_async else extension.has_claim()):
             raise StepStopped(extension.StopReason.FENCED.value)
 
-    def _off_the_loop(self, fn: Callable[..., Any], *args: Any) -> Any:
-        return await_only(asyncio.to_thread(fn, *args)) if self._connections.is_async else fn(*args)
+    def _sleep(self, seconds: float) -> None:
+        await_only(asyncio.sleep(seconds)) if self._connections.is_async else time.sleep(seconds)
 
     def _call(
         self, connection: Connection, args: tuple[Any, ...], kwargs: dict[str, Any]

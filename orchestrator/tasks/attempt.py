@@ -13,7 +13,7 @@ from typing import Any
 
 from orchestrator import checkpoints
 from orchestrator.checkpoints import Checkpoint
-from orchestrator.errors import InvalidInput, StepStopped
+from orchestrator.errors import InvalidInput, LedgerUnavailable, StepStopped
 from orchestrator.ledger import Ledger, Transaction, claims, reports, run_events, tasks
 from orchestrator.ledger.reports import Report
 from orchestrator.ledger.resumption import checkpoint_owner
@@ -135,6 +135,23 @@ class Attempt(context.StepContext):
     def send(self, tx: Transaction, report: Report | None) -> None:
         if report is not None and claims.lock(tx, self.claim):
             reports.write(tx, self.claim, report)
+
+    def has_claim(self) -> bool:
+        """Asks the ledger whether its claim is still valid. It waits out an outage of the ledger."""
+        while True:
+            try:
+                is_valid = self.ledger.query(claims.is_valid, self.claim)
+            except LedgerUnavailable:
+                self.check()
+                time.sleep(0.5)
+                continue
+            if not is_valid:
+                self.stop_reason = self.stop_reason or StopReason.FENCED
+            return is_valid
+
+    async def has_claim_async(self) -> bool:
+        """The loop's default executor is not used, because its threads may all be waiting for this attempt's locks."""
+        return await self._pool.submit(self.has_claim)
 
     def commit(self, work: Callable[[Transaction], T]) -> T:
         """Runs `work` in a transaction only while this attempt's claim is valid."""
