@@ -142,6 +142,15 @@ def test_options_survive_the_outbox_and_count_from_the_submission(site, open_sho
     assert_sound(site)
 
 
+def test_a_remote_job_goes_through_the_outbox_and_a_rerun_repeats_no_transaction(site, open_shop, sqlite_url):
+    shop = open_shop(sqlite_url)
+    front = site.app("jobs")
+    with Session(shop.engine) as session, session.begin():
+        run = Database(front, shop.engine).submit(session, front.remote("fulfil"), order=3)
+    with shop.app.worker():
+        assert run.result(30) == run.rerun("credit").result(30) == shop.balance() == 3
+
+
 def test_a_row_that_cannot_be_relayed_stays_and_holds_up_no_other(open_shop, sqlite_url, caplog):
     shop = open_shop(sqlite_url)
     with shop.engine.begin() as connection:
