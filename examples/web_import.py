@@ -183,7 +183,7 @@ async def find(customer: str, id: str) -> Run[Any]:
         is_theirs = await session.scalar(select(Import.run).filter_by(run=id, customer=customer))
     with contextlib.suppress(RunNotFound):  # it has been pruned
         if is_theirs:
-            return await asyncio.to_thread(app.get_run, id)
+            return await app.get_run_async(id)
     raise HTTPException(404, "there is no such import")
 
 

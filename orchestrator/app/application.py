@@ -14,6 +14,7 @@ from orchestrator.app.jobs import Effect, Job, P, R, Step, Workflow
 from orchestrator.app.pausing import Paused
 from orchestrator.app.remote import RemoteJob
 from orchestrator.app.run import Run
+from orchestrator.app.twins import async_twin
 from orchestrator.errors import Duration, InvalidInput
 from orchestrator.ledger import operations, runs
 from orchestrator.ledger.connections import Location
@@ -224,24 +225,6 @@ class App:
         """Returns the ledger's paused jobs and queues."""
         return self._binding.ledger().query(pausing.current)
 
-    async def pause_async(self, job: Job[..., Any] | str | None = None, *, queue: str | None = None) -> Paused:
-        """Does what `pause` does, without blocking the event loop."""
-        import asyncio
-
-        return await asyncio.to_thread(self.pause, job, queue=queue)
-
-    async def unpause_async(self, job: Job[..., Any] | str | None = None, *, queue: str | None = None) -> Paused:
-        """Does what `unpause` does, without blocking the event loop."""
-        import asyncio
-
-        return await asyncio.to_thread(self.unpause, job, queue=queue)
-
-    async def paused_async(self) -> Paused:
-        """Does what `paused` does, without blocking the event loop."""
-        import asyncio
-
-        return await asyncio.to_thread(self.paused)
-
     def get_run(self, id: str) -> Run[Any]:
         """Returns the run whose id is, or begins with, `id`. Raises `RunNotFound`."""
         return Run(self._binding, self._binding.ledger(), self._binding.find_run(id))
@@ -306,6 +289,13 @@ class App:
         id = ledger.write(lambda tx: findings.resolve(tx, ledger.home, operation, applied, stored, why, attempt))
         with ledger.read() as tx:
             return run_details.operations_by_id(StatusReader(tx, ledger), [id])[0]
+
+    get_run_async = async_twin(get_run)
+    runs_async = async_twin(runs)
+    pause_async = async_twin(pause)
+    unpause_async = async_twin(unpause)
+    paused_async = async_twin(paused)
+    resolve_async = async_twin(resolve)
 
 
 def _stored_result(effect: Definition | None, result: Any) -> str:

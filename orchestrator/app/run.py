@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Iterator
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
 from orchestrator.app.binding import Binding, refuse_in_workflow
+from orchestrator.app.twins import async_twin
 from orchestrator.errors import Duration, InvalidInput, LedgerUnavailable, RunBlocked, RunCancelled, RunFailed, seconds
 from orchestrator.ledger import Ledger, Transaction, cancellation, reruns, resumption, run_events, shapes, waits
 from orchestrator.ledger.runs import RunRow
@@ -134,13 +135,6 @@ class Run(Generic[R]):
         stored = self._ledger.query(run_events.latest_value, self._n, checked_name(name, "the event's name"))
         return default if stored is None else load_value(stored)
 
-    async def published_async(self, name: str, default: Any = None) -> Any:
-        """Does what `published` does, without blocking the event loop."""
-        import asyncio
-
-        refuse_in_workflow("published_async()")
-        return await asyncio.to_thread(self.published, name, default)
-
     def events(self, after: int = 0, follow: bool = True) -> Iterator[RunEvent]:
         """Yields each event whose number is above `after`, in order. With `follow` it goes on until the run ends."""
         refuse_in_workflow("events()")
@@ -184,13 +178,6 @@ class Run(Generic[R]):
         row = self._ledger.write(lambda tx: reruns.rerun(tx, self._n, from_step, repeat_effects))
         return Run(self._binding, self._ledger, row)
 
-    async def rerun_async(self, from_step: str | int, repeat_effects: bool = False) -> Run[R]:
-        """Does what `rerun` does, without blocking the event loop."""
-        import asyncio
-
-        refuse_in_workflow("rerun_async()")
-        return await asyncio.to_thread(self.rerun, from_step, repeat_effects)
-
     def signal(self, name: str, value: Any = None, *, key: str | None = None) -> bool:
         """Sends a signal, which is kept until the workflow waits for it.
 
@@ -225,6 +212,14 @@ class Run(Generic[R]):
                 yield self
             finally:
                 self._worker = None
+
+    status_async = async_twin(status)
+    info_async = async_twin(info)
+    published_async = async_twin(published)
+    cancel_async = async_twin(cancel)
+    resume_async = async_twin(resume)
+    rerun_async = async_twin(rerun)
+    signal_async = async_twin(signal)
 
 
 def _next(status: RunStatus) -> str | None:

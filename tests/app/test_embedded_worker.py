@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from orchestrator import Found, InvalidInput, LedgerError, Operation
+from orchestrator import Found, InvalidInput, LedgerError, Operation, RunFailed, wait_for_signal
 from orchestrator.ledger import claims, generations
 from orchestrator.tasks import event_loop
 from tests.jobs import assert_sound, operation, outcomes
@@ -234,3 +234,26 @@ def test_errors_of_the_boot_and_of_the_ledger_reach_the_host(site, monkeypatch):
         asyncio.run(host(threads=0))
     with pytest.raises(LedgerError, match="damaged"):
         asyncio.run(host())
+
+
+def test_a_handler_can_find_signal_resume_and_cancel_a_run_through_async_twins(site):
+    app = site.app()
+
+    @app.workflow
+    async def flow() -> None:
+        if await wait_for_signal("answer") == "wrong":
+            await wait_for_signal("never", timeout=0)
+
+    async def handle():
+        async with app.worker():
+            run = await app.get_run_async((await flow.submit_async()).id)
+            assert await app.runs_async(name="flow") == [run]
+            assert await run.signal_async("answer", "wrong", key="k") and not await run.signal_async("answer", key="k")
+            with pytest.raises(RunFailed):
+                await run.result_async(60)
+        await run.resume_async()
+        assert (await run.status_async()).state == "queued"
+        await run.cancel_async(force=True)
+        assert (await run.info_async()).state == "cancelled"
+
+    asyncio.run(handle())
