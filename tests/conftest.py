@@ -5,7 +5,7 @@ import pytest
 
 from orchestrator.ledger.connections import connect
 from tests import postgres_server
-from tests.support import ROOT, Site, missing
+from tests.support import PATH_WITHOUT_PSYCOPG, Site, fork_servers, missing
 
 # These variables could point a test at the developer's own ledger.
 for variable in [name for name in os.environ if name.startswith("ORCHESTRATOR_")]:
@@ -18,6 +18,13 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 @pytest.fixture(scope="session", autouse=True)
 def _private_default_home(tmp_path_factory):
     os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _closing_fork_servers():
+    yield
+    while fork_servers:
+        fork_servers.popitem()[1].close()
 
 
 @pytest.fixture(scope="session")
@@ -43,8 +50,7 @@ def site(tmp_path, request):
     """A fresh SQLite ledger."""
     made = Site(tmp_path)
     if "postgres" not in request.fixturenames:
-        # Huey imports psycopg whenever it is installed, which takes about 40% of a worker's start-up time.
-        made.env["PYTHONPATH"] += f"{os.pathsep}{ROOT / 'tests/without_psycopg'}"
+        made.env["PYTHONPATH"] = PATH_WITHOUT_PSYCOPG
     yield made
     made.close()
 

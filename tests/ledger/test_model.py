@@ -472,9 +472,9 @@ def test_the_model_notices_when_the_fence_is_taken_out(site, monkeypatch):
 def test_the_model_notices_when_absence_is_believed_too_soon(site, monkeypatch, change):
     real = findings._apply_absent
 
-    def credulous(tx, run, task, operation, evidence, asked, never_started):
+    def credulous(tx, run, task, operation, evidence, asked, *rest):
         operation = operation._replace(**change(operation))
-        return real(tx, run, task, operation, evidence, asked._replace(operation=operation), never_started)
+        return real(tx, run, task, operation, evidence, asked._replace(operation=operation), *rest)
 
     monkeypatch.setattr(findings, "_apply_absent", credulous)
     with pytest.raises(AssertionError, match=r"sent twice|is ruled out|may have happened twice"):
