@@ -29,7 +29,7 @@ from orchestrator.agent.store import turns
 from orchestrator.extension import ledger_of
 from orchestrator.inventory import Revision, Rules, words
 from orchestrator.inventory.interpreters import VERSION
-from orchestrator.inventory.model import CHANGES, FolderTotal
+from orchestrator.inventory.model import CHANGES, FolderTotal, TextState
 from orchestrator.inventory.store import differences, entries, scans, texts
 from orchestrator.ledger import Transaction, submission
 from orchestrator.ledger.ids import random_id
@@ -134,8 +134,8 @@ def add_inventory(tx: Transaction, files: int) -> str:
         rows(),
     )
     bodies = {digest(files + number): f"Report {number} on topic{number // 100 % 100}." for number in changed}
-    passages = [(content, 0, body, words.indexed(body)) for content, body in bodies.items()]
-    texts.add(tx, VERSION, passages, [(content, "done", None) for content in bodies])
+    passages = [texts.Passage(content, 0, body, words.indexed(body)) for content, body in bodies.items()]
+    texts.add(tx, VERSION, passages, [texts.Text(content, TextState.DONE, None) for content in bodies])
     now = datetime.now(UTC)
     for number, changes in ((1, {"added": files}), (2, {"changed": len(changed)})):
         owner = scans.inventory(tx, owner.key)

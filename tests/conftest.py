@@ -1,11 +1,12 @@
+import gc
 import os
 import signal
 
 import pytest
 
 from orchestrator.ledger.connections import connect
-from tests import postgres_server
-from tests.support import PATH_WITHOUT_PSYCOPG, Site, fork_servers, missing
+from tests import fork_server, postgres_server
+from tests.support import PATH_WITHOUT_PSYCOPG, Site, missing
 
 # These variables could point a test at the developer's own ledger.
 for variable in [name for name in os.environ if name.startswith("ORCHESTRATOR_")]:
@@ -13,6 +14,14 @@ for variable in [name for name in os.environ if name.startswith("ORCHESTRATOR_")
 
 # A shell's background job ignores Ctrl-C, and the processes that tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# Otherwise each process looks through every installed package for plug-ins, and the tests need none.
+os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
+
+
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()  # the collector would go through all the imported libraries again and again
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -23,8 +32,7 @@ def _private_default_home(tmp_path_factory):
 @pytest.fixture(scope="session", autouse=True)
 def _closing_fork_servers():
     yield
-    while fork_servers:
-        fork_servers.popitem()[1].close()
+    fork_server.stop_servers()
 
 
 @pytest.fixture(scope="session")
@@ -43,6 +51,13 @@ def _migrated_template(postgres, tmp_path_factory):
     name = postgres.new_database()
     connect(tmp_path_factory.mktemp("template"), postgres.url(name)).close()
     return name
+
+
+@pytest.fixture
+def quick_crash_workers(request, monkeypatch):
+    """For tests of `crash_at_every_point`, whose workers get this process's environment."""
+    if "postgres" not in request.node.name:
+        monkeypatch.setenv("PYTHONPATH", PATH_WITHOUT_PSYCOPG)
 
 
 @pytest.fixture

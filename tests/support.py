@@ -22,8 +22,6 @@ from tests import fork_server
 ROOT = Path(__file__).parent.parent
 # Huey imports psycopg whenever it is installed, which takes about 40% of a worker's start-up time.
 PATH_WITHOUT_PSYCOPG = f"{ROOT}{os.pathsep}{ROOT / 'tests/without_psycopg'}"
-_READ_AT_START = ("PYTHON", "LANG", "LC_")
-fork_servers = {}
 
 
 def missing(what):
@@ -49,24 +47,6 @@ def until(condition, timeout=60, what=None):
 
 def prune(ledger, older_than, dry_run=False):
     return pruner.prune(ledger, older_than, dry_run, hooks=built_in.hooks())
-
-
-def _run_forked(words, folder, env):
-    """Returns None if the command needs a new interpreter, because its settings differ or another is under way."""
-    ours = {name: value for name, value in os.environ.items() if name.startswith(_READ_AT_START)}
-    settings = {name: value for name, value in env.items() if name.startswith(_READ_AT_START)}
-    path = settings.get("PYTHONPATH")
-    if path not in (str(ROOT), PATH_WITHOUT_PSYCOPG) or settings != ours | {"PYTHONPATH": path}:
-        return None
-    modules = fork_server.ENGINE + fork_server.MODELS * ("chat" in words)
-    if (path, modules) not in fork_servers:
-        fork_servers[path, modules] = fork_server.ForkServer(env, modules)
-    if not (server := fork_servers[path, modules]).free.acquire(blocking=False):
-        return None
-    try:
-        return server.run(words, folder, env, timeout=150)
-    finally:
-        server.free.release()
 
 
 class Site:
@@ -102,18 +82,20 @@ class Site:
         source = Path(getattr(module, "__file__", module))
         return self.write(name or source.name, source.read_text())
 
-    def _launch(self, args, env, options):
+    def _start(self, args, env, options):
         command = [sys.executable, "-m", "orchestrator", *map(str, args)]
-        return command, {"cwd": self.folder, "env": {**self.env, **(env or {})}, "text": True, **options}
+        usual = {"cwd": self.folder, "env": {**self.env, **(env or {})}, "text": True, "stdin": subprocess.DEVNULL}
+        return fork_server.start(command, (str(ROOT), PATH_WITHOUT_PSYCOPG), **usual | options)
 
-    def cli(self, *args, env=None, code=0, **options):
+    def cli(self, *args, env=None, code=0, input=None, timeout=150, **options):
         """Runs a command to its end. `code` is the exit code that it must have, or None for any."""
-        done = None if options else _run_forked(list(map(str, args)), self.folder, {**self.env, **(env or {})})
-        if done is None:
-            command, options = self._launch(args, env, {"timeout": 150, **options})
-            if "input" not in options:
-                options.setdefault("stdin", subprocess.DEVNULL)
-            done = subprocess.run(command, capture_output=True, check=False, **options)
+        piped = dict.fromkeys(["stdout", "stderr"] + ["stdin"] * (input is not None), subprocess.PIPE)
+        with self._start(args, env, piped | options) as process:
+            try:
+                printed = process.communicate(input, timeout)
+            finally:
+                process.kill()
+        done = subprocess.CompletedProcess(process.args, process.returncode, *printed)
         assert code is None or done.returncode == code, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
         return done
 
@@ -122,8 +104,7 @@ class Site:
 
     def spawn(self, *args, env=None, **options):
         """Starts a command, which is killed when the test ends. Its output is the test's own unless redirected."""
-        command, options = self._launch(args, env, {"stdin": subprocess.DEVNULL, **options})
-        return self.adopt(subprocess.Popen(command, **options))
+        return self.adopt(self._start(args, env, options))
 
     def adopt(self, process):
         self._processes.append(process)

@@ -137,8 +137,10 @@ class _LedgerHuey(Huey):
         return slot.task
 
     def execute(self, task: Any, timestamp: Any = None) -> None:
-        with contextlib.suppress(_Detached):
+        try:
             super().execute(task, timestamp)  # type: ignore[no-untyped-call]
+        except _Detached:
+            return
 
     def signal(self, *signals: str) -> Callable[[Receiver], Receiver]:
         connect = super().signal(*signals)  # type: ignore[no-untyped-call]

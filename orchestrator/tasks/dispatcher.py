@@ -206,7 +206,8 @@ class Dispatcher:
         """Blocks until this thread has a claim. None means that it should end."""
         if slot.claim is not None and slot.claim.interruptions >= tasks.SUSPECT:
             self.claimer.alarm(0)  # the next suspect may run now
-        self.release(slot.claim)
+        if self._capacity is not None:
+            self.release(slot.claim)
         slot.claim, slot.attempt, slot.task = slot.next, None, None
         slot.next = None
         if slot.is_extra:

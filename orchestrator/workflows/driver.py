@@ -352,7 +352,8 @@ class Driver:
         position = outcome.position
         self.outcomes_given += 1
         self._old_timeout = None
-        self._runner.note_outcome()
+        if self._runner.yields:
+            self._runner.note_outcome()
         if outcome.ended_at > self._loop.now:
             self._loop.now = outcome.ended_at
         if position not in self._waiting:

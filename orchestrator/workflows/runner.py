@@ -55,7 +55,7 @@ class BranchRunner:
         self.is_stopped = False
         self._start_order = StartOrder()
         self._spinning: list[Branch] = []
-        self._yields = 0
+        self.yields = 0  # since the last outcome
         self._clean_up_tasks: set[Branch] = set()  # made by a task that was being cancelled
         self._leftovers: deque[Branch] = deque()  # once the root has ended: the tasks that may have to be cancelled
         self._ignores_limits = False
@@ -75,7 +75,7 @@ class BranchRunner:
 
     def note_outcome(self) -> None:
         """The branches that have yielded too often may go on."""
-        self._yields = 0
+        self.yields = 0
         while self._spinning:
             self.resume(self._spinning.pop(0))
 
@@ -219,11 +219,11 @@ class BranchRunner:
             self._refuse(branch, f"{request!r}, which belongs to another event loop")
 
     def _yield(self, branch: Branch) -> None:
-        self._yields += 1
+        self.yields += 1
         # anyio starts its threads without asking the loop, but it yields first.
         if any(each.f_code.co_name == "run_sync_in_worker_thread" for each in places.awaiting_frames(branch.coroutine)):
             self._refuse(branch, "a thread")
-        elif self._yields > MAX_YIELDS:
+        elif self.yields > MAX_YIELDS:
             self._spinning.append(branch)
         else:
             self.resume(branch)

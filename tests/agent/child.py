@@ -15,6 +15,7 @@ PRELOAD = [
     "orchestrator.agent.models",
     "orchestrator.app.foreground",
     "orchestrator.cli.commands.chat",
+    "orchestrator.inventory.interpreters",
     "orchestrator.storage.postgres",
     "pytest",
 ]

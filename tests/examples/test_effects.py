@@ -12,6 +12,8 @@ from examples.effects import atomic_file, http_post, sql_insert
 from orchestrator import Fail, Operation, RunFailed, Unknown
 from orchestrator.testing import Harness, crash_at_every_point
 
+pytestmark = pytest.mark.usefixtures("quick_crash_workers")
+
 
 def sha256(content):
     return hashlib.sha256(content).hexdigest()

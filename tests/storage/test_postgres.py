@@ -68,7 +68,7 @@ def sessions(postgres, site, condition="true"):
 def count(tx):
     """A write that shows how often it was committed."""
     return tx.value(
-        """INSERT INTO schedules VALUES ('count', 1)
+        """INSERT INTO schedules (id, fired_for) VALUES ('count', 1)
         ON CONFLICT (id) DO UPDATE SET fired_for = schedules.fired_for + 1 RETURNING fired_for"""
     )
 
@@ -354,7 +354,7 @@ def test_a_version_conflict_in_a_group_commit_undoes_only_its_own_write(any_site
 
     def add(number):
         def work(tx):
-            tx.execute_deferred("INSERT INTO schedules VALUES (:id, 0)", id=f"it's \\{number}")
+            tx.execute_deferred("INSERT INTO schedules (id, fired_for) VALUES (:id, 0)", id=f"it's \\{number}")
             tx.execute_guarded(
                 "UPDATE schedules SET fired_for = 1 WHERE id = :id AND :n > 0", id=f"it's \\{number}", n=number % 3
             )

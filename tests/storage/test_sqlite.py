@@ -128,7 +128,7 @@ def test_a_large_value_is_stored_once(any_site):
 
 def test_group_commits_lose_no_update_and_one_failure_affects_no_other_write(site):
     ledger, errors = site.ledger, []
-    ledger.write(lambda tx: tx.execute("INSERT INTO schedules VALUES ('n', 0)"))
+    ledger.write(lambda tx: tx.execute("INSERT INTO schedules (id, fired_for) VALUES ('n', 0)"))
 
     def add(tx, fails):
         tx.execute("UPDATE schedules SET fired_for = :n", n=tx.value("SELECT fired_for FROM schedules") + 1)
@@ -211,7 +211,7 @@ def test_rows_that_were_left_unread_do_not_keep_later_transactions_on_an_old_sna
     with contextlib.closing(connect(site.home, site.ledger.location)) as ledger:
         with ledger.read() as tx:
             _unread = begin_to_read(tx) if inside == "read" else ledger.write(begin_to_read)
-        site.ledger.write(lambda tx: tx.execute("INSERT INTO schedules VALUES ('count', 1)"))
+        site.ledger.write(lambda tx: tx.execute("INSERT INTO schedules (id, fired_for) VALUES ('count', 1)"))
         ledger.write(lambda tx: tx.execute("UPDATE schedules SET fired_for = fired_for + 1"))
         with ledger.read() as tx:
             assert tx.value("SELECT fired_for FROM schedules") == 2

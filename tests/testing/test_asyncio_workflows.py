@@ -4,8 +4,12 @@ import asyncio
 import contextlib
 from pathlib import Path
 
+import pytest
+
 from orchestrator import Absent, App, Found, Operation, continue_as_new, first, wait_for_signal
 from orchestrator.testing import crash_at_every_point
+
+pytestmark = pytest.mark.usefixtures("quick_crash_workers")
 
 app = App("racing")
 

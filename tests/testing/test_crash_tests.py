@@ -6,6 +6,8 @@ import pytest
 from orchestrator import App, InvalidInput, Operation, RunBlocked, sleep, wait_for_signal
 from orchestrator.testing import crash_at_every_point
 
+pytestmark = pytest.mark.usefixtures("quick_crash_workers")
+
 app = App("mail")
 
 
