@@ -129,8 +129,9 @@ def add_inventory(tx: Transaction, files: int) -> str:
                 yield *place, 2, None, entries.EntryKind.FILE, 4096, digest(files + number), stamp, None
 
     tx.execute_many(
-        f"""INSERT INTO inventory_entries (inventory, folder, name, since, until, kind, size, digest, stamp, child)
-        VALUES ({owner.key}, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        f"""INSERT INTO inventory_entries
+            (inventory, mark, folder, name, since, until, kind, size, digest, stamp, child)
+        VALUES ({owner.key}, {entries.mark(1)}, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         rows(),
     )
     bodies = {digest(files + number): f"Report {number} on topic{number // 100 % 100}." for number in changed}
@@ -149,7 +150,8 @@ def add_inventory(tx: Transaction, files: int) -> str:
         )
         scans.add_revision(tx, scans.scan(tx, id), revision)
         scans.update_scan(tx, id, state="finished")
-    differences.add(tx, id, 0, [("changed", b"".join(path(each)), None, digest(files + each)) for each in changed])
+    found = [differences.Finding("changed", b"".join(path(each)), None, digest(files + each)) for each in changed]
+    differences.add(tx, id, 0, found)
     return owner.id
 
 
