@@ -16,9 +16,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from orchestrator.ledger import events, limits, runs, tasks
+from orchestrator.ledger.policies import ClaimPolicy, Limits
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.states import JobKind, TaskKind
-from orchestrator.ledger.tasks import ClaimPolicy, Limits
 from orchestrator.storage.database import Transaction
 
 _LOOK_AGAIN = 0.05  # the seconds until another try, if the next task was locked

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from orchestrator.ledger import claims, events, holds, operations, outcomes, runs, steps, tasks
 from orchestrator.ledger.operations import Evidence, OperationRow
+from orchestrator.ledger.policies import ClaimPolicy
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.shapes import NewerShape
 from orchestrator.ledger.states import (
@@ -22,7 +23,7 @@ from orchestrator.ledger.states import (
     TaskCause,
     TaskKind,
 )
-from orchestrator.ledger.tasks import Claim, ClaimPolicy, Task
+from orchestrator.ledger.tasks import Claim, Task
 from orchestrator.storage.database import Transaction, VersionConflict, storable
 
 _NEVER_STARTED = Evidence(EvidenceSource.ENGINE, Observation.NOT_APPLIED, "it was never started")

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from orchestrator.ledger import admission, lanes, large_values, limits, operations, pauses, runs, tasks
 from orchestrator.ledger.history import Beginning, Unseen
+from orchestrator.ledger.policies import ClaimPolicy
 from orchestrator.ledger.runs import RunRow
 from orchestrator.ledger.shapes import Shapes
 from orchestrator.ledger.states import JobKind, TaskKind
-from orchestrator.ledger.tasks import Claim, ClaimPolicy, Task
+from orchestrator.ledger.tasks import Claim, Task
 from orchestrator.storage.database import Transaction
 from orchestrator.storage.rows import converter
 
@@ -405,7 +406,8 @@ def is_idle(tx: Transaction, claimer: Claimer) -> bool:
     if admission.next_due_of(tx, claimer.policies) is not None:
         return False
     return not tx.exists(
-        """SELECT 1 FROM tasks WHERE state = 'delayed' AND (cause <> 'recheck' AND cause <> 'timeout' OR due <= :now)
+        """SELECT 1 FROM tasks WHERE state = 'delayed'
+        AND (cause NOT IN ('recheck', 'process', 'timeout') OR due <= :now)
         AND lane IN (SELECT value FROM TEXTS(:lanes) AS l) LIMIT 1""",
         lanes=claimer.lanes_json,
         now=tx.now,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from orchestrator.ledger.tasks import ClaimPolicy
+from orchestrator.ledger.policies import ClaimPolicy
 from orchestrator.storage.database import Transaction
 
 Alarm = Callable[[float], None]  # is told in how many seconds a limit may allow the next start

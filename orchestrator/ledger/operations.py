@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 from orchestrator import system
 from orchestrator.errors import NotFound
 from orchestrator.ledger import clock, events, ids, runs, steps, tasks
+from orchestrator.ledger.policies import ClaimPolicy
 from orchestrator.ledger.states import EvidenceSource, Observation, OperationState
-from orchestrator.ledger.tasks import Claim, ClaimPolicy
+from orchestrator.ledger.tasks import Claim
 from orchestrator.storage.database import Transaction, storable
 
 

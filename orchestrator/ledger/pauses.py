@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 
 from orchestrator.errors import InvalidInput, NotFound
 from orchestrator.ledger import events, runs, tasks
-from orchestrator.ledger.tasks import ClaimPolicy
+from orchestrator.ledger.policies import ClaimPolicy
 from orchestrator.storage.database import Transaction
 
 _INSERT = "INSERT INTO pauses (queue, definition) VALUES (?, ?) ON CONFLICT DO NOTHING"

@@ -123,6 +123,7 @@ class TaskCause(StrEnum):
     RETRY = auto()
     SETTLE = auto()
     RECHECK = auto()  # an uncertain operation is asked about again
+    PROCESS = auto()  # the same, while what its effect started is still running, so the block may end by itself
     INTERRUPTED = auto()
     UNMATCHED = auto()  # a replay must first show that the code still makes this call
     NEWER_CODE = auto()

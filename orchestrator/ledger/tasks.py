@@ -24,8 +24,6 @@ SUSPECT = 2  # it never runs beside another suspect
 ISOLATED = 4  # it runs alone in its worker
 CRASH_LOOP = 5  # its run is blocked
 
-STILL_RUNNING = "what it started is still running"  # ends the detail of a task that waits for its effect's process
-
 _MAX_PRIORITY = 2**31 - 1
 _FEW = 20
 
@@ -73,31 +71,6 @@ class Claim:
     whole_run: RunRow | None = None  # of a step that is all of its run, so that its end needs no read
     limit_group: str | None = None  # of a step, which has a slot there for as long as this claim lasts
     needs_group: bool = False  # the claim starts nothing, and only serves to find the task's limit group
-
-
-class Limits(NamedTuple):
-    """The limits of one limit group."""
-
-    concurrency: int | None = None
-    rate_count: int | None = None
-    rate_period: float | None = None
-
-
-class ClaimPolicy(NamedTuple):
-    """What a claim must know of a definition."""
-
-    kind: JobKind
-    idempotent: bool = False
-    settle: float = 0.0
-    concurrency: int | None = None
-    rate: tuple[int, float] | None = None
-    needs_result: bool = True
-    group_limits: Limits | None = None  # of a workflow, or of a step with `per`, in place of the two limits above
-    queue: str | None = None  # workflows and the built-in jobs have none
-
-    @property
-    def has_limits(self) -> bool:
-        return self.concurrency is not None or self.rate is not None
 
 
 _EVENTS = {
@@ -208,10 +181,10 @@ def advance_by(tx: Transaction, run: RunRow, due: float) -> None:
 
 
 def claim(tx: Transaction, claim: Claim) -> None:
-    """The caller has locked the row."""
+    """The caller has locked the row. Only the answer can tell whether a process has ended, so that cause stays."""
     tx.execute_deferred(
         """UPDATE tasks SET state = 'claimed', generation = :generation, ticket = :ticket, started_at = :started_at,
-            attempt = :attempt, due = NULL, cause = NULL
+            attempt = :attempt, due = NULL, cause = CASE cause WHEN 'process' THEN cause END
         WHERE id = :id""",
         id=claim.task,
         generation=claim.generation,
@@ -261,11 +234,6 @@ def hand_over(tx: Transaction, ended: Claim, following: Claim, lane: str, queue:
     )
 
 
-def awaits_process(detail: str | None) -> bool:
-    """Returns whether a block with this detail may end by itself, because workers ask again when a process ends."""
-    return detail is not None and detail.endswith(STILL_RUNNING)
-
-
 def requeue(
     tx: Transaction,
     run: RunRow,
@@ -304,7 +272,7 @@ def requeue(
         run_events.note_block(tx, run)
     if blocked:
         tx.emit(events.RUN_BLOCKED, run.n, blocked)
-        if (blocked != task.blocked or awaits_process(task.detail)) and not awaits_process(detail):
+        if (blocked != task.blocked or task.cause == TaskCause.PROCESS) and cause != TaskCause.PROCESS:
             tx.emit(events.BLOCK_BEGAN, run.n, (run, task.position, blocked, detail))
         if run.root != run.n:
             tx.emit(events.CHILD_BLOCKED, run.root)

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from orchestrator.ledger import Ledger, Transaction, generations, pauses
+from orchestrator.ledger.policies import ClaimPolicy
 from orchestrator.ledger.states import GenerationState, TaskKind
-from orchestrator.ledger.tasks import ClaimPolicy
 
 DEFAULT_QUEUE = "default"  # also stands for workflows and the built-in jobs, which every worker serves
 UNKNOWN_QUEUE = "unknown"  # a step's queue is in its code, which the reader may not have

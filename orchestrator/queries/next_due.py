@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from orchestrator.ledger import admission, pauses, runs
+from orchestrator.ledger.policies import ClaimPolicy
 from orchestrator.ledger.states import TaskKind, TaskState
-from orchestrator.ledger.tasks import ClaimPolicy
 from orchestrator.storage.database import Transaction
 
 
@@ -18,7 +18,8 @@ def next_work(tx: Transaction, policies: Mapping[str, ClaimPolicy]) -> float | N
     for state, kind, definition, due in tx.all(
         """SELECT state, kind, definition, MIN(due) FROM tasks
         WHERE state IN ('claimed', 'ready', 'suspect') AND COALESCE(cause, '') <> 'newer_code'
-        OR state = 'delayed' AND (cause <> 'recheck' OR due <= :now) GROUP BY state, kind, definition""",
+        OR state = 'delayed' AND (cause NOT IN ('recheck', 'process') OR due <= :now)
+        GROUP BY state, kind, definition""",
         now=tx.now,
     ):
         if definition not in policies:

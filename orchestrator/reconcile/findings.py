@@ -100,7 +100,8 @@ def apply(tx: Transaction, asked: Question, finding: Finding) -> float | None:
         tasks.requeue(tx, run, task, due=tx.now + _PROCESS_PAUSE, cause=TaskCause.SETTLE)
     elif finding.has_live_process:
         operations.start_settle_time(tx, operation)
-        _stay_uncertain(tx, run, task, operation, evidence, tasks.STILL_RUNNING, pause=_PROCESS_PAUSE)
+        why = "what it started is still running"
+        _stay_uncertain(tx, run, task, operation, evidence, why, _PROCESS_PAUSE, TaskCause.PROCESS)
     elif verdict == Observation.REPEAT:
         _repeat(tx, run, task, operation)
     elif verdict == Observation.ABSENT:
@@ -185,6 +186,7 @@ def _stay_uncertain(
     evidence: Evidence,
     why: str,
     pause: float | None = None,
+    cause: TaskCause = TaskCause.RECHECK,
 ) -> None:
     was_uncertain = operation.state == OperationState.UNCERTAIN
     if evidence.verdict in (Observation.ABSENT, Observation.UNKNOWN) and (pause is None or not was_uncertain):
@@ -194,7 +196,7 @@ def _stay_uncertain(
     operations.declare_uncertain(tx, operation, count_ask=True)
     due = tx.now + (pause or backoff.delay(operation.asks, first=1.0, longest=300.0))
     blocked = BlockReason.UNCERTAIN_OPERATION
-    tasks.requeue(tx, run, task, due=due, cause=TaskCause.RECHECK, blocked=blocked, detail=_doubt(task, why))
+    tasks.requeue(tx, run, task, due=due, cause=cause, blocked=blocked, detail=_doubt(task, why))
 
 
 def resolve(

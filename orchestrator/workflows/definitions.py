@@ -15,8 +15,8 @@ from typing import Any, get_origin
 
 from orchestrator.errors import Fail, InvalidInput, seconds
 from orchestrator.ledger.admission import group_id
+from orchestrator.ledger.policies import ClaimPolicy, Limits
 from orchestrator.ledger.states import CallKind, InterruptPolicy, JobKind
-from orchestrator.ledger.tasks import ClaimPolicy, Limits
 from orchestrator.values import Codec, Signature, allows_none, is_alias, signature_of
 from orchestrator.workflows.limit_groups import Per
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from orchestrator.ledger import generations, operations, tasks
-from orchestrator.ledger.states import BlockReason, InterruptPolicy, OperationState, TaskKind
+from orchestrator.ledger import generations, operations
+from orchestrator.ledger.states import BlockReason, InterruptPolicy, OperationState, TaskCause, TaskKind
 from orchestrator.queries.services import BUILT_IN
 from orchestrator.storage.database import Ledger, Transaction
 
@@ -28,6 +28,7 @@ class OpenOperation(NamedTuple):
     is_claimed: bool
     needs_newer_code: bool  # a worker has left the question to one that can read all its arguments
     definition: str
+    cause: TaskCause | None
     detail: str | None
     owner: int | None
     host: str | None
@@ -36,7 +37,7 @@ class OpenOperation(NamedTuple):
     @property
     def needs_only_asking(self) -> bool:
         """Whether a worker that asks its reconciler may yet decide it, as far as anyone knows."""
-        return self.state == OperationState.PREPARED or tasks.awaits_process(self.detail)
+        return self.state == OperationState.PREPARED or self.cause == TaskCause.PROCESS
 
 
 class BlockedTask(NamedTuple):
@@ -66,7 +67,7 @@ class Orphan(NamedTuple):
 HOST = "CASE WHEN r.local = 1 THEN r.host END"
 _OPEN_OPERATIONS = f"""
     SELECT o.id, o.state, o.attempt, o.generation, t.root, r.id, t.id, t.kind, t.state = 'claimed',
-        t.state <> 'claimed' AND t.lane LIKE '%\t%', t.definition, t.detail, r.owner, {HOST}, COALESCE(
+        t.state <> 'claimed' AND t.lane LIKE '%\t%', t.definition, t.cause, t.detail, r.owner, {HOST}, COALESCE(
             (SELECT ended_at FROM attempts a WHERE a.run = o.run AND a.position = o.position AND a.number = o.attempt),
             (SELECT heartbeat_at FROM generations g WHERE g.id = o.generation), o.created_at)
     FROM (SELECT * FROM operations WHERE {operations.IS_OPEN}) AS o
