@@ -114,7 +114,7 @@ def stored_call(job: Job[..., Any], args: tuple[Any, ...], kwargs: Mapping[str, 
 
 def restored_call(app: App, key: str, arguments: str) -> tuple[Job[..., Any], tuple[Any, ...], dict[str, Any]] | None:
     """Undoes `stored_call`. Returns None unless `app` has that job."""
-    definition = app._binding.definitions().get(key)
+    definition = app._binding.definition(key)
     if definition is None:
         return None
     return Job(app._binding, definition), *definition.signature.load(arguments, forbid_extra=True)

@@ -339,7 +339,7 @@ class App:
             checked_name(user, "the user's name")
         ledger = self._binding.ledger()
         sweep(ledger)
-        effect = self._binding.definitions().get(ledger.query(operations.definition_of, operation))
+        effect = self._binding.definition(ledger.query(operations.definition_of, operation))
         stored = None if result is ... else _stored_result(effect, result)
         id = ledger.write(lambda tx: findings.resolve(tx, ledger.home, operation, applied, stored, why, attempt, user))
         with ledger.read() as tx:

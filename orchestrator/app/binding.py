@@ -122,6 +122,10 @@ class Binding:
             found = {**binding.own, **found}
         return found
 
+    def definition(self, key: str) -> Definition | None:
+        """Does what `definitions().get(key)` does, at a cost that does not grow with their number."""
+        return next((binding.own[key] for binding in self._with_included() if key in binding.own), None)
+
     def worker(
         self,
         threads: int,

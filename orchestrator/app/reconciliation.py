@@ -19,7 +19,7 @@ def has_effect(app: App, operation: str) -> bool:
 
 
 def has_reconciler(app: App, operation: str) -> bool:
-    effect = app._binding.definitions().get(app._binding.ledger().query(operations.definition_of, operation))
+    effect = app._binding.definition(app._binding.ledger().query(operations.definition_of, operation))
     return effect is not None and effect.reconciler is not None
 
 

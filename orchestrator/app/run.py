@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import time
 from collections.abc import AsyncIterator, Iterator
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
@@ -34,6 +35,20 @@ _LONGEST_PAUSE = 0.1
 def is_at_rest(status: RunStatus) -> bool:
     """Returns whether it is pointless to wait, because the run has ended, or needs evidence or a person."""
     return status.state in ENDED or status.state == ReportedState.BLOCKED or status.held
+
+
+def _pauses(timeout: Duration | None) -> Iterator[float]:
+    """Returns the seconds to wait before each further look at a run. There is at least one."""
+    deadline = math.inf if timeout is None else time.monotonic() + seconds(timeout, "timeout")
+
+    def growing() -> Iterator[float]:
+        pause = _FIRST_PAUSE
+        while (left := deadline - time.monotonic()) > pause:
+            yield pause
+            pause = min(pause * 2, _LONGEST_PAUSE)
+        yield max(left, 0.0)
+
+    return growing()
 
 
 class Run(Generic[R]):
@@ -75,12 +90,15 @@ class Run(Generic[R]):
     def result(self, timeout: Duration | None = None) -> R:
         """Waits for the result. Raises `RunFailed`, `RunCancelled`, `RunBlocked` (also when held) or `TimeoutError`."""
         refuse_in_workflow("result()")
+        pauses = _pauses(timeout)
+        if (found := self._poll(with_status=False)) is not None:
+            return found[0]
         with self._ledger.watch(self._n) as changed:
-            for pause in self._pauses(timeout):
-                changed.clear()
-                if (found := self._poll(pause != _FIRST_PAUSE)) is not None:
-                    return found[0]
+            for pause in pauses:
                 changed.wait(pause)
+                changed.clear()
+                if (found := self._poll(with_status=True)) is not None:
+                    return found[0]
         raise self._timed_out(timeout)
 
     async def result_async(self, timeout: Duration | None = None) -> R:
@@ -88,20 +106,14 @@ class Run(Generic[R]):
         import asyncio
 
         refuse_in_workflow("result_async()")
-        for pause in self._pauses(timeout):
-            if (found := await asyncio.to_thread(self._poll, pause != _FIRST_PAUSE)) is not None:
-                return found[0]
+        pauses = _pauses(timeout)
+        if (found := await asyncio.to_thread(self._poll, with_status=False)) is not None:
+            return found[0]
+        for pause in pauses:
             await asyncio.sleep(pause)
+            if (found := await asyncio.to_thread(self._poll, with_status=True)) is not None:
+                return found[0]
         raise self._timed_out(timeout)
-
-    @staticmethod
-    def _pauses(timeout: Duration | None) -> Iterator[float]:
-        deadline = float("inf") if timeout is None else time.monotonic() + seconds(timeout, "timeout")
-        pause = _FIRST_PAUSE
-        while (left := deadline - time.monotonic()) > 0:
-            yield min(pause, left)
-            pause = min(pause * 2, _LONGEST_PAUSE)
-        yield 0.0
 
     def _timed_out(self, timeout: Duration | None) -> TimeoutError:
         return TimeoutError(f"{self.id} has not ended after {seconds(timeout, 'timeout'):g} s; it is {self.state}")
@@ -119,7 +131,7 @@ class Run(Generic[R]):
         except LedgerUnavailable:  # the run outlasts a lost server, and so does whoever waits for it
             return None
         if stored is not None:
-            definition = self._binding.definitions().get(self._definition)
+            definition = self._binding.definition(self._definition)
             return ((definition.signature.result if definition else Codec(Any, "the result")).load(stored),)
         if status is not None and is_at_rest(status):
             raise _why_no_result(status)
@@ -190,7 +202,7 @@ class Run(Generic[R]):
         if key is not None:
             checked_name(key, "the key", 500)
         stored = dump_untyped(value, f"the signal {name!r}")
-        workflow = self._binding.definitions().get(self._definition)
+        workflow = self._binding.definition(self._definition)
         digests = {} if workflow is None else workflow.shapes
 
         def send(tx: Transaction) -> bool:

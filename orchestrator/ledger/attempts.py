@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -74,29 +75,53 @@ def succeed(tx: Transaction, claim: Claim, result: str | None, unstorable: str |
     return True
 
 
-def succeed_together(tx: Transaction, ended: Sequence[tuple[Claim, str]]) -> None:
-    """Records the results of plain steps of one workflow. Raises `VersionConflict` if a claim is no longer valid."""
-    run = runs.lock(tx, ended[0][0].run)
+class Success(NamedTuple):
+    """The result of a plain step, with nothing else to record."""
+
+    claim: Claim
+    result: str
+
+
+def is_plain(claim: Claim) -> bool:
+    """Returns whether a `Success` may stand for the end of this step. More may follow from that of any other."""
+    run = claim.whole_run
+    return claim.key is None and (run is None or not (run.awaited or run.cancel_order or run.held))
+
+
+def succeed_together(tx: Transaction, successes: Sequence[Success]) -> None:
+    """Does what `succeed` does for each, with a few statements for all of them.
+
+    Raises `VersionConflict` if a claim is no longer valid, or if anything has happened to a run of one step.
+    """
+    siblings: dict[int, list[Success]] = defaultdict(list)
+    for success in tx.independent(successes):
+        claim, result = success
+        if (run := claim.whole_run) is None:
+            siblings[claim.run].append(success)
+        else:
+            runs.succeed_if_unchanged(tx, run, result)
+            _end_claimed_step(tx, claim, run.version + 1, result)
+    for n, of_run in siblings.items():
+        _succeed_in_workflow(tx, n, of_run)
+
+
+def _succeed_in_workflow(tx: Transaction, n: int, successes: Sequence[Success]) -> None:
+    try:
+        run = runs.lock(tx, n)
+    except LookupError:
+        raise VersionConflict from None
     if run.state != RunState.OPEN:
         raise VersionConflict
-    last = runs.next_order(tx, run.n, len(ended))
-    for order, (claim, result) in enumerate(tx.independent(ended), last - len(ended) + 1):
-        steps.end_attempt_if_claimed(tx, claim)
-        tasks.remove(tx, claim.task, claim.limit_group)
-        steps.end(tx, run.n, claim.position, order, StepState.SUCCEEDED, result)
+    first = runs.next_order(tx, n, len(successes)) - len(successes) + 1
+    for order, (claim, result) in enumerate(tx.independent(successes), first):
+        _end_claimed_step(tx, claim, order, result)
     tasks.queue_advance(tx, run)
 
 
-def succeed_as_whole_run(tx: Transaction, claim: Claim, run: RunRow, result: str) -> None:
-    """Ends a run of one plain step without reading anything.
-
-    `run` is the row as the claim saw it. If anything has happened to the run since, this raises `VersionConflict`.
-    """
-    runs.advance_if_unchanged(tx, run.n, run.version, run.calls, 0)
+def _end_claimed_step(tx: Transaction, claim: Claim, order: int, result: str) -> None:
     steps.end_attempt_if_claimed(tx, claim)
     tasks.remove(tx, claim.task, claim.limit_group)
-    steps.end(tx, run.n, claim.position, run.version + 1, StepState.SUCCEEDED, result)
-    outcomes.end_run(tx, run, RunState.SUCCEEDED, result)
+    steps.end(tx, claim.run, claim.position, order, StepState.SUCCEEDED, result)
 
 
 def _succeed_after_fence(tx: Transaction, claim: Claim, operation: OperationRow, result: str | None) -> None:

@@ -43,7 +43,7 @@ class RunRow(NamedTuple):
     trace: str | None  # the span that its work hangs below; `tasks/spans.py` reads and writes this form
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Submission:
     """A run that is yet to be stored."""
 
@@ -267,11 +267,29 @@ def end(tx: Transaction, run: RunRow, state: RunState, outcome: str | None, deta
         detail=detail and json.dumps(detail),
         now=tx.now,
     )
+    _note_end(tx, run, state)
+    if state == RunState.FAILED and run.parent is None:
+        tx.emit(events.RUN_FAILED, run.n, (run, error))
+
+
+def succeed_if_unchanged(tx: Transaction, run: RunRow, result: str) -> None:
+    """Counts the outcome of a run's only step, and ends the run. Raises `VersionConflict` if the run has changed."""
+    tx.execute_guarded(
+        """UPDATE runs SET state = 'succeeded', result = :result, ended_at = :now, deadline = NULL,
+            version = version + 2
+        WHERE n = :n AND version = :version""",
+        n=run.n,
+        version=run.version,
+        result=large_values.store(tx, run.n, result),
+        now=tx.now,
+    )
+    _note_end(tx, run, RunState.SUCCEEDED)
+
+
+def _note_end(tx: Transaction, run: RunRow, state: RunState) -> None:
     if run.limit_group is not None:
         tx.marks.add((run.limit_group, run.n))
     tx.emit(events.RUN_ENDED, run.n, (run, state))
-    if state == RunState.FAILED and run.parent is None:
-        tx.emit(events.RUN_FAILED, run.n, (run, error))
 
 
 def reopen(tx: Transaction, n: int) -> RunRow:

@@ -44,7 +44,7 @@ class ReconcileTask:
 
     def run_task(self, dispatcher: Dispatcher, assignment: Assignment) -> Routine:
         claim = assignment.claim
-        question = dispatcher.read(lambda tx: findings.question(tx, claim.run, claim.position))
+        question = dispatcher.patient.read(lambda tx: findings.question(tx, claim.run, claim.position))
         if question is None:
             return None
         try:

@@ -217,7 +217,7 @@ class Database:
 
     def _relay_own(self, submitted: list[str]) -> None:
         for new in self._outbox.relay(submitted):
-            if (definition := self._binding.definitions().get(new.definition)) is not None:
+            if (definition := self._binding.definition(new.definition)) is not None:
                 self._binding.warn_if_unserved(self._binding.ledger(), definition, new.local)
 
     def _relay(self, wanted: Sequence[str]) -> None:

@@ -94,7 +94,7 @@ class AdvanceTask:
 
     def _is_quiet(self, driver: Driver) -> bool:
         """If a timer or a signal has come in between, the fast path fails and costs a replay. So this looks first."""
-        until = self._dispatcher.read(lambda tx: advances.quiet_until(tx, driver.run.n, driver.version))
+        until = self._dispatcher.patient.read(lambda tx: advances.quiet_until(tx, driver.run.n, driver.version))
         driver.quiet_until = 0.0 if until is None or driver.is_listening else until
         return until is not None
 
@@ -106,14 +106,14 @@ class AdvanceTask:
             if driver is not None:
                 wanted = driver.awaits(claim.position)
             else:  # this worker has the effect's code, but not the workflow's
-                wanted = self._dispatcher.read(lambda tx: history.caller_is_alive(tx, claim.task))
+                wanted = self._dispatcher.patient.read(lambda tx: history.caller_is_alive(tx, claim.task))
         if not wanted:
             yield LastWrite.of(lambda tx: attempts.park_unmatched(tx, claim))
             return None
         policy = self._dispatcher.claimer.policies[claim.definition]
         # An earlier attempt of an idempotent effect may have happened, so failing it could be untrue.
         if withdrawal is None or (policy.idempotent and claim.attempt):
-            return self._dispatcher.write(lambda tx: attempts.start_matched(tx, claim, policy))
+            return self._dispatcher.patient.write(lambda tx: attempts.start_matched(tx, claim, policy))
 
         def refuse(tx: Transaction) -> None:
             if started := attempts.start_matched(tx, claim, policy):
@@ -143,7 +143,7 @@ class AdvanceTask:
     def _decide(self, driver: Driver) -> Decision:
         decision = driver.decide()
         if decision.listening and not decision.conflicts:
-            signal_delivery.pair(self._dispatcher.read, driver, decision, decision.listening)
+            signal_delivery.pair(self._dispatcher.patient.read, driver, decision, decision.listening)
         return decision
 
     def _keep_or_discard(

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from orchestrator.ledger import Transaction
+from orchestrator.ledger.attempts import Success
 from orchestrator.ledger.claims import Claimer
 from orchestrator.ledger.tasks import Claim
 from orchestrator.tasks.attempt import Attempt
@@ -21,12 +22,12 @@ class LastWrite:
     """Ends the claim. The task is sent the result of `work` once that is durable, or is thrown its exception.
 
     `work` is given a claimer if it may claim the run's next step. It then returns that claim in an `Advanced`.
+    A `Success` is recorded together with the others of its commit.
     """
 
-    work: Callable[[Transaction, Claimer | None], Any]
+    work: Callable[[Transaction, Claimer | None], Any] | Success
     may_wait: bool = False  # whether the thread may run other quick tasks first, so that they share one commit
     is_simple: bool = False  # whether it locks only its own run, and goes on to a single step
-    success: str | None = None  # a plain step's result, if recording that for its workflow is all that `work` does
 
     @classmethod
     def of(cls, work: Callable[[Transaction], object], may_wait: bool = False) -> LastWrite:

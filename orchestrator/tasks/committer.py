@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import copy
+import math
 import time
-from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any
 
 from orchestrator.ledger import Transaction, attempts, claims, events
 from orchestrator.ledger.advances import Advanced
+from orchestrator.ledger.attempts import Success
 from orchestrator.ledger.claims import Claimer
 from orchestrator.ledger.states import TaskKind
 from orchestrator.ledger.tasks import Claim
 from orchestrator.storage.events import Event
 from orchestrator.tasks import event_log
-from orchestrator.tasks.assignments import Assignment, WorkerSlot
+from orchestrator.tasks.assignments import Assignment, LastWrite, WorkerSlot
 from orchestrator.tasks.capacity import Capacity
+from orchestrator.tasks.outages import PatientLedger
 
 BATCH = 128  # the most claims that one commit makes, and the most that it ends
 # A worker stays with one run for this many seconds. Then it looks whether a more urgent task is ready.
@@ -29,32 +31,33 @@ _LINGER = 0.004
 
 _KEY = attrgetter("key")
 _Ended = tuple[Any, Claim | None, Sequence[Event]]  # a last write's result, and the next step or else its events
-Written = tuple[list[_Ended], list[Claim], list[Claim]]  # with all the next steps, and the claims from the queue
-Write = Callable[[Callable[[Transaction], Written]], Written]
-
-
-def is_within_slice(assignment: Assignment) -> bool:
-    return time.monotonic() - assignment.since < _SLICE
+_Written = tuple[list[_Ended], list[Claim], list[Claim]]  # with all the next steps, and the claims from the queue
 
 
 class Committer:
     def __init__(
-        self, capacity: Capacity, is_quick: Callable[[TaskKind, str], bool], may_claim: Callable[[WorkerSlot], bool]
+        self,
+        patient: PatientLedger,
+        capacity: Capacity,
+        is_quick: Callable[[TaskKind, str], bool],
+        may_claim: Callable[[WorkerSlot], bool],
     ) -> None:
+        self._patient = patient
         self._capacity = capacity
         self._is_quick = is_quick
         self._may_claim = may_claim
         self._follows_stream = False
 
     def commit(
-        self, slot: WorkerSlot, claimer: Claimer, write: Write, batch: Sequence[Assignment], looks: bool
+        self, slot: WorkerSlot, claimer: Claimer, batch: Sequence[Assignment], looks: bool
     ) -> tuple[list[Assignment], bool]:
         """Commits the last write of each assignment, and gives it its result and its run's next step.
 
         It claims from the queue too if that leaves a place free, or if it `looks`. It returns those claims, and whether
         another look may find a task that fits.
         """
-        if self._follows_stream and batch and all(each.write and each.write.may_wait for each in batch):
+        writes = [each.write for each in batch if each.write]
+        if self._follows_stream and writes and all(write.may_wait for write in writes):
             time.sleep(_LINGER)
         if slot.claimer is None or slot.claimer.generation != claimer.generation:
             slot.claimer = copy.copy(claimer)
@@ -62,17 +65,23 @@ class Committer:
         reservation = claimer.room = self._capacity.reserve(map(_KEY, batch))
         if not batch and reservation.is_full():
             return [], False
+        too_old = time.monotonic() - _SLICE
 
-        def work(tx: Transaction) -> Written:
+        def work(tx: Transaction) -> _Written:
             reservation.used = 0
             is_open = self._may_claim(slot) and not slot.is_extra
-            ended, following = _end_all(tx, batch, claimer, is_open)
+            ended, following = _end_all(tx, batch, writes, claimer, too_old if is_open else math.inf)
             if is_open and (looks or len(following) < len(batch)):
                 return ended, following, claims.claim_batch(tx, claimer, BATCH, self._is_quick)
             return ended, following, []
 
         try:
-            ended, following, made = write(work)
+            if not batch:  # nothing is lost if this fails, so it does not wait out an outage
+                ended, following, made = self._patient.ledger.write(work)
+            elif len(batch) == 1 and writes[0].is_simple and batch[0].since > too_old and not looks:
+                ended, following, made = self._patient.group_commit(work)
+            else:
+                ended, following, made = self._patient.write(work)
         except BaseException:
             self._capacity.cancel(reservation)
             raise
@@ -101,19 +110,19 @@ def _is_new_job(claim: Claim) -> bool:
 
 
 def _end_all(
-    tx: Transaction, batch: Sequence[Assignment], claimer: Claimer, is_open: bool
+    tx: Transaction, batch: Sequence[Assignment], writes: Sequence[LastWrite], claimer: Claimer, too_old: float
 ) -> tuple[list[_Ended], list[Claim]]:
-    recorded: Collection[Assignment] = ()
+    """A run goes on to its next step only if it was taken from the queue after `too_old`."""
     if len(batch) > 1:
         claims.lock_runs(tx, [each.claim for each in batch])
-        recorded = _record_siblings(tx, batch)
+    if successes := [write.work for write in writes if isinstance(write.work, Success)]:
+        attempts.succeed_together(tx, successes)
     ended: list[_Ended] = []
-    following, too_old = [], time.monotonic() - _SLICE
-    for assignment in tx.independent(batch):
-        assert assignment.write is not None
+    following = []
+    for assignment, write in zip(tx.independent(batch), writes, strict=True):
         start, result = len(tx.events), None
-        if assignment not in recorded:
-            result = assignment.write.work(tx, claimer if is_open and assignment.since > too_old else None)
+        if not isinstance(write.work, Success):
+            result = write.work(tx, claimer if assignment.since > too_old else None)
         if type(result) is Advanced and result.next is not None:
             following.append(result.next)
             ended.append((result, result.next, ()))
@@ -122,15 +131,3 @@ def _end_all(
             tx.emit(events.LIMIT_FREED, assignment.claim.run)
         ended.append((result, None, tx.events[start:]))
     return ended, following
-
-
-def _record_siblings(tx: Transaction, batch: Sequence[Assignment]) -> set[Assignment]:
-    """Records together the results that belong to one run, and returns their assignments."""
-    by_run: dict[int, dict[Assignment, tuple[Claim, str]]] = defaultdict(dict)
-    for each in batch:
-        if each.write and each.write.success is not None:
-            by_run[each.claim.run][each] = each.claim, each.write.success
-    groups = [siblings for siblings in by_run.values() if len(siblings) > 1]
-    for siblings in groups:
-        attempts.succeed_together(tx, list(siblings.values()))
-    return set().union(*groups)

@@ -115,15 +115,16 @@ class TaskThread:
     def acknowledge(self) -> None:
         """If the handler failed before it could commit, its claim is given up as if the worker had crashed."""
         assignment = self.slot.current
-        if assignment is not None and not assignment.is_written and not self._dispatcher.halted:
+        if assignment is not None and not assignment.is_written and not self._dispatcher.patient.halted:
             try:
-                self._dispatcher.write(functools.partial(attempts.crash, claim=assignment.claim))
+                self._dispatcher.patient.write(functools.partial(attempts.crash, claim=assignment.claim))
             except LedgerError as error:
                 self._on_error(error)
 
 
 _current = threading.local()
-_listeners: dict[Receiver, Receiver] = {}  # the users' receivers and hooks, with what is connected in place of each
+# The users' receivers, and the names of their hooks, with what is connected in place of each.
+_listeners: dict[Receiver | str, Receiver] = {}
 
 
 class _LedgerStorage(BaseStorage):
@@ -178,7 +179,16 @@ class _LedgerHuey(Huey):
 
     def post_execute(self, name: str | None = None) -> Callable[[Receiver], Receiver]:
         register = super().post_execute(name)  # type: ignore[no-untyped-call]
-        return lambda hook: register(_listeners.setdefault(hook, hook))
+
+        def decorator(hook: Receiver) -> Receiver:
+            _listeners[name or hook.__name__] = register(hook)
+            return hook
+
+        return decorator
+
+    def unregister_post_execute(self, name: str | Receiver) -> bool:
+        _listeners.pop(name if isinstance(name, str) else name.__name__, None)
+        return bool(super().unregister_post_execute(name))  # type: ignore[no-untyped-call]
 
     # Cancellation is in the ledger, so there are no revocations to look up or to clear.
     def is_revoked(self, task: Any, timestamp: Any = None, peek: bool = True) -> bool:

@@ -24,7 +24,7 @@ from orchestrator.ledger.tasks import Claim
 from orchestrator.tasks.assignments import Assignment, Handler, LastWrite, WorkerSlot
 from orchestrator.tasks.attempt import Attempt
 from orchestrator.tasks.capacity import Capacity
-from orchestrator.tasks.committer import BATCH, Committer, is_within_slice
+from orchestrator.tasks.committer import BATCH, Committer
 from orchestrator.tasks.outages import PatientLedger
 from orchestrator.tasks.turns import COMMIT, QUICK_TASK, SLOW_TASK, Turns
 
@@ -32,15 +32,16 @@ from orchestrator.tasks.turns import COMMIT, QUICK_TASK, SLOW_TASK, Turns
 QUICK = 0.0005
 
 
-class Dispatcher(PatientLedger):
+class Dispatcher:
     def __init__(self, ledger: Ledger, claimer: Claimer, capacity: Capacity) -> None:
-        super().__init__(ledger)
+        self.ledger = ledger
+        self.patient = PatientLedger(ledger)
         self.claimer = claimer  # replaced when the worker starts a new generation
         self.slots: list[WorkerSlot] = []
         self.paused = True  # while a suspect task must run alone
         self.closed = False  # no more tasks are claimed
         self._capacity = capacity
-        self._committer = Committer(capacity, self._is_quick, self._may_claim)
+        self._committer = Committer(self.patient, capacity, self._is_quick, self._may_claim)
         self._guard = threading.Lock()
         self._turns = Turns(self._guard, self._has_work)
         self._idle = threading.Condition(self._guard)
@@ -160,7 +161,7 @@ class Dispatcher(PatientLedger):
         return claim is not None
 
     def history(self, run: int) -> History:
-        return History(self.read, run, self.claimer.shapes.own)
+        return History(self.patient.read, run, self.claimer.shapes.own)
 
     def shape_status(self, run: int, definition: str) -> ShapeStatus:
         return self.history(run).shape_status(definition)
@@ -183,7 +184,7 @@ class Dispatcher(PatientLedger):
         if slot.current is not None and (following := self._end(slot, slot.current)):
             return following
         if slot.is_extra and self._may_claim(slot):
-            claim = self.write(lambda tx: claims.claim_racing(tx, self.claimer))
+            claim = self.patient.write(lambda tx: claims.claim_racing(tx, self.claimer))
             if claim is not None:
                 assignment = Assignment(claim)
                 with self._guard:
@@ -264,7 +265,7 @@ class Dispatcher(PatientLedger):
                 wait.may_wait = is_quick and not self.closed
             if wait.may_wait and not claim.interruptions and self._leave_write(slot, assignment, frees_huey):
                 return None
-            self._commit_alone(slot, assignment, wait.is_simple)
+            self._commit_alone(slot, assignment)
 
     def _resume(self, assignment: Assignment) -> None:
         """An event loop may call this, as it never waits."""
@@ -284,10 +285,9 @@ class Dispatcher(PatientLedger):
     def _may_claim(self, slot: WorkerSlot) -> bool:
         return not (self.closed or self.paused or slot.lost)
 
-    def _commit_alone(self, slot: WorkerSlot, assignment: Assignment, is_simple: bool) -> None:
-        write = self.group_commit if is_simple and is_within_slice(assignment) else self.write
+    def _commit_alone(self, slot: WorkerSlot, assignment: Assignment) -> None:
         try:
-            claimed, may_find_more = self._committer.commit(slot, self.claimer, write, (assignment,), False)
+            claimed, may_find_more = self._committer.commit(slot, self.claimer, (assignment,), False)
         except Exception as error:
             assignment.error = error
             return
@@ -299,14 +299,13 @@ class Dispatcher(PatientLedger):
                 self._turns.call()
 
     def _commit_batch(self, slot: WorkerSlot, batch: list[Assignment], looks: bool) -> None:
-        write = self.write if batch else self.ledger.write
         try:
-            claimed, may_find_more = self._committer.commit(slot, self.claimer, write, batch, looks)
+            claimed, may_find_more = self._committer.commit(slot, self.claimer, batch, looks)
         except Exception as error:
             if not batch:
                 if not isinstance(error, LedgerUnavailable):
                     raise
-                self.log_outage(error)
+                self.patient.log_outage(error)
                 return
             if len(batch) > 1 and not isinstance(error, LedgerError):  # the fault must count only against its cause
                 for each in batch:

@@ -30,7 +30,8 @@ def before(handler: Handler, dispatcher: Dispatcher, definitions: Mapping[str, D
         # A remote run gets its group when its arguments are checked.
         if not claim.needs_group or (claim.history is not None and claim.history.run.remote):
             return (yield from handler(assignment))
-        stored = claim.arguments if claim.kind == TaskKind.STEP else dispatcher.read(lambda tx: _arguments(tx, claim))
+        read = dispatcher.patient.read
+        stored = claim.arguments if claim.kind == TaskKind.STEP else read(lambda tx: _arguments(tx, claim))
         group = _group_of(definitions[claim.definition], stored, claim)
 
         def join(tx: Transaction) -> None:

@@ -64,7 +64,7 @@ class StepTask:
         if claim.trace is None and tracing.spans is not None:
             self._begin_trace(tracing.spans, claim)
         step = self._definitions[claim.definition]
-        attempt = assignment.attempt = Attempt(dispatcher.ledger, dispatcher.write, claim, step, self._pool)
+        attempt = assignment.attempt = Attempt(dispatcher.ledger, dispatcher.patient.write, claim, step, self._pool)
         if dispatcher.closed or claim.generation != dispatcher.claimer.generation:
             yield _last_write(attempt, lambda tx: attempts.withdraw(tx, claim))
             return StepStopped("withdrawn")
@@ -97,12 +97,12 @@ class StepTask:
         span = spans.start_run(claim, ".start")
         span.end()
         if (trace := span.stored) is not None:
-            claim.trace = self._dispatcher.write(lambda tx: runs.join_trace(tx, claim.run, trace))
+            claim.trace = self._dispatcher.patient.write(lambda tx: runs.join_trace(tx, claim.run, trace))
 
     def _refuse_checkpoint(self, attempt: Attempt) -> Record | None:
         """This is checked before the step's code starts, so that it never stops an effect halfway."""
         try:
-            self._dispatcher.retrying(attempt.saved)
+            self._dispatcher.patient.retrying(attempt.saved)
         except IncompatibleCheckpoint as error:
             return endings.blocking(attempt.claim, error)
         return None
@@ -152,7 +152,7 @@ class StepTask:
         if attempt.error is None:
             attempt.error = yield from self._succeed(attempt, is_async or attempt.claim.key is None)
         else:
-            ending = endings.after_error(attempt, attempt.error, self._dispatcher.read)
+            ending = endings.after_error(attempt, attempt.error, self._dispatcher.patient.read)
             endings.end_span(attempt, ending.error)
             yield _last_write(attempt, ending.record, is_async)
         if self._crash:
@@ -173,19 +173,13 @@ class StepTask:
         # crash in the workflow's own code would lose the effect's outcome, or be counted against the step.
         may_advance_first = (claim.key is None or attempt.step.has_receipt) and not claim.interruptions
         if result is not None and may_advance_first and attempt.stop_reason is None:
-            report, run = attempt.unsent(), claim.whole_run
-            if run is None:
-                send = None if report is None else functools.partial(attempt.send, report=report)
-                if (yield from self._advancer.advance_with(claim, result, send, may_wait)):
-                    return None
-                if report is None and claim.key is None:
-                    write = _last_write(attempt, record, may_wait)
-                    write.success = result
-                    yield write
-                    return None
-            elif report is None and claim.key is None and run.cancel_order is None:
+            report = attempt.unsent()
+            send = None if report is None else functools.partial(attempt.send, report=report)
+            if claim.whole_run is None and (yield from self._advancer.advance_with(claim, result, send, may_wait)):
+                return None
+            if report is None and attempts.is_plain(claim):
                 with contextlib.suppress(VersionConflict):
-                    yield LastWrite(lambda tx, _: attempts.succeed_as_whole_run(tx, claim, run, result), may_wait)
+                    yield LastWrite(attempts.Success(claim, result), may_wait)
                     return None
         yield _last_write(attempt, record, may_wait and error is None)
         return error

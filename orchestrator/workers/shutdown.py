@@ -46,7 +46,7 @@ class Shutdown:
 
     def begin(self, reason: ExitReason, also: LastWrite) -> None:
         if self._begun.acquire(blocking=False):  # never released, because a worker stops only once
-            self._dispatcher.halted = True
+            self._dispatcher.patient.halted = True
             try:
                 threading.Thread(
                     target=lambda: self._run(reason, also), name="orchestrator-sign-off", daemon=True

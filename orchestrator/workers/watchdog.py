@@ -145,7 +145,8 @@ class Watchdog:
     def _fence(self, attempt: Attempt, timed_out: bool) -> Callable[[Transaction], None]:
         claim, step = attempt.claim, attempt.step
         error = TimeoutError(f"{step.name} took longer than its timeout of {step.timeout or 0:g} s")
-        wait = retry_in(step, claim.failures, error, past_of(claim, self._dispatcher.read)) if timed_out else None
+        read = self._dispatcher.patient.read
+        wait = retry_in(step, claim.failures, error, past_of(claim, read)) if timed_out else None
         stored = stored_error(error)
 
         def fence(tx: Transaction) -> None:

@@ -194,7 +194,7 @@ class Worker:
         return not self._foreground and any(key.startswith(f"{each.app}/") for each in self._definitions.values())
 
     def _fail(self, error: LedgerError) -> None:
-        if self.failure is None and not self._dispatcher.halted:
+        if self.failure is None and not self._dispatcher.patient.halted:
             self.failure = error
             logger.error("%s", error)
             self._dispatcher.close()
@@ -214,7 +214,7 @@ class Worker:
                 self._woken.set()
 
     def _poll_until_halted(self) -> None:
-        while not self._dispatcher.halted:
+        while not self._dispatcher.patient.halted:
             self._woken.clear()
             if self.failure is not None:  # it takes no more work, so it must not go on looking alive
                 self.stop(_GRACE_AFTER_FAILURE)
@@ -223,7 +223,7 @@ class Worker:
             try:
                 pause = self.poll()
             except LedgerUnavailable as error:
-                self._dispatcher.log_outage(error)
+                self._dispatcher.patient.log_outage(error)
             except LedgerError as error:
                 self._fail(error)
             except Exception:
@@ -234,7 +234,7 @@ class Worker:
     def poll(self, everything: bool = False) -> float:
         """Does the periodic work that is due, or all of it. Returns the seconds until more is due."""
         with self._polling:
-            if self._dispatcher.halted:
+            if self._dispatcher.patient.halted:
                 return 0.0
             now = time.monotonic()
             with self._alarm_guard:
@@ -314,7 +314,7 @@ class Worker:
             return "the worker is stopping, and takes no new work"
         if (stalled := time.monotonic() - max(self._swept, self._started_at)) > _STALLED_AFTER:
             return f"the worker has not looked at its timers for {stalled:.0f} s"
-        return self._dispatcher.outage()
+        return self._dispatcher.patient.outage()
 
     def running_steps(self) -> int:
         return 0 if self._started_at is None else len(self._dispatcher.running())
@@ -340,7 +340,7 @@ class Worker:
                 each.mismatch in tried for each in claims.mismatches(tx, claimer)
             )
 
-        return self._dispatcher.read(look)
+        return self._dispatcher.patient.read(look)
 
     def close(self) -> None:
         """Claims and starts no more tasks. This never waits."""

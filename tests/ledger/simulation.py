@@ -272,5 +272,5 @@ class TaskThread:
     def _work(self, slot):
         while (assignment := self._dispatcher.take(slot)) is not None:
             self._dispatcher.run(slot, self._handlers, frees_huey=True)
-            if slot.current and not assignment.is_written and not self._dispatcher.halted:
-                self._dispatcher.write(functools.partial(attempts.crash, claim=assignment.claim))
+            if slot.current and not assignment.is_written and not self._dispatcher.patient.halted:
+                self._dispatcher.patient.write(functools.partial(attempts.crash, claim=assignment.claim))

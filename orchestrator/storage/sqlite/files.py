@@ -199,10 +199,10 @@ class LedgerFiles:
             folder = os.stat(self._folder)
         except (FileNotFoundError, NotADirectoryError):
             return self._database if self._known else None
-        state, now = (folder.st_ino, folder.st_ctime_ns), time.monotonic()
+        state = folder.st_ino, folder.st_ctime_ns
         if state == self._verified_state:
             return None
-        known, birth = self._known, self._birth
+        known, birth, now = self._known, self._birth, time.monotonic()
         for name, expected in known.items():
             if file_id(name) != expected and (name == self._database or known is self._known):
                 return name
