@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from orchestrator import system
 from orchestrator.errors import NotFound, Refused
-from orchestrator.ledger import attempts, clock, operations, ownership, runs, tasks
+from orchestrator.ledger import attempts, clock, lanes, operations, ownership, runs, tasks
 from orchestrator.ledger.ownership import ExitReason
 from orchestrator.ledger.states import GenerationState
 from orchestrator.storage.database import FORMAT, Ledger, Transaction, require_known_format, stored_format
@@ -54,6 +54,12 @@ def register(
         steady=tx.steady,
     )
     return generation
+
+
+def note_earlier_shapes(tx: Transaction, generation: int, earlier: Collection[int]) -> None:
+    if earlier:
+        sql = "UPDATE generations SET earlier_shapes = :earlier WHERE id = :id"
+        tx.execute(sql, id=generation, earlier=json.dumps(sorted(earlier)))
 
 
 def beat(tx: Transaction, ledger: Ledger, generation: int) -> bool:
@@ -119,6 +125,20 @@ def serves(tx: Transaction, generation: int, definition: str) -> bool | None:
     """Returns None for a generation in the foreground, which takes only its own run."""
     listed = tx.value("SELECT serves FROM generations WHERE id = :id AND foreground = 0", id=generation)
     return None if listed is None else definition in json.loads(listed)
+
+
+def has_newer_code(tx: Transaction, among: Collection[int], lane: str) -> bool:
+    """Returns whether one of these generations would take a task that older code has left in this lane."""
+    plain, outdated = lanes.split_shape(lane)
+    definition = plain.partition("|")[2].removeprefix(lanes.RECONCILE)
+    sql = """SELECT id, host, foreground, serves, earlier_shapes FROM generations
+        WHERE id IN (SELECT value FROM NUMBERS(:among) AS l) AND earlier_shapes IS NOT NULL"""
+    for id, host, foreground, served, earlier in tx.all(sql, among=json.dumps(list(among))):
+        pins = (lanes.pin(id),) if foreground else (lanes.pin(), lanes.pin(host=host))
+        takes_definition = plain.startswith(pins) and (foreground or definition in json.loads(served))
+        if takes_definition and outdated in json.loads(earlier):
+            return True
+    return False
 
 
 def _locked(tx: Transaction, generation: int) -> GenerationRow | None:

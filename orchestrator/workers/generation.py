@@ -22,6 +22,7 @@ class Generation:
         serves: Collection[str],
         foreground: bool,
         also: Callable[[Transaction, int], None] | None = None,
+        earlier_shapes: Collection[int] = (),
     ) -> None:
         """Registers a new generation. `also` runs in the same commit; if it raises, nothing is stored."""
         self._ledger = ledger
@@ -29,6 +30,7 @@ class Generation:
 
         def register(tx: Transaction) -> int:
             generation = generations.register(tx, ledger, os.getpid(), self._lock.path, lease, serves, foreground)
+            generations.note_earlier_shapes(tx, generation, earlier_shapes)
             if also is not None:
                 also(tx, generation)
             return generation

@@ -13,7 +13,19 @@ from typing import TYPE_CHECKING, Any
 
 from orchestrator import system
 from orchestrator.errors import InvalidInput, LedgerError, LedgerUnavailable
-from orchestrator.ledger import Ledger, Transaction, admission, cancellation, claims, lanes, pauses, runs, shapes, tasks
+from orchestrator.ledger import (
+    Ledger,
+    Transaction,
+    admission,
+    cancellation,
+    claims,
+    generations,
+    lanes,
+    pauses,
+    runs,
+    shapes,
+    tasks,
+)
 from orchestrator.ledger.claims import Claimer
 from orchestrator.ledger.ownership import ExitReason
 from orchestrator.ledger.states import JobKind, TaskKind
@@ -133,6 +145,7 @@ class Worker:
 
         def boot(tx: Transaction, generation: int) -> None:
             self._shapes = shapes.register(tx, digests)
+            generations.note_earlier_shapes(tx, generation, self._shapes.earlier)
             if first is not None:
                 first(tx, generation)
 
@@ -177,7 +190,8 @@ class Worker:
         return self._heartbeat.generation.id
 
     def _next_generation(self) -> Generation:
-        generation = Generation(self.ledger, self._lease, self._policies, self._foreground)
+        earlier = self._shapes.earlier
+        generation = Generation(self.ledger, self._lease, self._policies, self._foreground, earlier_shapes=earlier)
         self._dispatcher.claimer = self._claimer(generation.id)
         self._wake(True)
         return generation

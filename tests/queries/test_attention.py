@@ -2,6 +2,7 @@ import asyncio
 import contextlib
 import hashlib
 import re
+import threading
 
 import pytest
 from pydantic import create_model
@@ -212,6 +213,35 @@ def test_a_run_that_needs_newer_code_is_an_item_only_until_such_code_has_taken_i
             until(lambda: all(re.match("retry|sleep|timer", run.status().waiting_for or "") for run in runs))
             assert kinds(old) == []
     assert kinds(old) == ["no_worker"] * 2
+
+
+def test_a_run_that_needs_newer_code_is_no_item_while_a_worker_with_that_code_is_only_busy(any_site):
+    (old, _), (new, (send, _)) = version(any_site), version(any_site, discount=(int, 0))
+    began, finish = threading.Event(), threading.Event()
+
+    @new.step
+    def occupy() -> None:
+        began.set()
+        finish.wait(60)
+
+    with old.worker():
+        run = send.submit({"cents": 1000, "discount": 300})
+        until(lambda: run.status().waiting_for == "newer code")
+        occupy.options(priority=1).submit()
+        with new.worker(threads=1), contextlib.ExitStack() as stack:
+            stack.callback(finish.set)
+            assert began.wait(60)
+            assert (kinds(old), run.status().waiting_for) == ([], "newer code")
+
+
+def test_newer_code_counts_only_in_a_worker_that_would_take_the_task(any_site):
+    (old, _), (new, (send, _)) = version(any_site), version(any_site, discount=(int, 0))
+    with old.worker():
+        run = send.submit({"cents": 1000, "discount": 300})
+        until(lambda: run.status().waiting_for == "newer code")
+        new.step(name="idle", queue="other")(lambda: None)
+        with new.worker(queues=["other"]):
+            assert [item.run for item in old.attention()] == [run.id]
 
 
 def test_an_operation_that_only_newer_code_can_ask_about_is_uncertain_after_a_rollback(site):

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from orchestrator.ledger import lanes, pauses
+from orchestrator.ledger import generations, lanes, pauses
 from orchestrator.ledger.runs import needs_app, short_name
 from orchestrator.queries.attention.items import Found, Kind, item_id, new_item
 from orchestrator.queries.attention.snapshot import HOST, Snapshot
@@ -16,7 +16,7 @@ from orchestrator.wording import counted
 
 _NAMED = 3
 _RECENT_GENERATIONS = 200
-_DEPLOY = 60.0  # for this many seconds, newer code may be starting, or be busy with other work
+_DEPLOY = 60.0  # for this many seconds, newer code may be starting
 
 
 class _Waiting(NamedTuple):
@@ -25,9 +25,18 @@ class _Waiting(NamedTuple):
     definition: str
     owner: int | None
     host: str | None
-    needs_newer_code: bool
+    outdated_lane: str | None  # their lane, if older code has left them to newer
     runs: int
     oldest: int
+
+    @property
+    def needs_newer_code(self) -> bool:
+        return self.outdated_lane is not None
+
+    def is_served(self, snapshot: Snapshot) -> bool:
+        if self.outdated_lane is not None:
+            return generations.has_newer_code(snapshot.tx, snapshot.living, self.outdated_lane)
+        return snapshot.is_served(self.definition, self.owner, self.host)
 
 
 # Another item already explains the trees that these conditions leave out.
@@ -41,7 +50,8 @@ _LANE_TELLS = f"t.state <> 'claimed' AND SUBSTR(t.lane, 1, 1) <> 'g' AND NOT {_I
 _OF_LANES = f"""SELECT t.lane, COUNT(DISTINCT t.root), MIN(t.root) FROM tasks t
     WHERE {_NEEDS_A_WORKER} AND {_LANE_TELLS} AND t.root NOT IN {_EXPLAINED} GROUP BY 1"""
 _OF_OTHER_TASKS = f"""
-    SELECT t.definition, r.owner, {HOST}, t.lane LIKE '%\t%', COUNT(DISTINCT t.root), MIN(t.root)
+    SELECT t.definition, r.owner, {HOST}, CASE WHEN t.lane LIKE '%\t%' THEN t.lane END,
+        COUNT(DISTINCT t.root), MIN(t.root)
     FROM tasks t CROSS JOIN runs r
     WHERE r.n = t.run AND NOT ({_LANE_TELLS}) AND {_NEEDS_A_WORKER} AND {_UNEXPLAINED}
         AND COALESCE(t.generation, 0) NOT IN (SELECT value FROM NUMBERS(:living) AS l)
@@ -50,7 +60,7 @@ _OF_OTHER_TASKS = f"""
     GROUP BY 1, 2, 3, 4"""
 # A run that waits only for a signal has no task.
 _OF_WAITS = f"""
-    SELECT r.definition, r.owner, {HOST}, 1 = 0, COUNT(DISTINCT COALESCE(r.root, r.n)), MIN(COALESCE(r.root, r.n))
+    SELECT r.definition, r.owner, {HOST}, NULL, COUNT(DISTINCT COALESCE(r.root, r.n)), MIN(COALESCE(r.root, r.n))
     FROM waits w CROSS JOIN runs r
     WHERE r.n = w.run AND w.due IS NULL AND NOT EXISTS (SELECT 1 FROM tasks t WHERE t.run = w.run)
         AND (r.local = 1 OR '|' || r.definition NOT IN (SELECT value FROM TEXTS(:served) AS s)) AND {_UNEXPLAINED}
@@ -78,7 +88,7 @@ def _waiting(snapshot: Snapshot) -> Iterator[_Waiting]:
     for lane, count, oldest in tx.all(_OF_LANES, **params):
         plain, shape = lanes.split_shape(lane)
         host, definition = lanes.split_host(plain)
-        yield _Waiting(definition, None, host, shape is not None, count, oldest)
+        yield _Waiting(definition, None, host, None if shape is None else lane, count, oldest)
     yield from tx.rows(_Waiting, _OF_OTHER_TASKS, **params)
     yield from tx.rows(_Waiting, _OF_WAITS, **params)
 
@@ -86,7 +96,7 @@ def _waiting(snapshot: Snapshot) -> Iterator[_Waiting]:
 def no_worker(snapshot: Snapshot) -> Found:
     by_job: dict[tuple[str, str | None, bool], _Waiting] = {}
     for each in _waiting(snapshot):
-        if each.needs_newer_code or not snapshot.is_served(each.definition, each.owner, each.host):
+        if not each.is_served(snapshot):
             each = each._replace(host=each.host if snapshot.ledger.shared else None)
             same = by_job.get(key := (each.definition, each.host, each.needs_newer_code), each._replace(runs=0))
             by_job[key] = each._replace(runs=each.runs + same.runs, oldest=min(each.oldest, same.oldest))

@@ -221,6 +221,7 @@ CREATE TABLE generations (
     format INTEGER DEFAULT 1 NOT NULL CONSTRAINT upgrade_this_program_for_ledger_format_2 CHECK (format >= 2 OR ended_at IS NOT NULL),
     clock TEXT,
     heartbeat_steady DOUBLE,
+    earlier_shapes TEXT,
     CONSTRAINT generations_state_known CHECK (state = 'alive' OR state = 'silent' OR state = 'stopped' OR state = 'dead'),
     CONSTRAINT generations_end_has_a_time CHECK ((state = 'alive' OR state = 'silent') = (ended_at IS NULL))
 );

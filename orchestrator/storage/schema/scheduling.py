@@ -27,6 +27,7 @@ generations = table(
     ),
     Column("clock", Text),  # the name of the steady clock that the next column was read from
     Column("heartbeat_steady", Double),
+    Column("earlier_shapes", Text),  # a JSON list, if it has any: it takes the tasks that these could not read
     *one_of("generations", "state", "alive", "silent", "stopped", "dead"),
     check("generations_end_has_a_time", "(state = 'alive' OR state = 'silent') = (ended_at IS NULL)"),
     sqlite_autoincrement=True,

@@ -119,6 +119,7 @@ def shapes() -> None:
     )
     op.add_column("runs", sa.Column("outdated_shape", sa.BigInteger))
     op.add_column("runs", sa.Column("waived_shape", sa.BigInteger))
+    op.add_column("generations", sa.Column("earlier_shapes", sa.Text))
 
 
 def prerequisites() -> None:
