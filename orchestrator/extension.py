@@ -27,6 +27,7 @@ from orchestrator.ledger.ids import random_id
 from orchestrator.ledger.operations import lock_path as operation_lock
 from orchestrator.ledger.states import InterruptPolicy, JobKind, OperationState, ReportedState, StepState
 from orchestrator.maintenance.hooks import Hooks
+from orchestrator.queries import run_digest
 from orchestrator.queries.attention import items as attention
 from orchestrator.queries.attention.snapshot import Snapshot as AttentionSnapshot
 from orchestrator.queries.next_actions import APPROVAL, Approve
@@ -193,6 +194,14 @@ def known_by(job: J, identity: str) -> J:
 def taking_up(job: J, run: Run[Any]) -> J:
     """Returns a copy of `job` whose `run` takes up this run, even if no caller has left it behind."""
     return job._with(earlier=run._n)
+
+
+def plain_arguments(tx: Transaction, id: str) -> dict[str, Any]:
+    """Returns a run's arguments as plain JSON data, or none if the run was pruned."""
+    try:
+        return run_digest.arguments(tx, runs.find(tx, id).n)
+    except RunNotFound:
+        return {}
 
 
 def run_arguments(ledger: Ledger, id: str, job: Job[..., Any], of_any_copy: bool = False) -> dict[str, Any] | None:

@@ -11,6 +11,7 @@ from orchestrator import Fail, InvalidInput, Refused, current_run
 from orchestrator.agent import attempts, built_in_tools, context, replies, system_prompt, tools, transcript
 from orchestrator.agent.connections import Connections
 from orchestrator.agent.goals import prompt as goal_prompt
+from orchestrator.agent.hooks import memory_of
 from orchestrator.agent.memory import Memory
 from orchestrator.agent.session import Event, Session
 from orchestrator.agent.settings import Request, Setup
@@ -73,8 +74,7 @@ class Preparer:
 
     def _require_no_named_memory(self, run: str) -> None:
         """What the model saves while it finishes one customer's work must not reach the memory that all chats share."""
-        arguments = self._app.get_run(run).info().arguments
-        if isinstance(name := arguments.get("request", arguments).get("memory"), str):
+        if isinstance(name := self._ledger.query(memory_of, run), str):
             hint = f"Recover it with --memory {shlex.quote(name)}, or with --no-memory."
             raise Refused(f"{run} used the memory {name!r}, and this request would use the shared one", hint)
 

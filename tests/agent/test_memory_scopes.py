@@ -1,3 +1,4 @@
+import shlex
 import shutil
 
 import pytest
@@ -42,9 +43,29 @@ def test_a_customers_request_is_not_recovered_into_the_shared_memory(user, submi
             chat.submit(text).result(60)
     else:
         assert "--chat work --memory acme ..." in user.cli(*user.chat_arguments(text, "--memory=acme"), code=1).stderr
+    assert user.app.attention()[0].next[0] == "orchestrator chat --chat work --memory acme --recover"
     with pytest.raises(Refused, match="--memory acme"):
         user.agent().chat("work").send("Go on", recover=True)
     assert chat.send("Go on", recover=True).recovered
+
+
+def test_the_command_that_is_offered_for_recovery_works_as_printed_and_keeps_the_memory(user):
+    name = "-Ann's $(shop)"
+    run = user.kill("before_call:agent.model", "I live at 5 Elm Street", more=["--memory", name])
+    (item,) = user.app.attention()
+    assert shlex.split(item.next[0]) == ["orchestrator", "chat", "--chat", "work", "--memory", name, "--recover"]
+    assert item.next[0] in user.cli("attention", code=3).stdout and item.next[0] in user.cli("show", run).stdout
+    user.provider.script(use("memory_save", text="Lives at 5 Elm Street"), "Done.")
+    model = {"ORCHESTRATOR_MODEL": user.model, "ORCHESTRATOR_BASE_URL": user.provider.url}
+    user.cli(*shlex.split(item.next[0])[1:], env=model, stdin="Go on\n")
+    assert user.app.attention() == [] and texts(Memory(user.site.home, name)) == ["Lives at 5 Elm Street"]
+
+
+@pytest.mark.parametrize("memories", [(True, "acme"), ("acme", "bolt"), (False, False), ("a\nb", "a\nb")])
+def test_recovery_is_offered_without_a_memory_unless_one_name_can_be_given_for_all_of_it(user, memories):
+    earlier, _ = (user.send("Hello", Status(400), memory=memory) for memory in memories)
+    offered = {item.run: item.next[0] for item in user.app.attention()}
+    assert offered[earlier.run] == "orchestrator chat --chat work --no-memory --recover"
 
 
 @pytest.mark.parametrize("name", ["", " ", 17, 0, "a" * 201, "a\0"])

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import contextlib
-import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -62,7 +61,7 @@ def chat(
         if message is not None or edit or recover or until_done:
             raise InvalidInput("--check sends no request of yours", "Leave out -m, --edit, --recover and --until-done.")
         return chat_check.run(call, settings)
-    from orchestrator.agent import Agent
+    from orchestrator.agent import Agent, hooks
 
     stream = not settings.pop("no_stream") and sys.stdout.isatty() and sys.stderr.isatty() and not call.json
     if settings.pop("no_memory"):
@@ -70,7 +69,7 @@ def chat(
             raise InvalidInput("--memory and --no-memory were both given", "Leave one out.")
         settings["memory"] = False
     conversation = Agent(call.app, **{key: value for key, value in settings.items() if value is not None}).chat(name)
-    again = _same_chat(name, settings["memory"])
+    again = hooks.chat_command(name, settings["memory"])
     call.interrupt_hint = _continue_hint(again)
     send = partial(_request, call, conversation, again, until_done=until_done, stream=stream)
     exit_code_of = partial(_exit_code, steps_for_goal=settings["max_steps"] if until_done else None)
@@ -172,12 +171,6 @@ def _warnings(reply: Reply, again: str) -> Iterator[str]:
             yield from (f"    {line}" for line in Resolve(operation.id, operation.attempt).commands())
     if reply.state not in (ReportedState.SUCCEEDED, ReportedState.CANCELLED):
         yield f"`orchestrator show {reply.run}` has the details. {_continue_hint(again)}"
-
-
-def _same_chat(name: str, memory: str | bool | None) -> str:
-    """The beginning of a command that goes on in this chat, with the same memory."""
-    flags = ["--memory", memory] if isinstance(memory, str) else ["--no-memory"] if memory is False else []
-    return shlex.join(["orchestrator", "chat", "--chat", name, *flags])
 
 
 def _continue_hint(again: str) -> str:

@@ -1,4 +1,3 @@
-import shlex
 import textwrap
 from collections.abc import Iterator
 from typing import Any
@@ -25,12 +24,13 @@ def show(call: Invocation, run: str) -> None:
     info = call.app.get_run(run).info()
     with call.ledger.read() as tx:
         extras = {name: value for each in built_in.hooks() for name, value in each.describe(tx, info.id).items()}
+        takeover = built_in.takeover_commands(tx, info.id) if info.held and extras.get("chat") else []
     if info.state != ReportedState.WAITING:
         extras.pop("approval", None)  # its process has died, so nothing can be approved
-    call.print(extras | document(info) if call.json else None, _lines(info, extras))
+    call.print(extras | document(info) if call.json else None, _lines(info, extras, takeover))
 
 
-def _lines(info: RunInfo, extras: dict[str, Any]) -> Iterator[str]:
+def _lines(info: RunInfo, extras: dict[str, Any], takeover: list[str]) -> Iterator[str]:
     yield f"{info.id}  {call_text(info.name, info.arguments)}  {coloured(plain(run_output.state_text(info)))}"
     ended = f", ended {timestamp(info.ended_at)}" if info.ended_at else ""
     yield f"  app {plain(info.app)}, created {timestamp(info.created_at)}{ended}"
@@ -54,7 +54,7 @@ def _lines(info: RunInfo, extras: dict[str, Any]) -> Iterator[str]:
         yield f"  {timestamp(signal.sent_at)}  {plain(signal.name)} {short_json(signal.value)}  {signal.state}{why}"
     if info.error and info.error.traceback:
         yield "\n" + textwrap.indent(plain(info.error.traceback.rstrip(), lines=True), "  ")
-    if commands := _next_commands(info, extras):
+    if commands := _next_commands(info, extras, takeover):
         yield from ["", *run_output.next_lines(commands)]
 
 
@@ -78,13 +78,13 @@ def _step_lines(steps: list[StepInfo]) -> Iterator[str]:
             yield f"        attempt {attempt.number}, generation {attempt.generation}: {outcome}{error}"
 
 
-def _next_commands(info: RunInfo, extras: dict[str, Any]) -> list[str]:
+def _next_commands(info: RunInfo, extras: dict[str, Any], takeover: list[str]) -> list[str]:
     commands = [each for operation in info.operations for each in run_output.resolve_commands(operation)]
     if extras.get("recovered_by"):
         return commands
     is_abandoned = info.held and Resume(info.id).commands()[0] not in info.next
-    if is_abandoned and extras.get("chat"):
-        commands.append(plain(f"orchestrator chat --chat {shlex.quote(extras['chat'])} --recover"))
+    if is_abandoned:
+        commands += map(plain, takeover)
     commands += info.next
     if not commands and info.state in (ReportedState.INTERRUPTED, ReportedState.QUEUED):
         return [run_output.worker_command(info)]
