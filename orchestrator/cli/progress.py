@@ -5,7 +5,7 @@ import logging
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import timedelta
 from typing import Any
 
@@ -24,15 +24,13 @@ _RATE_WINDOW_SECONDS = 20.0
 
 
 class Pace:
-    """Works out the recent rate and the time left. `counts_bytes(message)` says whether a report is in bytes."""
+    """Works out the recent rate and the time left."""
 
-    def __init__(self, counts_bytes: Callable[[str], bool] = lambda _: False) -> None:
-        self._counts_bytes = counts_bytes
+    def __init__(self) -> None:
         self._samples: deque[tuple[float, float]] = deque()
         self._in_bytes = True
 
-    def describe(self, now: float, done: float, total: float | None, message: str) -> str:
-        in_bytes = self._counts_bytes(message)
+    def describe(self, now: float, done: float, total: float | None, message: str, in_bytes: bool = False) -> str:
         if in_bytes != self._in_bytes or (self._samples and done < self._samples[-1][1]):
             self._samples.clear()
         self._in_bytes = in_bytes
@@ -53,7 +51,7 @@ class Pace:
 
 
 @contextlib.contextmanager
-def _bar(call: Invocation, run: Run[Any], pace: Pace) -> Iterator[Callable[[], None]]:
+def _bar(call: Invocation, run: Run[Any], byte_steps: Collection[str]) -> Iterator[Callable[[], None]]:
     """Shows a bar while the block lasts, and yields the function that redraws it."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
@@ -66,17 +64,19 @@ def _bar(call: Invocation, run: Run[Any], pace: Pace) -> Iterator[Callable[[], N
         # rich has replaced sys.stderr with a stream that prints above the bar. The app's own log must use that too.
         for handler in handlers:
             undo.callback(handler.setStream, handler.setStream(sys.stderr))
-        task = bar.add_task("", total=None)
+        task, pace = bar.add_task("", total=None), Pace()
 
         def redraw() -> None:
-            status = run.status()
+            with call.snapshot() as statuses:
+                n = runs.find(statuses.tx, run.id).n
+                status, in_bytes = statuses.of(n), run_details.reporting_step(statuses.tx, n) in byte_steps
             words = f"{status.name}: {state_text(status)}"
             if (progress := status.progress) is None:
                 done, made = run_details.calls_done(call.ledger, run.id)
                 bar.update(task, description=plain(f"{words}, {done:,} of {made:,} calls done"))
             else:
                 words = progress.message if progress.message and status.state == ReportedState.RUNNING else words
-                words = pace.describe(time.monotonic(), progress.done, progress.total, words)
+                words = pace.describe(time.monotonic(), progress.done, progress.total, words, in_bytes)
                 bar.update(task, completed=progress.done, total=progress.total, description=plain(words))
             bar.refresh()
 
@@ -99,13 +99,16 @@ def wait_for_run(
     run: Run[Any],
     timeout: float | None = None,
     on_poll: Callable[[], None] | None = None,
-    pace: Pace | None = None,
+    byte_steps: Collection[str] = (),
 ) -> RunStatus:
-    """Waits until the run ends or needs a person, or the time is up. `on_poll` is called in place of drawing a bar."""
+    """Waits until the run ends or needs a person, or the time is up.
+
+    `on_poll` is called in place of drawing a bar. `byte_steps` names the steps whose progress counts bytes.
+    """
     deadline = float("inf") if timeout is None else time.monotonic() + timeout
     with contextlib.ExitStack() as stack:
         if on_poll is None and sys.stderr.isatty():
-            on_poll = stack.enter_context(_bar(call, run, pace or Pace()))
+            on_poll = stack.enter_context(_bar(call, run, byte_steps))
         interval = _REDRAW_SECONDS if on_poll else 60
         while True:
             try:

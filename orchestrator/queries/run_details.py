@@ -214,6 +214,13 @@ def calls_done(ledger: Ledger, id: str) -> tuple[int, int]:
         return run.calls - tx.value("SELECT COUNT(*) FROM tasks WHERE run = :n AND position > 0", n=run.n), run.calls
 
 
+def reporting_step(tx: Transaction, n: int) -> str | None:
+    """Returns the name of the step that reported the run's progress."""
+    sql = "SELECT s.definition FROM runs r JOIN steps s ON s.run = r.n AND s.position = r.progress_of WHERE r.n = :n"
+    definition = tx.value(sql, n=n)
+    return None if definition is None else runs.short_name(definition)
+
+
 def has_worker(ledger: Ledger, id: str) -> bool:
     """Returns whether a live process could continue the run."""
     with ledger.read() as tx:

@@ -9,19 +9,16 @@ from typing import Any, TypeVar
 
 from orchestrator import Run
 from orchestrator.cli.invocation import Invocation
-from orchestrator.cli.progress import Pace, wait_for_run
+from orchestrator.cli.progress import wait_for_run
 from orchestrator.inventory.names import path_fields
 
 T = TypeVar("T")
 
-
-def counts_bytes(message: str) -> bool:
-    """While a scan reads, its message counts files and its progress counts bytes. Other stages count files."""
-    return message.endswith((" file", " files"))
+_BYTE_STEPS = ("inventory.acquire", "inventory.compare")  # their progress counts bytes, and that of the others files
 
 
 def wait_for_result(call: Invocation, run: Run[T]) -> T:
-    wait_for_run(call, run, pace=Pace(counts_bytes))
+    wait_for_run(call, run, byte_steps=_BYTE_STEPS)
     return run.result()
 
 
