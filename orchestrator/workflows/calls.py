@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import uuid
 from collections.abc import Callable, Generator, Mapping
 from contextvars import ContextVar
@@ -54,6 +55,22 @@ def too_many_calls() -> InvalidInput:
     return InvalidInput(
         f"the run passes the limit of {MAX_CALLS:,} steps", "Split the work into child runs, or use continue_as_new."
     )
+
+
+class _Options(dict[str, Any]):
+    """A call's options are the engine's own, but users write `step(1).options(...)` for the method of a job."""
+
+    __slots__ = ()
+
+    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise InvalidInput(
+            "a call in a workflow takes no .options(...)",
+            "Await it as it is. Its retries and timeout are set in the job's decorator, and outside a workflow"
+            " .options(...) goes before .submit or .run.",
+        )
+
+
+_NO_OPTIONS = _Options()  # calls share it, so it is never changed
 
 
 class Request(Generic[R]):
@@ -110,7 +127,7 @@ class Call(Request[R]):
             raise InvalidInput(f'{job.name} has on_interrupt="abandon", so no worker may run it', "Await it instead.")
         self._scope.unawaited.pop(self, None)
         starts = {"definition": job.key, "kind": job.kind, "local": job.local, "on_interrupt": job.on_interrupt}
-        options = {"starts": starts, "limit_group": self.options.get("limit_group")}
+        options = _Options(starts=starts, limit_group=self.options.get("limit_group"))
         made: Call[str] = Call(self._scope, _CHILD, START + job.key, self.arguments, _ANY, options, job)
         made.label, made.refusal = self.label, self.refusal
         return made
@@ -119,19 +136,39 @@ class Call(Request[R]):
         return f"<call of {short_name(self.definition)}, not awaited>"
 
 
+def _refuse(hint: str, *methods: str) -> None:
+    """Type checkers still reject these methods. A `__getattr__` would slow down the reading of every attribute."""
+
+    def refusal(call: Call[Any], method: str, /, *args: Any, **kwargs: Any) -> NoReturn:
+        raise InvalidInput(
+            f"{short_name(call.definition)}(...) is a call in a workflow, so it has no .{method}()", hint
+        )
+
+    for method in methods:
+        setattr(Call, method, functools.partialmethod(refusal, method))
+
+
+_refuse(
+    "Await the call itself, or await its .start() for an independent run.",
+    *("submit", "submit_async", "submit_many", "submit_many_async", "run", "run_async", "foreground"),
+)
+_refuse("Await the call itself, which gives its result.", "result", "result_async", "status", "done")
+_refuse("Await it in an asyncio task and cancel that, or await it under asyncio.timeout.", "cancel")
+
+
 def call(definition: Definition, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Call[Any]:
     name = definition.name
     within = scope.get() or scope_for(
         name, f"Use {name}.run(...) to run it here, {name}.submit(...) for a worker, or {name}.fn(...) in a unit test."
     )
     signature, kind = definition.signature, definition.call_kind
-    options: dict[str, Any] = {}
+    options = _NO_OPTIONS
     if kind is _CHILD:
-        options = {"on_interrupt": definition.on_interrupt, "local": definition.local}
+        options = _Options(on_interrupt=definition.on_interrupt, local=definition.local)
     try:
         arguments = signature.dump(args, kwargs)
         if definition.has_limit_groups:
-            options["limit_group"] = definition.limit_group(arguments)
+            options = _Options(options, limit_group=definition.limit_group(arguments))
         return Call(within, kind, definition.key, arguments, signature.result, options, definition)
     except Exception as refusal:
         # A replay makes its calls again, and arguments that were valid then may not be now: a file may be gone.
@@ -159,7 +196,7 @@ def sleep(duration: Duration) -> Call[None]:
     """Waits without holding a thread. The wait survives restarts. A negative duration counts as zero."""
     length = _time_left(duration, "the duration")
     within = scope_for("sleep", "In a step, use time.sleep or asyncio.sleep.")
-    return Call(within, CallKind.SLEEP, "/sleep", {"seconds": repr(length)}, _ANY, {"seconds": length})
+    return Call(within, CallKind.SLEEP, "/sleep", {"seconds": repr(length)}, _ANY, _Options(seconds=length))
 
 
 @overload
@@ -171,16 +208,16 @@ def wait_for_signal(name: str, timeout: Duration | None = None, *, type: Any = A
 
     Raises `TimeoutError` if none has come within `timeout`.
     """
-    options = {
-        "signal": checked_name(name, "the signal's name"),
-        "seconds": None if timeout is None else _time_left(timeout, "timeout"),
-    }
+    options = _Options(
+        signal=checked_name(name, "the signal's name"),
+        seconds=None if timeout is None else _time_left(timeout, "timeout"),
+    )
     within = scope_for("wait_for_signal", _OUTSIDE_HINT)
     return Call(within, CallKind.SIGNAL, f"/signal {name}", {}, Codec(type, f"the signal {name!r}"), options)
 
 
 def _value(name: str, make: Callable[[float], Any]) -> Call[Any]:
-    options = {"make": lambda moment: _ANY.dump(make(moment))}
+    options = _Options(make=lambda moment: _ANY.dump(make(moment)))
     return Call(scope_for(name, _OUTSIDE_HINT), CallKind.VALUE, f"/{name}", {}, _ANY, options)
 
 
@@ -198,7 +235,7 @@ def publish(name: str, value: Any) -> Call[None]:
     """Adds an event to the run, for `run.events()` and `run.published(name)`. A replay adds none."""
     within = scope_for("publish", "In a step, use current_step().publish(name, value).")
     arguments = {"value": run_events.stored_form(checked_name(name, "the event's name"), value)}
-    return Call(within, CallKind.VALUE, PUBLISH + name, arguments, _ANY, {"publishes": name})
+    return Call(within, CallKind.VALUE, PUBLISH + name, arguments, _ANY, _Options(publishes=name))
 
 
 def continue_as_new(*args: Any, **kwargs: Any) -> Call[NoReturn]:
@@ -208,4 +245,4 @@ def continue_as_new(*args: Any, **kwargs: Any) -> Call[NoReturn]:
     make no calls. It raises `InvalidInput` while any other call is open.
     """
     within = scope_for("continue_as_new", _OUTSIDE_HINT)
-    return Call(within, CallKind.VALUE, CONTINUE, within.workflow.signature.dump(args, kwargs), _ANY, {})
+    return Call(within, CallKind.VALUE, CONTINUE, within.workflow.signature.dump(args, kwargs), _ANY, _NO_OPTIONS)
