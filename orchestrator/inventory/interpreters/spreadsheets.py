@@ -18,7 +18,8 @@ def spreadsheet_text(data: bytes) -> str:
     lines = []
     for name in workbook.sheet_names:
         lines.append(name)
-        lines += ("\t".join(map(_cell_text, row)).rstrip() for row in workbook.get_sheet_by_name(name).to_python())
+        rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
+        lines += ("\t".join(map(_cell_text, row)).rstrip() for row in rows)
     return "\n".join(filter(None, lines))
 
 

@@ -111,6 +111,7 @@ def test_rtf_gives_its_words_in_their_code_page_and_no_markup(source, expected):
     assert words(rb"{\rtf1\ansi" + source + b"}") == expected
 
 
+@pytest.mark.filterwarnings("error::DeprecationWarning")
 def test_a_spreadsheet_gives_its_hidden_rows_too_and_whole_numbers_as_they_were_typed():
     rows = f'<row>{cell("vase")}<c><v>4006381333931</v></c><c><v>0.1</v></c></row><row hidden="1">{cell("urn")}</row>'
     assert extract_text(xlsx(rows)).text == "Gifts\nvase\t4006381333931\t0.1\nurn"
