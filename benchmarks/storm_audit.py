@@ -164,7 +164,8 @@ class Audit:
             case "fulfil":
                 return result == self._credits[self._orders[id]] and _tags(result) == [id] * jobs.CREDITS
             case "serve":
-                return len(set(map(tuple, result))) == jobs.VISITS and len({each[0] for each in result}) == 1
+                _, visits = result
+                return len(set(map(tuple, visits))) == jobs.VISITS and len({each[0] for each in visits}) == 1
             case "read_home":
                 return bool(result > 0) or ledger_of(jobs.app).shared  # there the home has only empty locks
         return job in ("hear", "write_child_note")
@@ -172,9 +173,9 @@ class Audit:
     def _check_limits(self) -> None:
         """Only recorded attempts count. One that was fenced in a freeze cannot be kept from running on."""
         spans = defaultdict(list)
-        for visits in self._results("serve"):
+        for arrived, visits in self._results("serve"):
             customers, beginnings, ends = zip(*visits, strict=True)
-            spans["runs", customers[0], jobs.RUNS_AT_ONCE].append((min(beginnings), max(ends)))
+            spans["runs", customers[0], jobs.RUNS_AT_ONCE].append((arrived, max(ends)))
             spans["visits", customers[0], jobs.VISITS_AT_ONCE].extend(zip(beginnings, ends, strict=True))
         for (what, customer, limit), each in spans.items():
             if (most := _most_at_once(each)) > limit:

@@ -200,9 +200,15 @@ def visit(customer: int) -> tuple[int, float, float]:
     return customer, began, time.monotonic()
 
 
+@app.step
+def arrive() -> float:
+    """It has no limit. The visits go one run after another, so their times would hide a run too many."""
+    return time.monotonic()
+
+
 @app.workflow(concurrency=RUNS_AT_ONCE, per="customer")
-async def serve(customer: int) -> list[tuple[int, float, float]]:
-    return await gather(*(visit(customer) for _ in range(VISITS)))
+async def serve(customer: int) -> tuple[float, list[tuple[int, float, float]]]:
+    return await arrive(), await gather(*(visit(customer) for _ in range(VISITS)))
 
 
 @app.step
