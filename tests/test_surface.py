@@ -1,9 +1,11 @@
 """The public API. A released line of `released/surface.txt` is never removed, and a new one is added on purpose."""
 
+import contextlib
 import dataclasses
 import importlib
 import inspect
 import re
+import types
 import typing
 
 import click
@@ -11,11 +13,17 @@ import pytest
 
 from orchestrator import App
 from orchestrator.cli import root
+from orchestrator.mcp.access import Access
+from orchestrator.mcp.background import Background
+from orchestrator.mcp.toolbox import tools_for
+from orchestrator.queries.backlog import Backlog
 from orchestrator.web import server
 from orchestrator.web.guard import Guard
-from tests.apps import effect_with_progress
-from tests.jobs import Jobs
-from tests.support import ROOT
+from orchestrator.workers.telemetry.metrics import Metrics, Reading
+from orchestrator.workers.telemetry.monitor import Status
+from orchestrator.workers.telemetry.tally import Tally
+from tests.released import documents
+from tests.support import ROOT, Site
 
 PINNED = ROOT / "tests/released/surface.txt"
 PACKAGES = (
@@ -39,6 +47,7 @@ PRIVATE = re.compile(
     | GET[ ]/static/.* | ORCHESTRATOR_(MCP_FLAGS|ON_DEMAND_LOCK|SUPERVISOR_.*)""",
     re.VERBOSE,
 )
+IN_JSON = " --json ."
 PROTOCOLS = ("__await__", "__enter__", "__aenter__", "__iter__", "__aiter__", "__call__")
 
 
@@ -72,6 +81,32 @@ def commands(command=root, path="orchestrator"):
         yield from commands(command.get_command(None, name), f"{path} {name}")
 
 
+def mcp_tools(folder):
+    app = App("surface", home=folder / "home")
+
+    @app.workflow(name="WORKFLOW")
+    async def workflow() -> None: ...
+
+    access = Access(app, allow_exec=True, read=[str(ROOT / "docs")])
+    for name, tool in tools_for(access, Background(app, True, None, [])).items():
+        yield f"mcp {name}"
+        for parameter, schema in tool.schema["properties"].items():
+            yield f"mcp {name}({parameter}{'' if parameter in tool.schema.get('required', ()) else '='})"
+            choices = (choice for each in schema.get("anyOf", [schema]) for choice in each.get("enum", ()))
+            yield from (f"mcp {name}({parameter}={choice})" for choice in choices)
+
+
+def metrics():
+    tally = Tally()
+    tally.attempts["app/job", "succeeded"] = tally.ended_runs["app/job", "succeeded"] = tally.seconds["app/job"] = 1
+    monitor = types.SimpleNamespace(status=lambda: Status(None, tally))
+    for family in Metrics(monitor, lambda: Reading({"failed": 1}, Backlog({"default": 1}, 0, 1))).collect():
+        assert family.samples, f"give {family.name} a sample here, so that its labels show"
+        for sample in family.samples:
+            yield f"metric {sample.name} {family.type}"
+            yield from (f"metric {sample.name}{{{label}}}" for label in sample.labels)
+
+
 def surface():
     from orchestrator.app import application
 
@@ -100,10 +135,14 @@ def surface():
         yield from re.findall(r"_?ORCHESTRATOR_[A-Z_]+", module.read_text())
 
 
-def test_the_public_names_arguments_and_flags_are_the_pinned_ones():
-    now, pinned = {line for line in surface() if not PRIVATE.fullmatch(line)}, set(PINNED.read_text().splitlines())
+def assert_pinned(now, pinned):
     assert sorted(pinned - now) == [], "these were released, and must keep working"
     assert sorted(now - pinned) == [], f"if these are meant to be public, add them to {PINNED.name}"
+
+
+def test_the_public_names_arguments_flags_tools_and_metrics_are_the_pinned_ones(tmp_path):
+    now = {line for line in (*surface(), *mcp_tools(tmp_path), *metrics()) if not PRIVATE.fullmatch(line)}
+    assert_pinned(now, {line for line in PINNED.read_text().splitlines() if IN_JSON not in line})
 
 
 def test_each_async_twin_takes_what_its_call_does():
@@ -145,33 +184,9 @@ def test_the_shell_completes_commands_and_flags(site):
     assert "complete " in site.cli(env={"_ORCHESTRATOR_COMPLETE": "bash_source"}).stdout
 
 
-RUN = "id app name state reason held waiting_for progress result error created_at ended_at key parent detail next"
-
-
-def test_the_json_documents_keep_their_fields(site):
-    def has(document, fields):
-        assert set(fields.split()) - set(document) == set()
-
-    Jobs(site, effect_with_progress)
-    has(run := site.json("run", "pay"), RUN)
-    has(run["progress"], "done total message")
-    has(shown := site.json("show", run["id"]), f"{RUN} arguments steps operations signals")
-    has(step := shown["steps"][0], "name label state attempts position kind arguments result error child")
-    has(step["attempts"][0], "number generation outcome started_at ended_at error")
-    has(operation := site.json("operations")[0], "id run name label key state evidence idempotent arguments result")
-    has(operation["evidence"][0], "at source verdict detail attempt contradicts")
-    has(site.json("workers")[0], "generation host pid state foreground started_at heartbeat_at")
-    has(site.json("check"), "ok problems would_block")
-
-    (site.folder / "files").mkdir()
-    (site.folder / "files/a.txt").write_text("word")
-    scan = "inventory run state revision checkpoint resumed_from generation digest files bytes bytes_read errors"
-    has(site.json("inventory", "scan", "files", "--interpret", "text"), f"{scan} interpreted interpreted_now")
-    has(site.json("inventory", "list")[0], "inventory name root rules revision state checkpoint")
-    has(
-        site.json("inventory", "checkpoints", "files")[0],
-        "id inventory revision sequence generation files bytes digest",
-    )
-    has(site.json("inventory", "files", "files")[0], "path kind size hash interpretation")
-    has(site.json("inventory", "verify", "files"), "added removed changed moved unreadable")
-    has(site.json("inventory", "search", "files", "word")[0], "path hash excerpt")
+def test_the_fields_of_each_commands_json_are_the_pinned_ones(tmp_path, postgres):
+    with contextlib.closing(Site(tmp_path)) as site:
+        now = documents.fields(site, postgres.url(postgres.new_database()))
+    assert_pinned(now, {line for line in PINNED.read_text().splitlines() if IN_JSON in line})
+    unseen = {path for path, _ in commands()} - {line[2:].partition(" --")[0] for line in now}
+    assert unseen == {f"orchestrator {name}" for name in ("dashboard", "inventory", "mcp")}, "add it to documents.py"
