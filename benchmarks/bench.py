@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from benchmarks.steal_time import undisturbed_rounds
-from benchmarks.subjects.protocol import READY
+from benchmarks.subjects.protocol import READY, THREADS
 from orchestrator import App
 
 T = TypeVar("T")
@@ -76,11 +76,11 @@ class Workspace:
         return json.loads(output.splitlines()[-1]) if code == 0 else None
 
     @contextmanager
-    def worker(self) -> Iterator[subprocess.Popen[bytes]]:
+    def worker(self, threads: int = THREADS) -> Iterator[subprocess.Popen[bytes]]:
         module = f"benchmarks.subjects.on_{self.engine}"
-        words = [OURS, "worker", "--app", module] if self.engine == OURS else [module, "serve"]
+        words = [OURS, "worker", "--app", module, "--threads"] if self.engine == OURS else [module, "serve"]
         with tempfile.NamedTemporaryFile("a", dir=self.folder) as log:
-            command = [self.python, "-m", *words]
+            command = [self.python, "-m", *words, str(threads)]
             process = subprocess.Popen(command, cwd=self.folder, env=self.environment, stdout=log, stderr=log)
             try:
                 read_log = Path(log.name).read_text

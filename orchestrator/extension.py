@@ -123,7 +123,7 @@ def restored_call(app: App, key: str, arguments: str) -> tuple[Job[..., Any], tu
 
 def growing(call: calls.Call[T], argument: str) -> calls.Call[T]:
     """Marks a list that later calls of the run pass again with more items, so that each item is stored once."""
-    call.options = {**call.options, "growing": argument}
+    call.details = {**call.details, "growing": argument}
     return call
 
 
@@ -284,7 +284,7 @@ def jobs_in(app: App) -> list[Job[..., Any]]:
 def only_if_recorded(call: calls.Call[T], refusal: Exception) -> calls.Call[T]:
     """Makes the call fail with `refusal`, unless the run's history has it. A recorded effect is not started again."""
     call.refusal = refusal
-    call.options = {**call.options, "withdrawn": refusal}
+    call.details = {**call.details, "withdrawn": refusal}
     return call
 
 

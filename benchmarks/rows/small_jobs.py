@@ -17,19 +17,19 @@ def small_jobs(bench: Bench) -> Iterator[Line]:
     """Each engine is shown at the best of its ways: with a worker in its own process or in the submitter's."""
     count = bench.scaled(3000)
 
-    def beside_a_worker(engine: str, *numbers: int) -> Callable[[], float]:
+    def beside_a_worker(engine: str, threads: int, *numbers: int) -> Callable[[], float]:
         def measure() -> float:
-            with (workspace := bench.workspace(engine)).worker():
+            with (workspace := bench.workspace(engine)).worker(threads):
                 return workspace.call("jobs", count, *numbers)["rate"]
 
         return measure
 
     ways = {
-        "huey": [beside_a_worker("huey"), *(bench.rate("huey", "jobs_in_process", count, n) for n in (1, THREADS))],
+        "huey": [beside_a_worker("huey", 1), *(bench.rate("huey", "jobs_in_process", count, n) for n in (1, THREADS))],
         "dbos": [bench.rate("dbos", way, count, 1) for way in ("in_turn", "side_by_side")],
     }
     for work, numbers in _OURS.items():
-        ways[work] = [beside_a_worker(OURS, *numbers), bench.rate(OURS, "jobs_in_process", count, *numbers)]
+        ways[work] = [beside_a_worker(OURS, THREADS, *numbers), bench.rate(OURS, "jobs_in_process", count, *numbers)]
     rates = bench.medians({(name, way): way for name in ways for way in ways[name]})
     best = {name: max(rates[name, way] for way in ways[name]) for name in ways}
     for work in _OURS:

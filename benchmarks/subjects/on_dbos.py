@@ -87,9 +87,9 @@ def waiting(steps: int, milliseconds: int) -> dict[str, float]:
         return protocol.timed(lambda _, steps: [runner.run(pauses(steps, milliseconds / 1000))], 1, steps)
 
 
-def serve() -> None:
+def serve(threads: int) -> None:
     _launch(str(os.getpid()))
-    DBOS.register_queue("work", worker_concurrency=protocol.THREADS, polling_interval_sec=POLLING)
+    DBOS.register_queue("work", worker_concurrency=threads, polling_interval_sec=POLLING)
     print(f"DBOS {protocol.READY} its queue", flush=True)
     signal.pause()
 

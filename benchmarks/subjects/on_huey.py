@@ -33,8 +33,8 @@ def _start(threads: int) -> None:
         threading.Thread(target=work, daemon=True).start()
 
 
-def serve() -> None:
-    _start(1)
+def serve(threads: int) -> None:
+    _start(threads)
     print(f"Huey {protocol.READY} its queue", flush=True)
     signal.pause()
 

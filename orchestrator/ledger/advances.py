@@ -164,7 +164,7 @@ def _carry_out(
         tasks.remove(tx, claim.task, claim.limit_group)
         tasks.queue_steps(tx, run, [(call.position, call.definition) for call in new_steps], claim.generation)
         if groups := {
-            call.position: call.options["limit_group"] for call in new_steps if "limit_group" in call.options
+            call.position: call.details["limit_group"] for call in new_steps if "limit_group" in call.details
         }:
             tasks.set_limit_groups(tx, run.n, groups)
     if again or (next_advance and next_advance.at_once):
@@ -172,7 +172,7 @@ def _carry_out(
     elif next_advance and next_advance.due is not None:
         tasks.queue_advance(tx, run, next_advance.due, next_advance.cause)
     elif keeps_advance and new_waits:
-        tasks.advance_by(tx, run, tx.now + min(call.options["seconds"] for call in new_waits))
+        tasks.advance_by(tx, run, tx.now + min(call.details["seconds"] for call in new_waits))
     if (decision.has_waits or withdraws) and not (keeps_advance and new_steps):
         run_events.note_state(tx, run.n)
     return Advanced(run, following)
@@ -212,18 +212,18 @@ def _record_calls(tx: Transaction, run: RunRow, decision: Decision) -> tuple[lis
         if call.position in decision.cancelled:
             has_outcomes = True
             steps.end(tx, run.n, call.position, runs.next_order(tx, run.n), StepState.CANCELLED, None)
-        elif "kept" in call.options and kept_calls.give(tx, run.n, call.position, call.options["kept"]):
+        elif "kept" in call.details and kept_calls.give(tx, run.n, call.position, call.details["kept"]):
             has_outcomes = True
         elif call.kind in _STEP_CALLS:
             new_steps.append(call)
-        elif "publishes" in call.options:
-            run_events.publish(tx, run.n, call.options["publishes"], call.arguments["value"])
+        elif "publishes" in call.details:
+            run_events.publish(tx, run.n, call.details["publishes"], call.arguments["value"])
             value = "null"
         elif call.kind == CallKind.VALUE:
-            value = call.options["make"](tx.now)
+            value = call.details["make"](tx.now)
         elif call.kind != CallKind.CHILD:
             new_waits.append(call)
-        elif "starts" in call.options:
+        elif "starts" in call.details:
             value = json.dumps(_start_independent(tx, run, call).id)
         else:
             _start_child(tx, run, call)
@@ -243,12 +243,12 @@ def _start_child(tx: Transaction, parent: RunRow, call: NewCall) -> None:
         arguments=call.arguments,
         fingerprint=call.fingerprint,
         host=parent.host,
-        local=parent.local or call.options["local"],
-        on_interrupt=max(parent.on_interrupt, call.options["on_interrupt"], key=list(InterruptPolicy).index),
+        local=parent.local or call.details["local"],
+        on_interrupt=max(parent.on_interrupt, call.details["on_interrupt"], key=list(InterruptPolicy).index),
         priority=parent.priority,
         owner=parent.owner,
         trace=parent.trace,
-        limit_group=call.options.get("limit_group"),
+        limit_group=call.details.get("limit_group"),
     )
     submission.create(tx, child, parent, call.position)
 
@@ -262,8 +262,8 @@ def _start_independent(tx: Transaction, starter: RunRow, call: NewCall) -> RunRo
         host=starter.host,
         priority=starter.priority,
         trace=starter.trace,
-        limit_group=call.options.get("limit_group"),
-        **call.options["starts"],
+        limit_group=call.details.get("limit_group"),
+        **call.details["starts"],
     )
     return submission.create(tx, new)
 

@@ -93,7 +93,7 @@ class NewCall:
     fingerprint: str
     # A wait's `seconds` and `signal`; a child's `on_interrupt`, `local` or `starts`; a step's `growing`.
     # A step, a child or a start also has its `limit_group`, if it has one.
-    options: Mapping[str, Any]
+    details: Mapping[str, Any]
 
 
 class Ending(NamedTuple):

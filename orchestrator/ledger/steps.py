@@ -39,7 +39,7 @@ def record(tx: Transaction, run: int, calls: Sequence[NewCall]) -> None:
     for c in calls:
         text = c.text
         if len(text) > large_values.INLINE:
-            text = large_values.store_arguments(tx, run, c.arguments, c.options.get("growing"))
+            text = large_values.store_arguments(tx, run, c.arguments, c.details.get("growing"))
         rows.append((run, c.position, c.kind, c.definition, c.label, c.identity, c.branch, c.follows, tx.now, text))
     tx.execute_many(_INSERT, rows)
     tx.emit(events.STEPS_RECORDED, run)

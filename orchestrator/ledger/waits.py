@@ -81,9 +81,9 @@ def _overdue(tx: Transaction, run: int) -> list[tuple[int, str | None, float]]:
 
 def add(tx: Transaction, run: int, calls: Sequence[NewCall]) -> None:
     rows = [
-        (run, call.position, call.options.get("signal"), None if seconds is None else tx.now + seconds)
+        (run, call.position, call.details.get("signal"), None if seconds is None else tx.now + seconds)
         for call in calls
-        for seconds in [call.options["seconds"]]
+        for seconds in [call.details["seconds"]]
     ]
     tx.execute_many("INSERT INTO waits (run, position, signal, due) VALUES (?, ?, ?, ?)", rows)
 

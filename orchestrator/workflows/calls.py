@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import uuid
 from collections.abc import Callable, Generator, Mapping
 from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
-from typing import Any, Generic, NoReturn, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar, overload
 
 from orchestrator.errors import Duration, InvalidInput, seconds
 from orchestrator.ledger import run_events
@@ -57,22 +56,6 @@ def too_many_calls() -> InvalidInput:
     )
 
 
-class _Options(dict[str, Any]):
-    """A call's options are the engine's own, but users write `step(1).options(...)` for the method of a job."""
-
-    __slots__ = ()
-
-    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise InvalidInput(
-            "a call in a workflow takes no .options(...)",
-            "Await it as it is. Its retries and timeout are set in the job's decorator, and outside a workflow"
-            " .options(...) goes before .submit or .run.",
-        )
-
-
-_NO_OPTIONS = _Options()  # calls share it, so it is never changed
-
-
 class Request(Generic[R]):
     __slots__ = ("_scope",)
     _scope: Scope
@@ -88,7 +71,7 @@ class Request(Generic[R]):
 class Call(Request[R]):
     """A call in a workflow. Await it, or pass it to `gather`; one that is never awaited fails the run."""
 
-    __slots__ = ("arguments", "codec", "definition", "fingerprint", "job", "kind", "label", "options", "refusal")
+    __slots__ = ("arguments", "codec", "definition", "details", "fingerprint", "job", "kind", "label", "refusal")
 
     def __init__(
         self,
@@ -97,7 +80,7 @@ class Call(Request[R]):
         definition: str,
         arguments: Mapping[str, str],
         codec: Codec,
-        options: Mapping[str, Any],
+        details: Mapping[str, Any],
         job: Definition | None = None,
     ) -> None:
         self.job = job
@@ -107,7 +90,7 @@ class Call(Request[R]):
         self.arguments = arguments
         self.fingerprint = fingerprint(arguments)
         self.codec = codec
-        self.options = options
+        self.details = details
         self.label: str | None = None
         self.refusal: Exception | None = None  # why its arguments are invalid; raised unless it is a recorded call
         within.unawaited[self] = None
@@ -121,39 +104,27 @@ class Call(Request[R]):
 
     def start(self) -> Call[str]:
         """Awaiting this submits the call as an independent run, only once, and gives that run's id."""
-        if (job := self.job) is None or "starts" in self.options:
+        if (job := self.job) is None or "starts" in self.details:
             raise InvalidInput(f"{short_name(self.definition)}(...) cannot be started as a run", "Await it instead.")
         if job.on_interrupt == InterruptPolicy.ABANDON:
             raise InvalidInput(f'{job.name} has on_interrupt="abandon", so no worker may run it', "Await it instead.")
         self._scope.unawaited.pop(self, None)
         starts = {"definition": job.key, "kind": job.kind, "local": job.local, "on_interrupt": job.on_interrupt}
-        options = _Options(starts=starts, limit_group=self.options.get("limit_group"))
-        made: Call[str] = Call(self._scope, _CHILD, START + job.key, self.arguments, _ANY, options, job)
+        details = {"starts": starts, "limit_group": self.details.get("limit_group")}
+        made: Call[str] = Call(self._scope, _CHILD, START + job.key, self.arguments, _ANY, details, job)
         made.label, made.refusal = self.label, self.refusal
         return made
 
     def __repr__(self) -> str:
         return f"<call of {short_name(self.definition)}, not awaited>"
 
+    if not TYPE_CHECKING:  # type checkers would take this to mean that every attribute exists
 
-def _refuse(hint: str, *methods: str) -> None:
-    """Type checkers still reject these methods. A `__getattr__` would slow down the reading of every attribute."""
-
-    def refusal(call: Call[Any], method: str, /, *args: Any, **kwargs: Any) -> NoReturn:
-        raise InvalidInput(
-            f"{short_name(call.definition)}(...) is a call in a workflow, so it has no .{method}()", hint
-        )
-
-    for method in methods:
-        setattr(Call, method, functools.partialmethod(refusal, method))
-
-
-_refuse(
-    "Await the call itself, or await its .start() for an independent run.",
-    *("submit", "submit_async", "submit_many", "submit_many_async", "run", "run_async", "foreground"),
-)
-_refuse("Await the call itself, which gives its result.", "result", "result_async", "status", "done")
-_refuse("Await it in an asyncio task and cancel that, or await it under asyncio.timeout.", "cancel")
+        def __getattr__(self, name: str) -> NoReturn:
+            raise AttributeError(
+                f"a call in a workflow has no `{name}`. Await the call, which gives its result, or await its .start()"
+                " for an independent run. Retries and timeouts are set in the job's decorator."
+            )
 
 
 def call(definition: Definition, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Call[Any]:
@@ -162,19 +133,19 @@ def call(definition: Definition, args: tuple[Any, ...], kwargs: Mapping[str, Any
         name, f"Use {name}.run(...) to run it here, {name}.submit(...) for a worker, or {name}.fn(...) in a unit test."
     )
     signature, kind = definition.signature, definition.call_kind
-    options = _NO_OPTIONS
+    details: dict[str, Any] = {}
     if kind is _CHILD:
-        options = _Options(on_interrupt=definition.on_interrupt, local=definition.local)
+        details = {"on_interrupt": definition.on_interrupt, "local": definition.local}
     try:
         arguments = signature.dump(args, kwargs)
         if definition.has_limit_groups:
-            options = _Options(options, limit_group=definition.limit_group(arguments))
-        return Call(within, kind, definition.key, arguments, signature.result, options, definition)
+            details["limit_group"] = definition.limit_group(arguments)
+        return Call(within, kind, definition.key, arguments, signature.result, details, definition)
     except Exception as refusal:
         # A replay makes its calls again, and arguments that were valid then may not be now: a file may be gone.
         with contextlib.suppress(Exception):
             arguments = signature.dump(args, kwargs, check_rules=False)
-            made: Call[Any] = Call(within, kind, definition.key, arguments, signature.result, options, definition)
+            made: Call[Any] = Call(within, kind, definition.key, arguments, signature.result, details, definition)
             if within.may_be_recorded(made):
                 made.refusal = refusal
                 return made
@@ -196,7 +167,7 @@ def sleep(duration: Duration) -> Call[None]:
     """Waits without holding a thread. The wait survives restarts. A negative duration counts as zero."""
     length = _time_left(duration, "the duration")
     within = scope_for("sleep", "In a step, use time.sleep or asyncio.sleep.")
-    return Call(within, CallKind.SLEEP, "/sleep", {"seconds": repr(length)}, _ANY, _Options(seconds=length))
+    return Call(within, CallKind.SLEEP, "/sleep", {"seconds": repr(length)}, _ANY, {"seconds": length})
 
 
 @overload
@@ -208,17 +179,17 @@ def wait_for_signal(name: str, timeout: Duration | None = None, *, type: Any = A
 
     Raises `TimeoutError` if none has come within `timeout`.
     """
-    options = _Options(
-        signal=checked_name(name, "the signal's name"),
-        seconds=None if timeout is None else _time_left(timeout, "timeout"),
-    )
+    details = {
+        "signal": checked_name(name, "the signal's name"),
+        "seconds": None if timeout is None else _time_left(timeout, "timeout"),
+    }
     within = scope_for("wait_for_signal", _OUTSIDE_HINT)
-    return Call(within, CallKind.SIGNAL, f"/signal {name}", {}, Codec(type, f"the signal {name!r}"), options)
+    return Call(within, CallKind.SIGNAL, f"/signal {name}", {}, Codec(type, f"the signal {name!r}"), details)
 
 
 def _value(name: str, make: Callable[[float], Any]) -> Call[Any]:
-    options = _Options(make=lambda moment: _ANY.dump(make(moment)))
-    return Call(scope_for(name, _OUTSIDE_HINT), CallKind.VALUE, f"/{name}", {}, _ANY, options)
+    details = {"make": lambda moment: _ANY.dump(make(moment))}
+    return Call(scope_for(name, _OUTSIDE_HINT), CallKind.VALUE, f"/{name}", {}, _ANY, details)
 
 
 def now() -> Call[datetime]:
@@ -235,7 +206,7 @@ def publish(name: str, value: Any) -> Call[None]:
     """Adds an event to the run, for `run.events()` and `run.published(name)`. A replay adds none."""
     within = scope_for("publish", "In a step, use current_step().publish(name, value).")
     arguments = {"value": run_events.stored_form(checked_name(name, "the event's name"), value)}
-    return Call(within, CallKind.VALUE, PUBLISH + name, arguments, _ANY, _Options(publishes=name))
+    return Call(within, CallKind.VALUE, PUBLISH + name, arguments, _ANY, {"publishes": name})
 
 
 def continue_as_new(*args: Any, **kwargs: Any) -> Call[NoReturn]:
@@ -245,4 +216,4 @@ def continue_as_new(*args: Any, **kwargs: Any) -> Call[NoReturn]:
     make no calls. It raises `InvalidInput` while any other call is open.
     """
     within = scope_for("continue_as_new", _OUTSIDE_HINT)
-    return Call(within, CallKind.VALUE, CONTINUE, within.workflow.signature.dump(args, kwargs), _ANY, _NO_OPTIONS)
+    return Call(within, CallKind.VALUE, CONTINUE, within.workflow.signature.dump(args, kwargs), _ANY, {})

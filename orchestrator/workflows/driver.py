@@ -123,7 +123,7 @@ class Driver:
 
     def withdrawal(self, position: int) -> Exception | None:
         """Why a recorded call that the code awaits must not start, if the code makes it only to replay its outcome."""
-        return self._waiting[position][1].options.get("withdrawn") if position in self._waiting else None
+        return self._waiting[position][1].details.get("withdrawn") if position in self._waiting else None
 
     def signal_codec(self, position: int) -> Codec:
         return self._waiting[position][1].codec
@@ -299,7 +299,7 @@ class Driver:
             call.arguments,
             joined(call.arguments),
             call.fingerprint,
-            call.options,
+            call.details,
         )
 
     def _record_timer(self, identity: str) -> NewCall:

@@ -35,7 +35,7 @@ class KeptMatcher:
                 kept = min(equal, key=lambda each: (each.may_run, each.label != call.label, each.branch != branch.path))
                 equal.remove(kept)
                 self._by_job.get(job_of(kept.definition), {}).pop(kept.number, None)
-                call.options = {**call.options, "kept": kept}
+                call.details = {**call.details, "kept": kept}
             else:
                 others.append((branch, call))
         return [branch.path for branch, call in others if self._by_job.get(job_of(call.definition))]

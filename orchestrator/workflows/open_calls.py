@@ -45,7 +45,7 @@ class OpenCalls:
         """The code has made this call."""
         if position in self._unheard:
             self._unheard.remove(position)
-            name = self._names[position] = call.options["signal"]
+            name = self._names[position] = call.details["signal"]
             self.listening.setdefault(name, set()).add(position)
         elif position in self._parked:
             self._parked.remove(position)

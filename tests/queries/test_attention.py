@@ -2,6 +2,7 @@ import asyncio
 import contextlib
 import hashlib
 import re
+import runpy
 import threading
 
 import pytest
@@ -215,22 +216,28 @@ def test_a_run_that_needs_newer_code_is_an_item_only_until_such_code_has_taken_i
     assert kinds(old) == ["no_worker"] * 2
 
 
-def test_a_run_that_needs_newer_code_is_no_item_while_a_worker_with_that_code_is_only_busy(any_site):
-    (old, _), (new, (send, _)) = version(any_site), version(any_site, discount=(int, 0))
+@contextlib.contextmanager
+def busy_worker(app):
     began, finish = threading.Event(), threading.Event()
 
-    @new.step
+    @app.step
     def occupy() -> None:
         began.set()
         finish.wait(60)
 
+    occupy.options(priority=1).submit()
+    with app.worker(threads=1), contextlib.ExitStack() as stack:
+        stack.callback(finish.set)
+        assert began.wait(60)
+        yield
+
+
+def test_a_run_that_needs_newer_code_is_no_item_while_a_worker_with_that_code_is_only_busy(any_site):
+    (old, _), (new, (send, _)) = version(any_site), version(any_site, discount=(int, 0))
     with old.worker():
         run = send.submit({"cents": 1000, "discount": 300})
         until(lambda: run.status().waiting_for == "newer code")
-        occupy.options(priority=1).submit()
-        with new.worker(threads=1), contextlib.ExitStack() as stack:
-            stack.callback(finish.set)
-            assert began.wait(60)
+        with busy_worker(new):
             assert (kinds(old), run.status().waiting_for) == ([], "newer code")
 
 
@@ -244,7 +251,7 @@ def test_newer_code_counts_only_in_a_worker_that_would_take_the_task(any_site):
             assert [item.run for item in old.attention()] == [run.id]
 
 
-def test_an_operation_that_only_newer_code_can_ask_about_is_uncertain_after_a_rollback(site):
+def test_an_operation_that_only_newer_code_can_ask_about_is_uncertain_after_a_rollback(site, monkeypatch):
     app, module, newer = site.app(), ("--app", billing.__file__), {"DISCOUNTS": "1"}
     site.cli("worker", *module, "--until-idle")
     site.cli("submit", "charge", 'bill={"cents": 1000, "discount": 300}', *module, env=newer)
@@ -255,6 +262,10 @@ def test_an_operation_that_only_newer_code_can_ask_about_is_uncertain_after_a_ro
         until(lambda: app.get_run(before.run).status().waiting_for == "newer code")
         (item,) = app.attention()
         assert (item.id, item.kind) == (before.id, "uncertain") and "newer code" in item.summary
+        monkeypatch.setenv("DISCOUNTS", "1")
+        (new := site.app()).include(runpy.run_path(billing.__file__)["charge"])
+        with busy_worker(new):
+            assert (kinds(app), app.get_run(before.run).status().waiting_for) == ([], "newer code")
         site.cli("worker", *module, "--until-idle", env=newer)
         until(lambda: kinds(app) == [])
 

@@ -7,7 +7,7 @@ import pytest
 from orchestrator import RunCancelled, RunFailed, current_run, gather
 from orchestrator.huey import huey
 from orchestrator.ledger import events, steps
-from orchestrator.tasks import committer, dispatcher, turns
+from orchestrator.tasks import committer, consumer, dispatcher, turns
 from tests.jobs import assert_sound, outcomes
 from tests.support import until
 
@@ -178,3 +178,20 @@ def test_huey_hears_of_a_quick_steps_end_once_and_after_its_commit(site, monkeyp
         huey.disconnect_signal(listen)
     assert sorted(heard) == [("complete", "succeeded")] * len(runs) + [("executing", "running")] * len(runs)
     assert max(ended) > 1
+
+
+def test_a_hook_after_a_quick_step_runs_after_its_commit_until_it_is_unregistered(site, no_takeover):
+    app, heard = site.app(), []
+    app.step(lambda: 1, name="step").submit_many([{}] * 30)
+
+    @huey.post_execute()
+    def after(task, value, error):
+        heard.append(app.get_run(task.id.partition("/")[0]).state)
+
+    try:
+        with app.worker():
+            until(lambda: len(heard) == 30)
+    finally:
+        assert huey.unregister_post_execute(after)
+    assert heard == ["succeeded"] * 30
+    assert not consumer._listeners, "with no listener, Huey executes a quick task only once"

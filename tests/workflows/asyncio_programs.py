@@ -76,7 +76,7 @@ class Execution:
 
     def made(self, statement):
         call = programs.made(statement, self.jobs)
-        call.options["path"] = self.path
+        call.details["path"] = self.path
         return call
 
     def keep(self, statement, value):

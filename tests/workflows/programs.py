@@ -148,5 +148,5 @@ async def execute(block, jobs, got):
 def made(statement, jobs):
     waits = {"now": now, "new_id": new_id, "signal": lambda: wait_for_signal("go", timeout=3)}
     call = waits[statement.kind]() if statement.kind in waits else jobs[statement.kind](statement.argument)
-    call.options = {**call.options, "site": statement.site}
+    call.details = {**call.details, "site": statement.site}
     return call if statement.label is None else call.named(statement.label)

@@ -24,14 +24,14 @@ class AsyncioTrial(Trial):
         record, wait = advances._record_calls, Driver._wait
 
         def noting(tx, run, decision):
-            paths = {(run.n, call.position): (run.epoch, call.options.get("path")) for call in decision.calls}
+            paths = {(run.n, call.position): (run.epoch, call.details.get("path")) for call in decision.calls}
             vars(tx).setdefault("paths", {}).update(paths)
             return record(tx, run, decision)
 
         def comparing(driver, branch, call, position, identity):
             place, is_new = (driver.run.n, position), position == driver.calls and branch.path in driver._new
             epoch, path = self.paths.get(place, (None, None))
-            if not is_new and epoch == driver.run.epoch and path != call.options.get("path"):
+            if not is_new and epoch == driver.run.epoch and path != call.details.get("path"):
                 self.strays.append(place)
             wait(driver, branch, call, position, identity)
 

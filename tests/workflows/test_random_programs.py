@@ -64,7 +64,7 @@ class Trial:
         record = advances._record_calls
 
         def noting(tx, run, decision):
-            sites = {(run.n, call.position): call.options.get("site") for call in decision.calls}
+            sites = {(run.n, call.position): call.details.get("site") for call in decision.calls}
             vars(tx).setdefault("sites", {}).update(sites)
             return record(tx, run, decision)
 

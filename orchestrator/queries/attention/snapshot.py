@@ -33,6 +33,7 @@ class OpenOperation(NamedTuple):
     owner: int | None
     host: str | None
     since: float
+    lane: str
 
     @property
     def needs_only_asking(self) -> bool:
@@ -69,7 +70,7 @@ _OPEN_OPERATIONS = f"""
     SELECT o.id, o.state, o.attempt, o.generation, t.root, r.id, t.id, t.kind, t.state = 'claimed',
         t.state <> 'claimed' AND t.lane LIKE '%\t%', t.definition, t.cause, t.detail, r.owner, {HOST}, COALESCE(
             (SELECT ended_at FROM attempts a WHERE a.run = o.run AND a.position = o.position AND a.number = o.attempt),
-            (SELECT heartbeat_at FROM generations g WHERE g.id = o.generation), o.created_at)
+            (SELECT heartbeat_at FROM generations g WHERE g.id = o.generation), o.created_at), t.lane
     FROM (SELECT * FROM operations WHERE {operations.IS_OPEN}) AS o
     JOIN tasks t ON t.run = o.run AND t.position = o.position JOIN runs r ON r.n = o.run
     WHERE o.state = 'uncertain' OR t.kind = 'reconcile'
@@ -138,7 +139,11 @@ class Snapshot:
             each
             for each in self.tx.rows(OpenOperation, _OPEN_OPERATIONS, living=self.living_json)
             if not each.needs_only_asking
-            or (each.needs_newer_code and each.task_kind == TaskKind.RECONCILE)
+            or (
+                each.needs_newer_code
+                and each.task_kind == TaskKind.RECONCILE
+                and not generations.has_newer_code(self.tx, self.living, each.lane)
+            )
             or (
                 (each.is_claimed or each.task_kind == TaskKind.RECONCILE)
                 and not self.is_served(each.definition, each.owner, each.host)
