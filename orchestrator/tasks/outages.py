@@ -5,12 +5,15 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Callable
+from typing import TypeVarTuple
 
 from orchestrator.errors import LedgerUnavailable
 from orchestrator.ledger import Ledger, Transaction
 from orchestrator.storage.database import T
 
 logger = logging.getLogger("orchestrator")
+
+Ts = TypeVarTuple("Ts")
 
 _OUTAGE_PAUSE = 0.2
 _OUTAGE_MEMORY = 1.5
@@ -34,10 +37,10 @@ class PatientLedger:
             self._logged_at = time.monotonic()
             logger.error("%s", error)
 
-    def retrying(self, call: Callable[[], T]) -> T:
+    def retrying(self, call: Callable[[*Ts], T], *args: *Ts) -> T:
         while True:
             try:
-                return call()
+                return call(*args)
             except LedgerUnavailable as error:
                 if self.halted:
                     raise
@@ -45,10 +48,10 @@ class PatientLedger:
             time.sleep(_OUTAGE_PAUSE)
 
     def write(self, work: Callable[[Transaction], T]) -> T:
-        return self.retrying(lambda: self.ledger.write(work))
+        return self.retrying(self.ledger.write, work)
 
     def group_commit(self, work: Callable[[Transaction], T]) -> T:
-        return self.retrying(lambda: self.ledger.group_commit(work))
+        return self.retrying(self.ledger.group_commit, work)
 
     def read(self, look: Callable[[Transaction], T]) -> T:
         return self.retrying(lambda: self.ledger.query(look))

@@ -5,17 +5,25 @@ from __future__ import annotations
 import functools
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from operator import itemgetter
 from typing import Any
 
 from orchestrator.storage.database import Transaction, Values, VersionConflict
 from orchestrator.storage.rows import Row
 
+_PARAMETERS = re.compile(r"'[^']*'|(?<![:\w]):([A-Za-z_]\w*)")
+
 
 @functools.lru_cache(maxsize=2000)
-def _translate(sql: str) -> str:
+def _translate(sql: str) -> tuple[str, Callable[[Any], Values]]:
+    """Returns the statement, and a function that gives its values. sqlite3 binds them faster by position."""
     sql = re.sub(r"\s+FOR UPDATE( SKIP LOCKED)?", "", sql)
-    return re.sub(r"\b(?:TEXTS|NUMBERS)\((:\w+)\)", r"json_each(\1)", sql)
+    sql = re.sub(r"\b(?:TEXTS|NUMBERS)\((:\w+)\)", r"json_each(\1)", sql)
+    names = [name for name in _PARAMETERS.findall(sql) if name]
+    if len(names) < 2:
+        return sql, lambda values: values
+    return _PARAMETERS.sub(lambda found: "?" if found[1] else found[0], sql), itemgetter(*names)
 
 
 class SqliteTransaction(Transaction):
@@ -27,10 +35,12 @@ class SqliteTransaction(Transaction):
         self._cursor = cursor
 
     def _execute(self, sql: str, params: dict[str, Any]) -> sqlite3.Cursor:
-        return self._cursor.execute(_translate(sql), params)
+        text, bound = _translate(sql)
+        return self._cursor.execute(text, bound(params))
 
     def _stream(self, sql: str, params: dict[str, Any]) -> Iterator[Row]:
-        rows = self._cursor.connection.execute(_translate(sql), params)
+        text, bound = _translate(sql)
+        rows = self._cursor.connection.execute(text, bound(params))
         self._streams += (rows,)
         return rows
 
@@ -40,13 +50,13 @@ class SqliteTransaction(Transaction):
             rows.close()
 
     def _defer(self, sql: str, values: Values, is_guarded: bool) -> None:
-        if not self._cursor.execute(_translate(sql), values).rowcount and is_guarded:
+        text, bound = _translate(sql)
+        if not self._cursor.execute(text, bound(values)).rowcount and is_guarded:
             raise VersionConflict
 
     def _defer_for_each(self, sql: str, rows: list[Values], is_guarded: bool) -> None:
-        if len(rows) == 1:
-            self._defer(sql, rows[0], is_guarded)
-        elif self._cursor.executemany(_translate(sql), rows).rowcount < len(rows) and is_guarded:
+        text, bound = _translate(sql)
+        if self._cursor.executemany(text, map(bound, rows)).rowcount < len(rows) and is_guarded:
             raise VersionConflict
 
     def _execute_many(self, sql: str, rows: Iterable[Row]) -> None:
