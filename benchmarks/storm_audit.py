@@ -22,11 +22,17 @@ _LEDGER_COUNTS = {
     "… of quick steps": _QUICK,
     "workers that lost an attempt": f"(SELECT 1 FROM {_INTERRUPTED} GROUP BY a.generation) AS g",
     "… four or more quick ones at once": f"(SELECT 1 FROM {_QUICK} GROUP BY a.generation HAVING COUNT(*) >= 4) AS g",
+    # Such a run's event of its start is older than its first attempt.
+    "quick jobs that were prefetched and given back": """run_events e JOIN runs r ON r.n = e.run
+        WHERE r.name = 'quick_job' AND e.state = 'running'
+        AND e.at < (SELECT MIN(started_at) FROM attempts WHERE run = r.n)""",
     "operations found by a reconciler": "evidence WHERE source = 'reconciler' AND settled = 'confirmed'",
     "operations found absent, and tried again": "evidence WHERE source = 'reconciler' AND settled = 'not_applied'",
     "absences that did not count, as the executor might act": "evidence WHERE detail LIKE '%may yet act'",
     "effects that returned after they were fenced": "evidence WHERE detail = 'after it was fenced'",
 }
+# A run that fails or is blocked is logged with its job's last error, and the storm's jobs raise these on purpose.
+_OWN_ERROR = re.compile(rf"{jobs.DECLINED}|is blocked .*ConnectionError: the \w+ was lost\s*$", re.DOTALL)
 MUST_BE_NONE = (
     "runs lost",
     "runs without an order",
@@ -125,7 +131,7 @@ class Audit:
         self._report("items never heard of", unheard_items())
         self._report("rows never cleared", ["an outbox row or a receipt"] * uncleared_rows())
         entries = re.split(r"\n(?=\S)", log)
-        self._report("tracebacks logged", (e for e in entries if "Traceback" in e and jobs.DECLINED not in e))
+        self._report("tracebacks logged", (e for e in entries if "Traceback" in e and not _OWN_ERROR.search(e)))
         checked = subprocess.run([sys.executable, "-m", "orchestrator", "check"], capture_output=True, text=True)
         self._report("failures of `check`", [checked.stdout + checked.stderr] if checked.returncode else [])
 

@@ -171,6 +171,10 @@ async def race() -> list[str]:
 
 @app.step(queue="quick")
 def quick_job(tag: str) -> str:
+    """Some batches turn slow after their first few jobs, so the worker gives back those that it has prefetched."""
+    batch, _, number = tag.partition(".")
+    if batch[0] in "01" and int(number) >= 5:
+        time.sleep(0.04)
     trace("made", current_run().id, made := token(tag))
     return made
 

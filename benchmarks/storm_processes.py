@@ -33,7 +33,7 @@ def play(role: str) -> None:
     """The quick worker takes no slow step, so it runs its tasks on one thread and commits them in batches."""
     if role == "submitter":
         keep_submitting()
-    options = ["--queue", "quick", "--threads", "16"] if role == "quick worker" else ["--threads", "4"]
+    options = ["--queue", "quick", "--threads", "5"] if role == "quick worker" else ["--threads", "4"]
     main(["worker", "--app", jobs.__name__, "--lease", str(LEASE), "--log-level", "warning", *options])
 
 

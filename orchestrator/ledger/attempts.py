@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from orchestrator.ledger import claims, events, holds, operations, outcomes, runs, steps, tasks
+from orchestrator.ledger import claims, events, holds, operations, outcomes, run_events, runs, steps, tasks
 from orchestrator.ledger.operations import Evidence, OperationRow
 from orchestrator.ledger.policies import ClaimPolicy
 from orchestrator.ledger.runs import RunRow
@@ -208,6 +208,18 @@ def withdraw(tx: Transaction, claim: Claim, blocked: BlockReason | None = None, 
     if blocked is None:
         return _withdraw(tx, claim, None)
     return _withdraw(tx, claim, lambda run, task: tasks.block(tx, run, task, blocked, storable(detail)))
+
+
+def give_back(tx: Transaction, claim: Claim) -> bool:
+    """Undoes the claim on a plain step or an advance that has not begun. It leaves no attempt behind."""
+    if found := claims.lock(tx, claim):
+        run, task = found
+        if task.cancelled:
+            interrupt(tx, run, task, crashed=False, may_act=False, detail="it was never started")
+        else:
+            run_events.store_implied(tx, run.n)  # a follower may have been told that the run has started
+            tasks.unclaim(tx, run, task)
+    return found is not None
 
 
 def leave_to_newer_code(tx: Transaction, claim: Claim, newer: NewerShape) -> bool:

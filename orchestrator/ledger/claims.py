@@ -79,6 +79,9 @@ class Room:
         """Keeps the room for one task, if there is any. This is asked last before each claim."""
         return True
 
+    def retract(self) -> None:
+        """The task that was admitted last is not claimed after all."""
+
 
 class Claimer:
     """One generation, and the tasks that it may take. `policies` has an entry for each definition that it serves."""
@@ -292,6 +295,7 @@ def _claim(tx: Transaction, claimer: Claimer, task: _Candidate) -> Claim | None:
     group = None
     if task.limit_group is not None and task.kind != TaskKind.RECONCILE:
         if (group := admission.reserve(tx, task.limit_group, policy)) is None:
+            claimer.room.retract()
             claimer.alarm(limits.RETRY_LOCK)  # its lane may have other work
             return None
     elif policy.group_limits is not None:

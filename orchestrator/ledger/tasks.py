@@ -195,6 +195,13 @@ def claim(tx: Transaction, claim: Claim) -> None:
     tx.emit(events.TASK_CLAIMED, claim.run)
 
 
+def unclaim(tx: Transaction, run: RunRow, task: Task) -> None:
+    """The next claim gets the attempt number that this one had."""
+    requeue(tx, run, task, blocked=task.blocked, detail=task.detail)
+    if task.started_at is not None:
+        _set(tx, task.id, "attempt = attempt - 1")
+
+
 def require_claim(tx: Transaction, claim: Claim) -> None:
     """Raises `VersionConflict` if the claim is no longer valid, or if its task has a block to clear."""
     tx.execute_guarded(

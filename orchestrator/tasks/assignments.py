@@ -8,6 +8,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from orchestrator.ledger import Transaction
@@ -75,6 +76,7 @@ class Assignment:
         self.next: Assignment | None = None  # was claimed by that write, and goes to the same thread
 
 
+KEY = attrgetter("key")
 Handler = Callable[[Assignment], Routine]
 
 

@@ -6,19 +6,17 @@ import copy
 import math
 import time
 from collections.abc import Callable, Sequence
-from operator import attrgetter
 from typing import Any
 
 from orchestrator.ledger import Transaction, attempts, claims, events
 from orchestrator.ledger.advances import Advanced
 from orchestrator.ledger.attempts import Success
 from orchestrator.ledger.claims import Claimer
-from orchestrator.ledger.states import TaskKind
 from orchestrator.ledger.tasks import Claim
 from orchestrator.storage.events import Event
 from orchestrator.tasks import event_log
-from orchestrator.tasks.assignments import Assignment, LastWrite, WorkerSlot
-from orchestrator.tasks.capacity import Capacity
+from orchestrator.tasks.assignments import KEY, Assignment, LastWrite, WorkerSlot
+from orchestrator.tasks.capacity import Capacity, TaskTest
 from orchestrator.tasks.outages import PatientLedger
 
 BATCH = 128  # the most claims that one commit makes, and the most that it ends
@@ -29,7 +27,6 @@ _SLICE = 0.2
 _LINGER = 0.004
 
 
-_KEY = attrgetter("key")
 _Ended = tuple[Any, Claim | None, Sequence[Event]]  # a last write's result, and the next step or else its events
 _Written = tuple[list[_Ended], list[Claim], list[Claim]]  # with all the next steps, and the claims from the queue
 
@@ -39,17 +36,19 @@ class Committer:
         self,
         patient: PatientLedger,
         capacity: Capacity,
-        is_quick: Callable[[TaskKind, str], bool],
+        is_quick: TaskTest,
+        may_prefetch: TaskTest,
         may_claim: Callable[[WorkerSlot], bool],
     ) -> None:
         self._patient = patient
         self._capacity = capacity
         self._is_quick = is_quick
+        self._may_prefetch = may_prefetch
         self._may_claim = may_claim
         self._follows_stream = False
 
     def commit(
-        self, slot: WorkerSlot, claimer: Claimer, batch: Sequence[Assignment], looks: bool
+        self, slot: WorkerSlot, claimer: Claimer, batch: Sequence[Assignment], looks: bool, prefetches: bool
     ) -> tuple[list[Assignment], bool]:
         """Commits the last write of each assignment, and gives it its result and its run's next step.
 
@@ -62,13 +61,13 @@ class Committer:
         if slot.claimer is None or slot.claimer.generation != claimer.generation:
             slot.claimer = copy.copy(claimer)
         claimer = slot.claimer
-        reservation = claimer.room = self._capacity.reserve(map(_KEY, batch))
+        reservation = claimer.room = self._capacity.reserve(map(KEY, batch), self._may_prefetch if prefetches else None)
         if not batch and reservation.is_full():
             return [], False
         too_old = time.monotonic() - _SLICE
 
         def work(tx: Transaction) -> _Written:
-            reservation.used = 0
+            reservation.restart()
             is_open = self._may_claim(slot) and not slot.is_extra
             ended, following = _end_all(tx, batch, writes, claimer, too_old if is_open else math.inf)
             if is_open and (looks or len(following) < len(batch)):

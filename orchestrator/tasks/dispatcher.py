@@ -15,13 +15,13 @@ from collections import deque
 from collections.abc import Mapping
 
 from orchestrator.errors import LedgerError, LedgerUnavailable
-from orchestrator.ledger import Ledger, Transaction, claims
+from orchestrator.ledger import Ledger, Transaction, attempts, claims
 from orchestrator.ledger.claims import Claimer, Quarantined
 from orchestrator.ledger.history import History
 from orchestrator.ledger.shapes import ShapeStatus
-from orchestrator.ledger.states import TaskKind
+from orchestrator.ledger.states import JobKind, TaskKind
 from orchestrator.ledger.tasks import Claim
-from orchestrator.tasks.assignments import Assignment, Handler, LastWrite, WorkerSlot
+from orchestrator.tasks.assignments import KEY, Assignment, Handler, LastWrite, Routine, WorkerSlot
 from orchestrator.tasks.attempt import Attempt
 from orchestrator.tasks.capacity import Capacity
 from orchestrator.tasks.committer import BATCH, Committer
@@ -30,6 +30,12 @@ from orchestrator.tasks.turns import COMMIT, QUICK_TASK, SLOW_TASK, Turns
 
 # A job is quick while its last task took less than this. For such a task, another thread costs more than it saves.
 QUICK = 0.0005
+
+
+def _giving_back(claim: Claim) -> Routine:
+    """Takes the place of a prefetched task that has no thread after all, so that any worker may have it."""
+    yield LastWrite.of(lambda tx: attempts.give_back(tx, claim), may_wait=True)
+    return None
 
 
 class Dispatcher:
@@ -41,12 +47,18 @@ class Dispatcher:
         self.paused = True  # while a suspect task must run alone
         self.closed = False  # no more tasks are claimed
         self._capacity = capacity
-        self._committer = Committer(self.patient, capacity, self._is_quick, self._may_claim)
+        self._committer = Committer(self.patient, capacity, self._is_quick, self._may_prefetch, self._may_claim)
         self._guard = threading.Lock()
         self._turns = Turns(self._guard, self._has_work)
         self._idle = threading.Condition(self._guard)
         self._may_have_work = True
         self._quick: dict[str, bool] = {}  # by definition
+        self._prefetchable = {
+            name
+            for name, policy in claimer.policies.items()
+            if policy.kind != JobKind.EFFECT and not (policy.has_limits or policy.group_limits)
+            if not capacity.is_async(TaskKind.STEP, name)
+        }
         self._held: dict[tuple[int, int], Assignment] = {}
         self._abandoned: set[Assignment] = set()  # those of them that were given up, although their code may still run
         self._suspects: set[Assignment] = set()  # those that may be what crashes workers
@@ -145,7 +157,7 @@ class Dispatcher:
         reservation = claimer.room = self._capacity.reserve([])
 
         def work(tx: Transaction) -> Claim | None:
-            reservation.used = 0
+            reservation.restart()
             return claims.claim_quarantined(tx, claimer, task.task)
 
         claim = None
@@ -175,6 +187,10 @@ class Dispatcher:
 
     def _is_quick(self, kind: TaskKind, definition: str) -> bool:
         return (kind != "reconcile" and self._quick.get(definition, False)) or self._capacity.is_async(kind, definition)
+
+    def _may_prefetch(self, kind: TaskKind, definition: str) -> bool:
+        """A claim counts against a limit, and prepares an effect's operation. So those are claimed only to start."""
+        return definition in self._prefetchable and self._quick.get(definition, False)
 
     def take(self, slot: WorkerSlot) -> Assignment | None:
         """Ends the thread's last task, and blocks until it has another to begin or to go on with.
@@ -212,6 +228,10 @@ class Dispatcher:
 
     def _begin(self, slot: WorkerSlot, assignment: Assignment) -> Assignment:
         slot.current, claim = assignment, assignment.claim
+        if assignment.routine is None and self._capacity.is_prefetched(assignment.key):
+            returned = map(KEY, reversed(self._unwritten))
+            if self.closed or not self._capacity.seat(claim, returned):
+                assignment.routine = _giving_back(claim)
         is_quick = assignment.routine is not None or self._is_quick(claim.kind, claim.definition)
         self._turns.begin(slot, QUICK_TASK if is_quick else SLOW_TASK)
         return assignment
@@ -287,7 +307,9 @@ class Dispatcher:
 
     def _commit_alone(self, slot: WorkerSlot, assignment: Assignment) -> None:
         try:
-            claimed, may_find_more = self._committer.commit(slot, self.claimer, (assignment,), False)
+            claimed, may_find_more = self._committer.commit(
+                slot, self.claimer, (assignment,), looks=False, prefetches=False
+            )
         except Exception as error:
             assignment.error = error
             return
@@ -300,7 +322,7 @@ class Dispatcher:
 
     def _commit_batch(self, slot: WorkerSlot, batch: list[Assignment], looks: bool) -> None:
         try:
-            claimed, may_find_more = self._committer.commit(slot, self.claimer, batch, looks)
+            claimed, may_find_more = self._committer.commit(slot, self.claimer, batch, looks, prefetches=True)
         except Exception as error:
             if not batch:
                 if not isinstance(error, LedgerUnavailable):

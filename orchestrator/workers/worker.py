@@ -60,7 +60,9 @@ logger = logging.getLogger("orchestrator")
 
 MAX_THREADS = 1024
 MAX_ASYNC_STEPS = 100_000
-_SPARE_THREADS = 2  # these start and record `async def` steps while all the other threads are in plain steps
+# These start and record `async def` steps while all the other threads are in plain steps. Without such steps, one is
+# enough, to give back what was prefetched.
+_SPARE_THREADS = 2
 _SWEEP_EVERY = 0.5
 _CLOCK_STEP = 1.0  # a smaller difference between the wall clock and the steady one may be only a slow statement
 _SIGN_OFF_PATIENCE = 3.0  # the seconds that the last write gets once the grace is over
@@ -111,7 +113,7 @@ class Worker:
         steps = (definitions[key] for key, policy in self._policies.items() if policy.kind != JobKind.WORKFLOW)
         async_definitions = {each.key for each in steps if each.is_async}
         self._capacity = Capacity(threads, async_steps, async_definitions)
-        self._threads = threads + (_SPARE_THREADS if async_definitions else 0)
+        self._threads = threads + (_SPARE_THREADS if async_definitions else int(threads > 1))
         self._lease = lease
         self._foreground = foreground
         self._crash = crash_points.from_environment()

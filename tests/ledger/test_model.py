@@ -22,7 +22,7 @@ from orchestrator.ledger import claims, generations, runs, states, tasks
 from orchestrator.ledger.states import ENDED
 from orchestrator.maintenance import invariants
 from orchestrator.reconcile import findings
-from orchestrator.tasks import error_log
+from orchestrator.tasks import dispatcher, error_log
 from tests.ledger.model_jobs import SHAPES, World, define
 from tests.ledger.simulation import Simulation
 
@@ -408,6 +408,17 @@ def test_the_guarantees_hold_through_random_histories_on_postgresql(postgres_sit
 @pytest.mark.parametrize("number", seeds("15:18"))
 def test_the_guarantees_hold_for_async_steps_through_random_histories(any_site, number):
     search(any_site, 1 if any_site.database else 3, number, asynchronous=True)
+
+
+@pytest.mark.parametrize("number", seeds("18:19"))
+def test_the_guarantees_hold_for_prefetched_tasks_through_random_histories(any_site, monkeypatch, number):
+    """Runs come in threes, and every plain step counts as quick, however long it then takes."""
+    add_run = Model.add_run
+    monkeypatch.setattr(
+        Model, "add_run", lambda model, shape: [add_run(model, each) for each in (shape, "fan", "chain")]
+    )
+    monkeypatch.setattr(dispatcher, "QUICK", 600)
+    search(any_site, 1, number)
 
 
 def test_a_crash_loop_in_a_reconciliation_asks_for_a_verdict_since_resume_would_refuse(site):

@@ -1,13 +1,18 @@
 """Quick tasks share a thread and their commits, and nothing else that a user can see changes with that."""
 
+import asyncio
+import contextlib
+import random
 import threading
+import time
 
 import pytest
 
-from orchestrator import RunCancelled, RunFailed, current_run, gather
+from orchestrator import RunCancelled, RunFailed, current_run, current_step, gather
 from orchestrator.huey import huey
 from orchestrator.ledger import events, steps
 from orchestrator.tasks import committer, consumer, dispatcher, turns
+from orchestrator.tasks.capacity import PREFETCH
 from tests.jobs import assert_sound, outcomes
 from tests.support import until
 
@@ -52,22 +57,20 @@ def adding(app, step):
 
 
 @pytest.mark.parametrize("shape", ["steps", "chains", "a gather"])
-def test_quick_steps_share_commits_but_no_more_are_under_way_than_there_are_threads(
-    any_site, monkeypatch, no_takeover, shape
-):
+def test_quick_steps_share_commits_up_to_the_threads_and_their_prefetch(any_site, monkeypatch, no_takeover, shape):
     app = any_site.app()
     step = app.step(lambda number: number + 1, name="step")
     chain, fan = adding(app, step)
     runs = {
         "steps": lambda: step.submit_many([{"number": 0}] * 120),
-        "chains": lambda: chain.submit_many([{"count": 10}] * 12),
+        "chains": lambda: chain.submit_many([{"count": 5}] * 24),
         "a gather": lambda: [fan.submit(120)],
     }[shape]()
     ended = commits_of(any_site, monkeypatch, events.ATTEMPT_ENDED)
-    with app.worker(threads=6):
+    with app.worker(threads=3):
         assert sum(run.result(60) for run in runs) == 120
-    assert (sum(ended), max(ended)) == (120, 6)
-    assert len(ended) < 60
+    assert (sum(ended), max(ended)) == (120, 3 + 2 * PREFETCH)
+    assert len(ended) < 40
     assert_sound(any_site)
 
 
@@ -87,14 +90,135 @@ def test_a_quick_step_that_turns_slow_holds_up_no_other(any_site):
         assert [run.result(60) for run in [lookup.submit(False), *slow]] == [False] * 4
 
 
+@pytest.mark.parametrize("kind", ["one thread", "concurrency", "rate", "per"])
+def test_nothing_is_prefetched_by_one_thread_or_under_a_limit(site, monkeypatch, no_takeover, kind):
+    limits = {"concurrency": {"concurrency": 50}, "rate": {"rate": (500, 1)}, "per": {"concurrency": 50, "per": "n"}}
+    app, threads = site.app(), 1 if kind == "one thread" else 3
+    runs = app.step(lambda n: n, name="step", **limits.get(kind, {})).submit_many({"n": n} for n in range(40))
+    claimed = commits_of(site, monkeypatch, events.TASK_CLAIMED)
+    with app.worker(threads=threads):
+        assert [run.result(60) for run in runs] == list(range(40))
+    assert max(claimed) == threads
+
+
+class Lookups:
+    """A step that is quick until it is asked for what is not cached. That takes until `finish` is set."""
+
+    def __init__(self, app, in_workflow, has_async_step=False):
+        self.begun, self.finish = [], threading.Event()
+
+        @app.step
+        def lookup(number: int, is_cached: bool) -> int:
+            if not is_cached:
+                self.begun.append(number)
+                self.finish.wait(60)
+            return current_step().attempt
+
+        @app.workflow
+        async def wrapped(number: int, is_cached: bool) -> int:
+            return await lookup(number, is_cached)
+
+        if has_async_step:  # which gives the worker more spare threads
+            app.step(asyncio.sleep, name="sleep")
+        self.job = wrapped if in_workflow else lookup
+
+    def turn_slow(self, site, monkeypatch, threads):
+        """Returns 20 slow runs, once all of the worker's threads are in such a step, and it holds no other."""
+        assert self.job.submit(-1, True).result(60) == 1
+        claimed = commits_of(site, monkeypatch, events.TASK_CLAIMED)
+        runs = self.job.submit_many({"number": number, "is_cached": False} for number in range(20))
+        count = "SELECT COUNT(*) FROM tasks WHERE state = 'claimed'"
+        until(lambda: len(self.begun) == site.ledger.query(lambda tx: tx.value(count)) == threads)
+        assert max(claimed) > threads
+        return runs
+
+
+@pytest.mark.parametrize(("in_workflow", "has_async_step"), [(False, False), (True, False), (False, True)])
+def test_prefetched_steps_that_get_no_thread_go_to_other_workers_and_use_up_no_attempt(
+    any_site, monkeypatch, in_workflow, has_async_step
+):
+    app = any_site.app()
+    lookups = Lookups(app, in_workflow, has_async_step)
+    with app.worker(threads=3), contextlib.ExitStack() as stack:
+        stack.callback(lookups.finish.set)
+        runs = lookups.turn_slow(any_site, monkeypatch, threads=3)
+        with app.worker(threads=17):
+            until(lambda: len(lookups.begun) == 20)
+            lookups.finish.set()
+            assert [(run.result(60), outcomes(run)) for run in runs] == [(1, ["succeeded"])] * 20
+    assert sorted(lookups.begun) == list(range(20))
+    assert_sound(any_site)
+
+
+def test_a_run_that_was_given_back_keeps_the_numbers_of_its_events(site, monkeypatch):
+    lookups = Lookups(app := site.app(), in_workflow=False)
+    with app.worker(threads=3), contextlib.ExitStack() as stack:
+        stack.callback(lookups.finish.set)
+        runs = lookups.turn_slow(site, monkeypatch, threads=3)
+        run = next(run for number, run in enumerate(runs) if number not in lookups.begun)
+        assert (run.state, outcomes(run)) == ("queued", [])
+        run.cancel()
+        states = [event.value for event in run.events()]
+    assert states[:2] == ["queued", "running"] and states[-1] == "cancelled"
+
+
+def test_a_worker_that_stops_gives_back_what_it_has_prefetched(site, no_takeover):
+    app, is_stopping = site.app(), threading.Event()
+
+    @app.step
+    def step(number: int) -> int:
+        if number == 20 and not is_stopping.is_set():
+            is_stopping.set()
+            until(lambda: current_step().stop_reason)
+        return current_step().attempt
+
+    runs = step.submit_many({"number": number} for number in range(60))
+    with app.worker(threads=4):
+        assert is_stopping.wait(60)
+    assert runs[-1].state == "queued"
+    with app.worker():
+        attempts = [run.result(60) for run in runs]
+    assert attempts.count(1) >= 60 - 4, "only a step that had a thread's place may have been stopped"
+
+
+@pytest.mark.parametrize("threads", [2, 5])
+def test_a_random_mix_of_quick_and_slow_runs_each_step_once_and_no_more_at_once_than_threads(any_site, threads):
+    app, chance, running, seen, calls = any_site.app(), random.Random(threads), set(), [], []
+
+    def work(tag: str, seconds: float) -> int:
+        running.add(tag)
+        seen.append(len(running))
+        calls.append(tag)
+        if seconds:
+            time.sleep(seconds)
+        running.remove(tag)
+        return current_step().attempt
+
+    free, limited = app.step(work, name="free"), app.step(work, name="limited", concurrency=3)
+
+    @app.workflow
+    async def chain(tag: str, plan: list[tuple[bool, float]]) -> list[int]:
+        return [await (limited if is_limited else free)(f"{tag}.{n}", s) for n, (is_limited, s) in enumerate(plan)]
+
+    def plan():
+        return [(chance.random() < 0.1, 0.03 * (chance.random() < 0.15)) for _ in range(4)]
+
+    runs = chain.submit_many({"tag": str(number), "plan": plan()} for number in range(40))
+    with app.worker(threads=threads):
+        assert [run.result(60) for run in runs] == [[1] * 4] * 40
+    assert len(calls) == len(set(calls)) == 160
+    assert max(seen) <= threads
+    assert_sound(any_site)
+
+
 def test_slow_steps_are_claimed_one_at_a_time_so_that_other_workers_get_their_share(site, monkeypatch):
     monkeypatch.setattr(dispatcher, "QUICK", 0)
     runs = (app := site.app()).step(lambda: 1, name="step").submit_many([{}] * 20)
     claimed = []
     commit = committer.Committer.commit
 
-    def counting(*args):
-        claimed.append(len((done := commit(*args))[0]))
+    def counting(*args, **kwargs):
+        claimed.append(len((done := commit(*args, **kwargs))[0]))
         return done
 
     monkeypatch.setattr(committer.Committer, "commit", counting)

@@ -156,8 +156,6 @@ class SqliteLedger(Ledger):
     def write(self, work: Callable[[Transaction], T]) -> T:
         return self._reporting(self._commits.write(work))
 
-    group_commit = write  # every write may share its transaction
-
     def _commit(self, batch: list[Write]) -> None:
         try:
             with self._writing:
