@@ -2,7 +2,9 @@
 
 A slow task keeps its thread, and the commit that ends its claim takes the thread's next. A quick one leaves its last
 write behind, and the thread goes on to the next task. Once none is left, one commit ends them all and claims their
-successors. An `async def` step leaves its thread while its coroutine runs, and is then recorded like a quick one.
+successors, which `capacity.py` may let it prefetch.
+
+An `async def` step leaves its thread while its coroutine runs, and is then recorded like a quick one.
 """
 
 from __future__ import annotations
