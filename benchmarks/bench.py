@@ -119,6 +119,15 @@ class Bench:
         """Returns a function that measures steps per second, each time in a new database."""
         return lambda: self.workspace(engine).call(action, *numbers)["rate"]
 
+    def rate_with_worker(self, engine: str, threads: int, action: str, *numbers: int) -> Callable[[], float]:
+        """Does what `rate` does, while a worker runs in a process of its own."""
+
+        def measure() -> float:
+            with (workspace := self.workspace(engine)).worker(threads):
+                return workspace.call(action, *numbers)["rate"]
+
+        return measure
+
 
 def first_release(scratch: Path, commit: str = FIRST_RELEASE) -> Path:
     """Unpacks the package of the first release, or of another commit, and returns the folder to put on the path."""

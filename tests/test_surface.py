@@ -41,8 +41,7 @@ MADE_BY_USERS = """App Agent Database Durability Found Harness Inventories Memor
     Operation Retry Rules Tool Unknown"""
 # These are private, although they have no underscore, because other parts of the engine use them.
 PRIVATE = re.compile(
-    r"""orchestrator\.Call\.(arguments|codec|definition|fingerprint|job|kind|label|options|refusal)
-    | orchestrator\.Call\.(submit.*|run.*|result.*|foreground|status|done|cancel)  # these only explain a mistake
+    r"""orchestrator\.Call\.(arguments|codec|definition|details|fingerprint|job|kind|label|refusal)
     | .*\.exit_code | .*\.Rules\.from_declared
     | GET[ ]/static/.* | ORCHESTRATOR_(MCP_FLAGS|ON_DEMAND_LOCK|SUPERVISOR_.*)""",
     re.VERBOSE,

@@ -1,6 +1,6 @@
 """Jobs of one step, from the first submit to the last result, beside stock Huey and DBOS."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from benchmarks.bench import OURS, Bench, Line
 from benchmarks.subjects.protocol import THREADS
@@ -17,19 +17,18 @@ def small_jobs(bench: Bench) -> Iterator[Line]:
     """Each engine is shown at the best of its ways: with a worker in its own process or in the submitter's."""
     count = bench.scaled(3000)
 
-    def beside_a_worker(engine: str, threads: int, *numbers: int) -> Callable[[], float]:
-        def measure() -> float:
-            with (workspace := bench.workspace(engine)).worker(threads):
-                return workspace.call("jobs", count, *numbers)["rate"]
-
-        return measure
-
     ways = {
-        "huey": [beside_a_worker("huey", 1), *(bench.rate("huey", "jobs_in_process", count, n) for n in (1, THREADS))],
+        "huey": [
+            bench.rate_with_worker("huey", 1, "jobs", count),
+            *(bench.rate("huey", "jobs_in_process", count, n) for n in (1, THREADS)),
+        ],
         "dbos": [bench.rate("dbos", way, count, 1) for way in ("in_turn", "side_by_side")],
     }
     for work, numbers in _OURS.items():
-        ways[work] = [beside_a_worker(OURS, THREADS, *numbers), bench.rate(OURS, "jobs_in_process", count, *numbers)]
+        ways[work] = [
+            bench.rate_with_worker(OURS, THREADS, "jobs", count, *numbers),
+            bench.rate(OURS, "jobs_in_process", count, *numbers),
+        ]
     rates = bench.medians({(name, way): way for name in ways for way in ways[name]})
     best = {name: max(rates[name, way] for way in ways[name]) for name in ways}
     for work in _OURS:

@@ -121,11 +121,11 @@ def jobs_in_process(count: int, together: int, in_workflow: int) -> dict[str, fl
         return jobs(count, together, in_workflow)
 
 
-def submitted_together(runs: int, steps: int, threads: int) -> dict[str, float]:
+def submitted_together(runs: int, steps: int) -> dict[str, float]:
     def work(runs: int, steps: int) -> list[int]:
         return [run.result() for run in chain.submit_many([{"steps": steps}] * runs)]
 
-    with app.worker(threads):
+    with app.worker(protocol.THREADS):
         return protocol.timed(work, runs, steps)
 
 

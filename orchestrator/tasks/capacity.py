@@ -23,6 +23,7 @@ _TOP_BITS = sum(_KINDS) << 19
 _ADVANCE, _PLAIN, _ASYNC = _THREAD, _THREAD + _CALL, _ASYNC_STEP + _CALL
 
 PREFETCH = 4  # the tasks that a worker may prefetch for each thread beyond its first
+_MOST_PREFETCHED = 64  # a larger batch saves no more time
 
 Key = tuple[int, int]  # a claim's generation and ticket
 TaskTest = Callable[[TaskKind, str], bool]
@@ -42,7 +43,7 @@ class Capacity:
         """Without `async_steps`, steps of both kinds together are limited to `threads`."""
         self._free = threads * _THREAD + (threads if async_steps is None else _MOST) * _CALL
         self._free += (async_steps or threads) * _ASYNC_STEP if async_definitions else 0
-        self._free += (threads - 1) * PREFETCH * _PREFETCHED
+        self._free += min((threads - 1) * PREFETCH, _MOST_PREFETCHED) * _PREFETCHED
         self._async_definitions = async_definitions
         self._guard = threading.Lock()
         self._held: dict[Key, Places] = {}
