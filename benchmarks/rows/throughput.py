@@ -58,7 +58,9 @@ def many(bench: Bench) -> Iterator[Line]:
     measures = {(peer, way): bench.rate(peer, way, runs, 10) for peer in PEERS for way in ways}
     ours = {
         "submitted one by one": bench.rate(OURS, "side_by_side", runs, 10),
-        "the same, to a worker in its own process": bench.rate_with_worker(OURS, THREADS, "through_workers", runs, 10),
+        "submitted one by one to a worker in its own process": bench.rate_with_worker(
+            OURS, THREADS, "through_workers", runs, 10
+        ),
         "with `submit_many`": bench.rate(OURS, "submitted_together", runs, 10),
     }
     rates = bench.medians({**ours, **measures})
