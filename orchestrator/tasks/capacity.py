@@ -104,18 +104,18 @@ class Capacity:
         for claim, places in zip(made, reservation.admitted, strict=True):
             self._held[claim.generation, claim.ticket] = places
         kept = reservation.used
-        return kept != reservation.taken and self._give_back(reservation, kept)
+        return kept != reservation.taken and self._free_rest(reservation, kept)
 
     def cancel(self, reservation: Reservation) -> None:
         """Ends a write that has failed, so the claims that it was to end keep their places."""
         self._held.update(reservation.ending)
-        self._give_back(reservation, sum(reservation.ending.values()))
+        self._free_rest(reservation, sum(reservation.ending.values()))
 
     def release(self, key: Key) -> bool:
         """Frees the claim's places, if it still has them. Returns whether a task that was refused may fit now."""
-        return key in self._held and self._give_back(self.reserve([key]), 0)
+        return key in self._held and self._free_rest(self.reserve([key]), 0)
 
-    def _give_back(self, reservation: Reservation, kept: Places) -> bool:
+    def _free_rest(self, reservation: Reservation, kept: Places) -> bool:
         with self._guard:
             self._free += reservation.taken - kept
             may_fit = self._has_refused and bool(_short_of(kept, sum(reservation.ending.values())))

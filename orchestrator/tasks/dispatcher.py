@@ -162,11 +162,12 @@ class Dispatcher:
             reservation.restart()
             return claims.claim_quarantined(tx, claimer, task.task)
 
-        claim = None
         try:
             claim = self.ledger.write(work)
-        finally:
-            self._capacity.confirm(reservation, [claim] if claim else [])
+        except BaseException:
+            self._capacity.cancel(reservation)
+            raise
+        self._capacity.confirm(reservation, [claim] if claim else [])
         with self._guard:
             if claim and any(not slot.lost for slot in self.slots):  # otherwise the stopped worker gives it back
                 self._suspects.add(assignment := Assignment(claim))

@@ -9,8 +9,9 @@ import time
 import pytest
 
 from orchestrator import RunCancelled, RunFailed, current_run, current_step, gather
+from orchestrator.errors import LedgerUnavailable
 from orchestrator.huey import huey
-from orchestrator.ledger import events, steps
+from orchestrator.ledger import claims, events, steps
 from orchestrator.tasks import committer, consumer, dispatcher, turns
 from orchestrator.tasks.capacity import PREFETCH
 from tests.jobs import assert_sound, outcomes
@@ -209,6 +210,22 @@ def test_a_random_mix_of_quick_and_slow_runs_each_step_once_and_no_more_at_once_
     assert len(calls) == len(set(calls)) == 160
     assert max(seen) <= threads
     assert_sound(any_site)
+
+
+def test_a_suspect_whose_claim_cannot_be_committed_takes_no_place_for_good(site, monkeypatch):
+    app, claim, failures = site.app(), claims.claim_quarantined, [LedgerUnavailable("the disk is full", "Free some.")]
+    run = app.step(lambda: 1, name="step").submit()
+    site.ledger.write(lambda tx: tx.execute("UPDATE tasks SET state = 'suspect', interruptions = 2"))
+
+    def failing_once(*args):
+        made = claim(*args)
+        if failures:
+            raise failures.pop()
+        return made
+
+    monkeypatch.setattr(claims, "claim_quarantined", failing_once)
+    with app.worker(threads=1):
+        assert (run.result(10), failures) == (1, [])
 
 
 def test_slow_steps_are_claimed_one_at_a_time_so_that_other_workers_get_their_share(site, monkeypatch):
