@@ -19,7 +19,7 @@ from examples.effects import atomic_file
 from orchestrator import InvalidInput, Operation, system
 from orchestrator.agent import notes
 from orchestrator.agent.memory import Memory
-from orchestrator.errors import LedgerUnavailable
+from orchestrator.errors import LedgerError, LedgerUnavailable
 from orchestrator.inventory import export
 from orchestrator.ledger import generations
 from orchestrator.ledger.connections import connect
@@ -108,6 +108,17 @@ def test_a_generation_makes_its_deleted_lock_again_so_that_its_death_can_be_prov
     assert state() == "alive"
     generation._lock.close()
     assert state() == "dead"
+
+
+def test_a_generation_that_cannot_make_its_lock_because_the_home_is_gone_says_so(any_site):
+    ledger = any_site.ledger
+    generation = Generation(ledger, 30, [], False)
+    shutil.rmtree(any_site.home)
+    for make_lock in (generation.keep_lock, lambda: Generation(ledger, 30, [], False)):
+        with pytest.raises(LedgerError, match="was deleted, moved or replaced") as raised:
+            make_lock()
+        assert raised.value.code == "ledger_gone"
+    generation._lock.close()
 
 
 def test_a_command_whose_lock_was_deleted_still_counts_as_running(site):

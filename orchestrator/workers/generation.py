@@ -66,6 +66,9 @@ class Generation:
                 raise self._explained(error) from None
 
     def _explained(self, error: OSError) -> LedgerError:
+        if self._ledger.is_gone():
+            message = f"{self._ledger.home} was deleted, moved or replaced while this process was using the ledger"
+            return LedgerError(message, "Start the process again.", code="ledger_gone")
         message = f"cannot make a lock in {self._lock.path.parent}: {error.strerror}"
         if error.errno in OUT_OF_DESCRIPTORS:
             return LedgerUnavailable(message, "Close some files, or raise `ulimit -n`.")

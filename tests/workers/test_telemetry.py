@@ -250,7 +250,8 @@ def test_a_worker_whose_periodic_work_hangs_is_unhealthy(site, endpoint, monkeyp
 def test_a_worker_whose_files_are_deleted_is_unhealthy(site, endpoint):
     embedded = site.app().worker(http=endpoint.port)
     with pytest.raises(LedgerError, match="deleted"), embedded:
-        shutil.rmtree(site.home)
+        with embedded._started[0]._polling:  # a sweep would make its lock again, and `rmtree` would fail on that
+            shutil.rmtree(site.home)
         status, text = endpoint.get("/healthz")
         assert status == 503
         assert "deleted" in text
