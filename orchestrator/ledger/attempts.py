@@ -82,7 +82,7 @@ class Success(NamedTuple):
     result: str
 
 
-def is_plain(claim: Claim) -> bool:
+def may_succeed_together(claim: Claim) -> bool:
     """Returns whether a `Success` may stand for the end of this step. More may follow from that of any other."""
     run = claim.whole_run
     return claim.key is None and (run is None or not (run.awaited or run.cancel_order or run.held))

@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import os
+import re
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -30,6 +31,9 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Query: TypeAlias = "str | ClauseElement"
 Values = dict[str, Any] | Row  # of a statement with `:name` parameters, or with `?`
+
+# Finds `?`, and `:name` with the name as its group. It also finds each quoted text, in which neither is a parameter.
+PARAMETERS = re.compile(r"'[^']*'|(?<![:\w]):([A-Za-z_]\w*)|\?")
 
 # The ledger's format version is the revision of its latest migration.
 FORMAT = 2

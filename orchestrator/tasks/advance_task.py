@@ -72,7 +72,7 @@ class AdvanceTask:
             driver = entry.driver
             if driver is None or not driver.is_only_running_call(claim.position):
                 return False
-            waiting, now = driver.has_waits, self._dispatcher.ledger.now()
+            waiting, now = driver.has_waits, self._dispatcher.patient.ledger.now()
             if waiting and now >= driver.quiet_until and not self._is_quiet(driver):
                 return False
             outcome = driver.speculate(claim.position, result, now)
@@ -166,4 +166,4 @@ class AdvanceTask:
         run = driver.run
         logger.warning("%s %s: %s", runs.short_name(run.definition), run.id, warning, extra={"run": run.id})
         with contextlib.suppress(LedgerError):
-            self._dispatcher.ledger.write(lambda tx: runs.set_warning(tx, run.n, warning))
+            self._dispatcher.patient.ledger.write(lambda tx: runs.set_warning(tx, run.n, warning))

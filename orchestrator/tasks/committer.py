@@ -33,22 +33,21 @@ _Written = tuple[list[_Ended], list[Claim], list[Claim]]  # with all the next st
 
 class Committer:
     def __init__(
-        self,
-        patient: PatientLedger,
-        capacity: Capacity,
-        is_quick: TaskTest,
-        may_prefetch: TaskTest,
-        may_claim: Callable[[WorkerSlot], bool],
+        self, patient: PatientLedger, capacity: Capacity, is_quick: TaskTest, may_claim: Callable[[WorkerSlot], bool]
     ) -> None:
         self._patient = patient
         self._capacity = capacity
         self._is_quick = is_quick
-        self._may_prefetch = may_prefetch
         self._may_claim = may_claim
         self._follows_stream = False
 
     def commit(
-        self, slot: WorkerSlot, claimer: Claimer, batch: Sequence[Assignment], looks: bool, prefetches: bool
+        self,
+        slot: WorkerSlot,
+        claimer: Claimer,
+        batch: Sequence[Assignment],
+        looks: bool = False,
+        may_prefetch: TaskTest | None = None,
     ) -> tuple[list[Assignment], bool]:
         """Commits the last write of each assignment, and gives it its result and its run's next step.
 
@@ -56,12 +55,12 @@ class Committer:
         another look may find a task that fits.
         """
         writes = [each.write for each in batch if each.write]
-        if self._follows_stream and writes and all(write.may_wait for write in writes):
+        if self._follows_stream and writes and all(each.may_wait for each in writes):
             time.sleep(_LINGER)
         if slot.claimer is None or slot.claimer.generation != claimer.generation:
             slot.claimer = copy.copy(claimer)
         claimer = slot.claimer
-        reservation = claimer.room = self._capacity.reserve(map(KEY, batch), self._may_prefetch if prefetches else None)
+        reservation = claimer.room = self._capacity.reserve(map(KEY, batch), may_prefetch)
         if not batch and reservation.is_full():
             return [], False
         too_old = time.monotonic() - _SLICE
@@ -74,13 +73,12 @@ class Committer:
                 return ended, following, claims.claim_batch(tx, claimer, BATCH, self._is_quick)
             return ended, following, []
 
+        # Only a write that goes straight on to its run's next step is sure to wait for no other run's lock.
+        may_share = len(batch) == 1 and writes[0].is_simple and batch[0].since > too_old and not looks
+        write = self._patient.ledger.group_commit if may_share else self._patient.ledger.write
         try:
-            if not batch:  # nothing is lost if this fails, so it does not wait out an outage
-                ended, following, made = self._patient.ledger.write(work)
-            elif len(batch) == 1 and writes[0].is_simple and batch[0].since > too_old and not looks:
-                ended, following, made = self._patient.group_commit(work)
-            else:
-                ended, following, made = self._patient.write(work)
+            # With no outcome to record, nothing is lost if this fails, so it does not wait out an outage.
+            ended, following, made = self._patient.retrying(write, work) if batch else write(work)
         except BaseException:
             self._capacity.cancel(reservation)
             raise

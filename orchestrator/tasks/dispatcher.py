@@ -42,14 +42,13 @@ def _giving_back(claim: Claim) -> Routine:
 
 class Dispatcher:
     def __init__(self, ledger: Ledger, claimer: Claimer, capacity: Capacity) -> None:
-        self.ledger = ledger
         self.patient = PatientLedger(ledger)
         self.claimer = claimer  # replaced when the worker starts a new generation
         self.slots: list[WorkerSlot] = []
         self.paused = True  # while a suspect task must run alone
         self.closed = False  # no more tasks are claimed
         self._capacity = capacity
-        self._committer = Committer(self.patient, capacity, self._is_quick, self._may_prefetch, self._may_claim)
+        self._committer = Committer(self.patient, capacity, self._is_quick, self._may_claim)
         self._guard = threading.Lock()
         self._turns = Turns(self._guard, self._has_work)
         self._idle = threading.Condition(self._guard)
@@ -163,7 +162,7 @@ class Dispatcher:
             return claims.claim_quarantined(tx, claimer, task.task)
 
         try:
-            claim = self.ledger.write(work)
+            claim = self.patient.ledger.write(work)
         except BaseException:
             self._capacity.cancel(reservation)
             raise
@@ -310,9 +309,7 @@ class Dispatcher:
 
     def _commit_alone(self, slot: WorkerSlot, assignment: Assignment) -> None:
         try:
-            claimed, may_find_more = self._committer.commit(
-                slot, self.claimer, (assignment,), looks=False, prefetches=False
-            )
+            claimed, may_find_more = self._committer.commit(slot, self.claimer, (assignment,))
         except Exception as error:
             assignment.error = error
             return
@@ -325,7 +322,7 @@ class Dispatcher:
 
     def _commit_batch(self, slot: WorkerSlot, batch: list[Assignment], looks: bool) -> None:
         try:
-            claimed, may_find_more = self._committer.commit(slot, self.claimer, batch, looks, prefetches=True)
+            claimed, may_find_more = self._committer.commit(slot, self.claimer, batch, looks, self._may_prefetch)
         except Exception as error:
             if not batch:
                 if not isinstance(error, LedgerUnavailable):

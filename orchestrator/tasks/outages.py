@@ -50,8 +50,5 @@ class PatientLedger:
     def write(self, work: Callable[[Transaction], T]) -> T:
         return self.retrying(self.ledger.write, work)
 
-    def group_commit(self, work: Callable[[Transaction], T]) -> T:
-        return self.retrying(self.ledger.group_commit, work)
-
     def read(self, look: Callable[[Transaction], T]) -> T:
         return self.retrying(lambda: self.ledger.query(look))

@@ -64,7 +64,9 @@ class StepTask:
         if claim.trace is None and tracing.spans is not None:
             self._begin_trace(tracing.spans, claim)
         step = self._definitions[claim.definition]
-        attempt = assignment.attempt = Attempt(dispatcher.ledger, dispatcher.patient.write, claim, step, self._pool)
+        attempt = assignment.attempt = Attempt(
+            dispatcher.patient.ledger, dispatcher.patient.write, claim, step, self._pool
+        )
         if dispatcher.closed or claim.generation != dispatcher.claimer.generation:
             yield _last_write(attempt, lambda tx: attempts.withdraw(tx, claim))
             return StepStopped("withdrawn")
@@ -177,7 +179,7 @@ class StepTask:
             send = None if report is None else functools.partial(attempt.send, report=report)
             if claim.whole_run is None and (yield from self._advancer.advance_with(claim, result, send, may_wait)):
                 return None
-            if report is None and attempts.is_plain(claim):
+            if report is None and attempts.may_succeed_together(claim):
                 with contextlib.suppress(VersionConflict):
                     yield LastWrite(attempts.Success(claim, result), may_wait)
                     return None

@@ -85,7 +85,7 @@ class Shutdown:
             self._heartbeat.fenced.append(generation)
             generation.fall_silent(reason)
             if also is not None:
-                self._dispatcher.ledger.write(also)
+                self._dispatcher.patient.ledger.write(also)
         else:
             generation.sign_off(reason, also)
 

@@ -51,7 +51,7 @@ class Watchdog:
 
     def _pass_on_stops(self, running: Sequence[Attempt]) -> None:
         """The attempts are listed before the snapshot is taken, so that it has all their claims."""
-        with self._dispatcher.ledger.read() as tx:
+        with self._dispatcher.patient.ledger.read() as tx:
             held = {g: claims.of_generation(tx, g) for g in {attempt.claim.generation for attempt in running}}
         for attempt in running:
             cancelled = held[attempt.claim.generation].get(attempt.claim.ticket)
@@ -123,7 +123,7 @@ class Watchdog:
                 write(tx)
 
         if writes:
-            self._dispatcher.ledger.write(write_all)
+            self._dispatcher.patient.ledger.write(write_all)
 
     def _give_up(self, overdue: Sequence[Attempt]) -> None:
         """Code cannot be killed, so it is fenced, and its thread is replaced. An effect may still act until it ends."""

@@ -10,14 +10,13 @@ from typing import Any
 
 import psycopg
 
-from orchestrator.storage.database import Transaction, Values, VersionConflict
+from orchestrator.storage.database import PARAMETERS, Transaction, Values, VersionConflict
 from orchestrator.storage.postgres.merging import merged
 from orchestrator.storage.postgres.pipeline import Result
 from orchestrator.storage.postgres.pool import Session
 from orchestrator.storage.rows import Row
 
 _ELEMENTS = r"json_array_elements_text(CAST(\1 AS json))"
-_PARAMETERS = re.compile(r"'[^']*'|(?<![:\w]):([A-Za-z_]\w*)|\?")
 # Only an error stops the later statements of a round trip, so this divides by zero if too few rows changed.
 _GUARDED = b"WITH changed AS (%s RETURNING 1) SELECT 1 / (COUNT(*) / $%d) AS no_conflict FROM changed"
 _ROWS_AT_ONCE = 500  # a statement may have 65,535 parameters
@@ -38,7 +37,7 @@ def _translate(sql: str) -> tuple[bytes, list[str]]:
             return found[0]
         return f"${numbers.setdefault(found[1] or str(len(numbers)), len(numbers) + 1)}"
 
-    return _PARAMETERS.sub(numbered, sql).encode(), list(numbers)
+    return PARAMETERS.sub(numbered, sql).encode(), list(numbers)
 
 
 @functools.lru_cache(maxsize=8)  # these texts are long

@@ -9,10 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import itemgetter
 from typing import Any
 
-from orchestrator.storage.database import Transaction, Values, VersionConflict
+from orchestrator.storage.database import PARAMETERS, Transaction, Values, VersionConflict
 from orchestrator.storage.rows import Row
-
-_PARAMETERS = re.compile(r"'[^']*'|(?<![:\w]):([A-Za-z_]\w*)")
 
 
 @functools.lru_cache(maxsize=2000)
@@ -20,10 +18,10 @@ def _translate(sql: str) -> tuple[str, Callable[[Any], Values]]:
     """Returns the statement, and a function that gives its values. sqlite3 binds them faster by position."""
     sql = re.sub(r"\s+FOR UPDATE( SKIP LOCKED)?", "", sql)
     sql = re.sub(r"\b(?:TEXTS|NUMBERS)\((:\w+)\)", r"json_each(\1)", sql)
-    names = [name for name in _PARAMETERS.findall(sql) if name]
+    names = [name for name in PARAMETERS.findall(sql) if name]
     if len(names) < 2:
         return sql, lambda values: values
-    return _PARAMETERS.sub(lambda found: "?" if found[1] else found[0], sql), itemgetter(*names)
+    return PARAMETERS.sub(lambda found: "?" if found[1] else found[0], sql), itemgetter(*names)
 
 
 class SqliteTransaction(Transaction):
